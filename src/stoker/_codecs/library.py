@@ -1,0 +1,35 @@
+"""The one door to imagecodecs: imported on first use, quiet, and raising only ImageError."""
+
+import functools
+import logging
+import threading
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from .base import ImageFile
+
+_this_thread = threading.local()
+
+
+@functools.cache
+def _imagecodecs() -> ModuleType:
+    import imagecodecs
+
+    # It logs remarks about sound files, such as every interlaced PNG. Its other users still get theirs.
+    logging.getLogger("imagecodecs").addFilter(lambda _: not getattr(_this_thread, "decoding", False))
+    return imagecodecs
+
+
+def run_codec(image: ImageFile, name: str, data: bytes | bytearray | memoryview, **options: Any) -> np.ndarray:
+    """Calls the imagecodecs function `name` on behalf of `image`."""
+    codec = getattr(_imagecodecs(), name)
+    _this_thread.decoding = True
+    try:
+        return codec(data, **options)
+    except Exception as error:
+        detail = " ".join(str(error).split()) or type(error).__name__
+        raise image.damaged(f"or of an unsupported kind: {detail}") from error
+    finally:
+        _this_thread.decoding = False

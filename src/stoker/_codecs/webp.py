@@ -1,0 +1,57 @@
+"""WebP: a still image, or the first frame of an animation."""
+
+import struct
+
+import numpy as np
+
+from .base import ImageFile, ImageHeader, Raster, Request
+from .exif import exif_orientation
+from .library import run_codec
+
+_ALPHA_FLAG = 0x10
+
+
+class WebP(ImageFile):
+    format = "WebP"
+
+    def _read_header(self) -> ImageHeader:
+        self._size = struct.unpack_from("<I", self.data, 4)[0] + 8
+        self._chunks: dict[bytes, memoryview] = {}
+        position = 12
+        while position + 8 <= min(self._size, len(self.data)):
+            kind, length = struct.unpack_from("<4sI", self.data, position)
+            self._chunks.setdefault(kind, self.data[position + 8 : position + 8 + length])
+            position += 8 + length + length % 2
+
+        (first_chunk,) = struct.unpack_from("4s", self.data, 12)
+        if first_chunk == b"VP8X":
+            flags, *size = struct.unpack_from("B3x3s3s", self.data, 20)
+            width, height = (int.from_bytes(side, "little") + 1 for side in size)
+            has_alpha = flags & _ALPHA_FLAG
+        elif first_chunk == b"VP8L":
+            (bits,) = struct.unpack_from("<I", self.data, 21)
+            width, height, has_alpha = (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1, bits >> 28 & 1
+        elif first_chunk == b"VP8 ":
+            width, height = (side & 0x3FFF for side in struct.unpack_from("<HH", self.data, 26))
+            has_alpha = False
+        else:
+            raise self.damaged("it does not start with an image chunk")
+        exif = self._chunks.get(b"EXIF")
+        return self._describe(height, width, 4 if has_alpha else 3, exif_orientation(exif) if exif else 1)
+
+    def decode(self, request: Request) -> Raster:
+        if self._size > len(self.data):
+            raise self.truncated()
+        with_alpha = request.color == "any" and self.header.channels == 4
+        frame = run_codec(self, "webp_decode", self.data[: self._size], index=0, hasalpha=with_alpha)
+        canvas_size = (self.header.height, self.header.width)
+        if frame.shape[:2] == canvas_size or b"ANMF" not in self._chunks:
+            return Raster(frame, 255)
+
+        left, top = (2 * int.from_bytes(half, "little") for half in struct.unpack_from("3s3s", self._chunks[b"ANMF"]))
+        canvas = np.zeros((*canvas_size, frame.shape[2]), np.uint8)
+        window = canvas[top : top + frame.shape[0], left : left + frame.shape[1]]
+        if window.shape != frame.shape:
+            raise self.damaged("its first frame lies outside its canvas")
+        window[...] = frame
+        return Raster(canvas, 255)
