@@ -33,7 +33,17 @@ def test_encodings_and_line_ends(read, encoding, newline):
 @pytest.mark.parametrize(
     "line",
     [
-        *["{}\t{}", "{}    {}  ", "  {} {}", "{}\u00a0{}", "\ufeff{} {}", "{} 00{}", "{} {}.0", "{}\t{}\t\t"],
+        *[
+            "{}\t{}",
+            "{}    {}  ",
+            "  {} {}",
+            "{}\u00a0{}",
+            "\ufeff{} {}",
+            "{} 00{}",
+            "{} {}.0",
+            "{} {:.18e}",
+            "{}\t{}\t\t",
+        ],
         *['"{}" {}', "'{}' {}", "\u201c{}\u201d {}", '"{}",{}', '"{}","{}"', '"{}", {}', "{};{};;", "{} | {}"],
     ],
 )
@@ -66,7 +76,7 @@ def test_label_range(read):
         ("cat/1.jpg cat", "'cat' is not a plain whole number"),
         ("cat/1.jpg 1.5", "whole number"),
         ("cat/1.jpg 1.000", "whole number"),
-        ("cat/1.jpg 1,000", "more than two columns"),
+        ("cat/1.jpg 1,000", "'1,000' is not a plain whole number"),
         ("cat/1.jpg 1 2", "more than two columns"),
         ("7\tcat/1.jpg\t2", "more than two columns"),
         ("7,cat/1.jpg,2", "expected two columns"),
@@ -86,6 +96,10 @@ def test_refusals_name_the_line(read, monkeypatch, line, problem):
 def test_unusable_files(read, tmp_path):
     with pytest.raises(ValueError, match="lists no files"):
         read("\n \n")
+    with pytest.raises(ValueError, match=r"line 2.*'about 1' is not a plain whole number"):
+        read("cat/1.jpg,0\ncat/1.jpg,about 1\ncat/1.jpg,2\n")
+    with pytest.raises(ValueError, match=r"line 4.*summary row"):
+        read(PLAIN + "Total\t1017\n")
     with pytest.raises(ValueError, match=r"line 3.*cut short"):
         read(PLAIN.encode("utf-16")[:-3])
     with pytest.raises(FileNotFoundError, match=r"gone\.txt"):

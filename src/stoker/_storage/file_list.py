@@ -19,7 +19,6 @@ _WIDE_ENCODINGS = (
     ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
 )
-_FIRST_LINE = re.compile(rb"\s*.*\n")
 _UNUSUAL_ENDS = np.isin(np.arange(256), list(b" \t\"',;|#\x1a"))
 _INVISIBLE_OR_CURLY = re.compile("[\u00a0\u200b\u2018\u2019\u201c\u201d\u202f\u3000\ufeff]")
 
@@ -32,7 +31,7 @@ def read_file_list(list_path: str, root: str | None) -> tuple[PathTable, np.ndar
     parser = LineParser(list_path, root)
     names, labels, line_number = bytearray(), [], 1
     for block in _blocks(text):
-        parsed = _parse_plain(block) if parser.has_entries else None
+        parsed = _parse_plain(block) if block.count(b"\n") > 1 else None
         block_names, block_labels = parsed or parser.parse(block, line_number)
         names += block_names
         labels.append(block_labels)
@@ -75,12 +74,13 @@ def _read_text(list_path: str) -> bytes:
 
 
 def _blocks(text: bytes) -> Iterator[bytes]:
-    """Runs of whole lines. The first is one line, so that a header does not make a whole block unusual."""
-    first = _FIRST_LINE.match(text)
-    start, stop = 0, first.end() if first else len(text)
-    while start < len(text):
+    """Runs of whole lines. The first and last lines, where headers and totals lie, come alone for a closer look."""
+    last_line = text.rfind(b"\n", 0, -1) + 1
+    start, stop = 0, text.find(b"\n") + 1
+    while start < last_line:
         yield text[start:stop]
-        start, stop = stop, text.find(b"\n", stop + _BLOCK_BYTES) + 1 or len(text)
+        start, stop = stop, text.find(b"\n", stop + _BLOCK_BYTES, last_line) + 1 or last_line
+    yield text[last_line:]
 
 
 def _parse_plain(block: bytes) -> tuple[bytes, np.ndarray] | None:

@@ -16,8 +16,9 @@ _DELIMITERS = "\t,;|"
 _QUOTES = ('""', "''", "\u201c\u201d", "\u2018\u2019")
 _INT32 = range(-(2**31), 2**31)
 
-# "3.0" is how a column of floats is saved. "3.000" is left out: it may mean three thousand.
-_LABEL = re.compile(r"([+-]?[0-9]{1,30})(?:\.00?)?")
+# A column of floats is saved as "3.0" or "3.000e+00". Plain "3.000" is left out: it may mean three thousand.
+_NUMBER = re.compile(r"[+-]?[0-9]{1,30}(?:\.00?|(?:\.[0-9]+)?[eE][+-]?[0-9]{1,2})?")
+_SUMMARY = re.compile(r"(?:grand |sub)?(?:totals?|sum|count|average|mean):?", re.IGNORECASE)
 _BLANK_SEPARATED = re.compile(r"(.*\S)\s+(\S+)", re.DOTALL)
 _NAME_THEN_NUMBERS = re.compile(r".*\.[A-Za-z]\w*[\"']?(?:[\s,;|]+[-+0-9.]+)+")
 _HEADER = re.compile(
@@ -33,7 +34,6 @@ class LineParser:
         self._root = root
         self._line_number = 0
         self._line = ""
-        self.has_entries = False
 
     def parse(self, block: bytes, first_line_number: int) -> tuple[bytes, np.ndarray]:
         """The NUL-ended names and the labels in a run of whole lines."""
@@ -44,7 +44,6 @@ class LineParser:
                 name, label = self._entry()
                 names += name.encode(errors="surrogateescape") + b"\0"
                 labels.append(label)
-                self.has_entries = True
         return bytes(names), np.array(labels, np.int32)
 
     def _is_entry(self) -> bool:
@@ -57,17 +56,19 @@ class LineParser:
         return any(
             self._exists(name) or not (name[1:2] in " \t#" or self._exists(name[1:]))
             for name, label in self._readings()
-            if _LABEL.fullmatch(label)
+            if _NUMBER.fullmatch(label)
         )
 
     def _entry(self) -> tuple[str, int]:
         readings = self._readings()
-        numbered = [(name, int(match[1])) for name, label in readings if (match := _LABEL.fullmatch(label))]
+        numbered = [(name, label) for name, text in readings if (label := _whole_number(text)) is not None]
+        if len(readings) > 1 and (existing := [name for name, _ in readings if self._exists(name)]):
+            numbered = [(name, label) for name, label in numbered if name in existing]
         if not numbered:
             self._refuse_without_label(readings)
         name, label = numbered[0]
-        if len(numbered) > 1:
-            name, label = next((reading for reading in numbered if self._exists(reading[0])), numbered[0])
+        if _SUMMARY.fullmatch(name) and not self._exists(name):
+            self._refuse(f"there is no file {name!r}; this looks like a spreadsheet's summary row. Remove it.")
         if label not in _INT32:
             self._refuse("the label does not fit in 32 bits. Number the classes from 0.")
         if ("\t" in name or _NAME_THEN_NUMBERS.fullmatch(name)) and not self._exists(name):
@@ -105,11 +106,12 @@ class LineParser:
         return western
 
     def _exists(self, name: str) -> bool:
-        return os.path.lexists(os.path.join(self._root, name))
+        path = os.path.join(self._root, name)
+        return os.path.lexists(path) and not os.path.isdir(path)
 
     def _refuse_without_label(self, readings: list[tuple[str, str]]) -> NoReturn:
         for name, label in readings:
-            if _LABEL.fullmatch(name):
+            if _NUMBER.fullmatch(name):
                 self._refuse("the number comes first. Put the file's name first and its label last.")
             if self._exists(name):
                 self._refuse(f"the label {label!r} is not a plain whole number. Number the classes 0, 1, 2 and so on.")
@@ -123,6 +125,11 @@ class LineParser:
     def _refuse(self, problem: str) -> NoReturn:
         shown = self._line if len(self._line) <= 200 else self._line[:200] + "..."
         raise ValueError(f"file_list {self._list_path!r}, line {self._line_number} ({shown!r}): {problem}")
+
+
+def _whole_number(text: str) -> int | None:
+    number = float(text) if _NUMBER.fullmatch(text) else None
+    return int(number) if number is not None and number.is_integer() else None
 
 
 def _unquoted(field: str) -> str:
