@@ -1,0 +1,1 @@
+"""Iterators that hand the batches of a pipeline to a training framework."""

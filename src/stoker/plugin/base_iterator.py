@@ -1,0 +1,296 @@
+"""What the iterators of all frameworks share: running the pipelines in step, epochs, errors and checkpoints."""
+
+import copy
+import logging
+import warnings
+from collections.abc import Sequence
+from typing import Any, Self
+
+from stoker.plugin._epochs import Epochs, LastBatchPolicy, ShardedEpochs
+
+__all__ = ["LastBatchPolicy"]
+
+_log = logging.getLogger("stoker")
+_SHARED_READER_SETTINGS = ("epoch_size", "epoch_size_padded", "number_of_shards", "pad_last_batch", "stick_to_shard")
+
+
+class _DaliBaseIterator:
+    """Iterates over pipelines an epoch at a time. A batch is a list with one entry for each pipeline.
+
+    A batch that fails raises its error and counts as consumed, so iteration can go on with the next.
+    A framework's iterator defines `_convert`, and calls `_fetch_first_batch` when it is ready to convert.
+
+    Args:
+        pipelines: A pipeline, or a list of pipelines with the same batch size.
+        size: Samples in an epoch, over all the pipelines together. With neither `size` nor `reader_name`,
+            an epoch lasts until the pipeline's external source ends.
+        reader_name: The `name` of the reader whose shards set the length of an epoch. It replaces `size`
+            and `last_batch_padded`.
+        auto_reset: True or "yes" calls `reset` whenever an epoch ends.
+        fill_last_batch: The old spelling of `last_batch_policy`: True is FILL and False is PARTIAL.
+        last_batch_padded: With `size`, whether the source pads its last batch instead of reading on.
+        last_batch_policy: What becomes of a last batch that the epoch does not fill.
+        prepare_first_batch: Whether the constructor fetches the first batch.
+    """
+
+    def __init__(
+        self,
+        pipelines: Any,
+        size: int = -1,
+        reader_name: str | None = None,
+        auto_reset: str | bool | None = False,
+        fill_last_batch: bool | None = None,
+        last_batch_padded: bool = False,
+        last_batch_policy: LastBatchPolicy = LastBatchPolicy.FILL,
+        prepare_first_batch: bool = True,
+    ) -> None:
+        self._pipes = _checked_pipelines(pipelines)
+        self._num_gpus = len(self._pipes)
+        self.batch_size: int = self._pipes[0].max_batch_size
+        self._reader_name = reader_name
+        self._auto_reset = _checked_auto_reset(auto_reset)
+        self._prepare_first_batch = prepare_first_batch
+        policy = _checked_policy(last_batch_policy, fill_last_batch)
+        for pipe in self._pipes:
+            pipe.build()
+        self._epochs = self._make_epochs(int(size), policy, last_batch_padded)
+        self._last_batch_policy = self._epochs.policy
+        self._last_batch_padded = self._epochs.padded
+
+        self._first_batch: list[Any] | None = None
+        self._first_error: Exception | None = None
+        self._checkpoints_before_first: list[Any] | Exception = []
+        self._epoch_begun = False
+        self._source_ended = False
+        # Set when an epoch may have ended exactly with an external source, before the source could say so.
+        self._end_may_be_pending = False
+        if any(pipe.is_restored_from_checkpoint for pipe in self._pipes):
+            self._resume()
+
+    @property
+    def size(self) -> int:
+        """Samples in the current epoch: for one pipeline with `reader_name`, otherwise as given."""
+        return self._size
+
+    @property
+    def _size(self) -> int:
+        return self._epochs.size
+
+    @_size.setter
+    def _size(self, size: int) -> None:
+        self._epochs.size = size
+
+    @property
+    def _counter(self) -> int:
+        return self._epochs.counter
+
+    @_counter.setter
+    def _counter(self, counter: int) -> None:
+        self._epochs.counter = counter
+
+    def __len__(self) -> int:
+        """Batches in the current epoch, or 0 if that is unknown."""
+        return len(self._epochs)
+
+    def __iter__(self) -> Self:
+        if (self._epoch_begun or self._epochs.finished) and not self._first_is_waiting():
+            self.reset()
+        return self
+
+    def __next__(self) -> list[Any]:
+        if self._first_batch is not None:
+            batch, self._first_batch = self._first_batch, None
+            return batch
+        if self._first_error is not None:
+            error, self._first_error = self._first_error, None
+            raise error
+        try:
+            return self._next_batch()
+        except StopIteration:
+            if self._auto_reset == "yes":
+                self.reset()
+            raise
+
+    def next(self) -> list[Any]:
+        """The next batch."""
+        return self.__next__()
+
+    def reset(self) -> None:
+        """Starts the next epoch. In the middle of an epoch it only logs a warning."""
+        if self._first_is_waiting():
+            return
+        self._drop_short_batch()
+        if not (self._epochs.finished or self._source_ended or self._size < 0):
+            if self._epoch_begun:
+                _log.warning("The iterator was not reset, because its epoch is not over. It goes on where it was.")
+            return
+        self._epochs.start_next()
+        for pipe in self._pipes:
+            pipe.reset()
+        if self._epoch_begun:
+            self._end_may_be_pending = not self._source_ended
+        self._epoch_begun = self._source_ended = False
+
+    def checkpoints(self) -> list[Any]:
+        """A checkpoint for each pipeline, from which a new iterator goes on with the caller's next batch."""
+        if not self._first_is_waiting():
+            return [pipe.checkpoint() for pipe in self._pipes]
+        if isinstance(self._checkpoints_before_first, Exception):
+            raise copy.copy(self._checkpoints_before_first)
+        return list(self._checkpoints_before_first)
+
+    def _convert(self, outputs: Sequence[Any], samples: int | None) -> Any:
+        """One pipeline's outputs in the framework's types, cut to the first `samples` unless that is None."""
+        raise NotImplementedError(f"{type(self).__name__} must define _convert; use a framework's iterator.")
+
+    def _fetch_first_batch(self) -> None:
+        """Goes round `__next__`, whose override may need a subclass's constructor to have finished."""
+        if not self._prepare_first_batch:
+            return
+        try:
+            self._checkpoints_before_first = [pipe.checkpoint() for pipe in self._pipes]
+        except Exception as error:  # Most often checkpointing is off, which matters only to a caller who asks.
+            self._checkpoints_before_first = error.with_traceback(None)
+        try:
+            self._first_batch = self._next_batch()
+        except StopIteration:
+            if self._source_ended:
+                cause = "its external source gave no batch. Check the source, or pass prepare_first_batch=False"
+            else:
+                cause = (
+                    f"LastBatchPolicy.DROP drops all {self._size} samples of an epoch, since a batch takes "
+                    f"{self._epochs.step}. Use a smaller batch or another policy"
+                )
+            raise RuntimeError(f"{type(self).__name__}: there is no data in the pipeline: {cause}.") from None
+        except Exception as error:
+            self._first_error = error
+
+    def _first_is_waiting(self) -> bool:
+        return self._first_batch is not None or self._first_error is not None
+
+    def _next_batch(self) -> list[Any]:
+        self._drop_short_batch()
+        if self._epochs.finished or (self._source_ended and self._size > 0):
+            raise StopIteration
+        results = self._run_all()
+        if self._size > 0:
+            for outputs in results:
+                if len(outputs[0]) != self.batch_size:
+                    raise ValueError(
+                        f"{type(self).__name__}: got a batch of {len(outputs[0])} samples, but size and reader_name "
+                        f"count in whole batches of {self.batch_size}. Pad the batch, or leave both arguments out."
+                    )
+        kept = self._epochs.kept_samples()
+        if kept is None:
+            return [self._convert(outputs, None) for outputs in results]
+        return [self._convert(outputs, samples) for outputs, samples in zip(results, kept, strict=False)]
+
+    def _run_all(self) -> list[Sequence[Any]]:
+        """Takes a batch from every pipeline, even if one fails, so that they stay in step."""
+        results, errors = [], []
+        self._epoch_begun, self._source_ended = True, False
+        for pipe in self._pipes:
+            try:
+                results.append(self._run(pipe))
+            except StopIteration:
+                self._source_ended = True
+            except Exception as error:
+                errors.append(error)
+        self._end_may_be_pending = False
+        if not self._source_ended:
+            self._epochs.counter += self._epochs.step
+        if errors:
+            for other in errors[1:]:
+                errors[0].add_note(f"Another pipeline failed in the same step: {other}")
+            raise errors[0]
+        if self._source_ended:
+            raise StopIteration
+        return results
+
+    def _run(self, pipe: Any) -> Sequence[Any]:
+        try:
+            return pipe.run()
+        except StopIteration:
+            if not self._end_may_be_pending:
+                raise
+        pipe.reset()
+        return pipe.run()
+
+    def _drop_short_batch(self) -> None:
+        if self._epochs.drops_next and not self._source_ended:
+            try:
+                self._run_all()
+            except StopIteration:
+                pass
+            except Exception as error:
+                _log.warning("The batch that LastBatchPolicy.DROP leaves out had an error: %s", error)
+
+    def _make_epochs(self, size: int, policy: LastBatchPolicy, padded: bool) -> Epochs:
+        if self._reader_name:
+            if size >= 0 or padded:
+                given = "size" if size >= 0 else "last_batch_padded"
+                raise ValueError(f"With reader_name, {given} comes from the reader. Leave {given} out.")
+            return ShardedEpochs(_reader_settings(self._pipes, self._reader_name), self.batch_size, policy)
+        if size == 0:
+            raise ValueError("size is 0. Pass the number of samples in an epoch, or reader_name.")
+        if size < 0:
+            if self._num_gpus > 1:
+                raise ValueError("With several pipelines the length of an epoch is needed. Pass reader_name or size.")
+            if policy is not LastBatchPolicy.FILL:
+                warnings.warn(f"{policy} has no effect without reader_name or size.", stacklevel=4)
+            policy, padded = LastBatchPolicy.FILL, False
+        return Epochs(size, self.batch_size, self._num_gpus, policy, padded)
+
+    def _resume(self) -> None:
+        consumed = [pipe._batches_consumed for pipe in self._pipes]
+        if len(set(consumed)) > 1:
+            raise ValueError(
+                f"The pipelines were restored at different steps, {consumed}. "
+                "Restore each from its own entry in the result of one checkpoints() call."
+            )
+        self._epochs.replay(consumed[0])
+        if self._epochs.drops_next and consumed[0]:
+            _DaliBaseIterator.reset(self)
+        self._end_may_be_pending = True
+
+
+def _checked_pipelines(pipelines: Any) -> list[Any]:
+    pipes = list(pipelines) if isinstance(pipelines, list | tuple) else [pipelines]
+    if not pipes or not all(hasattr(pipe, "max_batch_size") for pipe in pipes):
+        raise TypeError(
+            f"pipelines must be a Pipeline or a list of at least one, not {pipelines!r}. "
+            "A function decorated with pipeline_def must be called to get its Pipeline."
+        )
+    batch_sizes = [pipe.max_batch_size for pipe in pipes]
+    if len(set(batch_sizes)) > 1:
+        raise ValueError(f"The pipelines have batch sizes {batch_sizes}. Give them all the same.")
+    return pipes
+
+
+def _checked_auto_reset(auto_reset: str | bool | None) -> str:
+    if auto_reset in (True, "yes"):
+        return "yes"
+    if auto_reset in (False, None, "no"):
+        return "no"
+    raise ValueError(f"auto_reset is {auto_reset!r}. Pass True or 'yes', or False or 'no'.")
+
+
+def _checked_policy(policy: LastBatchPolicy, fill_last_batch: bool | None) -> LastBatchPolicy:
+    if fill_last_batch is not None:
+        warnings.warn("fill_last_batch is the old spelling of last_batch_policy.", DeprecationWarning, stacklevel=4)
+        return LastBatchPolicy.FILL if fill_last_batch else LastBatchPolicy.PARTIAL
+    if not isinstance(policy, LastBatchPolicy):
+        raise ValueError(f"last_batch_policy is {policy!r}. Pass LastBatchPolicy.FILL, .DROP or .PARTIAL.")
+    return policy
+
+
+def _reader_settings(pipes: list[Any], reader_name: str) -> list[dict[str, int]]:
+    readers = [pipe.reader_meta(reader_name) for pipe in pipes]
+    for key in _SHARED_READER_SETTINGS:
+        values = [reader[key] for reader in readers]
+        if len(set(values)) > 1:
+            raise ValueError(
+                f"Reader {reader_name!r} differs between the pipelines in {key}: {values}. "
+                "Give the readers the same data and arguments, apart from shard_id."
+            )
+    return readers

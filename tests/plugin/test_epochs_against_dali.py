@@ -1,0 +1,65 @@
+import itertools
+
+import numpy as np
+import pytest
+from plugin.labelled import epochs, play
+
+pytestmark = pytest.mark.filterwarnings("ignore:Please")
+every_policy = pytest.mark.parametrize("policy", ["FILL", "DROP", "PARTIAL"])
+
+
+@every_policy
+@pytest.mark.parametrize("pad", [False, True])
+@pytest.mark.parametrize("stick", [False, True])
+@pytest.mark.parametrize("shards", [1, 2, 3, 4])
+def test_sharded_reader(ours, dali, shards, stick, pad, policy):
+    for samples, batch_size in [(10, 1), (10, 3), (11, 2), (12, 3), (7, 5), (5, 8)]:
+        if policy == "DROP" and samples // shards < batch_size:
+            continue
+        reader = {"num_shards": shards, "stick_to_shard": stick, "pad_last_batch": pad}
+        for ranks in {range(shards), range(shards - 1, shards)}:
+            seen = []
+            for library in ours, dali:
+                pipes = [library.pipeline(samples, batch_size, shard_id=rank, **reader) for rank in ranks]
+                seen.append(epochs(library.iterator(pipes, policy, reader_name="r"), 5))
+            assert seen[0] == seen[1], (samples, batch_size, ranks)
+
+
+@every_policy
+@pytest.mark.parametrize("padded", [False, True])
+@pytest.mark.parametrize("pipelines", [1, 2, 3])
+def test_explicit_size(ours, dali, pipelines, padded, policy):
+    for size in range(3 * pipelines if policy == "DROP" else 1, 14):
+        seen = []
+        for library in ours, dali:
+            pipes = [library.pipeline(batch_size=3) for _ in range(pipelines)]
+            seen.append(epochs(library.iterator(pipes, policy, size=size, last_batch_padded=padded)))
+        assert seen[0] == seen[1], size
+
+
+@every_policy
+@pytest.mark.parametrize("auto_reset", [False, True])
+@pytest.mark.parametrize("prepare", [False, True])
+def test_any_order_of_next_reset_and_iter(ours, dali, prepare, auto_reset, policy):
+    random = np.random.default_rng(0)
+    for _ in range(10):
+        steps = random.choice(list("nnnnri"), 30)
+        arguments = {"reader_name": "r", "auto_reset": auto_reset, "prepare_first_batch": prepare}
+        seen = [play(library.iterator(library.pipeline(), policy, **arguments), steps) for library in (ours, dali)]
+        assert seen[0] == seen[1], "".join(steps)
+
+
+@pytest.mark.filterwarnings("ignore:fill_last_batch")
+@pytest.mark.parametrize("fill", [False, True])
+def test_fill_last_batch(ours, dali, fill):
+    seen = [epochs(each.iterator(each.pipeline(), reader_name="r", fill_last_batch=fill)) for each in (ours, dali)]
+    assert seen[0] == seen[1]
+
+
+@pytest.mark.parametrize(("size", "policy"), [(-1, "FILL"), (6, "FILL"), (5, "PARTIAL"), (5, "DROP")])
+def test_external_source(ours, dali, size, policy):
+    batches = list(np.arange(6).reshape(3, 2, 1))
+    for auto_reset, steps in itertools.product([False, True], ["nnnnnnnnn", "nnnnrnnnn", "nnnninnnn", "nnninnninnn"]):
+        arguments = {"size": size, "auto_reset": auto_reset, "last_batch_padded": True}
+        seen = [play(each.iterator(each.external(batches), policy, **arguments), steps) for each in (ours, dali)]
+        assert seen[0] == seen[1], (auto_reset, steps)
