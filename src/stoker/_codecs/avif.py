@@ -1,11 +1,9 @@
-"""AVIF: the primary image, or the first frame of a sequence."""
+"""AVIF: the primary image, which in a sequence is normally the first frame."""
 
 import struct
 
-import numpy as np
-
-from .base import ImageError, ImageFile, ImageHeader, Raster, Request, check_block_limit
-from .boxes import Box, find_box, walk_boxes
+from .base import ImageFile, ImageHeader, Raster, Request, check_block_limit
+from .boxes import find_box, walk_boxes
 from .library import run_codec
 
 _HIGH_BIT_DEPTH, _TWELVE_BIT, _MONOCHROME = 0x40, 0x20, 0x10
@@ -54,7 +52,7 @@ class Avif(ImageFile):
             position += entry.size
             if owner == item:
                 indices = (index & index_mask for index in struct.unpack_from(layout, associations, position))
-                boxes: list[Box] = [self._properties[i - 1] for i in indices if 0 < i <= len(self._properties)]
+                boxes = [self._properties[i - 1] for i in indices if 0 < i <= len(self._properties)]
                 return {box.kind: box.body for box in boxes}
             position += struct.calcsize(layout)
         return {}
@@ -62,18 +60,23 @@ class Avif(ImageFile):
     def _is_cut(self) -> bool:
         return any(not box.is_complete for box in walk_boxes(self.data) if box.kind in (b"meta", b"moov", b"mdat"))
 
+    def _as_still_image(self) -> memoryview | bytearray:
+        """Hides a sequence's tracks. imagecodecs decodes all frames, and overruns its buffer if asked for one."""
+        movies = [box.start for box in walk_boxes(self.data) if box.kind == b"moov"]
+        if not movies:
+            return self.data
+        edited = bytearray(self.data)
+        for start in movies:
+            edited[start + 4 : start + 8] = b"free"
+        brands = find_box(memoryview(edited), b"ftyp")
+        brands[:] = bytes(brands).replace(b"avis", b"avif")
+        return edited
+
     def decode(self, request: Request) -> Raster:
-        if self._is_cut():
+        if self._is_cut() or not (find_box(self.data, b"mdat") or find_box(find_box(self.data, b"meta")[4:], b"idat")):
             raise self.truncated()
-        sizes = [struct.unpack_from(">4xII", box.body) for box in self._properties if box.kind == b"ispe"]
-        tracks = [box.body for box in walk_boxes(find_box(self.data, b"moov")) if box.kind == b"trak"]
-        sizes += [struct.unpack(">H2xH2x", find_box(track, b"tkhd")[-8:]) for track in tracks]
-        for width, height in sizes:
-            check_block_limit("one of its tiles or frames is", height, width, 1, request.max_pixels)
-        try:
-            pixels = np.atleast_3d(run_codec(self, "avif_decode", self.data, index=0, numthreads=1))
-        except ImageError:
-            if not find_box(self.data, b"mdat"):
-                raise self.truncated() from None
-            raise
-        return Raster(pixels, 2**self._bits - 1)
+        for box in self._properties:
+            if box.kind == b"ispe":
+                width, height = struct.unpack_from(">4xII", box.body)
+                check_block_limit("one of its tiles or planes is", height, width, 1, request.max_pixels)
+        return Raster(run_codec(self, "avif_decode", self._as_still_image(), numthreads=1), 2**self._bits - 1)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 class Box(NamedTuple):
     kind: bytes
+    start: int
     body: memoryview
     is_complete: bool
 
@@ -22,7 +23,7 @@ def walk_boxes(data: memoryview) -> Iterator[Box]:
             size = len(data) - position
         if size < header_size:
             return
-        yield Box(kind, data[position + header_size : position + size], position + size <= len(data))
+        yield Box(kind, position, data[position + header_size : position + size], position + size <= len(data))
         position += size
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 ORIENTATION = 274
-_INTEGER_TYPES = {1: "u1", 3: "u2", 4: "u4", 6: "i1", 8: "i2", 9: "i4", 16: "u8", 17: "i8"}
+_INTEGER_TYPES = {1: "u1", 3: "u2", 4: "u4", 6: "i1", 7: "u1", 8: "i2", 9: "i4", 16: "u8", 17: "i8"}
 _MAX_ENTRIES = 4096  # as libtiff
 
 

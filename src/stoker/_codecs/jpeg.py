@@ -86,29 +86,36 @@ class Jpeg(ImageFile):
         if components > 4:
             raise self.unsupported(f"{components} components")
         if height == 0:  # it follows the first scan
-            height = next((int.from_bytes(body[:2]) for marker, _, body in segments if marker == _DNL), 0)
+            after_scan = next((segment for segment in segments if segment.marker in (_DNL, _EOI)), None)
+            if after_scan is None:
+                raise self.truncated()
+            height = int.from_bytes(after_scan.body[:2])
         return self._describe(height, width, components, orientation or 1)
 
     def decode(self, request: Request) -> Raster:
         scans, end = self._read_scans(request.max_scans)
         data = self._with_height()
         peak = 2**self._bits - 1
+        # An arithmetic decoder may rightly read beyond its data, so only the end marker shows that it had it all.
+        is_arithmetic = self._frame.marker in _ARITHMETIC
         if end is None:
-            if not self._cover_the_image(scans):
+            if is_arithmetic or not self._cover_the_image(scans):
                 raise self.truncated()
             data = _without_filling(bytes(data))
             pixels = self._run_libjpeg(data + _END, request.color)
             self._check_complete(data, pixels, request.color)
         else:
             pixels = self._run_libjpeg(data[: end + 2], request.color)
-            # libjpeg paints what a scan lacks mid-gray. Arithmetic coding may rightly read beyond its data.
-            if self._frame.marker not in _ARITHMETIC and np.all(abs(pixels[-1, -1] - peak / 2) < 1):
+            # libjpeg paints what a scan lacks mid-gray.
+            if not is_arithmetic and np.all(abs(pixels[-1, -1] - peak / 2) < 1):
                 self._check_complete(bytes(data[:end]).rstrip(b"\xff"), pixels, request.color)
 
         if self.header.channels == 4:
             # Files with an Adobe marker store 255 for no ink.
             inks = pixels if self._adobe_transform is None else peak - pixels
             pixels = inks if request.color == "any" else inks_to_rgb(peak - inks, peak)
+            if request.color == "gray":
+                pixels = _truncated_luma(pixels)
         elif self.header.channels == 3 and self._frame.marker in _LOSSLESS and self._is_marked_ycbcr():
             pixels = pixels[..., 0] if request.color == "gray" else _ycbcr_to_rgb(pixels, peak)
         return Raster(pixels, peak)
@@ -172,6 +179,12 @@ def _without_filling(data: bytes) -> bytes:
     if data.endswith(_ZERO_FILL):
         return data.rstrip(b"\0") + b"\0"
     return data.rstrip(b"\xff")
+
+
+def _truncated_luma(rgb: np.ndarray) -> np.ndarray:
+    """DALI's gray for four-component files."""
+    red, green, blue = np.moveaxis(rgb.astype(np.float32), 2, 0)
+    return (0.299 * red + 0.587 * green + 0.114 * blue).astype(rgb.dtype)
 
 
 def _ycbcr_to_rgb(pixels: np.ndarray, peak: int) -> np.ndarray:

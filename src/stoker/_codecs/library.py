@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .base import ImageFile
+from .base import ImageError, ImageFile
 
 _this_thread = threading.local()
 
@@ -30,6 +30,6 @@ def run_codec(image: ImageFile, name: str, data: bytes | bytearray | memoryview,
         return codec(data, **options)
     except Exception as error:
         detail = " ".join(str(error).split()) or type(error).__name__
-        raise image.damaged(f"or of an unsupported kind: {detail}") from error
+        raise ImageError(f"the {image.format} data is damaged or of an unsupported kind ({detail})") from error
     finally:
         _this_thread.decoding = False

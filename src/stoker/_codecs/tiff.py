@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .base import ImageFile, ImageHeader, Raster, Request, check_block_limit
+from .base import ImageError, ImageFile, ImageHeader, Raster, Request, check_block_limit
 from .exif import ORIENTATION, Directory
 from .library import run_codec
 from .pixels import inks_to_rgb, look_up, rescale
@@ -10,7 +10,7 @@ from .pixels import inks_to_rgb, look_up, rescale
 _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 256, 257, 258, 259, 262
 _STRIP_OFFSETS, _SAMPLES, _STRIP_SIZES, _PLANAR, _COLOR_MAP = 273, 277, 279, 284, 320
 _TILE_WIDTH, _TILE_HEIGHT, _TILE_OFFSETS, _TILE_SIZES = 322, 323, 324, 325
-_DEPTH, _TILE_DEPTH = 32997, 32998
+_JPEG_TABLES, _DEPTH, _TILE_DEPTH = 347, 32997, 32998
 
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR, _CIELAB = 0, 1, 2, 3, 5, 6, 8
 _JPEG_COMPRESSIONS = (6, 7)
@@ -28,7 +28,7 @@ class Tiff(ImageFile):
         channels = self._samples + 2 if self._photometric == _PALETTE else self._samples
         return self._describe(tags.value(_HEIGHT, 0), tags.value(_WIDTH, 0), channels, tags.orientation())
 
-    def _check(self, max_pixels: int) -> None:
+    def _check_layout(self, max_pixels: int) -> None:
         tags = self._tags
         if self._photometric not in (_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR, _CIELAB):
             raise self.unsupported(f"photometric interpretation {self._photometric}")
@@ -38,7 +38,10 @@ class Tiff(ImageFile):
             raise self.unsupported(f"{tags.value(_BITS, 1)} bits per sample")
         tile_size = tags.value(_TILE_HEIGHT, 0), tags.value(_TILE_WIDTH, 0)
         check_block_limit("each of its tiles is", *tile_size, self._samples, max_pixels)
-        # Where libtiff converts colours it passes over missing strips.
+
+    def _check_complete(self) -> None:
+        tags = self._tags
+        tags.values(_JPEG_TABLES)  # raises if they are cut off
         for offsets_tag, sizes_tag in (_STRIP_OFFSETS, _STRIP_SIZES), (_TILE_OFFSETS, _TILE_SIZES):
             offsets, sizes = tags.values(offsets_tag), tags.values(sizes_tag)
             count = min(len(offsets), len(sizes))
@@ -46,7 +49,7 @@ class Tiff(ImageFile):
                 raise self.truncated()
 
     def decode(self, request: Request) -> Raster:
-        self._check(request.max_pixels)
+        self._check_layout(request.max_pixels)
         if self._photometric in (_YCBCR, _CIELAB) or self._tags.value(_COMPRESSION, 1) in _JPEG_COMPRESSIONS:
             return self._decode_converted()
         pixels, peak = self._decode_samples()
@@ -71,6 +74,7 @@ class Tiff(ImageFile):
 
     def _decode_converted(self) -> Raster:
         """Lets libtiff convert to RGBA, keeping from it the orientation, of which it would apply only the flips."""
+        self._check_complete()  # in this mode libtiff passes over missing strips
         rgba = run_codec(self, "tiff_decode", self._with_tag(ORIENTATION, 1), asrgb=True)
         channels = self.header.channels
         return Raster(rgba[..., ::3] if channels == 2 else rgba[..., :channels], 255)
@@ -78,7 +82,11 @@ class Tiff(ImageFile):
     def _decode_samples(self) -> Raster:
         # Called gray, CMYK comes out as stored, with all its bits and with damage reported.
         data = self._with_tag(_PHOTOMETRIC, _BLACK_IS_ZERO) if self._photometric == _CMYK else self.data
-        pixels = run_codec(self, "tiff_decode", data)
+        try:
+            pixels = run_codec(self, "tiff_decode", data)
+        except ImageError:
+            self._check_complete()  # not beforehand: libtiff repairs the overstated strip sizes of some writers
+            raise
         height, width = self.header.height, self.header.width
         if pixels.size != height * width * self._samples:
             raise self.damaged("its tags disagree about its size")
