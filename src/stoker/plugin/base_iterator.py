@@ -19,18 +19,7 @@ class _DaliBaseIterator:
 
     A batch that fails raises its error and counts as consumed, so iteration can go on with the next.
     A framework's iterator defines `_convert`, and calls `_fetch_first_batch` when it is ready to convert.
-
-    Args:
-        pipelines: A pipeline, or a list of pipelines with the same batch size.
-        size: Samples in an epoch, over all the pipelines together. With neither `size` nor `reader_name`,
-            an epoch lasts until the pipeline's external source ends.
-        reader_name: The `name` of the reader whose shards set the length of an epoch. It replaces `size`
-            and `last_batch_padded`.
-        auto_reset: True or "yes" calls `reset` whenever an epoch ends.
-        fill_last_batch: The old spelling of `last_batch_policy`: True is FILL and False is PARTIAL.
-        last_batch_padded: With `size`, whether the source pads its last batch instead of reading on.
-        last_batch_policy: What becomes of a last batch that the epoch does not fill.
-        prepare_first_batch: Whether the constructor fetches the first batch.
+    The arguments are described at `stoker.plugin.pytorch.DALIGenericIterator`.
     """
 
     def __init__(
