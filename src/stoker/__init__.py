@@ -1,0 +1,7 @@
+"""stoker reads, decodes and augments training data, on CPU threads and on the GPU, with NVIDIA DALI's API."""
+
+from stoker import errors, fn, tensors, types
+from stoker.pipeline import Pipeline, pipeline_def
+
+__version__ = "0.1.0"
+__all__ = ["Pipeline", "errors", "fn", "pipeline_def", "tensors", "types"]

@@ -1,0 +1,84 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/tables.h"
+#include "engine/cuda_stream.h"
+#include "engine/transfer.h"
+
+using namespace nb::literals;
+
+namespace stoker {
+namespace {
+
+// `planners` counts the threads that have Python to run, and this one has none until its steps are done.
+void run_steps(const std::vector<Step*>& steps, ThreadPool* pool, i64 rank, Latch* planners) {
+  nb::gil_scoped_release release;
+  struct Away {
+    Latch* planners;
+    explicit Away(Latch* planners) : planners(planners) {
+      if (planners) planners->add(-1);
+    }
+    ~Away() {
+      if (planners) planners->add(1);
+    }
+  } away(planners);
+  for (Step* step : steps) step->run({pool, rank});
+}
+
+template <auto kMethod, class... Arguments>
+Step stream_step(const CudaStream& stream, Arguments... arguments) {
+  return {[=, &stream](const StepContext&) { (stream.*kMethod)(arguments...); }};
+}
+
+}  // namespace
+
+void bind_engine(nb::module_& module) {
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  using KeepsSelf = nb::keep_alive<0, 1>;
+
+  nb::class_<ThreadPool>(module, "ThreadPool").def(nb::init<i32>()).def("close", &ThreadPool::close, Unlocked());
+
+  nb::class_<Step>(module, "Step").def("run_here", [](Step& step) { step.run({nullptr, 0}); });
+  module.def("run_steps", run_steps, "steps"_a, "pool"_a.none(), "rank"_a, "planners"_a.none());
+
+  nb::class_<Latch>(module, "Latch")
+      .def(nb::init<i64>())
+      .def("add", &Latch::add)
+      .def("is_open", &Latch::is_open)
+      .def("wait", &Latch::wait, Unlocked())
+      .def(
+          "count_down_step", [](Latch& latch) { return Step{[&](const StepContext&) { latch.add(-1); }}; },
+          KeepsSelf());
+
+  nb::class_<CudaStream>(module, "CudaStream")
+      .def(nb::init<const std::vector<Address>&, Address, Address, Address>())
+      .def("copy", stream_step<&CudaStream::copy, Address, Address, size_t>, KeepsSelf())
+      .def("zero", stream_step<&CudaStream::zero, Address, size_t>, KeepsSelf())
+      .def("wait_for", stream_step<&CudaStream::wait_for, Address>, KeepsSelf())
+      .def("synchronize", stream_step<&CudaStream::synchronize>, KeepsSelf())
+      .def("launch", stream_step<&CudaStream::launch, Address, u32, u32, std::vector<u64>>, KeepsSelf());
+
+  nb::class_<Arena>(module, "Arena").def(nb::init<Address, i64>()).def_prop_ro("demand", &Arena::demand);
+  module.def(
+      "read_files",
+      [](nb::handle jobs, nb::bytes root, Arena& arena, bool bypass_cache) {
+        return read_files(table<ReadJob>(jobs), std::string(root.c_str(), root.size()), arena, bypass_cache);
+      },
+      nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>());
+  module.def(
+      "copy_samples",
+      [](nb::handle targets, nb::handle sources, nb::handle sizes) {
+        Span<i64> counts = table<i64>(sizes);
+        return copy_samples(table<Address>(targets, counts.size), table<Address>(sources, counts.size), counts);
+      },
+      nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>());
+
+  module.def("leak", [](nb::handle object) { object.inc_ref(); });
+  module.def("address_of", [](nb::handle array) { return Address(table<u8>(array).data); });
+  module.def("write_at", [](Address target, nb::handle array) {
+    Span<u8> bytes = table<u8>(array);
+    if (bytes.size) memcpy(at<u8>(target), bytes.data, bytes.size);
+  });
+}
+
+}  // namespace stoker

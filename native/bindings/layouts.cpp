@@ -1,0 +1,140 @@
+#include "_operators/image/jpeg/device_job.h"
+#include "_operators/image/render.h"
+#include "bindings/tables.h"
+#include "engine/transfer.h"
+#include "tensor/elements.h"
+
+#define FIELD(name) field<decltype(T::name)>(#name, offsetof(T, name))
+
+namespace stoker {
+
+// Only the fields that Python touches are named.
+void bind_layouts(nb::module_& module) {
+  {
+    using T = Axis;
+    Layout<T>()
+        .FIELD(origin)
+        .FIELD(scale)
+        .FIELD(stretch)
+        .FIELD(filter)
+        .FIELD(size)
+        .FIELD(count)
+        .FIELD(first)
+        .FIELD(step)
+        .publish(module, "AXIS");
+  }
+  {
+    using T = ReadJob;
+    Layout<T>().FIELD(path).FIELD(data).FIELD(size).FIELD(error).publish(module, "READ_JOB");
+  }
+  {
+    using T = GatherJob;
+    Layout<T>()
+        .FIELD(count)
+        .FIELD(source)
+        .FIELD(output)
+        .FIELD(per_channel)
+        .FIELD(shape)
+        .FIELD(stride)
+        .FIELD(begin)
+        .FIELD(end)
+        .FIELD(source_type)
+        .FIELD(output_type)
+        .FIELD(channel_axis)
+        .FIELD(normalizes)
+        .FIELD(shift)
+        .publish(module, "GATHER_JOB");
+  }
+  {
+    using T = DrawJob;
+    Layout<T>()
+        .FIELD(count)
+        .FIELD(output)
+        .FIELD(choices)
+        .FIELD(key)
+        .FIELD(position)
+        .FIELD(a)
+        .FIELD(b)
+        .FIELD(distribution)
+        .FIELD(output_type)
+        .publish(module, "DRAW_JOB");
+  }
+  {
+    using T = ColorJob;
+    Layout<T>()
+        .FIELD(count)
+        .FIELD(source)
+        .FIELD(output)
+        .FIELD(matrix)
+        .FIELD(source_channels)
+        .FIELD(output_channels)
+        .publish(module, "COLOR_JOB");
+  }
+  {
+    using T = ResampleJob;
+    Layout<T>()
+        .FIELD(count)
+        .FIELD(source)
+        .FIELD(output)
+        .FIELD(inner)
+        .FIELD(axis)
+        .FIELD(source_type)
+        .FIELD(output_type)
+        .publish(module, "RESAMPLE_JOB");
+  }
+  {
+    using T = RenderJob;
+    Layout<T>()
+        .FIELD(source)
+        .FIELD(output)
+        .FIELD(weights)
+        .FIELD(pitch)
+        .field<Axis[2]>("axes", offsetof(T, y))
+        .FIELD(top)
+        .FIELD(left)
+        .FIELD(channels)
+        .FIELD(output_channels)
+        .FIELD(output_type)
+        .FIELD(planar)
+        .FIELD(mean)
+        .FIELD(scale)
+        .FIELD(fill)
+        .FIELD(shift)
+        .publish(module, "RENDER_JOB");
+  }
+  {
+    using T = JpegHeader;
+    Layout<T>()
+        .FIELD(route)
+        .FIELD(height)
+        .FIELD(width)
+        .FIELD(components)
+        .FIELD(orientation)
+        .FIELD(scans)
+        .publish(module, "JPEG_HEADER");
+  }
+  {
+    using T = DecodeJob;
+    Layout<T>()
+        .FIELD(file)
+        .FIELD(output)
+        .FIELD(file_size)
+        .FIELD(pitch)
+        .field<i32[4]>("region", offsetof(T, region))
+        .FIELD(orientation)
+        .FIELD(format)
+        .FIELD(failed)
+        .FIELD(cause)
+        .publish(module, "DECODE_JOB");
+  }
+  {
+    using T = JpegVerdict;
+    Layout<T>().FIELD(complete).FIELD(damaged).publish(module, "JPEG_VERDICT");
+  }
+  {
+    using T = DeviceJpeg;
+    Layout<T>().FIELD(file).publish(module, "DEVICE_JPEG");
+  }
+}
+
+}  // namespace stoker

@@ -1,0 +1,78 @@
+#include "engine/thread_pool.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+
+namespace stoker {
+
+ThreadPool::ThreadPool(i32 threads) : size_(threads) {
+  try {
+    for (i32 i = 0; i < threads; i++) workers_.emplace_back([this] { work(); });
+  } catch (...) {
+    close();
+    throw;
+  }
+}
+
+void ThreadPool::parallel_for(i64 count, i64 grain, i64 rank, const std::function<void(i64)>& body) {
+  if (count <= 0) return;
+  Loop loop{body, count, grain, rank};
+  std::unique_lock lock(mutex_);
+  if (closed_) throw Cancelled();
+  loops_.insert(std::find_if(loops_.begin(), loops_.end(), [&](Loop* other) { return other->rank > rank; }), &loop);
+  lock.unlock();
+  if (count > grain) {
+    work_arrived_.notify_all();
+  } else {
+    work_arrived_.notify_one();
+  }
+  lock.lock();
+  loop.finished.wait(lock, [&] { return loop.next >= loop.count && loop.running == 0; });
+  if (loop.error) std::rethrow_exception(loop.error);
+}
+
+void ThreadPool::work() {
+#ifdef __linux__
+  pthread_setname_np(pthread_self(), "stoker-worker");
+#endif
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    work_arrived_.wait(lock, [&] { return closed_ || !loops_.empty(); });
+    if (closed_) return;
+    Loop& loop = *loops_.front();
+    i64 begin = loop.next, end = lesser(begin + loop.grain, loop.count);
+    loop.next = end;
+    loop.running++;
+    if (end == loop.count) loops_.erase(loops_.begin());
+    lock.unlock();
+    std::exception_ptr error;
+    try {
+      for (i64 i = begin; i < end; i++) loop.body(i);
+    } catch (...) {
+      error = std::current_exception();
+    }
+    lock.lock();
+    if (error && !loop.error) loop.error = error;
+    if (--loop.running == 0 && loop.next >= loop.count) loop.finished.notify_one();
+  }
+}
+
+void ThreadPool::close() {
+  std::vector<std::thread> workers;
+  {
+    std::lock_guard lock(mutex_);
+    closed_ = true;
+    for (Loop* loop : loops_) {
+      loop->next = loop->count;
+      loop->error = std::make_exception_ptr(Cancelled());
+      loop->finished.notify_one();
+    }
+    loops_.clear();
+    workers.swap(workers_);
+  }
+  work_arrived_.notify_all();
+  for (std::thread& worker : workers) worker.join();
+}
+
+}  // namespace stoker

@@ -1,0 +1,39 @@
+// Moves bytes: from files into memory, and from place to place.
+#pragma once
+#include <memory>
+#include <string>
+
+#include "engine/step.h"
+#include "span.h"
+
+namespace stoker {
+
+struct ReadJob {
+  Address path;  // NUL-terminated; relative to the root unless it starts with a slash
+  Address data;
+  i64 size;
+  i32 error;  // an errno
+};
+
+// Where the files of a batch go. Their sizes are not known in advance, so those that do not fit the block
+// get memory of their own, which lives as long as the arena.
+class Arena {
+ public:
+  Arena(Address block, i64 capacity) : block_(block), capacity_(capacity) {}
+  u8* take(i64 bytes, i64 alignment);
+  i64 demand() const { return demand_; }
+
+ private:
+  Address block_;
+  i64 capacity_;
+  std::atomic<i64> demand_{0};
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<u8[]>> overflow_;
+};
+
+Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_cache);
+
+// Copies `sizes[i]` bytes from `sources[i]` to `targets[i]`.
+Step copy_samples(Span<Address> targets, Span<Address> sources, Span<i64> sizes);
+
+}  // namespace stoker

@@ -1,0 +1,1 @@
+"""Batches, element types and DLPack."""

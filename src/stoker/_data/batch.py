@@ -1,0 +1,142 @@
+"""The one data type that flows between operators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
+from stoker._native import address_of
+
+Sources = Callable[[int], str]
+"""Names a sample of a batch (by its file, as a rule). It is a function so that names cost nothing until wanted."""
+
+
+def offsets_of(sizes: np.ndarray) -> tuple[np.ndarray, int]:
+    """Where each of a row of pieces starts, and their total."""
+    ends = sizes.cumsum()
+    return ends - sizes, int(ends[-1]) if len(ends) else 0
+
+
+class _HostMemory:
+    def __init__(self, address: int, shape: tuple[int, ...], typestr: str, owner: object) -> None:
+        self.owner = owner
+        self.__array_interface__ = {"data": (address, False), "shape": shape, "typestr": typestr, "version": 3}
+
+
+def host_array(address: int, shape: tuple[int, ...], dtype: np.dtype, owner: object) -> np.ndarray:
+    """A view of host memory that keeps its owner alive."""
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    return np.asarray(_HostMemory(address, shape, f"<u{dtype.itemsize}", owner)).view(dtype)
+
+
+@dataclass(slots=True, eq=False)
+class Batch:
+    """Samples of one type and rank. Each is C-contiguous; together they need not be.
+
+    Operators never change a batch that they are given, so batches share memory and arrays freely.
+    """
+
+    addresses: np.ndarray  # int64 (N,)
+    shapes: np.ndarray  # int64 (N, ndim)
+    dtype: DALIDataType
+    layout: str = ""
+    gpu: int | None = None  # the device's number; None in host memory
+    owners: tuple[Any, ...] = ()
+    sources: Sources | None = None
+
+    @staticmethod
+    def from_dense(array: np.ndarray, layout: str = "") -> Batch:
+        """Wraps an array whose first axis counts the samples. Copies only if it is not contiguous."""
+        array = np.asarray(array, order="C")
+        shapes = np.empty((len(array), array.ndim - 1), np.int64)
+        shapes[:] = array.shape[1:]
+        addresses = address_of(array) + np.arange(len(array)) * (array.nbytes // max(len(array), 1))
+        return Batch(addresses, shapes, dali_dtype(array.dtype), layout, None, (array,))
+
+    @staticmethod
+    def from_samples(samples: Sequence[np.ndarray], layout: str = "") -> Batch:
+        """Wraps one or more arrays. Copies only those that are not contiguous."""
+        arrays = tuple(np.asarray(sample, order="C") for sample in samples)
+        for index, array in enumerate(arrays):
+            if (array.dtype, array.ndim) != (arrays[0].dtype, arrays[0].ndim):
+                raise ValueError(
+                    f"the samples of a batch must share a type and a number of dimensions, but sample 0 is "
+                    f"{arrays[0].dtype} {arrays[0].shape} and sample {index} is {array.dtype} {array.shape}."
+                )
+        addresses = np.array([address_of(array) for array in arrays], np.int64)
+        shapes = np.array([array.shape for array in arrays], np.int64)
+        return Batch(addresses, shapes, dali_dtype(arrays[0].dtype), layout, None, (arrays,))
+
+    def __len__(self) -> int:
+        return len(self.addresses)
+
+    @property
+    def ndim(self) -> int:
+        return self.shapes.shape[1]
+
+    @property
+    def itemsize(self) -> int:
+        return numpy_dtype(self.dtype).itemsize
+
+    @property
+    def volumes(self) -> np.ndarray:
+        return self.shapes.prod(axis=1)
+
+    @property
+    def sample_bytes(self) -> np.ndarray:
+        return self.volumes * self.itemsize
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.shapes[1:].tobytes() == self.shapes[:-1].tobytes()
+
+    @property
+    def is_contiguous(self) -> bool:
+        return (self.addresses + self.sample_bytes)[:-1].tobytes() == self.addresses[1:].tobytes()
+
+    @property
+    def dense_shape(self) -> tuple[int, ...]:
+        """The shape of a uniform batch as one tensor."""
+        return (len(self), *(self.shapes[0].tolist() if len(self) else [0] * self.ndim))
+
+    def source(self, index: int) -> str:
+        return self.sources(index) if self.sources else ""
+
+    def replace(self, **changes: Any) -> Batch:
+        return replace(self, **changes)
+
+    def select(self, indices: np.ndarray) -> Batch:
+        """The samples at `indices`, in the same memory."""
+        names = self.sources
+        sources = (lambda index: names(int(indices[index]))) if names else None
+        return Batch(
+            self.addresses[indices], self.shapes[indices], self.dtype, self.layout, self.gpu, self.owners, sources
+        )
+
+    def sample(self, index: int) -> np.ndarray:
+        """A view of one sample of a host batch."""
+        assert self.gpu is None
+        shape = tuple(self.shapes[index].tolist())
+        return host_array(int(self.addresses[index]), shape, numpy_dtype(self.dtype), self.owners)
+
+    def dense(self) -> np.ndarray:
+        """A uniform host batch as one array: a view if it is contiguous, else a copy."""
+        assert self.gpu is None
+        if not self.is_uniform:
+            raise ValueError(self.describe_raggedness())
+        if not self.is_contiguous:
+            return np.stack([self.sample(index) for index in range(len(self))], dtype=numpy_dtype(self.dtype))
+        address = int(self.addresses[0]) if len(self) else 0
+        return host_array(address, self.dense_shape, numpy_dtype(self.dtype), self.owners)
+
+    def describe_raggedness(self) -> str:
+        other = int((self.shapes != self.shapes[0]).any(axis=1).argmax())
+        return (
+            f"the samples differ in shape: sample 0 is {tuple(self.shapes[0].tolist())} "
+            f"and sample {other} is {tuple(self.shapes[other].tolist())}"
+        )

@@ -1,0 +1,1 @@
+"""Threads, memory, CUDA streams and kernels: everything that work runs on."""

@@ -1,0 +1,211 @@
+"""The CUDA driver, loaded on first use."""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from stoker import _native, _settings
+from stoker._device import compiler
+from stoker.errors import InvalidValue, NoGpuWarning, StokerError
+
+# In the order of CudaStream::Function.
+NATIVE_FUNCTIONS = (
+    "cuCtxPushCurrent",
+    "cuCtxPopCurrent",
+    "cuGetErrorName",
+    "cuMemcpyAsync",
+    "cuMemsetD8Async",
+    "cuStreamWaitEvent",
+    "cuEventRecord",
+    "cuEventSynchronize",
+    "cuLaunchKernel",
+)
+_ABI_VERSION = 12000
+_FIRST_WITH_CONTEXT_EVENTS = 12050
+
+
+def _checked(result: tuple[Any, ...]) -> Any:
+    status, *values = result
+    if status:
+        error = MemoryError if status.name == "CUDA_ERROR_OUT_OF_MEMORY" else StokerError
+        raise error(f"the CUDA driver reported {status.name}")
+    return values[0] if values else None
+
+
+class Gpu:
+    """One device's primary context, which torch, JAX and CuPy use too. Handles are plain integers."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self._cuda = cuda = _driver()
+        device = _checked(cuda.cuDeviceGet(number))
+        self._context = _checked(cuda.cuDevicePrimaryCtxRetain(device))
+        self.name = _checked(cuda.cuDeviceGetName(128, device)).split(b"\0")[0].decode()
+        major, minor = (
+            _checked(cuda.cuDeviceGetAttribute(getattr(cuda.CUdevice_attribute, attribute), device))
+            for attribute in (
+                "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR",
+                "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR",
+            )
+        )
+        self._architecture = 10 * major + minor
+        self._functions = [
+            int(_checked(cuda.cuGetProcAddress(name.encode(), _ABI_VERSION, 0))) for name in NATIVE_FUNCTIONS
+        ]
+        self._has_context_events = _checked(cuda.cuDriverGetVersion()) >= _FIRST_WITH_CONTEXT_EVENTS
+        self._modules: dict[str, Any] = {}
+        self._kernels: dict[tuple[str, str], int] = {}
+        self._loading = threading.Lock()
+        self._spare_events: list[int] = []
+
+    @contextmanager
+    def _current(self) -> Iterator[Any]:
+        _checked(self._cuda.cuCtxPushCurrent(self._context))
+        try:
+            yield self._cuda
+        finally:
+            self._cuda.cuCtxPopCurrent()
+
+    def _call(self, function: str, *arguments: Any) -> Any:
+        with self._current() as cuda:
+            return _checked(getattr(cuda, function)(*arguments))
+
+    def allocate(self, size: int) -> int:
+        return int(self._call("cuMemAlloc", size))
+
+    def free(self, address: int) -> None:
+        self._call("cuMemFree", address)
+
+    def allocate_pinned(self, size: int) -> int:
+        return int(self._call("cuMemHostAlloc", size, self._cuda.CU_MEMHOSTALLOC_PORTABLE))
+
+    def free_pinned(self, address: int) -> None:
+        self._call("cuMemFreeHost", address)
+
+    def copy(self, target: int, source: int, size: int, stream: int = 0) -> None:
+        """Enqueues a copy between any two addresses."""
+        if size:
+            self._call("cuMemcpyAsync", target, source, size, stream)
+
+    def synchronize(self, stream: int = 0) -> None:
+        self._call("cuStreamSynchronize", stream)
+
+    def open_stream(self) -> tuple[Any, int, int]:
+        """A maker of native steps, its stream, and the event that it sleeps on."""
+        with self._current() as cuda:
+            # Loading is a small share of the GPU's work, and the training loop waits for it, so it goes first.
+            _, _, highest = cuda.cuCtxGetStreamPriorityRange()
+            stream = int(_checked(cuda.cuStreamCreateWithPriority(cuda.CUstream_flags.CU_STREAM_NON_BLOCKING, highest)))
+            flags = cuda.CUevent_flags.CU_EVENT_BLOCKING_SYNC | cuda.CUevent_flags.CU_EVENT_DISABLE_TIMING
+            event = int(_checked(cuda.cuEventCreate(flags)))
+        return _native.CudaStream(self._functions, int(self._context), stream, event), stream, event
+
+    def close_stream(self, stream: int, event: int) -> None:
+        self._call("cuEventDestroy", event)
+        self._call("cuStreamDestroy", stream)
+
+    def fence(self) -> int | None:
+        """An event that follows all the work now queued on every stream, whoever queued it.
+
+        Old drivers have no such event, so this waits for that work instead, and gives None.
+        """
+        if not self._has_context_events:
+            self._call("cuCtxSynchronize")
+            return None
+        try:
+            event = self._spare_events.pop()
+        except IndexError:
+            event = int(self._call("cuEventCreate", self._cuda.CUevent_flags.CU_EVENT_DISABLE_TIMING))
+        _checked(self._cuda.cuCtxRecordEvent(self._context, event))
+        return event
+
+    def has_passed(self, fence: int) -> bool:
+        return not self._cuda.cuEventQuery(fence)[0]
+
+    def wait(self, fence: int) -> None:
+        self._call("cuEventSynchronize", fence)
+
+    def recycle(self, fence: int) -> None:
+        self._spare_events.append(fence)
+
+    def kernel(self, source: str, name: str) -> int:
+        """`source` is a .cu file's path inside the package."""
+        if (source, name) not in self._kernels:
+            with self._loading:
+                if source not in self._modules:
+                    self._modules[source] = self._load(source)
+                self._kernels[source, name] = int(
+                    self._call("cuModuleGetFunction", self._modules[source], name.encode())
+                )
+        return self._kernels[source, name]
+
+    def _load(self, source: str) -> Any:
+        try:
+            return self._call("cuModuleLoadData", compiler.cached_binary(source, self._architecture))
+        except StokerError:  # another machine, with a newer driver, may have filled the cache
+            return self._call("cuModuleLoadData", compiler.compile_binary(source, self._architecture))
+
+
+class _Unavailable(Exception):
+    pass
+
+
+@cache
+def _driver() -> Any:
+    try:
+        from cuda.bindings import driver
+    except ImportError:
+        raise _Unavailable(
+            'stoker was installed without CUDA support (pip install ".[cuda13]", or ".[cuda12]")'
+        ) from None
+    try:
+        status = driver.cuInit(0)[0]
+    except Exception:  # each release of cuda-bindings has its own exception for a missing library
+        raise _Unavailable("no NVIDIA driver was found") from None
+    if status:
+        raise _Unavailable(f"the CUDA driver reported {status.name}")
+    return driver
+
+
+@cache
+def why_no_gpu() -> str | None:
+    try:
+        _driver()
+    except _Unavailable as reason:
+        return str(reason)
+    return None
+
+
+@cache
+def get_gpu(number: int) -> Gpu:
+    count = _checked(_driver().cuDeviceGetCount())
+    if not 0 <= number < count:
+        raise InvalidValue(f"device_id is {number}, but this process sees {count} GPU(s), numbered from 0.")
+    return Gpu(number)
+
+
+def current_device() -> int:
+    """The device that this thread last chose, through any library."""
+    status, device = _driver().cuCtxGetDevice()
+    return 0 if status else int(device)
+
+
+_warned = False
+
+
+def find_gpu(number: int | None) -> Gpu | None:
+    """The GPU to run on (the current one if `number` is None), or None, after one warning, if there is none."""
+    global _warned
+    reason = why_no_gpu()
+    if reason is None:
+        return get_gpu(current_device() if number is None else number)
+    if _settings.REQUIRE_GPU.get():
+        raise StokerError(f"STOKER_REQUIRE_GPU=1 is set, and no GPU can be used: {reason}.")
+    if not _warned:
+        _warned = True
+        message = f"No GPU can be used: {reason}. GPU operators will run on the CPU, with the same results."
+        warnings.warn(message, NoGpuWarning, stacklevel=2)
+    return None

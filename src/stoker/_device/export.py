@@ -1,0 +1,53 @@
+"""Handing finished batches to code outside the engine."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch, offsets_of
+from stoker._device import driver
+from stoker._device.memory import Buffer
+from stoker._device.transfer import contiguous_runs
+
+
+def mark_exported(batch: Batch) -> None:
+    """From now on any stream may use the batch's memory, so its reuse must wait for them all."""
+    for owner in batch.owners:
+        if isinstance(owner, Buffer):
+            owner.exported = True
+
+
+def stream_handle(stream: Any) -> int:
+    """Takes None, an integer, a ctypes pointer, or the stream of torch, CuPy or cuda.core."""
+    if hasattr(stream, "__cuda_stream__"):
+        protocol = stream.__cuda_stream__
+        return int((protocol() if callable(protocol) else protocol)[1])
+    for attribute in ("cuda_stream", "ptr", "handle", "value"):
+        if hasattr(stream, attribute):
+            return int(getattr(stream, attribute) or 0)
+    return int(stream or 0)
+
+
+def copy_out(batch: Batch, target: Any, stream: Any = None, wait: bool = True) -> None:
+    """Copies the samples, one after another, to an address. A host batch needs a host address."""
+    address = int(target.value or 0) if isinstance(target, ctypes.c_void_p) else int(target)
+    targets = offsets_of(batch.sample_bytes)[0] + address
+    if batch.gpu is None:
+        _native.copy_samples(targets, np.ascontiguousarray(batch.addresses), batch.sample_bytes).run_here()
+        return
+    gpu, handle = driver.get_gpu(batch.gpu), stream_handle(stream)
+    for first, size in contiguous_runs(batch):
+        gpu.copy(int(targets[first]), int(batch.addresses[first]), size, handle)
+    if wait:
+        gpu.synchronize(handle)
+    else:
+        mark_exported(batch)
+
+
+def host_copy(batch: Batch) -> Batch:
+    offsets, size = offsets_of(batch.sample_bytes)
+    memory = np.empty(size + 1, np.uint8)
+    copy_out(batch, _native.address_of(memory))
+    return batch.replace(addresses=offsets + _native.address_of(memory), gpu=None, owners=(memory,))

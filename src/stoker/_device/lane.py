@@ -1,0 +1,194 @@
+"""An ordered queue of native work, on the CPU and on one CUDA stream."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Literal
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch, offsets_of
+from stoker._data.dtypes import DALIDataType, numpy_dtype
+from stoker._device.memory import Buffer
+from stoker._device.resources import Resources
+
+Place = Literal["host", "pinned", "device"]
+
+_POOLED_FROM = 1 << 16  # smaller host buffers are quicker from NumPy
+_TABLE_BYTES = 1 << 19
+
+
+class Lane:
+    """Operators queue steps here, and nothing runs until someone needs a result.
+
+    That makes a batch a few long native calls instead of many short ones, each of which would have to win the GIL
+    back. One thread uses a lane at a time. Whatever the steps touch is kept alive until `finish`.
+    """
+
+    def __init__(self, resources: Resources, planners: Any = None) -> None:
+        self.resources = resources
+        self.gpu = resources.gpu
+        self.rank = 0  # lower ranks get the workers first
+        self.stream: Any = None
+        if self.gpu:
+            self.stream, self.stream_handle, self._event = self.gpu.open_stream()
+        self._planners = planners
+        self._steps: list[Any] = []
+        self._checks: list[Callable[[], None]] = []
+        self._kept: list[object] = []
+        self._stream_busy = False
+        self._host_awaits_stream = False
+        self._tables: tuple[Buffer, Buffer] | None = None
+        self._table_bytes = 0
+
+    # Queueing
+
+    def submit(self, step: Any) -> None:
+        """Queues a step that runs on the CPU."""
+        self._await_downloads()
+        self._steps.append(step)
+
+    def submit_small(self, step: Any) -> None:
+        """The same, for microseconds of work: it runs at once if nothing is queued before it."""
+        if self._steps or self._host_awaits_stream:
+            self.submit(step)
+        else:
+            step.run_here()
+
+    def enqueue(self, step: Any, writes_host: bool = False) -> None:
+        """Queues a step that puts work on the stream."""
+        self._steps.append(step)
+        self._stream_busy = True
+        self._host_awaits_stream |= writes_host
+
+    def keep(self, *owners: object) -> None:
+        self._kept.append(owners)
+
+    def check_later(self, check: Callable[[], None]) -> None:
+        """`check` looks at what queued steps reported, and may raise. It runs before anyone sees their results."""
+        self._checks.append(check)
+
+    # Memory
+
+    def take(self, size: int, place: Place) -> Buffer:
+        buffer = self.resources.pools[place].take(size)
+        fence = buffer.block.fence
+        if fence is not None:
+            self.enqueue(self.stream.wait_for(fence), writes_host=place == "pinned")
+            if place == "pinned":
+                self.flush()
+        self._kept.append(buffer)
+        return buffer
+
+    def allocate(self, shapes: np.ndarray, dtype: DALIDataType, layout: str = "", place: Place = "host") -> Batch:
+        """A contiguous batch, not yet written."""
+        shapes = np.asarray(shapes, np.int64, order="C")
+        itemsize = numpy_dtype(dtype).itemsize
+        if shapes.size and int(shapes.max()) ** shapes.shape[1] >> 40:
+            _refuse_absurd_sizes(shapes, itemsize)
+        offsets, size = offsets_of(shapes.prod(axis=1) * itemsize)
+        owner: Any
+        if place == "host" and size < _POOLED_FROM:
+            owner = np.empty(size + 1, np.uint8)
+            address = _native.address_of(owner)
+            self._kept.append(owner)
+        else:
+            owner = self.take(size, place)
+            address = owner.address
+        gpu = self.gpu.number if self.gpu and place == "device" else None
+        return Batch(offsets + address, shapes, dtype, layout, gpu, (owner,))
+
+    def owns(self, batch: Batch) -> bool:
+        """Whether the batch's memory was allocated for the work now on this lane."""
+        return bool(batch.owners) and any(kept is batch.owners[0] for kept in self._kept)
+
+    def table(self, array: np.ndarray, on_gpu: bool) -> int:
+        """The address at which kernels will find a C-contiguous array of parameters."""
+        if not on_gpu:
+            self._kept.append(array)
+            return int(_native.address_of(array))
+        size = -(-array.nbytes // 16) * 16
+        if self._tables is None or self._table_bytes + size > self._tables[0].size:
+            staging = self.take(max(size, _TABLE_BYTES), "pinned")
+            self._tables, self._table_bytes = (staging, self.take(staging.size, "device")), 0
+        staged, target = (buffer.address + self._table_bytes for buffer in self._tables)
+        self._table_bytes += size
+        _native.write_at(staged, array)
+        self.enqueue(self.stream.copy(target, staged, array.nbytes))
+        return target
+
+    # Running
+
+    def flush(self) -> None:
+        """Runs what is queued. After this, host results can be read; the stream may still be busy."""
+        self._await_downloads()
+        self._run_steps()
+        run_checks(self.take_checks())
+
+    def map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+        """Runs Python code that releases the GIL, such as a codec, for several samples at once, and waits for it."""
+        if self._planners is not None:
+            self._planners.add(-1)
+        try:
+            return self.resources.map(function, items)
+        finally:
+            if self._planners is not None:
+                self._planners.add(1)
+
+    def take_checks(self) -> list[Callable[[], None]]:
+        checks, self._checks = self._checks, []
+        return checks
+
+    def finish(self, done: Any = None) -> None:
+        """Completes all work, on the GPU too, and counts the latch `done` down without waiting for the GIL."""
+        if self._stream_busy:
+            self._steps.append(self.stream.synchronize())
+        if done is not None:
+            self._steps.append(done.count_down_step())
+        self._run_steps()
+        self._reset()
+        run_checks(self.take_checks())
+
+    def abandon(self) -> None:
+        """Drops what is queued, and lets what has started end, so that its memory can be reused."""
+        self._steps, self._checks = [], []
+        if self._stream_busy:
+            with suppress(RuntimeError):  # the error that brought us here is the one to report
+                _native.run_steps([self.stream.synchronize()], None, 0, self._planners)
+        self._reset()
+
+    def close(self) -> None:
+        self.abandon()
+        if self.gpu and self.stream:
+            self.stream = None
+            with suppress(RuntimeError):
+                self.gpu.close_stream(self.stream_handle, self._event)
+
+    def _await_downloads(self) -> None:
+        if self._host_awaits_stream:
+            self._steps.append(self.stream.synchronize())
+            self._host_awaits_stream = False
+
+    def _run_steps(self) -> None:
+        if self._steps:
+            steps, self._steps = self._steps, []
+            self._kept.append(steps)
+            _native.run_steps(steps, self.resources.threads, self.rank, self._planners)
+
+    def _reset(self) -> None:
+        self._stream_busy = self._host_awaits_stream = False
+        self._kept, self._tables = [], None
+
+
+def run_checks(checks: list[Callable[[], None]]) -> None:
+    for check in checks:
+        check()
+
+
+def _refuse_absurd_sizes(shapes: np.ndarray, itemsize: int) -> None:
+    sizes = shapes.prod(axis=1, dtype=np.float64) * itemsize
+    if sizes.sum() > 2.0**46:
+        sample = int(sizes.argmax())
+        raise ValueError(
+            f"sample {sample} would have shape {tuple(shapes[sample].tolist())}, which no memory can hold."
+        )

@@ -1,0 +1,54 @@
+"""What the batches of one pipeline share."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, TypeVar
+
+from stoker import _native, _settings
+from stoker._device.driver import Gpu
+from stoker._device.memory import Pool, host_pool
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Resources:
+    def __init__(self, num_threads: int, gpu: Gpu | None, spare_blocks: int = 0) -> None:
+        _native.use_instruction_set(_settings.INSTRUCTION_SET.get())
+        self.num_threads = num_threads
+        self.gpu = gpu
+        self.threads = _native.ThreadPool(num_threads)
+        self.pools = {"host": host_pool()}
+        if gpu:
+            self.pools["pinned"] = Pool(gpu.allocate_pinned, gpu.free_pinned, gpu, spare_blocks)
+            self.pools["device"] = Pool(gpu.allocate, gpu.free, gpu, spare_blocks)
+        self.counters: Counter[str] = Counter()
+        self._lock = threading.Lock()
+        self._python_threads: ThreadPoolExecutor | None = None
+
+    def count(self, event: str, times: int) -> None:
+        with self._lock:
+            self.counters[event] += times
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        with self._lock:
+            if self._python_threads is None:
+                from concurrent.futures import ThreadPoolExecutor
+
+                self._python_threads = ThreadPoolExecutor(self.num_threads, "stoker-python")
+        return list(self._python_threads.map(function, items))
+
+    def cancel(self) -> None:
+        """Abandons queued work and joins the workers. Lanes that are waiting for them get an exception."""
+        self.threads.close()
+        if self._python_threads:
+            self._python_threads.shutdown(cancel_futures=True)
+
+    def close(self) -> None:
+        self.cancel()
+        for pool in self.pools.values():
+            pool.close()

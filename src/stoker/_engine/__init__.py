@@ -1,0 +1,1 @@
+"""Runs graphs, several batches ahead of the caller."""

@@ -1,0 +1,48 @@
+"""Plans one batch of a graph on a lane."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._device.lane import Lane
+from stoker._device.transfer import copy_batch
+from stoker._graph.call import Call, Deferred
+from stoker._graph.graph import Graph
+from stoker._graph.node import Edge, Node
+
+
+def evaluate(graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any]) -> list[Batch]:
+    """Gives the graph's outputs, contiguous. They hold their values once the lane has finished."""
+    values: dict[Edge, Any] = {}
+    for node in graph.nodes:
+        inputs = [values[graph.resolve(edge)] for edge in node.inputs]
+        per_sample = {name: values[graph.resolve(edge)] for name, edge in node.per_sample.items()}
+        on_gpu = node.device != "cpu" and lane.gpu is not None
+        call = Call(node, lane, on_gpu, positions, graph.keys.get(node, 0), tickets.get(node), per_sample)
+        for index, output in enumerate(execute(call, inputs, may_defer=node in graph.fused)):
+            values[Edge(node, index)] = output
+
+    outputs: list[Batch] = []
+    for edge in graph.outputs:
+        batch = values[graph.resolve(edge)]
+        # The caller may write to an output, so it shares memory with no other, and with no operator's constants.
+        shared = any(batch.owners[0] is other.owners[0] for other in outputs) or not lane.owns(batch)
+        outputs.append(copy_batch(lane, batch, batch.gpu is not None) if shared or not batch.is_contiguous else batch)
+    return outputs
+
+
+def execute(call: Call, inputs: list[Any], may_defer: bool) -> list[Any]:
+    try:
+        result = call.node.operator.execute(call, *inputs)
+        outputs = list(result) if isinstance(result, list | tuple) else [result]
+        for index, output in enumerate(outputs):
+            if isinstance(output, Deferred) and not (may_defer and index == 0):
+                outputs[index] = output = output.materialize(call)
+            if output.sources is None and inputs:
+                output.sources = inputs[0].sources
+    except Exception as error:
+        raise call.node.site.blame(error)  # noqa: B904 - blame sets the cause
+    call.lane.keep(inputs, call.per_sample)
+    return outputs

@@ -1,0 +1,1 @@
+"""Operator declarations, and the graph that calls to them build."""

@@ -1,0 +1,134 @@
+"""What an operator is given to work on one batch."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stoker._data.batch import Batch, Sources
+from stoker._data.dtypes import DALIDataType, numpy_dtype
+from stoker._device.lane import Lane
+from stoker._graph.node import Node
+from stoker.errors import SampleError, SampleFailure
+
+_FAILURES_SHOWN = 5
+
+
+class Deferred(ABC):
+    """A batch that is described but not yet computed, so that the next operator can add its own work to the same pass."""
+
+    shapes: np.ndarray
+    dtype: DALIDataType
+    layout: str
+    sources: Sources | None
+
+    @abstractmethod
+    def materialize(self, call: Call) -> Batch: ...
+
+
+@dataclass(slots=True)
+class Call:
+    node: Node
+    lane: Lane
+    on_gpu: bool
+    positions: np.ndarray  # each sample's place in the source stream: the counter for random draws
+    key: int
+    ticket: Any
+    per_sample: Mapping[str, Batch]
+
+    @property
+    def batch_size(self) -> int:
+        return len(self.positions)
+
+    def allocate(self, shapes: np.ndarray, dtype: DALIDataType, layout: str = "") -> Batch:
+        return self.lane.allocate(shapes, dtype, layout, "device" if self.on_gpu else "host")
+
+    def table(self, array: np.ndarray) -> int:
+        return self.lane.table(array, self.on_gpu)
+
+    def concrete(self, value: Batch | Deferred) -> Batch:
+        return value.materialize(self) if isinstance(value, Deferred) else value
+
+    def readable(self, batch: Batch) -> Batch:
+        """Completes the work that fills a host batch, so that Python can look at its values."""
+        self.lane.flush()
+        return batch
+
+    def scalars(self, name: str) -> np.ndarray:
+        """An argument's value for each sample: shape (N,)."""
+        if name not in self.per_sample:
+            return np.full(self.batch_size, getattr(self.node.operator, name), self._argument_type(name))
+        return self.vectors(name, 1)[:, 0]
+
+    def vectors(self, name: str, length: int | None = None) -> np.ndarray:
+        """An argument's values for each sample: shape (N, length). A lone value is repeated to fill `length`."""
+        if name in self.per_sample:
+            values = self._per_sample_values(name)
+        else:
+            constant = np.array(getattr(self.node.operator, name), self._argument_type(name), ndmin=1)
+            values = constant[None].repeat(self.batch_size, axis=0)
+        if length is None or values.shape[1] == length:
+            return values
+        if values.shape[1] == 1:
+            return values.repeat(length, axis=1)
+        raise ValueError(
+            f"'{name}' must have {length} value{'s' * (length != 1)} for each sample, not {values.shape[1]}."
+        )
+
+    def fail(self, verb: str, causes: Mapping[int, str], sources: Sources | None) -> SampleError:
+        """The error for samples that are bad in themselves."""
+        failures = [SampleFailure(i, sources(i) if sources else "", causes[i]) for i in sorted(causes)]
+        lines = [
+            f"cannot {verb} {describe_sample(f.sample, f.source)}: {f.cause.rstrip('.')}."
+            for f in failures[:_FAILURES_SHOWN]
+        ]
+        if len(failures) > _FAILURES_SHOWN:
+            lines.append(f"{len(failures) - _FAILURES_SHOWN} more samples of this batch failed too.")
+        lines.append(
+            "Mend or remove the file. To skip just this batch, catch the error: the next batch is not affected."
+        )
+        return SampleError(self.node.locate("\n".join(lines)), failures)
+
+    def check_later(self, verb: str, find_causes: Callable[[], Mapping[int, str]], sources: Sources | None) -> None:
+        """Asks `find_causes` which samples failed, once the steps queued so far have run."""
+
+        def check() -> None:
+            if causes := find_causes():
+                raise self.fail(verb, causes, sources)
+
+        self.lane.check_later(check)
+
+    def _argument_type(self, name: str) -> Any:
+        return np.float32 if self.node.operator.arguments[name].kind is float else np.int64
+
+    def _per_sample_values(self, name: str) -> np.ndarray:
+        batch = self.readable(self.per_sample[name])
+        volumes = batch.volumes
+        if not batch.is_uniform:
+            if (volumes != volumes[0]).any():
+                raise ValueError(
+                    f"'{name}' must have as many values for every sample, but {batch.describe_raggedness()}."
+                )
+            batch = batch.replace(shapes=volumes[:, None])
+        values = batch.dense().reshape(len(batch), int(volumes[0]) if len(batch) else 1)
+        converted = values.astype(self._argument_type(name))
+        if converted.dtype.kind == "i" and numpy_dtype(batch.dtype).kind not in "iub":
+            require(converted == values, f"'{name}' must be a whole number", values, batch.sources)
+        return converted
+
+
+def describe_sample(index: int, source: str) -> str:
+    printable = source.encode(errors="backslashreplace").decode()  # file names need not be valid UTF-8
+    return f"{printable} (sample {index})" if source else f"sample {index}"
+
+
+def require(holds: np.ndarray, rule: str, values: np.ndarray | Sequence[Any], sources: Sources | None = None) -> None:
+    """Raises for the first sample where `holds` (N, ...) is not all true, showing its entry in `values`."""
+    if not holds.all():
+        index = int(holds.reshape(len(holds), -1).all(axis=1).argmin())
+        found = np.squeeze(values[index]).tolist()
+        raise ValueError(f"{rule}, but {describe_sample(index, sources(index) if sources else '')} has {found}.")

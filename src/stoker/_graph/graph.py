@@ -1,0 +1,59 @@
+"""A set of nodes in running order, as the rewrites leave it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from stoker._graph.node import Edge, Node
+
+
+@dataclass
+class Graph:
+    """Nodes may belong to several graphs, so rewrites change the graph and never the nodes."""
+
+    nodes: list[Node]
+    outputs: Sequence[Edge]
+    keys: dict[Node, int] = field(default_factory=dict)  # of the random operators
+    merged: dict[Node, Node] = field(default_factory=dict)  # a removed node, and the equal one that stands for it
+    fused: set[Node] = field(default_factory=set)  # nodes that hand their output on without computing it
+
+    @staticmethod
+    def from_trace(traced: Iterable[Node], outputs: Sequence[Edge], seed: int) -> Graph:
+        nodes = sorted(reachable([*traced, *(edge.node for edge in outputs)]), key=lambda node: node.serial)
+        random = [node for node in nodes if node.operator.is_random]
+        return Graph(nodes, outputs, {node: random_key(node, seed, place) for place, node in enumerate(random)})
+
+    def resolve(self, edge: Edge) -> Edge:
+        return Edge(self.merged[edge.node], edge.output) if edge.node in self.merged else edge
+
+    def fused_chains(self) -> list[list[Node]]:
+        """The runs of operators that share one pass."""
+        chains: dict[Node, list[Node]] = {}
+        for node in self.nodes:
+            before = self.resolve(node.inputs[0]).node if node.inputs else None
+            if before in self.fused or node in self.fused:
+                chains[node] = [*(chains.pop(before, []) if before in self.fused else []), node]
+        return list(chains.values())
+
+
+def reachable(roots: Iterable[Node]) -> set[Node]:
+    found: set[Node] = set()
+    pending = list(roots)
+    while pending:
+        node = pending.pop()
+        if node not in found:
+            found.add(node)
+            pending.extend(edge.node for edge in node.dependencies)
+    return found
+
+
+def derive_key(*parts: int | str) -> int:
+    """A 63-bit Philox key. Changing this changes every random stream, and so the checkpoint format."""
+    return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest(), "little") >> 1
+
+
+def random_key(node: Node, seed: int, place: int) -> int:
+    own_seed = node.operator.constants.get("seed", -1)
+    return derive_key("operator", own_seed) if own_seed >= 0 else derive_key("pipeline", seed, place)

@@ -1,0 +1,80 @@
+"""A node is one call of an operator; an edge is one of its outputs."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stoker._graph.operator import Operator
+from stoker.errors import InvalidType, InvalidValue, MissingFile, StokerError
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_serials = itertools.count()
+
+
+class CallSite(NamedTuple):
+    """How the user spelled an operator, and where."""
+
+    spelling: str
+    file: str
+    line: int
+
+    @staticmethod
+    def here(spelling: str) -> CallSite:
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+            frame = frame.f_back
+        return CallSite(spelling, frame.f_code.co_filename, frame.f_lineno)
+
+    def locate(self, message: str) -> str:
+        return f"{self.spelling} ({os.path.basename(self.file)}:{self.line}): {message}"
+
+    def blame(self, error: Exception) -> Exception:
+        """The error to raise for one that an operator raised."""
+        if isinstance(error, StopIteration) or str(error).startswith(self.locate("")) or hasattr(error, "failures"):
+            return error
+        kinds = (
+            (ValueError, InvalidValue),
+            (TypeError, InvalidType),
+            (FileNotFoundError, MissingFile),
+            (MemoryError, MemoryError),
+        )
+        kind = next((ours for theirs, ours in kinds if isinstance(error, theirs)), None)
+        known = kind is not None or isinstance(error, RuntimeError)
+        blamed = (kind or StokerError)(self.locate(str(error) if known else f"{type(error).__name__}: {error}"))
+        blamed.__cause__ = error
+        return blamed
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    operator: Operator
+    device: str  # "cpu", "gpu", or "mixed" (from the CPU to the GPU)
+    inputs: tuple[Edge, ...]
+    per_sample: dict[str, Edge]
+    site: CallSite
+    name: str | None = None
+    serial: int = field(default_factory=lambda: next(_serials))  # a node is always younger than its inputs
+
+    @property
+    def output_device(self) -> str:
+        return "cpu" if self.device == "cpu" else "gpu"
+
+    @property
+    def dependencies(self) -> tuple[Edge, ...]:
+        return (*self.inputs, *self.per_sample.values())
+
+    def locate(self, message: str) -> str:
+        return self.site.locate(message)
+
+
+class Edge(NamedTuple):
+    node: Node
+    output: int
+
+    @property
+    def device(self) -> str:
+        return self.node.output_device

@@ -1,0 +1,164 @@
+"""The base class of operators. A subclass is the one declaration that every front end is generated from."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType
+from stoker._graph.arguments import REQUIRED, Arg, hint
+
+if TYPE_CHECKING:
+    from stoker._graph.call import Call
+
+REGISTRY: dict[str, type[Operator]] = {}
+"""Operators by dotted name. A name that starts with an underscore is for the engine's own use."""
+
+
+class Input(NamedTuple):
+    name: str
+    doc: str
+    optional: bool = False
+    on_host: bool = False  # planning reads its values, so it stays on the CPU whatever the operator's device
+    shape_only: bool = False  # its values are never read, so it may be on either device
+
+
+class Output(NamedTuple):
+    shapes: np.ndarray
+    dtype: DALIDataType
+    layout: str = ""
+
+
+@dataclass
+class Plan:
+    outputs: Sequence[Output]
+    parameters: Any = None
+
+
+class Operator:
+    """Declare a subclass with `class Flip(Operator, name="flip")`, a docstring, `inputs`, and an `Arg` for each argument.
+
+    Most operators implement `plan`, which both devices share, and `run`, which queues work on `call.lane` to fill the
+    outputs. One whose shapes depend on the data, or whose result can be fused, overrides `execute` instead. All three
+    run on several threads at once, for different batches, so they must not change the operator. State belongs in
+    `advance`. Raise ValueError or TypeError with a plain sentence: the operator's name and the user's line are added.
+    """
+
+    operator_name: ClassVar[str]
+    arguments: ClassVar[dict[str, Arg]]
+    inputs: ClassVar[tuple[Input, ...]] = ()
+    variadic: ClassVar[bool] = False  # the last input may repeat
+    devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")
+    renamed: ClassVar[Mapping[str, str]] = {}  # old argument names
+    is_random: ClassVar[bool] = False
+    is_stateful: ClassVar[bool] = False
+    defers_output: ClassVar[bool] = False  # `execute` may return a Deferred
+    accepts_deferred: ClassVar[bool] = False  # its first input may be one
+
+    preserve = Arg(bool, False, "Runs the operator even if nothing uses its outputs.")
+    bytes_per_sample_hint = hint(int, (0,), "memory comes from a pool that adapts", many=True)
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        cls.arguments = {key: value for key in dir(cls) if isinstance(value := getattr(cls, key), Arg)}
+        if name is not None:
+            if name in REGISTRY:
+                raise ValueError(f"An operator named '{name}' already exists. Choose another name.")
+            cls.operator_name = name
+            REGISTRY[name] = cls
+
+    def __init__(self, constants: Mapping[str, Any], per_sample: Collection[str] = ()) -> None:
+        """`constants` and `per_sample` hold only declared names: see `canonical_arguments`."""
+        self.constants = {name: self.arguments[name].convert(value) for name, value in constants.items()}
+        self.given = frozenset((*constants, *per_sample))
+        vars(self).update(self.constants)
+        for name in per_sample:
+            if not self.arguments[name].per_sample:
+                raise TypeError(f"'{name}' must be a constant: it cannot vary from sample to sample.")
+        for name, argument in self.arguments.items():
+            if argument.default is REQUIRED and name not in self.given:
+                raise TypeError(f"the argument '{name}' is required. {argument.doc}")
+        self.check()
+
+    @classmethod
+    def canonical_arguments(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Drops None values, follows old names, and refuses unknown ones."""
+        arguments = {}
+        for name, value in given.items():
+            if name in cls.renamed:
+                if value is not None and given.get(cls.renamed[name]) is not None:
+                    raise TypeError(f"'{name}' is an old name for '{cls.renamed[name]}'. Give only the new one.")
+                name = cls.renamed[name]
+            if name == "seed" and name not in cls.arguments:
+                warnings.warn(f"{cls.operator_name} draws nothing at random, so 'seed' has no effect.", stacklevel=5)
+            elif name not in cls.arguments:
+                raise TypeError(f"unknown argument '{name}'.{suggest(name, [*cls.arguments, 'device', 'name'])}")
+            elif value is not None:
+                arguments[name] = value
+        return arguments
+
+    @classmethod
+    def describe(cls) -> str:
+        """The help text: the docstring, then the inputs and arguments."""
+        lines = [inspect.cleandoc(cls.__doc__ or ""), "", f"Devices: {', '.join(cls.devices)}."]
+        if cls.inputs:
+            lines += ["", "Inputs:", *(f"    {i.name}{' (optional)' * i.optional}: {i.doc}" for i in cls.inputs)]
+        lines += ["", "Arguments:"]
+        for argument in sorted(cls.arguments.values(), key=lambda argument: argument.is_hint):
+            varies = "; may vary by sample" * argument.per_sample
+            lines.append(
+                f"    {argument.name} = {argument.default!s} ({argument.describe_kind()}{varies}): {argument.doc}"
+            )
+        return "\n".join(lines)
+
+    def exclusive(self, *groups: str | tuple[str, ...]) -> None:
+        """Refuses arguments from more than one of the groups."""
+        named = [[n for n in ([group] if isinstance(group, str) else group) if n in self.given] for group in groups]
+        clashing = [names[0] for names in named if names]
+        if len(clashing) > 1:
+            raise ValueError(f"'{clashing[0]}' and '{clashing[1]}' cannot be used together. Give only one of them.")
+
+    @property
+    def output_count(self) -> int:
+        return 1
+
+    def check(self) -> None:
+        """Refuses combinations of arguments, when the operator is called."""
+
+    def prepare(self, key: int) -> None:
+        """Does slow set-up, once, before the first batch. `key` is the operator's random key."""
+
+    def advance(self, batch_size: int) -> Any:
+        """Moves a stateful operator on by one batch. Called in order; the result becomes `call.ticket`."""
+        raise NotImplementedError
+
+    def plan(self, call: Call, *inputs: Any) -> Plan:
+        raise NotImplementedError
+
+    def run(self, call: Call, parameters: Any, inputs: Sequence[Batch], outputs: Sequence[Batch]) -> None:
+        raise NotImplementedError
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        """Gives a Batch or a Deferred, or a list of them."""
+        plan = self.plan(call, *inputs)
+        outputs = [call.allocate(*output) for output in plan.outputs]
+        self.run(call, plan.parameters, inputs, outputs)
+        return outputs
+
+
+class RandomOperator(Operator):
+    """Draws from `call.key` and `call.positions`, and from nothing else."""
+
+    is_random = True
+    seed = Arg(int, -1, "Fixes this operator's draws. By default they follow the pipeline's seed.")
+
+
+def suggest(name: str, known: Collection[str]) -> str:
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean '{close[0]}'?" if close else ""

@@ -1,0 +1,4 @@
+#include "_device/tiles.cuh"
+#include "_operators/image/color.h"
+
+STOKER_ELEMENT_KERNEL(color, stoker::ColorJob)

@@ -1,0 +1,69 @@
+"""fn.color_space_conversion."""
+
+from functools import cache
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, DALIImageType
+from stoker._device.kernels import ElementKernel, Kernel
+from stoker._graph.arguments import REQUIRED, Arg
+from stoker._graph.call import Call, require
+from stoker._graph.operator import Input, Operator
+
+COLOR = ElementKernel(_native.color, Kernel("_operators/image/color.cu", "color"))
+_SPACES = (DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY, DALIImageType.YCbCr)
+
+
+def _from_rgb(space: DALIImageType) -> np.ndarray:
+    """An affine map, as a 4x4 matrix. YCbCr is ITU-R BT.601's, with its limited range."""
+    luma, identity = np.array([0.299, 0.587, 0.114, 0]), np.eye(4)
+    if space == DALIImageType.GRAY:
+        return np.array([luma, luma, luma, identity[3]])
+    if space == DALIImageType.YCbCr:
+        rows = np.array([luma * 219, (identity[2] - luma) * 224 / 1.772, (identity[0] - luma) * 224 / 1.402]) / 255
+        rows[:, 3] = 16, 128, 128
+        return np.vstack([rows, identity[3]])
+    return identity[[2, 1, 0, 3]] if space == DALIImageType.BGR else identity
+
+
+@cache
+def _fixed_point_matrix(source: DALIImageType, target: DALIImageType) -> np.ndarray:
+    to_rgb = np.eye(4)[[0, 0, 0, 3]] if source == DALIImageType.GRAY else np.linalg.inv(_from_rgb(source))
+    return np.rint((_from_rgb(target) @ to_rgb)[:3] * 65536).astype(np.int32).ravel()
+
+
+def _channels(space: DALIImageType) -> int:
+    return 1 if space == DALIImageType.GRAY else 3
+
+
+def convert_colors(call: Call, images: Batch, source: DALIImageType, target: DALIImageType) -> Batch:
+    shapes = images.shapes.copy()
+    shapes[:, -1] = _channels(target)
+    output = call.allocate(shapes, DALIDataType.UINT8, images.layout)
+    jobs = np.zeros(len(images), _native.COLOR_JOB)
+    jobs["count"], jobs["matrix"] = shapes[:, :-1].prod(axis=1), _fixed_point_matrix(source, target)
+    jobs["source"], jobs["source_channels"] = images.addresses, _channels(source)
+    jobs["output"], jobs["output_channels"] = output.addresses, _channels(target)
+    COLOR.run(call.lane, jobs, call.on_gpu)
+    return output
+
+
+class ColorSpaceConversion(Operator, name="color_space_conversion"):
+    """Converts between RGB, BGR, gray and YCbCr (ITU-R BT.601, with luma from 16 to 235)."""
+
+    inputs = (Input("images", "uint8 images, frames or volumes, with channels last."),)
+    image_type = Arg(DALIImageType, REQUIRED, "The input's colour space.", choices=_SPACES)
+    output_type = Arg(DALIImageType, REQUIRED, "The output's colour space.", choices=_SPACES)
+
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
+        (images,) = inputs
+        if images.dtype != DALIDataType.UINT8:
+            raise TypeError(f"the input must be uint8, not {images.dtype}. Convert it with fn.cast first.")
+        layout = images.layout or {3: "HWC", 4: "FHWC", 5: "FDHWC"}.get(images.ndim, "")
+        if not layout.endswith("C"):
+            raise ValueError(f"the input must have channels last, as in 'HWC', but its layout is '{layout}'.")
+        found, wanted = images.shapes[:, -1], _channels(self.image_type)
+        require(found == wanted, f"{self.image_type.name} images have {wanted} channel(s)", found, images.sources)
+        return convert_colors(call, images.replace(layout=layout), self.image_type, self.output_type)

@@ -1,0 +1,154 @@
+"""fn.crop and fn.crop_mirror_normalize."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, DALIImageType
+from stoker._graph.arguments import Arg, hint
+from stoker._graph.call import Call, require
+from stoker._graph.operator import Input
+from stoker._operators.image.layouts import VOLUMES_FIRST, Spatial, find_spatial
+from stoker._operators.image.view import RENDER_TYPES, ImageView
+from stoker._operators.image.windows import CropWindow, Window, is_inside, require_inside
+from stoker._operators.tensor.gather import Gather, Normalization
+
+
+class Cropper(CropWindow):
+    inputs = (Input("images", "Images, frames or volumes, with channels first or last."),)
+    defers_output = accepts_deferred = True
+    renamed: ClassVar = {"output_dtype": "dtype"}
+
+    out_of_bounds_policy = Arg(
+        str,
+        "error",
+        'For a window that reaches outside: "error", "pad" (or "constant"), or "trim_to_shape" to cut it short.',
+        choices=("error", "pad", "constant", "trim_to_shape"),
+    )
+    fill_values = Arg(float, (0.0,), "The value of padding in the output, or one for each channel.", many=True)
+    image_type = hint(DALIImageType, None)
+
+    def bounded_window(self, call: Call, images: Any) -> tuple[Spatial, Window, bool]:
+        """The window over the spatial axes, and whether it needs padding."""
+        shapes = images.shapes
+        spatial = find_spatial(images.layout, shapes.shape[1], VOLUMES_FIRST)
+        if self.crops_depth and "FHW" in spatial.layout:  # frames are cropped as if they were depth
+            spatial = Spatial(spatial.layout, slice(spatial.axes.start - 1, spatial.axes.stop))
+        extents = shapes[:, spatial.axes]
+        anchors, sizes = window = self.crop_window(call, extents)
+        if not self.crops or is_inside(window, extents).all():
+            return spatial, window, False
+        if self.out_of_bounds_policy == "error":
+            require_inside(window, extents, images.sources, 'Resize it first, or pass out_of_bounds_policy="pad".')
+        if self.out_of_bounds_policy != "trim_to_shape":
+            return spatial, window, True
+        starts = anchors.clip(0, extents)
+        return spatial, (starts, (anchors + sizes).clip(0, extents) - starts), False
+
+    def fill_for(self, channels: np.ndarray) -> np.ndarray:
+        fill = np.array(self.fill_values, np.float32)
+        if len(fill) != 1:
+            require(
+                channels == len(fill), f"'fill_values' has {len(fill)} values, one for each output channel", channels
+            )
+        return fill
+
+
+def _gather_window(batch: Batch, spatial: Spatial, window: Window, channels: np.ndarray | None = None) -> Gather:
+    anchors, sizes = np.zeros_like(batch.shapes), batch.shapes.copy()
+    anchors[:, spatial.axes], sizes[:, spatial.axes] = window
+    if channels is not None and "C" in spatial.layout:
+        sizes[:, spatial.layout.index("C")] = channels
+    return Gather.of(batch).window(anchors, sizes)
+
+
+def _channel_counts(shapes: np.ndarray, layout: str) -> np.ndarray:
+    return shapes[:, layout.index("C")] if "C" in layout else np.ones(len(shapes), np.int64)
+
+
+def _channel_axis(layout: str) -> int | None:
+    return layout.index("C") if "C" in layout else None
+
+
+class Crop(Cropper, name="crop"):
+    """Cuts a window out of each image."""
+
+    dtype = Arg(DALIDataType, None, "The output's type. By default, the input's.")
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        (images,) = inputs
+        spatial, window, pads = self.bounded_window(call, images)
+        dtype = images.dtype if self.dtype is None else self.dtype
+        if not pads:
+            images = ImageView.of(call, images)
+            if isinstance(images, ImageView) and dtype == images.dtype:
+                return images.crop(*window)
+            if isinstance(images, ImageView) and images.can_cast(dtype):
+                return images.crop(*window).cast(dtype)
+        fill = self.fill_for(_channel_counts(images.shapes, spatial.layout)) if pads else 0.0
+        gather = _gather_window(call.concrete(images), spatial, window)
+        return gather.compute(call, dtype, spatial.layout, channel_axis=_channel_axis(spatial.layout), fill=fill)
+
+
+class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
+    """Crops, mirrors, normalises, converts and transposes in one pass: scale * (input - mean) / std + shift."""
+
+    dtype = Arg(DALIDataType, DALIDataType.FLOAT, "The output's type.", choices=sorted(RENDER_TYPES))
+    mirror = Arg(int, 0, "Swaps left and right if it is not zero.", per_sample=True)
+    mean = Arg(float, (0.0,), "What to subtract: one value, or one for each channel.", many=True, per_sample=True)
+    std = Arg(float, (1.0,), "What to divide by, likewise.", many=True, per_sample=True)
+    scale = Arg(float, 1.0, "A factor on the result, for integer outputs.")
+    shift = Arg(float, 0.0, "An offset on the result, for unsigned outputs.")
+    output_layout = Arg(str, "CHW", "The order of the output's axes. \"\" keeps the input's.")
+    pad_output = Arg(bool, False, "Adds channels of `fill_values` until their number is a power of two.")
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        (images,) = inputs
+        spatial, window, pads = self.bounded_window(call, images)
+        layout = self._layout_for(spatial.layout)
+        channels = padded = _channel_counts(images.shapes, spatial.layout)
+        normalization, mirrored = self._normalization(call, channels, images), call.scalars("mirror") != 0
+        if self.pad_output:
+            padded = 1 << np.ceil(np.log2(np.maximum(channels, 1))).astype(np.int64)
+        fill = (
+            self.fill_for(padded)
+            if pads or (self.pad_output and (padded != channels).any())
+            else np.zeros(1, np.float32)
+        )
+
+        if not pads and layout in ("HWC", "CHW"):
+            images = ImageView.of(call, images, to_normalize=True)
+            if isinstance(images, ImageView):
+                view = images.crop(*window) if self.crops else images
+                if "mirror" in self.given:
+                    view = view.flip(mirrored[:, None] & np.array([False, True]))
+                return view.normalize(normalization, self.dtype, layout, padded, float(fill[-1]))
+
+        gather = _gather_window(call.concrete(images), spatial, window, padded)
+        gather = gather.flip(mirrored[:, None] & np.array([letter == "W" for letter in spatial.layout]))
+        gather = gather.transpose([spatial.layout.index(letter) for letter in layout])
+        width = int(padded.max(initial=1))
+        mean, scale = (np.pad(v, ((0, 0), (0, width - v.shape[1]))) if v.shape[1] > 1 else v for v in normalization[:2])
+        normalization = Normalization(mean, scale, normalization.shift)
+        return gather.compute(
+            call, self.dtype, layout, channel_axis=_channel_axis(layout), normalization=normalization, fill=fill
+        )
+
+    def _layout_for(self, source: str) -> str:
+        if sorted(self.output_layout) == sorted(source):
+            return self.output_layout
+        if self.output_layout == "" or ("output_layout" not in self.given and "C" not in source):
+            return source
+        if "output_layout" not in self.given:  # channels first within each frame
+            return "".join(sorted(source, key="FCDHW".find))
+        raise ValueError(f"'output_layout' is '{self.output_layout}', which is not an order of the input's '{source}'.")
+
+    def _normalization(self, call: Call, channels: np.ndarray, images: Any) -> Normalization:
+        mean, std = call.vectors("mean"), call.vectors("std")
+        for name, values in (("mean", mean), ("std", std)):
+            if values.shape[1] != 1:
+                rule = f"'{name}' has {values.shape[1]} values, so there must be that many channels"
+                require(channels == values.shape[1], rule, channels, images.sources)
+        require(std != 0, "'std' cannot be zero", std)
+        return Normalization(mean, np.float32(self.scale) / std, self.shift)

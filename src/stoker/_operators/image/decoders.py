@@ -1,0 +1,159 @@
+"""fn.decoders.image, its cropping forms, and fn.peek_image_shape."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
+from stoker._device.transfer import copy_batch
+from stoker._graph.arguments import Arg, hint
+from stoker._graph.call import Call, require
+from stoker._graph.operator import Input, Operator
+from stoker._operators.image.color_space import convert_colors
+from stoker._operators.image.encoded import EncodedImages
+from stoker._operators.image.view import MAX_CHANNELS, ImageView
+from stoker._operators.image.windows import CropWindow, RandomWindow, Window, require_inside
+from stoker._operators.tensor.gather import Gather, Normalization, convert
+from stoker._operators.tensor.slice_window import SLICE_INPUTS, SliceWindow
+
+_ENCODED = Input("encoded", "The bytes of image files. The format is told from the content.")
+_SAME_PIXELS = "both devices always give libjpeg-turbo's default pixels"
+_WIDE_TYPES = (DALIDataType.UINT64, DALIDataType.INT64, DALIDataType.BOOL)
+
+
+class Decoder(Operator):
+    inputs: ClassVar[tuple[Input, ...]] = (_ENCODED,)
+    devices = ("cpu", "mixed")
+    defers_output = True
+
+    output_type = Arg(DALIImageType, DALIImageType.RGB, "The colour space. Alpha is dropped, except with ANY_DATA.")
+    dtype = Arg(DALIDataType, DALIDataType.UINT8, "The output's type. Values span its range, or 0 to 1 for floats.")
+    adjust_orientation = Arg(bool, True, "Turns images upright as their EXIF data says.")
+
+    use_fast_idct = hint(bool, False, _SAME_PIXELS)
+    jpeg_fancy_upsampling = hint(bool, False, _SAME_PIXELS)
+    hw_decoder_load = hint(float, 0.65, _SAME_PIXELS)
+    hybrid_huffman_threshold = hint(int, 1_000_000)
+    affine = hint(bool, True)
+    device_memory_padding = hint(int, 1 << 24)
+    device_memory_padding_jpeg2k = hint(int, 0)
+    host_memory_padding = hint(int, 1 << 23)
+    host_memory_padding_jpeg2k = hint(int, 0)
+    preallocate_width_hint = hint(int, 0)
+    preallocate_height_hint = hint(int, 0)
+    memory_stats = hint(bool, False)
+    split_stages = hint(bool, False)
+    use_chunk_allocator = hint(bool, False)
+
+    def check(self) -> None:
+        super().check()
+        if self.dtype in _WIDE_TYPES:
+            raise ValueError(
+                f"'dtype' must be a floating-point type or an integer of at most 32 bits, not {self.dtype}."
+            )
+
+    def window(self, call: Call, extents: np.ndarray, inputs: Sequence[Batch]) -> Window:
+        return np.zeros_like(extents), extents
+
+    def execute(self, call: Call, *inputs: Batch) -> Any:
+        files, *others = inputs
+        to_ycbcr = self.output_type == DALIImageType.YCbCr
+        dtype = DALIDataType.UINT8 if to_ycbcr else self.dtype
+        images = EncodedImages(call, files, self.output_type, self.adjust_orientation)
+        images.decode_others(dtype)
+        extents = images.shapes[:, :2]
+        window = self.window(call, extents, others)
+        require_inside(
+            window, extents, files.sources, "Decode the whole image, then resize it or crop it with padding."
+        )
+        if dtype != DALIDataType.UINT8 or (images.decoded and images.shapes[:, 2].max() > MAX_CHANNELS):
+            return _decode_to_any_type(call, images, window, dtype)
+        view = ImageView(images, images.shapes, files.sources).crop(*window)
+        if not to_ycbcr:
+            return view
+        pixels = convert_colors(call, view.materialize(call), DALIImageType.RGB, DALIImageType.YCbCr)
+        return pixels if self.dtype == dtype else convert(call, pixels, self.dtype, _range_scaling(self.dtype))
+
+
+def _range_scaling(dtype: DALIDataType) -> Normalization:
+    element = numpy_dtype(dtype)
+    top = np.float32(np.iinfo(element).max if element.kind in "iu" else 1)
+    return Normalization(np.zeros((1, 1), np.float32), np.full((1, 1), top / np.float32(255)), 0.0)
+
+
+def _decode_to_any_type(call: Call, images: EncodedImages, window: Window, dtype: DALIDataType) -> Batch:
+    """JPEG files have 8 bits to scale up; the codecs have already given the others at their full depth."""
+    anchors, sizes = window
+    output = call.allocate(np.c_[sizes, images.shapes[:, 2]], dtype, "HWC")
+    indices, jpegs = images.select_jpegs()
+    if len(indices):
+        pixels = ImageView(jpegs, jpegs.shapes, None).crop(anchors[indices], sizes[indices]).materialize(call)
+        Gather.of(pixels).write(call, output.select(indices), normalization=_range_scaling(dtype))
+    if images.decoded:
+        indices = np.array(list(images.decoded))
+        bounds = zip(images.decoded.values(), anchors[indices], (anchors + sizes)[indices], strict=True)
+        pixels = Batch.from_samples([image[top:bottom, left:right] for image, (top, left), (bottom, right) in bounds])
+        Gather.of(copy_batch(call.lane, pixels, True) if call.on_gpu else pixels).write(call, output.select(indices))
+    return output
+
+
+class Image(Decoder, name="decoders.image"):
+    """Decodes JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF, JPEG 2000 and PNM files to HWC images.
+
+    With device="mixed" the output is on the GPU, and sequential JPEG is decoded there, to the same pixels. If a resize
+    or a crop follows, only the part that it reads is decoded.
+    """
+
+    cache_size = Arg(int, 0, "Megabytes of decoded images to keep. Only 0 is supported.", choices=(0,))
+    cache_type = hint(str, "", "there is no cache")
+    cache_threshold = hint(int, 0, "there is no cache")
+    cache_batch_copy = hint(bool, True, "there is no cache")
+    cache_debug = hint(bool, False, "there is no cache")
+
+
+class ImageCrop(Decoder, CropWindow, name="decoders.image_crop"):
+    """Decodes a window of each image: the same pixels as `decoders.image` and then `crop`."""
+
+    def window(self, call: Call, extents: np.ndarray, inputs: Sequence[Batch]) -> Window:
+        return self.crop_window(call, extents)
+
+
+class ImageRandomCrop(Decoder, RandomWindow, name="decoders.image_random_crop"):
+    """Decodes a window of each image, of random area, shape and place."""
+
+    def window(self, call: Call, extents: np.ndarray, inputs: Sequence[Batch]) -> Window:
+        return self.random_window(call, extents)
+
+
+class ImageSlice(Decoder, SliceWindow, name="decoders.image_slice"):
+    """Decodes a slice of each image, given by two inputs or by named arguments, in (x, y) order by default."""
+
+    inputs = (_ENCODED, *SLICE_INPUTS)
+
+    def window(self, call: Call, extents: np.ndarray, inputs: Sequence[Batch]) -> Window:
+        channels = np.full((len(extents), 1), 1 if self.output_type == DALIImageType.GRAY else 3)
+        anchors, sizes = self.slice_window(call, np.c_[extents, channels], "HWC", inputs)
+        if anchors[:, 2].any() or (sizes[:, 2:] != channels).any():
+            raise ValueError(
+                "only the height and the width can be sliced while decoding. Slice the channels afterwards."
+            )
+        return anchors[:, :2], sizes[:, :2]
+
+
+class PeekImageShape(Operator, name="peek_image_shape"):
+    """Gives the (height, width, channels) that decoding would, from the header alone."""
+
+    inputs = (_ENCODED,)
+    devices = ("cpu",)
+    adjust_orientation = Decoder.arguments["adjust_orientation"]
+    image_type = Arg(DALIImageType, DALIImageType.RGB, "The colour space, which decides the number of channels.")
+    dtype = Arg(DALIDataType, DALIDataType.INT64, "The output's type.")
+
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
+        images = EncodedImages(call, inputs[0], self.image_type, self.adjust_orientation)
+        images.measure_others()
+        shapes = images.shapes.astype(numpy_dtype(self.dtype))
+        require(shapes == images.shapes, f"the shape must fit {self.dtype}", images.shapes, inputs[0].sources)
+        return Batch.from_dense(shapes)

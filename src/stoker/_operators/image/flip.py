@@ -1,0 +1,35 @@
+"""fn.flip."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker._graph.arguments import Arg
+from stoker._graph.call import Call
+from stoker._graph.operator import Input, Operator
+from stoker._operators.image.layouts import FRAMES_FIRST, find_spatial
+from stoker._operators.image.view import ImageView
+from stoker._operators.tensor.gather import Gather
+
+
+class Flip(Operator, name="flip"):
+    """Reverses the chosen spatial axes."""
+
+    inputs = (Input("images", "Images, frames or volumes, with channels first or last."),)
+    defers_output = accepts_deferred = True
+    horizontal = Arg(int, 1, "Swaps left and right if it is not zero.", per_sample=True)
+    vertical = Arg(int, 0, "Swaps top and bottom if it is not zero.", per_sample=True)
+    depthwise = Arg(int, 0, "Swaps a volume's front and back if it is not zero.", per_sample=True)
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        (images,) = inputs
+        shapes = images.shapes
+        spatial = find_spatial(images.layout, shapes.shape[1], FRAMES_FIRST)
+        names = ("depthwise", "vertical", "horizontal")[-spatial.ndim :]
+        flipped = np.zeros(shapes.shape, bool)
+        flipped[:, spatial.axes] = np.stack([call.scalars(name) != 0 for name in names], axis=1)
+        if not isinstance(images, ImageView):  # a view takes flips in any layout
+            images = ImageView.of(call, images)
+        if isinstance(images, ImageView):
+            return images.flip(flipped[:, spatial.axes])
+        return Gather.of(images).flip(flipped).compute(call, images.dtype, spatial.layout)

@@ -1,0 +1,1 @@
+"""JPEG decoding: the kernels, and their launch."""

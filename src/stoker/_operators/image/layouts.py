@@ -1,0 +1,26 @@
+"""Finding the spatial axes of images, frames and volumes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+FRAMES_FIRST = ("HW", "HWC", "FHWC", "FDHWC")
+VOLUMES_FIRST = ("HW", "HWC", "DHWC", "FDHWC")
+
+
+class Spatial(NamedTuple):
+    layout: str
+    axes: slice  # of H and W, or of D, H and W
+
+    @property
+    def ndim(self) -> int:
+        return self.axes.stop - self.axes.start
+
+
+def find_spatial(layout: str, ndim: int, defaults: Sequence[str]) -> Spatial:
+    """A batch with no layout gets the one of `defaults` that has its rank."""
+    layout = layout or next((default for default in defaults if len(default) == ndim), "")
+    letters = "DHW" if "D" in layout else "HW"
+    if letters not in layout:
+        found = f"the layout '{layout}'" if layout else f"{ndim} dimension(s) and no layout"
+        raise ValueError(f"the input must hold images or volumes, such as 'HWC', 'CHW' or 'DHWC', but has {found}.")
+    return Spatial(layout, slice(layout.index(letters), layout.index(letters) + len(letters)))

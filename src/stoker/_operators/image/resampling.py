@@ -1,0 +1,120 @@
+"""The arguments that choose a filter, and the passes that apply it."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch, offsets_of
+from stoker._data.dtypes import DALIDataType, DALIInterpType, kernel_type
+from stoker._device.kernels import ElementKernel, Kernel
+from stoker._graph.arguments import Arg, hint
+from stoker._graph.call import Call, require
+from stoker._graph.operator import Input, Operator
+from stoker._operators.image.layouts import FRAMES_FIRST, Spatial, find_spatial
+from stoker._operators.image.resize_geometry import Mapping
+from stoker._operators.image.view import MAX_CHANNELS, ImageView
+
+RESAMPLE = ElementKernel(_native.resample, Kernel("_operators/image/resample.cu", "resample"))
+_LINEAR = DALIInterpType.INTERP_LINEAR
+_WIDEST_FILTER = 1 << 20
+
+
+class Resampler(Operator):
+    inputs = (Input("images", "Images, frames or volumes, with channels first or last."),)
+    defers_output = accepts_deferred = True
+
+    interp_type = Arg(DALIInterpType, _LINEAR, "The filter.", per_sample=True)
+    min_filter = Arg(
+        DALIInterpType, _LINEAR, "The filter for axes that shrink, instead of `interp_type`.", per_sample=True
+    )
+    mag_filter = Arg(
+        DALIInterpType, _LINEAR, "The filter for axes that grow, instead of `interp_type`.", per_sample=True
+    )
+    antialias = Arg(bool, True, "Widens the filter when shrinking, so that every pixel counts. Nearest never does.")
+    dtype = Arg(DALIDataType, None, "The output's type: the input's, which is the default, or FLOAT.")
+    minibatch_size = hint(int, 32, "one launch covers the batch")
+    temp_buffer_hint = hint(int, 0)
+
+    def spatial(self, images: Any) -> tuple[Spatial, np.ndarray]:
+        """The spatial axes, and the samples' extents along them."""
+        shapes = images.shapes
+        spatial = find_spatial(images.layout, shapes.shape[1], FRAMES_FIRST)
+        return spatial, shapes[:, spatial.axes]
+
+    def resample(self, call: Call, images: Any, mapping: Mapping) -> Any:
+        spatial, extents = self.spatial(images)
+        dtype = images.dtype if self.dtype is None else self.dtype
+        if dtype not in (images.dtype, DALIDataType.FLOAT):
+            raise ValueError(
+                f"'dtype' must be FLOAT or the input's type, {images.dtype}, not {dtype}. Use fn.cast afterwards."
+            )
+        if not extents.all():
+            fits = extents.all(axis=1) | ~mapping.sizes.all(axis=1)
+            require(
+                np.asarray(fits), "an empty image has no pixels to resize to a larger size", extents, images.sources
+            )
+        axes = self._axes(call, mapping)
+        if dtype != DALIDataType.UINT8 or spatial.ndim != 2:
+            return _resample_floats(call, call.concrete(images), spatial, axes, dtype)
+        images = ImageView.of(call, images, to_resample=True)
+        if isinstance(images, ImageView):
+            return images.resample(axes)
+        channels = images.shapes[:, spatial.axes.stop :].prod(axis=1)
+        if not images.volumes.all() or not len(images) or channels.max() > MAX_CHANNELS or extents.max() >> 28:
+            return _resample_floats(call, images, spatial, axes, dtype)
+        return _resample_planes(call, images, spatial, axes)
+
+    def _axes(self, call: Call, mapping: Mapping) -> np.ndarray:
+        sizes, start, end = mapping
+        axes = np.zeros(sizes.shape, _native.AXIS)
+        scales = (end - start) / np.maximum(sizes, 1)
+        shrinkage = np.abs(scales)
+        filters: Any = _LINEAR
+        if not self.given.isdisjoint(("interp_type", "min_filter", "mag_filter")):
+            shrinking, growing = (
+                call.scalars(name if name in self.given else "interp_type") for name in ("min_filter", "mag_filter")
+            )
+            filters = np.where(shrinkage > 1, shrinking[:, None], growing[:, None])
+            require(
+                (filters >= 0) & (filters < len(DALIInterpType)), "a filter must be a types.DALIInterpType", filters
+            )
+        if self.antialias and shrinkage.max(initial=0) > _WIDEST_FILTER:
+            require(
+                shrinkage <= _WIDEST_FILTER, f"an axis can shrink by a factor of {_WIDEST_FILTER} at most", shrinkage
+            )
+        axes["origin"], axes["scale"], axes["count"], axes["filter"] = start, scales, sizes, filters
+        axes["stretch"] = np.maximum(shrinkage, 1) if self.antialias else 1
+        return axes
+
+
+def _resample_planes(call: Call, images: Batch, spatial: Spatial, axes: np.ndarray) -> Batch:
+    """Each frame or channel plane is an image of its own, so uint8 gives the same values in every layout."""
+    shapes, (first, last) = images.shapes, (spatial.axes.start, spatial.axes.stop)
+    counts = shapes[:, :first].prod(axis=1)
+    samples, firsts = np.arange(len(images)).repeat(counts), offsets_of(counts)[0]
+    plane_shapes = np.c_[shapes[:, spatial.axes], shapes[:, last:].prod(axis=1)][samples]
+    addresses = images.addresses[samples] + (np.arange(len(samples)) - firsts[samples]) * plane_shapes.prod(axis=1)
+    view = ImageView.of(call, Batch(addresses, plane_shapes, images.dtype, "HWC", images.gpu, images.owners))
+    assert isinstance(view, ImageView)
+    planes = view.resample(axes[samples]).materialize(call)
+    shapes = shapes.copy()
+    shapes[:, spatial.axes] = axes["count"]
+    return planes.replace(addresses=planes.addresses[firsts], shapes=shapes, layout=spatial.layout)
+
+
+def _resample_floats(call: Call, images: Batch, spatial: Spatial, axes: np.ndarray, dtype: DALIDataType) -> Batch:
+    """One axis at a time, outermost first, with nothing rounded until the last."""
+    for place, axis in enumerate(range(spatial.axes.start, spatial.axes.stop)):
+        shapes = images.shapes.copy()
+        shapes[:, axis] = axes["count"][:, place]
+        output = call.allocate(shapes, dtype if place == spatial.ndim - 1 else DALIDataType.FLOAT, spatial.layout)
+        jobs = np.zeros(len(images), _native.RESAMPLE_JOB)
+        jobs["axis"] = axes[:, place]
+        jobs["axis"]["size"], jobs["axis"]["step"] = images.shapes[:, axis], 1
+        jobs["count"], jobs["inner"] = output.volumes * (images.volumes > 0), shapes[:, axis + 1 :].prod(axis=1)
+        jobs["source"], jobs["source_type"] = images.addresses, kernel_type(images.dtype)
+        jobs["output"], jobs["output_type"] = output.addresses, kernel_type(output.dtype)
+        RESAMPLE.run(call.lane, jobs, call.on_gpu)
+        images = output
+    return images

@@ -1,0 +1,65 @@
+"""fn.resize, fn.random_resized_crop and fn.resize_crop_mirror."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIImageType
+from stoker._device.transfer import copy_batch
+from stoker._graph.arguments import REQUIRED, Arg, hint
+from stoker._graph.call import Call
+from stoker._operators.image.resampling import Resampler
+from stoker._operators.image.resize_geometry import Mapping, ResizeGeometry
+from stoker._operators.image.windows import CropWindow, RandomWindow
+
+
+class Resize(Resampler, ResizeGeometry, name="resize"):
+    """Resizes images or volumes, or a region of them. Pixels beyond the edge repeat the edge."""
+
+    save_attrs = Arg(bool, False, "Adds a second output: each input's spatial extents, as int32.")
+    image_type = hint(DALIImageType, None)
+
+    @property
+    def output_count(self) -> int:
+        return 1 + self.save_attrs
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        (images,) = inputs
+        _, extents = self.spatial(images)
+        resized = self.resample(call, images, self.mapping(call, extents))
+        if not self.save_attrs:
+            return resized
+        return [resized, copy_batch(call.lane, Batch.from_dense(extents.astype(np.int32)), call.on_gpu)]
+
+
+class RandomResizedCrop(Resampler, RandomWindow, name="random_resized_crop"):
+    """Resizes a window of random area, shape and place. The filter reads real pixels beyond the window's edge."""
+
+    size = Arg(int, REQUIRED, "The output's (height, width).", many=True, minimum=1)
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        (images,) = inputs
+        spatial, extents = self.spatial(images)
+        if spatial.ndim != 2:
+            raise ValueError(f"the input must hold flat images, but its layout is '{spatial.layout}'.")
+        anchors, sizes = self.random_window(call, extents)
+        return self.resample(call, images, Mapping(call.vectors("size", 2), anchors, anchors + sizes))
+
+
+class ResizeCropMirror(Resampler, ResizeGeometry, CropWindow, name="resize_crop_mirror"):
+    """Resizes, crops and flips, computing only the pixels inside the window."""
+
+    mirror = Arg(
+        int, 0, "The sum of 1 to flip left and right, 2 top and bottom, and 4 front and back.", per_sample=True
+    )
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        (images,) = inputs
+        spatial, extents = self.spatial(images)
+        resized, start, end = self.mapping(call, extents)
+        anchors, sizes = self.crop_window(call, resized)
+        scales = (end - start) / np.maximum(resized, 1)
+        start, end = start + anchors * scales, start + (anchors + sizes) * scales
+        flipped = call.scalars("mirror")[:, None] & np.array([4, 2, 1])[-spatial.ndim :] != 0
+        return self.resample(call, images, Mapping(sizes, np.where(flipped, end, start), np.where(flipped, start, end)))

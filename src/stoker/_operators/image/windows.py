@@ -1,0 +1,107 @@
+"""The arguments that choose a window of an image, shared by the operators that crop."""
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Sources
+from stoker._graph.arguments import Arg
+from stoker._graph.call import Call, describe_sample, require
+from stoker._graph.operator import Operator, RandomOperator
+
+Window = tuple[np.ndarray, np.ndarray]
+"""Anchors and sizes, each int64 (N, spatial axes)."""
+
+LARGEST_EXTENT = 1 << 28
+
+
+def round_half_away(values: np.ndarray) -> np.ndarray:
+    return np.trunc(values + np.copysign(0.5, values, dtype=np.float64)).astype(np.int64)
+
+
+def is_inside(window: Window, extents: np.ndarray) -> np.ndarray:
+    anchors, sizes = window
+    return (anchors >= 0) & (anchors + sizes <= extents)
+
+
+def require_inside(window: Window, extents: np.ndarray, sources: Sources | None, remedy: str) -> None:
+    inside = is_inside(window, extents)
+    if not inside.all():
+        index = int(inside.all(axis=1).argmin())
+        anchor, size, extent = (table[index].tolist() for table in (*window, extents))
+        sample = describe_sample(index, sources(index) if sources else "")
+        raise ValueError(
+            f"a window of size {size} at {anchor} is out of bounds for {sample}, whose size is {extent}. {remedy}"
+        )
+
+
+class CropWindow(Operator):
+    crop = Arg(float, None, "The window's (height, width), or (depth, height, width).", many=True, per_sample=True)
+    crop_w = Arg(float, 0.0, "The window's width, instead of `crop`. Zero keeps the whole width.", per_sample=True)
+    crop_h = Arg(float, 0.0, "The window's height, likewise.", per_sample=True)
+    crop_d = Arg(float, 0.0, "The window's depth in a volume, likewise.", per_sample=True)
+    crop_pos_x = Arg(float, 0.5, "Where the window sits, from 0 (far left) to 1 (far right).", per_sample=True)
+    crop_pos_y = Arg(float, 0.5, "Where the window sits, from 0 (top) to 1 (bottom).", per_sample=True)
+    crop_pos_z = Arg(float, 0.5, "Where the window sits in a volume, from 0 (front) to 1 (back).", per_sample=True)
+    rounding = Arg(str, "round", "How that place becomes a whole pixel.", choices=("round", "truncate"))
+
+    def check(self) -> None:
+        super().check()
+        self.exclusive("crop", ("crop_w", "crop_h", "crop_d"))
+
+    @property
+    def crops(self) -> bool:
+        return not self.given.isdisjoint(("crop", "crop_w", "crop_h", "crop_d"))
+
+    @property
+    def crops_depth(self) -> bool:
+        return "crop_d" in self.given or len(self.crop or ()) == 3
+
+    def crop_window(self, call: Call, extents: np.ndarray) -> Window:
+        """The window may reach outside `extents`."""
+        ndim = extents.shape[1]
+        if not self.crops:
+            return np.zeros_like(extents), extents
+        if "crop" in self.given:
+            wanted = call.vectors("crop")
+            wanted = wanted.repeat(2, axis=1) if wanted.shape[1] == 1 else wanted
+        else:
+            wanted = np.stack(
+                [call.scalars(name) for name in ("crop_d", "crop_h", "crop_w")[1 - self.crops_depth :]], axis=1
+            )
+        if not 2 <= wanted.shape[1] <= ndim:
+            raise ValueError(f"the window has {wanted.shape[1]} extents, but the input has {ndim} spatial dimensions.")
+        require((wanted >= 0) & (wanted < LARGEST_EXTENT), "a window's size must be a count of pixels", wanted)
+        sizes = extents.copy()
+        sizes[:, ndim - wanted.shape[1] :] = wanted
+        sizes = np.where(sizes > 0, sizes, extents)
+        places = np.stack([call.scalars(name) for name in ("crop_pos_z", "crop_pos_y", "crop_pos_x")[-ndim:]], axis=1)
+        require(
+            (places >= 0) & (places <= 1), "'crop_pos_x', 'crop_pos_y' and 'crop_pos_z' must be between 0 and 1", places
+        )
+        anchors = places.astype(np.float64) * (extents - sizes)
+        return round_half_away(anchors) if self.rounding == "round" else anchors.astype(np.int64), sizes
+
+
+class RandomWindow(RandomOperator):
+    random_area = Arg(float, (0.08, 1.0), "The range of the window's share of the area, drawn evenly.", many=True)
+    random_aspect_ratio = Arg(
+        float, (0.75, 1.333333), "The range of its width over its height, drawn evenly in the logarithm.", many=True
+    )
+    num_attempts = Arg(int, 10, "Draws to try before settling for the largest valid window.", minimum=0)
+
+    def check(self) -> None:
+        super().check()
+        for name in ("random_area", "random_aspect_ratio"):
+            limits = getattr(self, name)
+            if len(limits) not in (1, 2) or not 0 < limits[0] <= limits[-1] < np.inf:
+                raise ValueError(f"'{name}' must be a lower and an upper limit, both above zero, not {list(limits)}.")
+
+    def random_window(self, call: Call, extents: np.ndarray) -> Window:
+        windows = np.zeros((len(extents), 4), np.int32)
+        windows[:, 2:] = extents
+        area, aspect = self.random_area, self.random_aspect_ratio
+        _native.draw_windows(
+            windows, call.positions, call.key, area[0], area[-1], aspect[0], aspect[-1], self.num_attempts
+        )
+        wide = windows.astype(np.int64)
+        return wide[:, :2], wide[:, 2:]

@@ -1,0 +1,121 @@
+"""fn.random.uniform, normal and coin_flip."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, ClassVar
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch, offsets_of
+from stoker._data.dtypes import DALIDataType, kernel_type
+from stoker._device.kernels import ElementKernel, Kernel
+from stoker._graph.arguments import Arg
+from stoker._graph.call import Call, require
+from stoker._graph.operator import Input, Output, Plan, RandomOperator
+
+DRAW = ElementKernel(_native.draw, Kernel("_operators/random/draw.cu", "draw"))
+
+
+class Kind(IntEnum):
+    """Distribution in draw.h."""
+
+    UNIFORM = 0
+    CHOICE = 1
+    NORMAL = 2
+    BERNOULLI = 3
+
+
+class Distribution(RandomOperator):
+    inputs = (Input("shape_like", "The output takes this batch's shapes.", optional=True, shape_only=True),)
+    default_dtype: ClassVar[DALIDataType] = DALIDataType.FLOAT
+
+    shape = Arg(int, None, "The shape of each sample. By default, one number.", many=True, per_sample=True)
+    dtype = Arg(DALIDataType, None, "The output's type. Draws are rounded and clamped to fit it.")
+
+    def plan(self, call: Call, *inputs: Batch) -> Plan:
+        layout = ""
+        if inputs and "shape" in self.given:
+            raise ValueError("give either 'shape' or an input to take the shape from, not both.")
+        if inputs:
+            shapes, layout = inputs[0].shapes, inputs[0].layout
+        elif "shape" in self.given:
+            shapes = call.vectors("shape")
+            require(shapes >= 0, "'shape' cannot be negative", shapes)
+        else:
+            shapes = np.empty((call.batch_size, 0), np.int64)
+        jobs = np.zeros(call.batch_size, _native.DRAW_JOB)
+        self.describe_draws(call, jobs)
+        return Plan([Output(shapes, self.default_dtype if self.dtype is None else self.dtype, layout)], jobs)
+
+    def run(self, call: Call, parameters: Any, inputs: Sequence[Batch], outputs: Sequence[Batch]) -> None:
+        jobs, (output,) = parameters, outputs
+        jobs["count"], jobs["output"], jobs["output_type"] = output.volumes, output.addresses, kernel_type(output.dtype)
+        jobs["key"], jobs["position"] = call.key, call.positions
+        DRAW.run(call.lane, jobs, call.on_gpu)
+
+    def describe_draws(self, call: Call, jobs: np.ndarray) -> None:
+        raise NotImplementedError
+
+
+class Uniform(Distribution, name="random.uniform"):
+    """Draws evenly from a range, or from a list of values."""
+
+    range = Arg(
+        float, (-1.0, 1.0), "The lowest value, and the limit that draws stay below.", many=True, per_sample=True
+    )
+    values = Arg(float, None, "Values to choose among, instead of a range.", many=True, per_sample=True)
+
+    def check(self) -> None:
+        self.exclusive("range", "values")
+
+    def describe_draws(self, call: Call, jobs: np.ndarray) -> None:
+        if "values" in self.given:
+            return self._describe_choices(call, jobs)
+        limits = call.vectors("range")
+        if limits.shape[1] != 2:
+            raise ValueError(f"'range' must have 2 values, not {limits.shape[1]}.")
+        require(
+            np.isfinite(limits).all(axis=1) & (limits[:, 0] <= limits[:, 1]),
+            "'range' must be finite and rising",
+            limits,
+        )
+        jobs["distribution"], jobs["a"], jobs["b"] = Kind.UNIFORM, limits[:, 0], limits[:, 1]
+        return None
+
+    def _describe_choices(self, call: Call, jobs: np.ndarray) -> None:
+        if "values" in call.per_sample:
+            batch = call.readable(call.per_sample["values"])
+            counts = batch.volumes
+            choices = np.concatenate([batch.sample(i).ravel() for i in range(len(batch))] or [np.empty(0)]).astype(
+                np.float32
+            )
+            offsets = offsets_of(counts)[0]
+        else:
+            choices = np.array(self.values, np.float32)
+            counts, offsets = np.full(call.batch_size, len(choices)), np.zeros(call.batch_size, np.int64)
+        require(counts > 0, "'values' must hold at least one value", counts)
+        jobs["distribution"], jobs["a"], jobs["choices"] = Kind.CHOICE, counts, call.table(choices) + 4 * offsets
+
+
+class Normal(Distribution, name="random.normal"):
+    """Draws from a normal distribution."""
+
+    mean = Arg(float, 0.0, "The distribution's mean.", per_sample=True)
+    stddev = Arg(float, 1.0, "Its standard deviation.", per_sample=True)
+
+    def describe_draws(self, call: Call, jobs: np.ndarray) -> None:
+        jobs["distribution"], jobs["a"], jobs["b"] = Kind.NORMAL, call.scalars("mean"), call.scalars("stddev")
+        require(jobs["b"] >= 0, "'stddev' cannot be negative", jobs["b"])
+
+
+class CoinFlip(Distribution, name="random.coin_flip"):
+    """Draws ones and zeros, as int32 by default."""
+
+    default_dtype = DALIDataType.INT32
+    probability = Arg(float, 0.5, "The chance of a one.", per_sample=True)
+
+    def describe_draws(self, call: Call, jobs: np.ndarray) -> None:
+        chance = call.scalars("probability")
+        require((chance >= 0) & (chance <= 1), "'probability' must be between 0 and 1", chance)
+        jobs["distribution"], jobs["a"] = Kind.BERNOULLI, chance

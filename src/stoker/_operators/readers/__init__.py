@@ -1,0 +1,1 @@
+"""Operators that read data sets and files."""

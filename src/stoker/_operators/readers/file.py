@@ -1,0 +1,113 @@
+"""fn.readers.file and fn.io.file.read."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from stoker import _native, _storage
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType
+from stoker._graph.arguments import Arg, hint
+from stoker._graph.call import Call, require
+from stoker._graph.operator import Input, Operator
+from stoker._operators.readers.local_files import LocalFiles
+from stoker._operators.readers.reader import Reader
+
+
+class File(Reader, name="readers.file"):
+    """Gives the bytes of each file, and its label as one int32.
+
+    The files come from one of three places. With `file_root` alone, each folder in it is a class, numbered in sorted
+    order, and holds every matching file beneath it; if there are no such folders, its own files have label 0. Hidden
+    names and __MACOSX are passed over. `file_list` names a text file with a path and a label on each line. `files`
+    gives the paths themselves.
+    """
+
+    file_root = Arg(Path, None, "The folder to list; or, with `file_list` or `files`, where their paths start.")
+    file_list = Arg(
+        Path, None, "A text file of paths and labels. Paths start at its folder unless `file_root` is given."
+    )
+    files = Arg(Path, None, "The paths to read.", many=True)
+    labels = Arg(int, None, "A label for each of `files`. By default, its place in that list.", many=True)
+    file_filters = Arg(
+        str, None, "Glob patterns for the names to list. By default, image and audio suffixes.", many=True
+    )
+    dir_filters = Arg(str, None, "Glob patterns for the class folders to list.", many=True)
+    case_sensitive_filter = Arg(bool, False, "Whether those patterns tell upper case from lower.")
+
+    @property
+    def output_count(self) -> int:
+        return 2
+
+    def check(self) -> None:
+        super().check()
+        self.exclusive("files", "file_list")
+        if not (self.file_root or self.file_list or self.files is not None):
+            raise ValueError("say where the files are, with 'file_root', 'file_list' or 'files'.")
+        if self.files is not None and not self.files:
+            raise ValueError("'files' is empty. Give at least one path.")
+        if self.labels is not None and len(self.labels) != len(self.files or ()):
+            raise ValueError(
+                f"there are {len(self.labels)} 'labels' for {len(self.files or ())} 'files'. Give one for each."
+            )
+
+    def open(self) -> int:
+        if self.files is not None:
+            self.paths = _storage.from_paths(self.files, self.file_root or None)
+            self._labels = self._listed_labels()
+        elif self.file_list:
+            self.paths, self._labels = _storage.read_file_list(self.file_list, self.file_root or None)
+        else:
+            self.paths, self._labels = _storage.list_directory(
+                self.file_root,
+                file_filters=self.file_filters,
+                dir_filters=self.dir_filters,
+                case_sensitive=self.case_sensitive_filter,
+            )
+        self._storage = LocalFiles(self.paths.root)
+        return len(self.paths)
+
+    def _listed_labels(self) -> np.ndarray:
+        try:
+            return (
+                np.arange(len(self.files), dtype=np.int32) if self.labels is None else np.array(self.labels, np.int32)
+            )
+        except OverflowError:
+            raise ValueError("'labels' must fit in 32 bits.") from None
+
+    def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
+        paths = self.paths
+        names = _native.address_of(paths.blob) + paths.starts[indices]
+        contents = self._storage.read(call, names, lambda sample: paths.name(int(indices[sample])))
+        labels = call.allocate(np.ones((len(indices), 1), np.int64), DALIDataType.INT32)
+        labels.sources = contents.sources
+        if len(indices):
+            _native.write_at(int(labels.addresses[0]), self._labels[indices])
+        return [contents, labels]
+
+
+class Read(Operator, name="io.file.read"):
+    """Gives the bytes of the file that each sample names."""
+
+    inputs = (Input("filepaths", "Paths, each as a one-dimensional uint8 array of its encoded text."),)
+    devices = ("cpu",)
+    use_o_direct = Arg(bool, False, "Reads past the system's cache, on file systems that allow it.")
+    dont_use_mmap = hint(bool, False, "files are never mapped")
+
+    def prepare(self, key: int) -> None:
+        self._storage = LocalFiles(bypass_cache=self.use_o_direct)
+
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
+        paths = call.readable(inputs[0])
+        if paths.dtype != DALIDataType.UINT8 or paths.ndim != 1:
+            raise TypeError(
+                f"a path must be a one-dimensional uint8 array, not {paths.ndim}-dimensional {paths.dtype}. "
+                "Make one with np.frombuffer(os.fsencode(path), np.uint8)."
+            )
+        # Paths that were padded to one length end in NULs.
+        names = [paths.sample(i).tobytes().rstrip(b"\0") for i in range(len(paths))]
+        require(np.array([b"\0" not in name for name in names]), "a path cannot contain a NUL", list(map(repr, names)))
+        blob = np.frombuffer(b"\0".join(names) + b"\0", np.uint8)
+        lengths = np.array([len(name) + 1 for name in names], np.int64)
+        return self._storage.read(call, call.table(blob) + lengths.cumsum() - lengths, lambda i: os.fsdecode(names[i]))

@@ -1,0 +1,46 @@
+"""Reads a batch of whole files on the worker threads."""
+
+import errno
+import os
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch, Sources
+from stoker._data.dtypes import DALIDataType
+from stoker._graph.call import Call
+
+_FIRST_GUESS = 1 << 17  # bytes in a file
+_CAUSES = {
+    errno.ENOENT: "there is no such file",
+    errno.EISDIR: "it is a folder",
+    errno.ESPIPE: "it is not a regular file",
+}
+
+
+class LocalFiles:
+    """Files go straight into one block, pinned if there is a GPU, whose size follows the recent batches'."""
+
+    def __init__(self, root: str = "", bypass_cache: bool = False) -> None:
+        self._root, self._bypass_cache = os.fsencode(root), bypass_cache
+        self._room_per_file = float(_FIRST_GUESS)
+
+    def read(self, call: Call, paths: np.ndarray, sources: Sources) -> Batch:
+        """`paths` holds the addresses of NUL-terminated names."""
+        lane, count = call.lane, len(paths)
+        block = lane.take(int(self._room_per_file * count), "pinned" if lane.gpu else "host")
+        arena = _native.Arena(block.address, block.size)
+        jobs = np.zeros(count, _native.READ_JOB)
+        jobs["path"] = paths
+        lane.submit(_native.read_files(jobs, self._root, arena, self._bypass_cache))
+        lane.flush()
+        # Lanes race on this, harmlessly: it only decides where bytes land.
+        self._room_per_file = max(1.15 * arena.demand / max(count, 1), 0.99 * self._room_per_file)
+        if jobs["error"].any():
+            codes = {int(i): int(jobs["error"][i]) for i in np.flatnonzero(jobs["error"])}
+            raise call.fail(
+                "read", {i: _CAUSES.get(code, os.strerror(code).lower()) for i, code in codes.items()}, sources
+            )
+        return Batch(
+            jobs["data"].copy(), jobs["size"].copy()[:, None], DALIDataType.UINT8, "", None, (block, arena), sources
+        )

@@ -1,0 +1,67 @@
+"""Shuffling, sharding and padding, over indices. Every reader shares them."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from stoker import _native
+from stoker._graph.graph import derive_key
+
+_DEALING_KEY = derive_key("shards")
+
+
+class Cursor(NamedTuple):
+    epoch: int = 0
+    offset: int = 0  # samples taken in that epoch, padding included
+
+
+@dataclass(frozen=True)
+class SampleOrder:
+    """Which sample comes at each place of each epoch. It is computed, so it takes no memory and resumes anywhere."""
+
+    size: int
+    shard_id: int = 0
+    num_shards: int = 1
+    stick_to_shard: bool = False
+    pad_last_batch: bool = False
+    shuffle: Literal["never", "within shards", "across shards"] = "never"
+    key: int = 0
+
+    def shard(self, epoch: int) -> range:
+        """Unless it sticks to its shard, a reader moves on to the next one with each epoch."""
+        shard = self.shard_id if self.stick_to_shard else (self.shard_id + epoch) % self.num_shards
+        return range(self.size * shard // self.num_shards, self.size * (shard + 1) // self.num_shards)
+
+    @property
+    def largest_shard(self) -> int:
+        return -(-self.size // self.num_shards)
+
+    def epoch_length(self, epoch: int, batch_size: int) -> int:
+        """With padding, every shard has the same whole number of batches."""
+        return -(-self.largest_shard // batch_size) * batch_size if self.pad_last_batch else len(self.shard(epoch))
+
+    def indices(self, epoch: int, begin: int, end: int) -> np.ndarray:
+        """The samples at places [begin, end) of an epoch. Places past the shard repeat its last sample."""
+        shard = self.shard(epoch)
+        indices = np.minimum(np.arange(begin, end), len(shard) - 1)
+        if self.shuffle == "within shards":
+            _native.permute(indices, len(shard), self.key ^ shard.start, epoch)
+        indices += shard.start
+        # What a shard holds must not depend on the pipeline's seed, since programs seed each rank differently.
+        if self.shuffle == "within shards" and self.num_shards > 1:
+            _native.permute(indices, self.size, _DEALING_KEY, 0)
+        elif self.shuffle == "across shards":
+            _native.permute(indices, self.size, self.key, epoch)
+        return indices
+
+    def take(self, cursor: Cursor, batch_size: int) -> tuple[np.ndarray, Cursor]:
+        """A whole batch, which without padding may run on into the next epochs; and the cursor after it."""
+        (epoch, offset), missing, parts = cursor, batch_size, []
+        while missing:
+            length = self.epoch_length(epoch, batch_size)
+            end = max(min(offset + missing, length), offset)
+            parts.append(self.indices(epoch, offset, end))
+            missing -= end - offset
+            epoch, offset = (epoch, end) if end < length else (epoch + 1, 0)
+        return np.concatenate(parts), Cursor(epoch, offset)

@@ -1,0 +1,97 @@
+"""The base class of readers: a format says how many samples it has and how to fetch some of them."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._graph.arguments import Arg, hint
+from stoker._graph.call import Call
+from stoker._graph.graph import derive_key
+from stoker._graph.operator import RandomOperator
+from stoker._operators.readers.order import Cursor, SampleOrder
+
+
+class Reader(RandomOperator):
+    devices = ("cpu",)
+    is_stateful = True
+
+    random_shuffle = Arg(
+        bool, False, "Gives each epoch a new order. Shards are then parts of one fixed shuffle of the set."
+    )
+    shuffle_after_epoch = Arg(bool, False, "Deals the whole set out to the shards again for each epoch.")
+    shuffle_after_epoch_seed = Arg(int, 0, "Decides those deals. Every shard's reader must be given the same one.")
+    num_shards = Arg(int, 1, "How many parts the data set is split into.", minimum=1)
+    shard_id = Arg(int, 0, "The part to start with.", minimum=0)
+    stick_to_shard = Arg(bool, False, "Reads the same part in every epoch, instead of moving on to the next.")
+    pad_last_batch = Arg(bool, False, "Repeats each shard's last sample until all shards have the same whole batches.")
+    lazy_init = Arg(bool, False, "Lists the data set when it is first needed, not when the pipeline is built.")
+
+    initial_fill = hint(int, 1024, "a shuffle is always a full permutation")
+    prefetch_queue_depth = hint(int, 1, "the pipeline's own depth covers reading")
+    read_ahead = hint(bool, False)
+    dont_use_mmap = hint(bool, False, "files are never mapped")
+    tensor_init_bytes = hint(int, 1 << 20)
+    skip_cached_images = hint(bool, False, "every sample is read")
+
+    def open(self) -> int:
+        """Lists the data set, and gives its number of samples."""
+        raise NotImplementedError
+
+    def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
+        raise NotImplementedError
+
+    def check(self) -> None:
+        if self.shard_id >= self.num_shards:
+            raise ValueError(f"'shard_id' is {self.shard_id}, but {self.num_shards} shard(s) are numbered from 0.")
+        for other in ("random_shuffle", "stick_to_shard"):
+            if self.shuffle_after_epoch and getattr(self, other):
+                raise ValueError(f"'shuffle_after_epoch' and '{other}' cannot both be True. Keep one of them.")
+
+    def prepare(self, key: int) -> None:
+        self.cursor = Cursor()
+        self._key = derive_key("epochs", self.shuffle_after_epoch_seed) if self.shuffle_after_epoch else key
+        self._opening = threading.Lock()
+        self._order: SampleOrder | None = None
+        if not self.lazy_init:
+            self.order()
+
+    def order(self) -> SampleOrder:
+        with self._opening:
+            if self._order is None:
+                size = self.open()
+                if size < self.num_shards:
+                    raise ValueError(f"{size} sample(s) cannot fill {self.num_shards} shards. Use fewer shards.")
+                self._order = SampleOrder(
+                    size,
+                    self.shard_id,
+                    self.num_shards,
+                    self.stick_to_shard or self.shuffle_after_epoch,
+                    self.pad_last_batch,
+                    "across shards"
+                    if self.shuffle_after_epoch
+                    else "within shards"
+                    if self.random_shuffle
+                    else "never",
+                    self._key,
+                )
+            return self._order
+
+    def meta(self) -> dict[str, Any]:
+        order = self.order()
+        return {
+            "epoch_size": order.size,
+            "epoch_size_padded": order.largest_shard * order.num_shards if order.pad_last_batch else order.size,
+            "number_of_shards": order.num_shards,
+            "shard_id": order.shard_id,
+            "pad_last_batch": order.pad_last_batch,
+            "stick_to_shard": order.stick_to_shard,
+        }
+
+    def advance(self, batch_size: int) -> np.ndarray:
+        indices, self.cursor = self.order().take(self.cursor, batch_size)
+        return indices
+
+    def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
+        return self.fetch(call, call.ticket)

@@ -1,0 +1,4 @@
+#include "_device/tiles.cuh"
+#include "_operators/tensor/gather.h"
+
+STOKER_ELEMENT_KERNEL(gather, stoker::GatherJob)

@@ -1,0 +1,64 @@
+"""Every environment variable that stoker reads. Each is parsed when it is needed, so programs may set it late."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Setting(Generic[T]):
+    name: str
+    default: T
+    parse: Callable[[str], T]
+    allowed: str
+
+    def get(self) -> T:
+        text = os.environ.get(self.name, "").strip()
+        if not text:
+            return self.default
+        try:
+            return self.parse(text)
+        except ValueError:
+            raise ValueError(f"{self.name} is set to {text!r}, but must be {self.allowed}.") from None
+
+
+def _switch(name: str, default: bool) -> Setting[bool]:
+    return Setting(name, default, lambda text: bool(("0", "1").index(text)), "0 or 1")
+
+
+def _parse_count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def _count(name: str, default: int) -> Setting[int]:
+    return Setting(name, default, _parse_count, "a whole number of at least 1")
+
+
+INSTRUCTION_SETS = ("portable", "avx2")
+
+OPTIMIZE_GRAPH = _switch("DALI_OPTIMIZE_GRAPH", True)
+ENABLE_CSE = _switch("DALI_ENABLE_CSE", True)
+MAX_JPEG_SCANS = _count("DALI_MAX_JPEG_SCANS", 256)
+NUM_THREADS = _count("DALI_NUM_THREADS", 0)
+MAX_IMAGE_PIXELS = _count("STOKER_MAX_IMAGE_PIXELS", 2**28)
+REQUIRE_GPU = _switch("STOKER_REQUIRE_GPU", False)
+INSTRUCTION_SET = Setting(
+    "STOKER_INSTRUCTION_SET", len(INSTRUCTION_SETS) - 1, INSTRUCTION_SETS.index, " or ".join(INSTRUCTION_SETS)
+)
+_CACHE_DIR = Setting("STOKER_CACHE_DIR", "", str, "a path")
+
+
+def default_num_threads() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return NUM_THREADS.get() or usable or 1
+
+
+def cache_dir() -> Path:
+    shared = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(_CACHE_DIR.get() or os.path.join(shared, "stoker"))

@@ -1,0 +1,5 @@
+"""The symbolic batch that operators take and give while a pipeline is defined."""
+
+from stoker._graph.tracing import DataNode
+
+__all__ = ["DataNode"]

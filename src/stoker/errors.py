@@ -1,0 +1,42 @@
+"""The exceptions that stoker raises. All are RuntimeErrors, which is what DALI programs catch."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+__all__ = ["InvalidType", "InvalidValue", "MissingFile", "NoGpuWarning", "SampleError", "SampleFailure", "StokerError"]
+
+
+class StokerError(RuntimeError):
+    """Something that a pipeline or an operator could not do."""
+
+
+class InvalidValue(StokerError, ValueError):
+    """An argument or an input has a value that cannot be used."""
+
+
+class InvalidType(StokerError, TypeError):
+    """An argument or an input is unknown, missing, or of the wrong kind."""
+
+
+class MissingFile(StokerError, FileNotFoundError):
+    """A data set's folder or list is not there."""
+
+
+class SampleFailure(NamedTuple):
+    """One bad sample: its place in the batch, where it came from ("" if that is unknown), and what is wrong."""
+
+    sample: int
+    source: str
+    cause: str
+
+
+class SampleError(StokerError):
+    """Samples of a batch could not be read or decoded. `failures` lists them. Later batches are not affected."""
+
+    def __init__(self, message: str, failures: Sequence[SampleFailure] = ()) -> None:
+        super().__init__(message)
+        self.failures = tuple(failures)
+
+
+class NoGpuWarning(RuntimeWarning):
+    """GPU operators are running on the CPU."""

@@ -1,0 +1,7 @@
+"""Every operator, as a function to call while defining a pipeline."""
+
+import stoker._operators  # noqa: F401 - importing them declares them
+from stoker._graph.namespace import populate as _populate
+from stoker.fn._function import make_function as _make_function
+
+_populate(__name__, _make_function)

@@ -1,0 +1,97 @@
+"""A stand-in for a GPU, so that the GPU code paths and the kernels' own source are tested on machines without one.
+
+It shows wrong logic. It cannot show wrong stream ordering, races between blocks, or host code that reads device memory.
+"""
+
+import ctypes
+import hashlib
+import os
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from stoker import _native
+from stoker._device import driver
+from stoker._device.compiler import PACKAGE
+
+HERE = Path(__file__).parent
+FLAGS = ["-std=c++17", "-O1", "-shared", "-fPIC", "-ffp-contract=off", "-fno-strict-aliasing", "-w", f"-I{PACKAGE}"]
+
+
+def build(source, *options):
+    inputs = [source, HERE / "cuda.h", *sorted(PACKAGE.rglob("*.h")), *sorted(PACKAGE.rglob("*.cuh"))]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:16]
+    library = Path(tempfile.gettempdir()) / f"stoker-emulator-{os.getuid()}" / f"{source.stem}-{digest}.so"
+    if not library.exists():
+        library.parent.mkdir(mode=0o700, exist_ok=True)
+        partial = library.with_suffix(f".{os.getpid()}")
+        subprocess.run([os.environ.get("CXX", "c++"), *FLAGS, *options, source, "-o", partial], check=True)
+        partial.replace(library)
+    return library
+
+
+@cache
+def runtime():
+    return ctypes.CDLL(str(build(HERE / "driver.cpp")), ctypes.RTLD_GLOBAL)
+
+
+@cache
+def module(source):
+    runtime()
+    return ctypes.CDLL(str(build(PACKAGE / source, "-include", HERE / "cuda.h", "-x", "c++")))
+
+
+def address_of(function):
+    return ctypes.cast(function, ctypes.c_void_p).value
+
+
+class EmulatedGpu:
+    """Has the methods of `driver.Gpu`."""
+
+    number = 0
+    name = "emulated GPU"
+
+    def __init__(self):
+        self.allocations = {}
+
+    def allocate(self, size):
+        memory = np.full(size + 256, 0xCD, np.uint8)  # so that reading what was never written shows
+        address = -(-_native.address_of(memory) // 256) * 256
+        self.allocations[address] = memory
+        return address
+
+    def free(self, address):
+        del self.allocations[address]
+
+    allocate_pinned, free_pinned = allocate, free
+
+    def copy(self, target, source, size, stream=0):
+        ctypes.memmove(target, source, size)
+
+    def open_stream(self):
+        functions = [address_of(getattr(runtime(), name, runtime().succeed)) for name in driver.NATIVE_FUNCTIONS]
+        return _native.CudaStream(functions, 0, 0, 0), 0, 0
+
+    def kernel(self, source, name):
+        return address_of(getattr(module(source), name))
+
+    def fence(self):
+        return 1
+
+    def has_passed(self, fence):
+        return True
+
+    def _nothing_to_do(self, *arguments):
+        pass
+
+    synchronize = close_stream = recycle = wait = _nothing_to_do
+
+
+def install():
+    gpu = EmulatedGpu()
+    driver.why_no_gpu = lambda: None
+    driver.current_device = lambda: 0
+    driver.get_gpu = lambda number: gpu
