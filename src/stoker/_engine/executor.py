@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from queue import SimpleQueue
 from typing import Any
 
@@ -29,18 +29,37 @@ _PLANNING_SECONDS = 0.002
 class Iteration:
     number: int
     positions: np.ndarray
-    tickets: dict[Node, Any] = field(default_factory=dict)
+    tickets: Mapping[Node, Any]
+    keys: dict[Node, int] | None = None  # replace the graph's
+    context: Any = None  # the caller's
     done: Any = field(default_factory=lambda: _native.Latch(1))
     outputs: list[Batch] = field(default_factory=list)
     checks: list[Callable[[], None]] = field(default_factory=list)
     error: BaseException | None = None
 
+    def wait(self) -> None:
+        while not self.done.is_open():
+            self.done.wait(_SIGNAL_CHECK_SECONDS)
+
+    def result(self) -> list[Batch]:
+        """Empties the iteration, so that an exception's traceback does not keep its batches alive."""
+        outputs, checks, errors = self.outputs, self.checks, [self.error]
+        self.outputs, self.checks, self.error = [], [], None
+        if errors[0] is not None:
+            raise errors.pop()  # type: ignore[misc]
+        run_checks(checks)
+        return outputs
+
 
 class Executor:
     """A batch depends only on its number and its tickets, so the order in which threads get to it changes nothing."""
 
-    def __init__(self, graph: Graph, resources: Resources, batch_size: int, lanes: int) -> None:
-        self.graph, self.resources, self.batch_size = graph, resources, batch_size
+    def __init__(
+        self, graph: Graph, resources: Resources, batch_size: int, lanes: int, owns_resources: bool = True
+    ) -> None:
+        self.graph, self.resources, self.batch_size, self.lanes = graph, resources, batch_size, lanes
+        self._owns_resources = owns_resources
+        self._stateful = [node for node in graph.nodes if node.operator.is_stateful]
         self.scheduled = 0
         self.in_flight: deque[Iteration] = deque()
         self._process = os.getpid()
@@ -55,41 +74,77 @@ class Executor:
         for thread in self._threads:
             thread.start()
 
-    def schedule(self) -> None:
-        """Starts the next batch."""
-        first = self.scheduled * self.batch_size
-        iteration = Iteration(self.scheduled, np.arange(first, first + self.batch_size))
-        for node in self.graph.nodes:
-            if node.operator.is_stateful:
+    def schedule(
+        self,
+        tickets: Mapping[Node, Any] | None = None,
+        positions: np.ndarray | None = None,
+        keys: Mapping[Node, int] | None = None,
+        context: Any = None,
+    ) -> Iteration:
+        """Starts the next batch.
+
+        A stateful operator with an entry in `tickets` is not advanced. The batch has a sample for each of `positions`;
+        without them, it is as long as the shortest given ticket that is an array of indices. `keys` overrides some of
+        the graph's, for this batch only.
+        """
+        self.check_process()
+        tickets = dict(tickets or ())
+        if positions is None:
+            first = self.scheduled * self.batch_size
+            lengths = [len(ticket) for ticket in tickets.values() if isinstance(ticket, np.ndarray)]
+            positions = np.arange(first, first + min(lengths, default=self.batch_size))
+        for node in self._stateful:
+            if node not in tickets:
                 try:
-                    iteration.tickets[node] = node.operator.advance(self.batch_size)
+                    tickets[node] = node.operator.advance(len(positions))
                 except Exception as error:
                     raise node.site.blame(error)  # noqa: B904 - blame sets the cause
+        iteration = Iteration(
+            self.scheduled, positions, tickets, {**self.graph.keys, **keys} if keys else None, context
+        )
         self.scheduled += 1
         self.in_flight.append(iteration)
         self._planners.add(1)
-        self._queues[iteration.number % len(self._queues)].put(iteration)
+        self._queues[iteration.number % self.lanes].put(iteration)
+        return iteration
 
     def fill(self) -> None:
-        while len(self.in_flight) < len(self._queues):
+        while len(self.in_flight) < self.lanes:
             self.schedule()
+
+    def take(self) -> list[Batch]:
+        """Waits for the oldest batch, `in_flight[0]`, and starts no other. One that failed raises, and is gone."""
+        return self.pop().result()
+
+    def pop(self) -> Iteration:
+        """The oldest iteration, once it is done."""
+        self.check_process()
+        self.in_flight[0].wait()
+        return self.in_flight.popleft()
 
     def next(self) -> list[Batch]:
         """Waits for the oldest batch, and starts another in its place."""
+        self.fill()
+        iteration = self.pop()
+        self.fill()
+        self.yield_to_planners()
+        return iteration.result()
+
+    def yield_to_planners(self) -> None:
+        """A caller that is busy in Python gives the GIL up only every 5 ms, which would starve the planners."""
+        if not self._planners.is_open():
+            self._planners.wait(_PLANNING_SECONDS)
+
+    def discard(self) -> None:
+        """Drops the batches in flight, errors included, once they have ended. Operators are not rewound."""
+        while self.in_flight:
+            self.pop()
+
+    def check_process(self) -> None:
         if os.getpid() != self._process:
             raise StokerError(
                 "This pipeline was started before a fork, and its threads stayed in the parent. Build a new one here."
             )
-        self.fill()
-        iteration = self.in_flight[0]
-        while not iteration.done.is_open():
-            iteration.done.wait(_SIGNAL_CHECK_SECONDS)
-        self.in_flight.popleft()
-        self.fill()
-        # A caller that is busy in Python gives the GIL up only every 5 ms, which would starve the planners.
-        if not self._planners.is_open():
-            self._planners.wait(_PLANNING_SECONDS)
-        return _result(iteration)
 
     def close(self) -> None:
         if os.getpid() != self._process:
@@ -104,11 +159,13 @@ class Executor:
             self._shut_down()
 
     def _shut_down(self) -> None:
-        self.resources.cancel()
+        if self._owns_resources:
+            self.resources.cancel()
         for thread in self._threads:
             thread.join()
         self.in_flight.clear()
-        self.resources.close()
+        if self._owns_resources:
+            self.resources.close()
 
     def _serve(self, lane: Lane, queue: SimpleQueue[Iteration | None]) -> None:
         while self._process_one(lane, queue.get()):
@@ -120,7 +177,8 @@ class Executor:
             return False
         lane.rank = iteration.number
         try:
-            iteration.outputs = evaluate(self.graph, lane, iteration.positions, iteration.tickets)
+            graph = self.graph if iteration.keys is None else replace(self.graph, keys=iteration.keys)
+            iteration.outputs = evaluate(graph, lane, iteration.positions, iteration.tickets)
             iteration.checks = lane.take_checks()
             lane.finish(iteration.done)
         except BaseException as error:
@@ -128,13 +186,3 @@ class Executor:
             iteration.error = error
             iteration.done.add(-1)
         return True
-
-
-def _result(iteration: Iteration) -> list[Batch]:
-    """Empties the iteration, so that an exception's traceback does not keep its batches alive."""
-    outputs, checks, errors = iteration.outputs, iteration.checks, [iteration.error]
-    iteration.outputs, iteration.checks, iteration.error = [], [], None
-    if errors[0] is not None:
-        raise errors.pop()  # type: ignore[misc]
-    run_checks(checks)
-    return outputs

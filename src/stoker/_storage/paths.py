@@ -39,8 +39,12 @@ class PathTable:
         return os.path.join(self.root, self.name(i))
 
     def fingerprint(self) -> str:
-        """A digest of the names and their order. It leaves out the root, so a data set may move."""
-        return hashlib.sha256(self.blob.data).hexdigest()[:16]
+        """A digest of the names and their order. It leaves out the folder they share, so a data set may move."""
+        names = b"\0" + self.blob.tobytes()
+        shared = names[: names.rfind(b"/", 0, self._bounds[1] if len(self) else 0) + 1]
+        while shared and names.count(shared) < len(self):
+            shared = shared[: shared.rfind(b"/", 0, -1) + 1]
+        return hashlib.sha256(names.replace(shared or b"\0", b"\0")).hexdigest()[:16]
 
 
 def checked_root(root: str | os.PathLike[str]) -> str:

@@ -1,6 +1,7 @@
 """fn.readers.file and fn.io.file.read."""
 
 import os
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,9 @@ class File(Reader, name="readers.file"):
             )
         self._storage = LocalFiles(self.paths.root)
         return len(self.paths)
+
+    def fingerprint(self) -> str:
+        return f"{self.paths.fingerprint()}-{zlib.crc32(self._labels.astype('<i4').tobytes()):08x}"
 
     def _listed_labels(self) -> np.ndarray:
         try:

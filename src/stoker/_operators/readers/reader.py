@@ -1,6 +1,9 @@
 """The base class of readers: a format says how many samples it has and how to fetch some of them."""
 
+import dataclasses
 import threading
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,16 @@ from stoker._graph.call import Call
 from stoker._graph.graph import derive_key
 from stoker._graph.operator import RandomOperator
 from stoker._operators.readers.order import Cursor, SampleOrder
+from stoker._storage.paths import PathTable
+
+_ORDER_SETTINGS = (
+    "random_shuffle",
+    "shuffle_after_epoch",
+    "num_shards",
+    "shard_id",
+    "stick_to_shard",
+    "pad_last_batch",
+)
 
 
 class Reader(RandomOperator):
@@ -41,6 +54,11 @@ class Reader(RandomOperator):
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
         raise NotImplementedError
+
+    def fingerprint(self) -> str:
+        """Tells this data set from another of the same size, wherever it is kept. Called after `open`, at most once."""
+        paths = getattr(self, "paths", None)
+        return paths.fingerprint() if isinstance(paths, PathTable) else ""
 
     def check(self) -> None:
         if self.shard_id >= self.num_shards:
@@ -88,6 +106,51 @@ class Reader(RandomOperator):
             "pad_last_batch": order.pad_last_batch,
             "stick_to_shard": order.stick_to_shard,
         }
+
+    def get_state(self, cursor: Cursor | None = None) -> dict[str, Any]:
+        """What `set_state` needs, fit for JSON. To describe an earlier moment, pass the `cursor` kept from then."""
+        epoch, offset = self.cursor if cursor is None else cursor
+        return {**self._identity, "key": self._key, "epoch": epoch, "offset": offset}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Goes on from `state`, shuffling as the reader that gave it did. Call `prepare` first."""
+        self.check_state(state)
+        self.cursor, self._key = Cursor(state["epoch"], state["offset"]), state["key"]
+        self._order = dataclasses.replace(self.order(), key=self._key)
+
+    def check_state(self, state: Mapping[str, Any]) -> None:
+        """Raises if `set_state` would, and changes nothing."""
+        own = self.get_state()
+        if (
+            not isinstance(state, Mapping)
+            or state.keys() != own.keys()
+            or not all(type(state[name]) is int and 0 <= state[name] < 2**63 for name in ("key", "epoch", "offset"))
+        ):
+            raise ValueError("the saved state is not a reader's. Pass the one that this reader gave.")
+        if state["reader"] != own["reader"]:
+            raise ValueError(f"the checkpoint belongs to {state['reader']}, not {own['reader']}.")
+        if (state["size"], state["fingerprint"]) != (own["size"], own["fingerprint"]):
+            difference = (
+                f"it had {state['size']} samples, and this one has {own['size']}"
+                if state["size"] != own["size"]
+                else "it had as many samples, but their names, order or labels differ"
+            )
+            raise ValueError(
+                f"the checkpoint belongs to another data set: {difference}. "
+                "Read the same data, which may have moved, or start without the checkpoint."
+            )
+        for name in _ORDER_SETTINGS:
+            if state[name] != own[name]:
+                raise ValueError(
+                    f"the checkpoint was made with {name}={state[name]}, but this reader has {name}={own[name]}. "
+                    "Give the reader the same arguments, and each shard its own checkpoint."
+                )
+
+    @cached_property
+    def _identity(self) -> dict[str, Any]:
+        size = self.order().size
+        settings = {name: getattr(self, name) for name in _ORDER_SETTINGS}
+        return {"reader": self.operator_name, "size": size, "fingerprint": self.fingerprint(), **settings}
 
     def advance(self, batch_size: int) -> np.ndarray:
         indices, self.cursor = self.order().take(self.cursor, batch_size)
