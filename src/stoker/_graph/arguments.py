@@ -20,8 +20,8 @@ class Arg:
     """A keyword argument. On an operator, the attribute of the same name holds its constant value.
 
     `kind` is bool, int, float, str, Path (given as a string or a path, kept as a string), one of the enumerations, or
-    object. With `many`, the value is a tuple, and a lone value is a tuple of one. With `per_sample`, the caller may pass
-    a batch instead, and the operator reads either through `Call.scalars` or `Call.vectors`.
+    object. With `many`, the value is a tuple, and a lone value is a tuple of one. With `per_sample`, the caller may
+    pass a batch instead, and the operator reads either through `Call.scalars` or `Call.vectors`.
     """
 
     kind: type

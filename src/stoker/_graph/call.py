@@ -19,7 +19,7 @@ _FAILURES_SHOWN = 5
 
 
 class Deferred(ABC):
-    """A batch that is described but not yet computed, so that the next operator can add its own work to the same pass."""
+    """A batch that is described but not yet computed, so that the next operator can add to the same pass."""
 
     shapes: np.ndarray
     dtype: DALIDataType

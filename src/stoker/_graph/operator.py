@@ -43,7 +43,7 @@ class Plan:
 
 
 class Operator:
-    """Declare a subclass with `class Flip(Operator, name="flip")`, a docstring, `inputs`, and an `Arg` for each argument.
+    """Declare one with `class Flip(Operator, name="flip")`, a docstring, `inputs`, and an `Arg` for each argument.
 
     Most operators implement `plan`, which both devices share, and `run`, which queues work on `call.lane` to fill the
     outputs. One whose shapes depend on the data, or whose result can be fused, overrides `execute` instead. All three
