@@ -1,7 +1,13 @@
 """Every operator, as a function to call while defining a pipeline."""
 
+import typing as _typing
+
 import stoker._operators  # noqa: F401 - importing them declares them
 from stoker._graph.namespace import populate as _populate
 from stoker.fn._function import make_function as _make_function
 
 _populate(__name__, _make_function)
+
+if _typing.TYPE_CHECKING:  # the functions are made on import, where a type checker cannot see them
+
+    def __getattr__(name: str) -> _typing.Any: ...

@@ -1,0 +1,47 @@
+"""What the commands print, in one style."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.text import Text
+
+_LABEL_WIDTH = 9
+
+
+class Terminal:
+    def __init__(self, stderr: bool = False) -> None:
+        self._console = Console(stderr=stderr, highlight=False, soft_wrap=True)
+
+    def say(self, label: str, text: object, style: str = "cyan") -> None:
+        """Prints one line. File names end up here, so nothing in `text` is taken as markup or as a control code."""
+        printable = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+        self._console.print(Text.assemble((label.ljust(_LABEL_WIDTH), f"bold {style}"), printable))
+
+    @contextmanager
+    def progress(self) -> Iterator[Progress]:
+        columns = (
+            TextColumn(f"{{task.description:{_LABEL_WIDTH - 1}}}", "bold cyan"),
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.fields[note]}"),
+        )
+        console = self._console
+        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+            yield progress
+
+    @contextmanager
+    def reporting_problems(self) -> Iterator[None]:
+        """Turns warnings, and errors that the user can mend, into plain lines. An error ends the command."""
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *details, **more: self.say("Note", message, "yellow")
+            try:
+                yield
+            except (RuntimeError, OSError, ValueError, MemoryError) as error:
+                errors = Terminal(stderr=True)
+                for number, line in enumerate(str(error).split("\n")):
+                    errors.say("" if number else "Error", line, "red")
+                raise typer.Exit(1) from None
