@@ -63,6 +63,8 @@ class Executor:
         self.scheduled = 0
         self.in_flight: deque[Iteration] = deque()
         self._process = os.getpid()
+        self._closed = False
+        self._caller = threading.RLock()  # lets a `next` on another thread end before `close` goes on
         self._planners = _native.Latch(0)
         self._queues: list[SimpleQueue[Iteration | None]] = [SimpleQueue() for _ in range(lanes)]
         self._threads = [
@@ -120,15 +122,17 @@ class Executor:
         """The oldest iteration, once it is done."""
         self.check_process()
         self.in_flight[0].wait()
+        self._check_open()
         return self.in_flight.popleft()
 
     def next(self) -> list[Batch]:
         """Waits for the oldest batch, and starts another in its place."""
-        self.fill()
-        iteration = self.pop()
-        self.fill()
-        self.yield_to_planners()
-        return iteration.result()
+        with self._caller:
+            self.fill()
+            iteration = self.pop()
+            self.fill()
+            self.yield_to_planners()
+            return iteration.result()
 
     def yield_to_planners(self) -> None:
         """A caller that is busy in Python gives the GIL up only every 5 ms, which would starve the planners."""
@@ -145,13 +149,20 @@ class Executor:
             raise StokerError(
                 "This pipeline was started before a fork, and its threads stayed in the parent. Build a new one here."
             )
+        self._check_open()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise StokerError("This pipeline is closed. Define a new one.")
 
     def close(self) -> None:
         if os.getpid() != self._process:
             _native.leak(self.resources.threads)  # its destructor would wait for threads that only the parent has
             return
-        for queue in self._queues:
-            queue.put(None)
+        self._closed = True
+        with self._caller:
+            for queue in self._queues:
+                queue.put(None)
         if threading.current_thread().name.startswith("stoker-"):
             # The garbage collector called this on one of our threads, which may hold a lock and cannot join itself.
             threading.Thread(target=self._shut_down, name="stoker-closer").start()
@@ -163,7 +174,8 @@ class Executor:
             self.resources.cancel()
         for thread in self._threads:
             thread.join()
-        self.in_flight.clear()
+        while self.in_flight:
+            self.in_flight.pop().error = None  # its traceback is a cycle that holds buffers
         if self._owns_resources:
             self.resources.close()
 
