@@ -8,6 +8,7 @@ import hashlib
 import os
 import subprocess
 import tempfile
+import threading
 from functools import cache
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def build(source, *options):
     library = Path(tempfile.gettempdir()) / f"stoker-emulator-{os.getuid()}" / f"{source.stem}-{digest}.so"
     if not library.exists():
         library.parent.mkdir(mode=0o700, exist_ok=True)
-        partial = library.with_suffix(f".{os.getpid()}")
+        partial = library.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
         subprocess.run([os.environ.get("CXX", "c++"), *FLAGS, *options, source, "-o", partial], check=True)
         partial.replace(library)
     return library
