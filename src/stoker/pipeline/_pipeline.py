@@ -204,7 +204,7 @@ class Pipeline:
         with self._lock:
             nodes = self._built().graph.nodes
         readers = {
-            node.name or f"{node.operator.operator_name}_{place}": node.operator.meta()
+            node.name or f"{node.operator.operator_name}_{place}": _meta(node, node.operator)
             for place, node in enumerate(nodes)
             if isinstance(node.operator, Reader)
         }
@@ -234,6 +234,13 @@ class Pipeline:
             "counters": dict(resources.counters),
             "memory": {place: pool.reserved_bytes for place, pool in resources.pools.items()},
         }
+
+
+def _meta(node: Node, reader: Reader) -> dict[str, Any]:
+    try:
+        return reader.meta()
+    except Exception as error:  # a lazy reader lists its data set only now
+        raise node.site.blame(error)  # noqa: B904 - blame sets the cause
 
 
 def _whole(name: str, value: Any, minimum: int | None = None) -> int:
