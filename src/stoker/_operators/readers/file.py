@@ -1,6 +1,7 @@
 """fn.readers.file and fn.io.file.read."""
 
 import os
+import warnings
 import zlib
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
+from stoker._graph.node import CallSite
 from stoker._graph.operator import Input, Operator
 from stoker._operators.readers.local_files import LocalFiles
 from stoker._operators.readers.reader import Reader
@@ -52,6 +54,10 @@ class File(Reader, name="readers.file"):
             raise ValueError(
                 f"there are {len(self.labels)} 'labels' for {len(self.files or ())} 'files'. Give one for each."
             )
+        filters = [name for name in ("file_filters", "dir_filters", "case_sensitive_filter") if getattr(self, name)]
+        if filters and (self.file_list or self.files):
+            message = f"'{filters[0]}' has no effect with 'file_list' or 'files': every path given is read."
+            warnings.warn(CallSite.here("fn.readers.file").locate(message), stacklevel=1)
 
     def open(self) -> int:
         if self.files is not None:
@@ -66,7 +72,9 @@ class File(Reader, name="readers.file"):
                 dir_filters=self.dir_filters,
                 case_sensitive=self.case_sensitive_filter,
             )
-        self._storage = LocalFiles(self.paths.root)
+        # Anchored now, so that a later os.chdir does not change which files are read.
+        root = self.paths.root
+        self._storage = LocalFiles(root if os.path.isabs(root) else os.path.join(os.getcwd(), root))
         return len(self.paths)
 
     def fingerprint(self) -> str:

@@ -37,10 +37,13 @@ class LocalFiles:
         # Lanes race on this, harmlessly: it only decides where bytes land.
         self._room_per_file = max(1.15 * arena.demand / max(count, 1), 0.99 * self._room_per_file)
         if jobs["error"].any():
-            codes = {int(i): int(jobs["error"][i]) for i in np.flatnonzero(jobs["error"])}
-            raise call.fail(
-                "read", {i: _CAUSES.get(code, os.strerror(code).lower()) for i, code in codes.items()}, sources
-            )
+            failed = np.flatnonzero(jobs["error"]).tolist()
+            raise call.fail("read", {i: self._explain(int(jobs["error"][i]), sources(i)) for i in failed}, sources)
         return Batch(
             jobs["data"].copy(), jobs["size"].copy()[:, None], DALIDataType.UINT8, "", None, (block, arena), sources
         )
+
+    def _explain(self, code: int, name: str) -> str:
+        if code == errno.ENOENT and self._root and not os.path.isabs(name):
+            return f"{_CAUSES[code]} in {self._root.decode(errors='backslashreplace')}"
+        return _CAUSES.get(code, os.strerror(code).lower())
