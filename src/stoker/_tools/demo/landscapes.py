@@ -55,7 +55,7 @@ def _ridge(random: np.random.Generator, width: int) -> np.ndarray:
     """A jagged line, mostly between -1 and 1."""
     x = np.linspace(0, 1, width)
     octaves = [np.interp(x, np.linspace(0, 1, n), random.uniform(-3, 3, n)) / n for n in (5, 9, 17, 37, 79)]
-    return np.sum(octaves, axis=0, dtype=np.float32)
+    return np.array(octaves, np.float32).sum(axis=0)
 
 
 def _blend(under: np.ndarray, over: np.ndarray, cover: np.ndarray) -> np.ndarray:
