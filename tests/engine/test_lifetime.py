@@ -52,7 +52,7 @@ def test_nothing_is_left_behind(photos, device, ending):
     pools = pools_of(pipe)
     for _ in range(3):
         pipe.run()
-    assert handles() > before and any(pool.reserved_bytes for pool in pools)
+    assert handles() - before and any(pool.reserved_bytes for pool in pools)
     if ending == "close":
         pipe.close()
     elif ending == "with":

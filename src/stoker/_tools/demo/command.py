@@ -35,7 +35,7 @@ def train(root: str, files: list[str], labels: list[int]) -> Any:
 def demo(
     folder: Annotated[
         Path | None,
-        typer.Argument(metavar="[DIR]", help="Images, or class folders of them. By default, generated ones."),
+        typer.Argument(metavar="DIR", help="Images, or class folders of them. By default, generated ones."),
     ] = None,
     output: Annotated[Path, typer.Option(dir_okay=False, help="The contact sheet to write.")] = Path("stoker-demo.png"),
     seconds: Annotated[float, typer.Option(min=0, help="How long to measure for.")] = 3,
