@@ -68,6 +68,8 @@ void bind_layouts(nb::module_& module) {
         .FIELD(matrix)
         .FIELD(source_channels)
         .FIELD(output_channels)
+        .FIELD(real_matrix)
+        .FIELD(output_type)
         .publish(module, "COLOR_JOB");
   }
   {

@@ -118,7 +118,7 @@ struct Narrow {
   }
 STOKER_NARROW(float, float(value));
 STOKER_NARROW(double, double(value));
-STOKER_NARROW(bool, value != 0);
+STOKER_NARROW(bool, !(double(value) > -0.5 && double(value) < 0.5));
 STOKER_NARROW(Half, to_half(float(value)));
 STOKER_NARROW(BFloat, to_bfloat(float(value)));
 #undef STOKER_NARROW

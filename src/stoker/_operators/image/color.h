@@ -1,6 +1,6 @@
-// An affine map of uint8 pixels with one or three channels, in 16.16 fixed point.
+// An affine map of pixels with one or three channels: uint8 to uint8 in 16.16 fixed point, or float RGB to any type.
 #pragma once
-#include "_device/portable.h"
+#include "_data/convert.h"
 
 namespace stoker {
 
@@ -9,9 +9,20 @@ struct ColorJob {
   Address source, output;
   i32 matrix[12];  // a row for each output channel: three weights, then the offset
   i32 source_channels, output_channels;
+  float real_matrix[12];  // the same, for output types other than uint8
+  i32 output_type;
 };
 
 STOKER_SHARED void compute_element(const ColorJob& job, i64 index) {
+  if (job.output_type != kU8) {
+    const float* rgb = at<const float>(job.source) + index * 3;
+    for (i32 channel = 0; channel < job.output_channels; channel++) {
+      const float* row = job.real_matrix + 4 * channel;
+      float value = row[0] * rgb[0] + row[1] * rgb[1] + row[2] * rgb[2] + row[3];
+      store(job.output, job.output_type, index * job.output_channels + channel, value);
+    }
+    return;
+  }
   const u8* pixel = at<const u8>(job.source) + index * job.source_channels;
   i32 a = pixel[0], b = job.source_channels == 3 ? pixel[1] : 0, c = job.source_channels == 3 ? pixel[2] : 0;
   for (i32 channel = 0; channel < job.output_channels; channel++) {

@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIDataType, DALIImageType
+from stoker._data.dtypes import DALIDataType, DALIImageType, kernel_type, numpy_dtype
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
@@ -39,13 +39,32 @@ def _channels(space: DALIImageType) -> int:
 
 
 def convert_colors(call: Call, images: Batch, source: DALIImageType, target: DALIImageType) -> Batch:
+    return _apply(call, images, _channels(target), DALIDataType.UINT8, "matrix", _fixed_point_matrix(source, target))
+
+
+def full_scale(dtype: DALIDataType) -> int:
+    """The value of white."""
+    element = numpy_dtype(dtype)
+    return int(np.iinfo(element).max) if element.kind in "iu" else 1
+
+
+def to_wide_ycbcr(call: Call, images: Batch, dtype: DALIDataType) -> Batch:
+    """From float RGB between 0 and 1 to the range of a type other than uint8."""
+    white = full_scale(dtype)
+    matrix = _from_rgb(DALIImageType.YCbCr)[:3] * white
+    middle = (white + (white > 1)) / 2
+    matrix[:, 3] = white / 16, middle, middle
+    return _apply(call, images, 3, dtype, "real_matrix", matrix.ravel())
+
+
+def _apply(call: Call, images: Batch, channels: int, dtype: DALIDataType, field: str, matrix: np.ndarray) -> Batch:
     shapes = images.shapes.copy()
-    shapes[:, -1] = _channels(target)
-    output = call.allocate(shapes, DALIDataType.UINT8, images.layout)
+    shapes[:, -1] = channels
+    output = call.allocate(shapes, dtype, images.layout)
     jobs = np.zeros(len(images), _native.COLOR_JOB)
-    jobs["count"], jobs["matrix"] = shapes[:, :-1].prod(axis=1), _fixed_point_matrix(source, target)
-    jobs["source"], jobs["source_channels"] = images.addresses, _channels(source)
-    jobs["output"], jobs["output_channels"] = output.addresses, _channels(target)
+    jobs["count"], jobs[field] = shapes[:, :-1].prod(axis=1), matrix
+    jobs["source"], jobs["source_channels"] = images.addresses, images.shapes[:, -1]
+    jobs["output"], jobs["output_channels"], jobs["output_type"] = output.addresses, channels, kernel_type(dtype)
     COLOR.run(call.lane, jobs, call.on_gpu)
     return output
 
@@ -65,5 +84,5 @@ class ColorSpaceConversion(Operator, name="color_space_conversion"):
         if not layout.endswith("C"):
             raise ValueError(f"the input must have channels last, as in 'HWC', but its layout is '{layout}'.")
         found, wanted = images.shapes[:, -1], _channels(self.image_type)
-        require(found == wanted, f"{self.image_type.name} images have {wanted} channel(s)", found, images.sources)
+        require(found == wanted, f"{self.image_type.name} images must have {wanted} channel(s)", found, images.sources)
         return convert_colors(call, images.replace(layout=layout), self.image_type, self.output_type)

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from stoker._data.batch import Batch
+from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType, DALIImageType
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
@@ -13,6 +13,8 @@ from stoker._operators.image.layouts import VOLUMES_FIRST, Spatial, find_spatial
 from stoker._operators.image.view import RENDER_TYPES, ImageView
 from stoker._operators.image.windows import CropWindow, Window, is_inside, require_inside
 from stoker._operators.tensor.gather import Gather, Normalization
+
+_ZERO = np.zeros(1, np.float32)
 
 
 class Cropper(CropWindow):
@@ -26,15 +28,17 @@ class Cropper(CropWindow):
         'For a window that reaches outside: "error", "pad" (or "constant"), or "trim_to_shape" to cut it short.',
         choices=("error", "pad", "constant", "trim_to_shape"),
     )
-    fill_values = Arg(float, (0.0,), "The value of padding in the output, or one for each channel.", many=True)
+    fill_values = Arg(
+        float, (0.0,), 'With "pad", the value of padding in the output, or one for each channel.', many=True
+    )
     image_type = hint(DALIImageType, None)
 
     def bounded_window(self, call: Call, images: Any) -> tuple[Spatial, Window, bool]:
         """The window over the spatial axes, and whether it needs padding."""
         shapes = images.shapes
         spatial = find_spatial(images.layout, shapes.shape[1], VOLUMES_FIRST)
-        if self.crops_depth and "FHW" in spatial.layout:  # frames are cropped as if they were depth
-            spatial = Spatial(spatial.layout, slice(spatial.axes.start - 1, spatial.axes.stop))
+        if spatial.ndim == 2 and spatial.layout.startswith(("F", "CF")) and self.crops_depth(call):
+            spatial = _frames_as_depth(spatial)
         extents = shapes[:, spatial.axes]
         anchors, sizes = window = self.crop_window(call, extents)
         if not self.crops or is_inside(window, extents).all():
@@ -46,13 +50,19 @@ class Cropper(CropWindow):
         starts = anchors.clip(0, extents)
         return spatial, (starts, (anchors + sizes).clip(0, extents) - starts), False
 
-    def fill_for(self, channels: np.ndarray) -> np.ndarray:
-        fill = np.array(self.fill_values, np.float32)
-        if len(fill) != 1:
-            require(
-                channels == len(fill), f"'fill_values' has {len(fill)} values, one for each output channel", channels
-            )
-        return fill
+    def fill_for(self, channels: np.ndarray, sources: Sources | None) -> np.ndarray:
+        if self.out_of_bounds_policy not in ("pad", "constant") or not self.fill_values:
+            return _ZERO
+        count = len(self.fill_values)
+        if count != 1:
+            rule = f"'fill_values' has {count} values, so the output must have that many channels"
+            require(channels == count, rule, channels, sources)
+        return np.array(self.fill_values, np.float32)
+
+
+def _frames_as_depth(spatial: Spatial) -> Spatial:
+    layout = spatial.layout
+    return Spatial(layout, [layout.index(letter) for letter in "FHW"])
 
 
 def _gather_window(batch: Batch, spatial: Spatial, window: Window, channels: np.ndarray | None = None) -> Gather:
@@ -86,7 +96,7 @@ class Crop(Cropper, name="crop"):
                 return images.crop(*window)
             if isinstance(images, ImageView) and images.can_cast(dtype):
                 return images.crop(*window).cast(dtype)
-        fill = self.fill_for(_channel_counts(images.shapes, spatial.layout)) if pads else 0.0
+        fill = self.fill_for(_channel_counts(images.shapes, spatial.layout), images.sources) if pads else _ZERO
         gather = _gather_window(call.concrete(images), spatial, window)
         return gather.compute(call, dtype, spatial.layout, channel_axis=_channel_axis(spatial.layout), fill=fill)
 
@@ -101,21 +111,22 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
     scale = Arg(float, 1.0, "A factor on the result, for integer outputs.")
     shift = Arg(float, 0.0, "An offset on the result, for unsigned outputs.")
     output_layout = Arg(str, "CHW", "The order of the output's axes. \"\" keeps the input's.")
-    pad_output = Arg(bool, False, "Adds channels of `fill_values` until their number is a power of two.")
+    pad_output = Arg(
+        bool,
+        False,
+        "Adds channels until their number is a power of two: zeros, or `fill_values` if the policy is to pad.",
+    )
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs
         spatial, window, pads = self.bounded_window(call, images)
         layout = self._layout_for(spatial.layout)
         channels = padded = _channel_counts(images.shapes, spatial.layout)
-        normalization, mirrored = self._normalization(call, channels, images), call.scalars("mirror") != 0
         if self.pad_output:
-            padded = 1 << np.ceil(np.log2(np.maximum(channels, 1))).astype(np.int64)
-        fill = (
-            self.fill_for(padded)
-            if pads or (self.pad_output and (padded != channels).any())
-            else np.zeros(1, np.float32)
-        )
+            padded = (channels > 0) << np.ceil(np.log2(np.maximum(channels, 1))).astype(np.int64)
+        normalization, mirrored = self._normalization(call, channels, padded, images), call.scalars("mirror") != 0
+        needs_fill = pads or (self.pad_output and (padded != channels).any())
+        fill = self.fill_for(padded, images.sources) if needs_fill else _ZERO
 
         if not pads and layout in ("HWC", "CHW"):
             images = ImageView.of(call, images, to_normalize=True)
@@ -144,11 +155,11 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
             return "".join(sorted(source, key="FCDHW".find))
         raise ValueError(f"'output_layout' is '{self.output_layout}', which is not an order of the input's '{source}'.")
 
-    def _normalization(self, call: Call, channels: np.ndarray, images: Any) -> Normalization:
+    def _normalization(self, call: Call, channels: np.ndarray, padded: np.ndarray, images: Any) -> Normalization:
         mean, std = call.vectors("mean"), call.vectors("std")
-        for name, values in (("mean", mean), ("std", std)):
-            if values.shape[1] != 1:
-                rule = f"'{name}' has {values.shape[1]} values, so there must be that many channels"
-                require(channels == values.shape[1], rule, channels, images.sources)
+        for name, count in (("mean", mean.shape[1]), ("std", std.shape[1])):
+            if count != 1 and not (self.pad_output and (padded == count).all()):
+                rule = f"'{name}' has {count} values, so there must be that many channels"
+                require(channels == count, rule, channels, images.sources)
         require(std != 0, "'std' cannot be zero", std)
         return Normalization(mean, np.float32(self.scale) / std, self.shift)

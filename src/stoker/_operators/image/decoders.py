@@ -11,16 +11,19 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
-from stoker._operators.image.color_space import convert_colors
+from stoker._operators.image.color_space import convert_colors, full_scale, to_wide_ycbcr
 from stoker._operators.image.encoded import EncodedImages
 from stoker._operators.image.view import MAX_CHANNELS, ImageView
 from stoker._operators.image.windows import CropWindow, RandomWindow, Window, require_inside
-from stoker._operators.tensor.gather import Gather, Normalization, convert
+from stoker._operators.tensor.gather import Gather, Normalization
 from stoker._operators.tensor.slice_window import SLICE_INPUTS, SliceWindow
 
 _ENCODED = Input("encoded", "The bytes of image files. The format is told from the content.")
 _SAME_PIXELS = "both devices always give libjpeg-turbo's default pixels"
-_WIDE_TYPES = (DALIDataType.UINT64, DALIDataType.INT64, DALIDataType.BOOL)
+_TYPES = [
+    DALIDataType[name]
+    for name in ("UINT8", "INT8", "UINT16", "INT16", "UINT32", "INT32", "FLOAT16", "FLOAT", "FLOAT64")
+]
 
 
 class Decoder(Operator):
@@ -29,7 +32,12 @@ class Decoder(Operator):
     defers_output = True
 
     output_type = Arg(DALIImageType, DALIImageType.RGB, "The colour space. Alpha is dropped, except with ANY_DATA.")
-    dtype = Arg(DALIDataType, DALIDataType.UINT8, "The output's type. Values span its range, or 0 to 1 for floats.")
+    dtype = Arg(
+        DALIDataType,
+        DALIDataType.UINT8,
+        "The output's type. Values span its range, or 0 to 1 for floats.",
+        choices=_TYPES,
+    )
     adjust_orientation = Arg(bool, True, "Turns images upright as their EXIF data says.")
 
     use_fast_idct = hint(bool, False, _SAME_PIXELS)
@@ -47,20 +55,13 @@ class Decoder(Operator):
     split_stages = hint(bool, False)
     use_chunk_allocator = hint(bool, False)
 
-    def check(self) -> None:
-        super().check()
-        if self.dtype in _WIDE_TYPES:
-            raise ValueError(
-                f"'dtype' must be a floating-point type or an integer of at most 32 bits, not {self.dtype}."
-            )
-
     def window(self, call: Call, extents: np.ndarray, inputs: Sequence[Batch]) -> Window:
         return np.zeros_like(extents), extents
 
     def execute(self, call: Call, *inputs: Batch) -> Any:
         files, *others = inputs
         to_ycbcr = self.output_type == DALIImageType.YCbCr
-        dtype = DALIDataType.UINT8 if to_ycbcr else self.dtype
+        dtype = DALIDataType.FLOAT if to_ycbcr and self.dtype != DALIDataType.UINT8 else self.dtype
         images = EncodedImages(call, files, self.output_type, self.adjust_orientation)
         images.decode_others(dtype)
         extents = images.shapes[:, :2]
@@ -69,18 +70,17 @@ class Decoder(Operator):
             window, extents, files.sources, "Decode the whole image, then resize it or crop it with padding."
         )
         if dtype != DALIDataType.UINT8 or (images.decoded and images.shapes[:, 2].max() > MAX_CHANNELS):
-            return _decode_to_any_type(call, images, window, dtype)
+            pixels = _decode_to_any_type(call, images, window, dtype)
+            return to_wide_ycbcr(call, pixels, self.dtype) if to_ycbcr else pixels
         view = ImageView(images, images.shapes, files.sources).crop(*window)
         if not to_ycbcr:
             return view
-        pixels = convert_colors(call, view.materialize(call), DALIImageType.RGB, DALIImageType.YCbCr)
-        return pixels if self.dtype == dtype else convert(call, pixels, self.dtype, _range_scaling(self.dtype))
+        return convert_colors(call, view.materialize(call), DALIImageType.RGB, DALIImageType.YCbCr)
 
 
 def _range_scaling(dtype: DALIDataType) -> Normalization:
-    element = numpy_dtype(dtype)
-    top = np.float32(np.iinfo(element).max if element.kind in "iu" else 1)
-    return Normalization(np.zeros((1, 1), np.float32), np.full((1, 1), top / np.float32(255)), 0.0)
+    scale = np.float32(full_scale(dtype)) / np.float32(255)
+    return Normalization(np.zeros((1, 1), np.float32), np.full((1, 1), scale), 0.0)
 
 
 def _decode_to_any_type(call: Call, images: EncodedImages, window: Window, dtype: DALIDataType) -> Batch:
@@ -133,13 +133,7 @@ class ImageSlice(Decoder, SliceWindow, name="decoders.image_slice"):
     inputs = (_ENCODED, *SLICE_INPUTS)
 
     def window(self, call: Call, extents: np.ndarray, inputs: Sequence[Batch]) -> Window:
-        channels = np.full((len(extents), 1), 1 if self.output_type == DALIImageType.GRAY else 3)
-        anchors, sizes = self.slice_window(call, np.c_[extents, channels], "HWC", inputs)
-        if anchors[:, 2].any() or (sizes[:, 2:] != channels).any():
-            raise ValueError(
-                "only the height and the width can be sliced while decoding. Slice the channels afterwards."
-            )
-        return anchors[:, :2], sizes[:, :2]
+        return self.slice_window(call, extents, "HW", inputs)
 
 
 class PeekImageShape(Operator, name="peek_image_shape"):
@@ -154,6 +148,7 @@ class PeekImageShape(Operator, name="peek_image_shape"):
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         images = EncodedImages(call, inputs[0], self.image_type, self.adjust_orientation)
         images.measure_others()
-        shapes = images.shapes.astype(numpy_dtype(self.dtype))
+        with np.errstate(over="ignore"):
+            shapes = images.shapes.astype(numpy_dtype(self.dtype))
         require(shapes == images.shapes, f"the shape must fit {self.dtype}", images.shapes, inputs[0].sources)
         return Batch.from_dense(shapes)

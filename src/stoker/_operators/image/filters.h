@@ -5,8 +5,10 @@
 
 namespace stoker {
 
-// The numbers of types.DALIInterpType.
-enum Filter : i32 { kNearest, kLinear, kCubic, kLanczos, kTriangular, kGaussian };
+// The numbers of types.DALIInterpType, then two more kinds of nearest neighbour. A place halfway between two samples
+// goes to whichever side its rounding errors fall, so these make DALI's: it finds a column by a float product, and a
+// row or a plane by a running float sum.
+enum Filter : i32 { kNearest, kLinear, kCubic, kLanczos, kTriangular, kGaussian, kNearestByProduct, kNearestBySum };
 
 struct Axis {
   double origin, scale;  // index i of the resampled axis is centred at origin + (i + 0.5) * scale
@@ -23,34 +25,53 @@ STOKER_SHARED float sinc(float x) {
   return (i32(turns) & 1 ? -sine : sine) * angle / (x * 3.14159265f);
 }
 
-// exp(-4 x^2), falling to zero just past x = 1.
+// exp(-4 x^2), cut off past x = 1.
 STOKER_SHARED float gaussian(float x) {
-  float inside = lesser(x, 1.0f), exponent = -0.25f * inside * inside, value = 1;
+  float exponent = -0.25f * x * x, value = 1;
   for (i32 n = 6; n > 0; n--) value = 1 + value * exponent * (1.0f / float(n));
   for (i32 i = 0; i < 4; i++) value *= value;
-  return value * clamp(1 - (x - 1) * 32, 0.0f, 1.0f);
+  return x <= 1 ? value : 0;
 }
 
+STOKER_SHARED float curve(i32 filter, float x) {
+  if (filter == kGaussian) return gaussian(x);
+  if (filter == kLanczos) return x < 3 ? sinc(x) * sinc(x * (1.0f / 3)) : 0;
+  return x < 1 ? (1.5f * x - 2.5f) * x * x + 1 : x < 2 ? ((2.5f - 0.5f * x) * x - 4) * x + 2 : 0;
+}
+
+STOKER_SHARED bool is_nearest(i32 filter) { return filter == kNearest || filter >= kNearestByProduct; }
+
 STOKER_SHARED float filter_weight(i32 filter, float x) {
-  switch (filter) {
-    case kNearest:
-      return 1;
-    case kCubic:
-      return x < 1 ? (1.5f * x - 2.5f) * x * x + 1 : x < 2 ? ((2.5f - 0.5f * x) * x - 4) * x + 2 : 0;
-    case kLanczos:
-      return x < 3 ? sinc(x) * sinc(x * (1.0f / 3)) : 0;
-    case kGaussian:
-      return gaussian(x);
-    default:
-      return greater(1 - x, 0.0f);
+  if (filter == kLinear || filter == kTriangular) return greater(1 - x, 0.0f);
+  if (is_nearest(filter)) return 1;
+  // DALI's curves are straight between points 1/32 apart, which shows in float results.
+  float knot = floorf(x * 32), before = curve(filter, knot * (1.0f / 32));
+  return before + (x * 32 - knot) * (curve(filter, (knot + 1) * (1.0f / 32)) - before);
+}
+
+// What adding `step` to `sum` that many times gives. Between two powers of two, every addition after the first rounds
+// alike, so those are done at once.
+STOKER_SHARED float add_repeatedly(float sum, float step, i32 times) {
+  while (times > 0) {
+    float first = sum + step, second = first + step;
+    u32 range = bit_cast<u32>(sum) >> 23;  // sign and exponent
+    bool steady = times > 2 && bit_cast<u32>(second) >> 23 == range;
+    sum = first, times--;
+    if (!steady) continue;
+    if (second == first) break;
+    float limit = bit_cast<float>((range + (fabsf(second) > fabsf(first))) << 23);
+    double stride = double(second) - first;
+    i32 strides = i32(clamp((double(limit) - first) / stride - 1, 0.0, double(times)));
+    sum = float(first + strides * stride), times -= strides;
   }
+  return sum;
 }
 
 class Taps {
  public:
   STOKER_SHARED explicit Taps(const Axis& axis) : axis_(axis), shrink_(1 / axis.stretch) {
     radius_ = axis.stretch * (axis.filter == kCubic ? 2 : axis.filter == kLanczos ? 3 : 1);
-    reach_ = axis.filter == kNearest ? 1 : i32(ceilf(2 * radius_));
+    reach_ = is_nearest(axis.filter) ? 1 : i32(ceilf(2 * radius_));
   }
 
   // How many samples the filter covers, counting repeats of the edge.
@@ -59,10 +80,14 @@ class Taps {
   STOKER_SHARED i32 count() const { return lesser(reach_, axis_.size); }
 
   STOKER_SHARED double centre(i32 output) const {
-    return axis_.origin + (axis_.first + axis_.step * output + 0.5) * axis_.scale - 0.5;
+    const i32 index = axis_.first + axis_.step * output;
+    if (axis_.filter < kNearestByProduct) return axis_.origin + (index + 0.5) * axis_.scale - 0.5;
+    const float origin = float(axis_.origin), scale = float(axis_.scale);
+    if (axis_.filter == kNearestByProduct) return double(origin + (float(index) + 0.5f) * scale) - 0.5;
+    return double(add_repeatedly(origin + 0.5f * scale, scale, index)) - 0.5;
   }
   STOKER_SHARED i32 leftmost(double centre) const {
-    return i32(clamp(axis_.filter == kNearest ? floor(centre + 0.5) : ceil(centre - radius_), -1e9, 1e9));
+    return i32(clamp(is_nearest(axis_.filter) ? floor(centre + 0.5) : ceil(centre - radius_), -1e9, 1e9));
   }
   STOKER_SHARED float weight(double centre, i32 sample) const {
     return filter_weight(axis_.filter, fabsf(float(sample - centre)) * shrink_);

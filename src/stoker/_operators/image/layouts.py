@@ -9,11 +9,15 @@ VOLUMES_FIRST = ("HW", "HWC", "DHWC", "FDHWC")
 
 class Spatial(NamedTuple):
     layout: str
-    axes: slice  # of H and W, or of D, H and W
+    axes: slice | list[int]  # of H and W, or of D, H and W; a list only where they are not neighbours
 
     @property
     def ndim(self) -> int:
-        return self.axes.stop - self.axes.start
+        return len(self.axes) if isinstance(self.axes, list) else self.axes.stop - self.axes.start
+
+    @property
+    def first(self) -> int:
+        return self.axes[0] if isinstance(self.axes, list) else self.axes.start
 
 
 def find_spatial(layout: str, ndim: int, defaults: Sequence[str]) -> Spatial:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stoker import _native
-from stoker._data.batch import Batch, offsets_of
+from stoker._data.batch import Batch, Sources, offsets_of
 from stoker._data.dtypes import DALIDataType, DALIInterpType, kernel_type
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg, hint
@@ -18,6 +18,7 @@ from stoker._operators.image.view import MAX_CHANNELS, ImageView
 RESAMPLE = ElementKernel(_native.resample, Kernel("_operators/image/resample.cu", "resample"))
 _LINEAR = DALIInterpType.INTERP_LINEAR
 _WIDEST_FILTER = 1 << 20
+_NEAREST_BY_PRODUCT, _NEAREST_BY_SUM = 6, 7  # Filter in filters.h
 
 
 class Resampler(Operator):
@@ -42,30 +43,24 @@ class Resampler(Operator):
         spatial = find_spatial(images.layout, shapes.shape[1], FRAMES_FIRST)
         return spatial, shapes[:, spatial.axes]
 
-    def resample(self, call: Call, images: Any, mapping: Mapping) -> Any:
-        spatial, extents = self.spatial(images)
+    def resample(self, call: Call, images: Any, spatial: Spatial, mapping: Mapping) -> Any:
         dtype = images.dtype if self.dtype is None else self.dtype
         if dtype not in (images.dtype, DALIDataType.FLOAT):
             raise ValueError(
                 f"'dtype' must be FLOAT or the input's type, {images.dtype}, not {dtype}. Use fn.cast afterwards."
             )
-        if not extents.all():
-            fits = extents.all(axis=1) | ~mapping.sizes.all(axis=1)
-            require(
-                np.asarray(fits), "an empty image has no pixels to resize to a larger size", extents, images.sources
-            )
-        axes = self._axes(call, mapping)
+        axes = self._axes(call, mapping, images.sources)
         if dtype != DALIDataType.UINT8 or spatial.ndim != 2:
             return _resample_floats(call, call.concrete(images), spatial, axes, dtype)
         images = ImageView.of(call, images, to_resample=True)
         if isinstance(images, ImageView):
             return images.resample(axes)
-        channels = images.shapes[:, spatial.axes.stop :].prod(axis=1)
-        if not images.volumes.all() or not len(images) or channels.max() > MAX_CHANNELS or extents.max() >> 28:
+        channels = images.shapes[:, spatial.first + 2 :].prod(axis=1)
+        if not len(images) or not 0 < channels.min() <= channels.max() <= MAX_CHANNELS or images.shapes.max() >> 28:
             return _resample_floats(call, images, spatial, axes, dtype)
         return _resample_planes(call, images, spatial, axes)
 
-    def _axes(self, call: Call, mapping: Mapping) -> np.ndarray:
+    def _axes(self, call: Call, mapping: Mapping, sources: Sources | None) -> np.ndarray:
         sizes, start, end = mapping
         axes = np.zeros(sizes.shape, _native.AXIS)
         scales = (end - start) / np.maximum(sizes, 1)
@@ -79,19 +74,34 @@ class Resampler(Operator):
             require(
                 (filters >= 0) & (filters < len(DALIInterpType)), "a filter must be a types.DALIInterpType", filters
             )
+            if not filters.all():
+                filters, scales = _round_as_dali(filters, scales, mapping)
         if self.antialias and shrinkage.max(initial=0) > _WIDEST_FILTER:
             require(
-                shrinkage <= _WIDEST_FILTER, f"an axis can shrink by a factor of {_WIDEST_FILTER} at most", shrinkage
+                shrinkage <= _WIDEST_FILTER,
+                f"an axis can shrink by a factor of {_WIDEST_FILTER} at most",
+                shrinkage,
+                sources,
             )
         axes["origin"], axes["scale"], axes["count"], axes["filter"] = start, scales, sizes, filters
         axes["stretch"] = np.maximum(shrinkage, 1) if self.antialias else 1
         return axes
 
 
+def _round_as_dali(filters: np.ndarray, scales: np.ndarray, mapping: Mapping) -> tuple[np.ndarray, np.ndarray]:
+    """Nearest neighbours are chosen in float32, unless an axis is so long that this could drift by a pixel."""
+    sizes, start, end = (values.astype(np.float32) for values in mapping)
+    chosen = (filters == DALIInterpType.INTERP_NN) & (sizes * np.maximum(np.abs(start), np.abs(end)) <= 1 << 24)
+    kinds = [_NEAREST_BY_SUM] * (sizes.shape[1] - 1) + [_NEAREST_BY_PRODUCT]
+    return np.where(chosen, kinds, filters), np.where(chosen, (end - start) / np.maximum(sizes, 1), scales)
+
+
 def _resample_planes(call: Call, images: Batch, spatial: Spatial, axes: np.ndarray) -> Batch:
     """Each frame or channel plane is an image of its own, so uint8 gives the same values in every layout."""
-    shapes, (first, last) = images.shapes, (spatial.axes.start, spatial.axes.stop)
+    shapes, (first, last) = images.shapes, (spatial.first, spatial.first + 2)
     counts = shapes[:, :first].prod(axis=1)
+    if not counts.any():
+        return _resample_floats(call, images, spatial, axes, images.dtype)
     samples, firsts = np.arange(len(images)).repeat(counts), offsets_of(counts)[0]
     plane_shapes = np.c_[shapes[:, spatial.axes], shapes[:, last:].prod(axis=1)][samples]
     addresses = images.addresses[samples] + (np.arange(len(samples)) - firsts[samples]) * plane_shapes.prod(axis=1)
@@ -100,12 +110,14 @@ def _resample_planes(call: Call, images: Batch, spatial: Spatial, axes: np.ndarr
     planes = view.resample(axes[samples]).materialize(call)
     shapes = shapes.copy()
     shapes[:, spatial.axes] = axes["count"]
-    return planes.replace(addresses=planes.addresses[firsts], shapes=shapes, layout=spatial.layout)
+    return planes.replace(
+        addresses=planes.addresses[firsts.clip(max=len(samples) - 1)], shapes=shapes, layout=spatial.layout
+    )
 
 
 def _resample_floats(call: Call, images: Batch, spatial: Spatial, axes: np.ndarray, dtype: DALIDataType) -> Batch:
     """One axis at a time, outermost first, with nothing rounded until the last."""
-    for place, axis in enumerate(range(spatial.axes.start, spatial.axes.stop)):
+    for place, axis in enumerate(range(spatial.first, spatial.first + spatial.ndim)):
         shapes = images.shapes.copy()
         shapes[:, axis] = axes["count"][:, place]
         output = call.allocate(shapes, dtype if place == spatial.ndim - 1 else DALIDataType.FLOAT, spatial.layout)

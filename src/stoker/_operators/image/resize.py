@@ -26,8 +26,8 @@ class Resize(Resampler, ResizeGeometry, name="resize"):
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs
-        _, extents = self.spatial(images)
-        resized = self.resample(call, images, self.mapping(call, extents))
+        spatial, extents = self.spatial(images)
+        resized = self.resample(call, images, spatial, self.mapping(call, extents, images.sources))
         if not self.save_attrs:
             return resized
         return [resized, copy_batch(call.lane, Batch.from_dense(extents.astype(np.int32)), call.on_gpu)]
@@ -44,7 +44,9 @@ class RandomResizedCrop(Resampler, RandomWindow, name="random_resized_crop"):
         if spatial.ndim != 2:
             raise ValueError(f"the input must hold flat images, but its layout is '{spatial.layout}'.")
         anchors, sizes = self.random_window(call, extents)
-        return self.resample(call, images, Mapping(call.vectors("size", 2), anchors, anchors + sizes))
+        return self.resample(
+            call, images, spatial, Mapping(call.vectors("size", 2) * (extents > 0), anchors, anchors + sizes)
+        )
 
 
 class ResizeCropMirror(Resampler, ResizeGeometry, CropWindow, name="resize_crop_mirror"):
@@ -57,9 +59,11 @@ class ResizeCropMirror(Resampler, ResizeGeometry, CropWindow, name="resize_crop_
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs
         spatial, extents = self.spatial(images)
-        resized, start, end = self.mapping(call, extents)
+        resized, start, end = self.mapping(call, extents, images.sources)
         anchors, sizes = self.crop_window(call, resized)
+        sizes = sizes * (extents > 0)
         scales = (end - start) / np.maximum(resized, 1)
         start, end = start + anchors * scales, start + (anchors + sizes) * scales
         flipped = call.scalars("mirror")[:, None] & np.array([4, 2, 1])[-spatial.ndim :] != 0
-        return self.resample(call, images, Mapping(sizes, np.where(flipped, end, start), np.where(flipped, start, end)))
+        mapping = Mapping(sizes, np.where(flipped, end, start), np.where(flipped, start, end))
+        return self.resample(call, images, spatial, mapping)

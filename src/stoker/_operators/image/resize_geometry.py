@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stoker._data.batch import Sources
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Operator
-from stoker._operators.image.windows import LARGEST_EXTENT
+from stoker._operators.image.windows import LARGEST_EXTENT, warn_of_unused_depth
 
 _PER_AXIS = ("resize_z", "resize_y", "resize_x")
 _KEEPS_ASPECT = {"resize_shorter": "not_smaller", "resize_longer": "not_larger"}
@@ -41,7 +42,9 @@ class ResizeGeometry(Operator):
         'kept, and the image fits inside the size ("not_larger") or covers it ("not_smaller").',
         choices=("default", "stretch", "not_larger", "not_smaller"),
     )
-    max_size = Arg(float, None, "A limit on the output's extents: one, or one for each axis.", many=True, minimum=0)
+    max_size = Arg(
+        float, None, "A limit on a resized image's extents: one, or one for each axis.", many=True, minimum=0
+    )
     roi_start = Arg(
         float, None, "Where the region to resize starts, in the order of `size`.", many=True, per_sample=True
     )
@@ -59,66 +62,78 @@ class ResizeGeometry(Operator):
             )
         if ("roi_start" in self.given) != ("roi_end" in self.given):
             raise ValueError("'roi_start' and 'roi_end' go together. Give both.")
+        self._size_is_final = (
+            self.given.isdisjoint(("mode", "max_size", "roi_start"))
+            and "size" in self.constants
+            and all(0 < length < LARGEST_EXTENT and length.is_integer() for length in self.size)
+        )
 
-    def mapping(self, call: Call, extents: np.ndarray) -> Mapping:
+    def mapping(self, call: Call, extents: np.ndarray, sources: Sources | None) -> Mapping:
+        """Works in float32, as DALI does: that decides which way a size that ends in a half is rounded."""
         ndim = extents.shape[1]
+        if self._size_is_final:
+            return Mapping(
+                call.vectors("size", ndim).astype(np.int64) * (extents > 0), np.zeros(extents.shape), extents
+            )
         wanted, mode = self._wanted(call, ndim)
         start, end = self._region(call, extents)
-        spans = end - start
         lengths = np.abs(wanted)
-        if mode != "default" or self.max_size is not None or not lengths.all():
-            lengths = _complete(
-                lengths, np.abs(spans), mode, None if self.max_size is None else call.vectors("max_size", ndim)
-            )
-        require(lengths < LARGEST_EXTENT, "the output's size must be a count of pixels", lengths)
-        sizes = np.maximum((lengths + 0.5).astype(np.int64), extents > 0)
-        if (wanted < 0).any():
+        require(lengths < LARGEST_EXTENT, "the size must be a count of pixels", wanted, sources)
+        limits = None if self.max_size is None else call.vectors("max_size", ndim) * wanted.any(axis=1, keepdims=True)
+        lengths = _complete(lengths, np.abs(end - start), mode, limits)
+        require(
+            lengths < LARGEST_EXTENT,
+            "the output's size must be under 2**28 pixels a side ('max_size' can limit it)",
+            lengths,
+            sources,
+        )
+        lengths = lengths.astype(np.float64)
+        sizes = np.maximum((lengths + 0.5).astype(np.int64), 1) * (extents > 0)
+        if wanted.min(initial=0) < 0:
             start, end = np.where(wanted < 0, end, start), np.where(wanted < 0, start, end)
-        if self.subpixel_scale and (sizes != lengths).any():
-            growth = np.minimum(sizes / np.maximum(lengths, 1e-9), 10)
-            middle, half = (start + end) / 2, (end - start) / 2 * growth
-            start, end = middle - half, middle + half
+        if self.subpixel_scale:
+            margin = (end - start) / 2 * (np.minimum(sizes / np.maximum(lengths, 1e-9), 10) - 1)
+            start, end = start - margin, end + margin
         return Mapping(sizes, start, end)
 
     def _wanted(self, call: Call, ndim: int) -> tuple[np.ndarray, str]:
         for name, mode in _KEEPS_ASPECT.items():
             if name in self.given:
-                return call.vectors(name, ndim).astype(np.float64), mode
+                return call.scalars(name)[:, None].repeat(ndim, axis=1), mode
         if "size" in self.given:
-            return call.vectors("size", ndim).astype(np.float64), self.mode
+            return call.vectors("size", ndim), self.mode
         if "resize_z" in self.given and ndim == 2 and call.scalars("resize_z").any():
-            raise ValueError("'resize_z' is for volumes, and the input holds flat images.")
-        return np.stack([call.scalars(name) for name in _PER_AXIS[-ndim:]], axis=1).astype(np.float64), self.mode
+            warn_of_unused_depth(call, "'resize_z'")
+        return np.stack([call.scalars(name) for name in _PER_AXIS[-ndim:]], axis=1), self.mode
 
     def _region(self, call: Call, extents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        whole = extents.astype(np.float32)
         if "roi_start" not in self.given:
-            return np.zeros(extents.shape), extents.astype(np.float64)
-        unit = extents if self.roi_relative else 1
-        start, end = (
-            call.vectors(name, extents.shape[1]).astype(np.float64) * unit for name in ("roi_start", "roi_end")
-        )
+            return np.zeros(extents.shape, np.float32), whole
+        start, end = (call.vectors(name, extents.shape[1]) for name in ("roi_start", "roi_end"))
         bounds = np.c_[start, end]
         require(np.abs(bounds) < LARGEST_EXTENT, "'roi_start' and 'roi_end' must be places near the image", bounds)
+        if self.roi_relative:
+            start, end = start * whole, end * whole
         # A region with no extent would have no scale.
-        thin, half = np.abs(end - start) < 1e-3, np.where(end < start, -5e-4, 5e-4)
-        return np.where(thin, start - half, start), np.where(thin, end + half, end)
+        thin, half = np.abs(end - start) < 1e-3, np.where(end < start, -5e-4, 5e-4).astype(np.float32)
+        return np.where(thin, start - half, start) * (whole > 0), np.where(thin, end + half, end) * (whole > 0)
 
 
 def _complete(lengths: np.ndarray, spans: np.ndarray, mode: str, limits: np.ndarray | None) -> np.ndarray:
     """Works out the extents that were left at zero, and applies the mode and the limits."""
-    given = (lengths != 0) & (spans != 0)
-    safe_spans = np.where(spans != 0, spans, 1)
-    scales, count = lengths / safe_spans, given.sum(axis=1, keepdims=True)
-    if mode in ("default", "stretch"):
-        product = np.where(given, scales, 1).prod(axis=1, keepdims=True)
-        common = np.where(count == 2, np.sqrt(product), product) if mode == "default" else 1.0
-        lengths = np.where(lengths != 0, lengths, spans * common)
-        return lengths if limits is None else np.where(limits > 0, np.minimum(lengths, limits), lengths)
-    if mode == "not_larger":
-        common = np.where(given, scales, np.inf).min(axis=1, keepdims=True)
-    else:
-        common = np.where(given, scales, 0).max(axis=1, keepdims=True)
-    common = np.where(count > 0, common, 1)
-    if limits is not None:
-        common = np.minimum(common, np.where(limits > 0, limits / safe_spans, np.inf).min(axis=1, keepdims=True))
-    return np.where(given & (scales == common), lengths, (spans * common).astype(np.float32))
+    with np.errstate(all="ignore"):
+        scales = np.where(lengths * spans > 0, lengths / spans, np.nan)  # NaN where an axis has no say
+        if mode in ("default", "stretch"):
+            if mode == "default":
+                product = np.nanprod(scales, axis=1, keepdims=True)
+                spans = spans * np.where((scales > 0).sum(axis=1, keepdims=True) == 2, np.sqrt(product), product)
+            lengths = np.where(lengths != 0, lengths, spans)
+            return lengths if limits is None else np.where(limits > 0, np.minimum(lengths, limits), lengths)
+        common = (np.fmin if mode == "not_larger" else np.fmax).reduce(scales, axis=1, keepdims=True)
+        common[np.isnan(common)] = 1
+        lengths = np.where(scales == common, lengths, spans * common)
+        if limits is None:
+            return lengths
+        largest = np.where(limits > 0, limits / spans.astype(np.float64), np.inf).min(axis=1, keepdims=True)
+        return np.where(largest < common, spans * largest, lengths).astype(np.float32)

@@ -1,5 +1,7 @@
 """The arguments that choose a window of an image, shared by the operators that crop."""
 
+import warnings
+
 import numpy as np
 
 from stoker import _native
@@ -34,9 +36,15 @@ def require_inside(window: Window, extents: np.ndarray, sources: Sources | None,
         )
 
 
+def warn_of_unused_depth(call: Call, what: str) -> None:
+    """DALI accepts a depth for flat images, but it is more likely a count of channels, or a missing layout."""
+    message = f"{what} has no effect, as the input holds flat images. A volume needs a layout such as 'DHWC'."
+    warnings.warn(call.node.locate(message), stacklevel=1)
+
+
 class CropWindow(Operator):
     crop = Arg(float, None, "The window's (height, width), or (depth, height, width).", many=True, per_sample=True)
-    crop_w = Arg(float, 0.0, "The window's width, instead of `crop`. Zero keeps the whole width.", per_sample=True)
+    crop_w = Arg(float, 0.0, "The window's width, instead of `crop`. Zero or less keeps it all.", per_sample=True)
     crop_h = Arg(float, 0.0, "The window's height, likewise.", per_sample=True)
     crop_d = Arg(float, 0.0, "The window's depth in a volume, likewise.", per_sample=True)
     crop_pos_x = Arg(float, 0.5, "Where the window sits, from 0 (far left) to 1 (far right).", per_sample=True)
@@ -52,8 +60,9 @@ class CropWindow(Operator):
     def crops(self) -> bool:
         return not self.given.isdisjoint(("crop", "crop_w", "crop_h", "crop_d"))
 
-    @property
-    def crops_depth(self) -> bool:
+    def crops_depth(self, call: Call) -> bool:
+        if "crop" in call.per_sample:
+            return bool((call.per_sample["crop"].volumes == 3).any())
         return "crop_d" in self.given or len(self.crop or ()) == 3
 
     def crop_window(self, call: Call, extents: np.ndarray) -> Window:
@@ -65,12 +74,15 @@ class CropWindow(Operator):
             wanted = call.vectors("crop")
             wanted = wanted.repeat(2, axis=1) if wanted.shape[1] == 1 else wanted
         else:
-            wanted = np.stack(
-                [call.scalars(name) for name in ("crop_d", "crop_h", "crop_w")[1 - self.crops_depth :]], axis=1
-            )
-        if not 2 <= wanted.shape[1] <= ndim:
-            raise ValueError(f"the window has {wanted.shape[1]} extents, but the input has {ndim} spatial dimensions.")
-        require((wanted >= 0) & (wanted < LARGEST_EXTENT), "a window's size must be a count of pixels", wanted)
+            names = ("crop_d", "crop_h", "crop_w") if "crop_d" in self.given else ("crop_h", "crop_w")
+            wanted = np.stack([call.scalars(name) for name in names], axis=1)
+        if wanted.shape[1] not in (2, 3):
+            raise ValueError(f"'crop' must be (height, width) or (depth, height, width), not {wanted.shape[1]} values.")
+        require(np.abs(wanted) < LARGEST_EXTENT, "a window's size must be a count of pixels", wanted)
+        if wanted.shape[1] > ndim:
+            if (wanted[:, 0] > 1).any():
+                warn_of_unused_depth(call, "the window's depth")
+            wanted = wanted[:, 1:]
         sizes = extents.copy()
         sizes[:, ndim - wanted.shape[1] :] = wanted
         sizes = np.where(sizes > 0, sizes, extents)
@@ -85,7 +97,7 @@ class CropWindow(Operator):
 class RandomWindow(RandomOperator):
     random_area = Arg(float, (0.08, 1.0), "The range of the window's share of the area, drawn evenly.", many=True)
     random_aspect_ratio = Arg(
-        float, (0.75, 1.333333), "The range of its width over its height, drawn evenly in the logarithm.", many=True
+        float, (3 / 4, 4 / 3), "The range of its width over its height, drawn evenly in the logarithm.", many=True
     )
     num_attempts = Arg(int, 10, "Draws to try before settling for the largest valid window.", minimum=0)
 
@@ -93,8 +105,10 @@ class RandomWindow(RandomOperator):
         super().check()
         for name in ("random_area", "random_aspect_ratio"):
             limits = getattr(self, name)
-            if len(limits) not in (1, 2) or not 0 < limits[0] <= limits[-1] < np.inf:
-                raise ValueError(f"'{name}' must be a lower and an upper limit, both above zero, not {list(limits)}.")
+            if len(limits) not in (1, 2) or not 0 <= limits[0] <= limits[-1] < np.inf:
+                raise ValueError(f"'{name}' must be a lower and an upper limit, neither negative, not {list(limits)}.")
+        if not self.random_aspect_ratio[0] or not self.random_area[-1]:
+            raise ValueError("'random_aspect_ratio' and the upper limit of 'random_area' must be above zero.")
 
     def random_window(self, call: Call, extents: np.ndarray) -> Window:
         windows = np.zeros((len(extents), 4), np.int32)

@@ -13,6 +13,7 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Output, Plan, RandomOperator
+from stoker._operators.ragged import flat_values
 
 DRAW = ElementKernel(_native.draw, Kernel("_operators/random/draw.cu", "draw"))
 
@@ -34,11 +35,10 @@ class Distribution(RandomOperator):
     dtype = Arg(DALIDataType, None, "The output's type. Draws are rounded and clamped to fit it.")
 
     def plan(self, call: Call, *inputs: Batch) -> Plan:
-        layout = ""
         if inputs and "shape" in self.given:
             raise ValueError("give either 'shape' or an input to take the shape from, not both.")
         if inputs:
-            shapes, layout = inputs[0].shapes, inputs[0].layout
+            shapes = inputs[0].shapes
         elif "shape" in self.given:
             shapes = call.vectors("shape")
             require(shapes >= 0, "'shape' cannot be negative", shapes)
@@ -46,7 +46,7 @@ class Distribution(RandomOperator):
             shapes = np.empty((call.batch_size, 0), np.int64)
         jobs = np.zeros(call.batch_size, _native.DRAW_JOB)
         self.describe_draws(call, jobs)
-        return Plan([Output(shapes, self.default_dtype if self.dtype is None else self.dtype, layout)], jobs)
+        return Plan([Output(shapes, self.default_dtype if self.dtype is None else self.dtype)], jobs)
 
     def run(self, call: Call, parameters: Any, inputs: Sequence[Batch], outputs: Sequence[Batch]) -> None:
         jobs, (output,) = parameters, outputs
@@ -85,11 +85,8 @@ class Uniform(Distribution, name="random.uniform"):
 
     def _describe_choices(self, call: Call, jobs: np.ndarray) -> None:
         if "values" in call.per_sample:
-            batch = call.readable(call.per_sample["values"])
-            counts = batch.volumes
-            choices = np.concatenate([batch.sample(i).ravel() for i in range(len(batch))] or [np.empty(0)]).astype(
-                np.float32
-            )
+            batch = call.per_sample["values"]
+            counts, choices = batch.volumes, flat_values(call, batch).astype(np.float32)
             offsets = offsets_of(counts)[0]
         else:
             choices = np.array(self.values, np.float32)
@@ -106,7 +103,7 @@ class Normal(Distribution, name="random.normal"):
 
     def describe_draws(self, call: Call, jobs: np.ndarray) -> None:
         jobs["distribution"], jobs["a"], jobs["b"] = Kind.NORMAL, call.scalars("mean"), call.scalars("stddev")
-        require(jobs["b"] >= 0, "'stddev' cannot be negative", jobs["b"])
+        require(jobs["b"] >= 0, "'stddev' must be zero or more", jobs["b"])
 
 
 class CoinFlip(Distribution, name="random.coin_flip"):

@@ -6,18 +6,20 @@ from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
 from stoker._graph.operator import Input, Operator
+from stoker._operators.expression.program import Expression
 from stoker._operators.image.view import ImageView
-from stoker._operators.tensor.gather import convert
 
 
 class Cast(Operator, name="cast"):
     """Converts to another element type.
 
     Floats become integers by rounding half away from zero. Values that do not fit are clamped, and NaN becomes 0.
+    They are rounded on the way to BOOL too, so 0.4 is False.
     """
 
     inputs = (Input("data", "Any batch."),)
     defers_output = accepts_deferred = True
+    passes = ("image", "elementwise")
     dtype = Arg(DALIDataType, REQUIRED, "The type to convert to.")
 
     def execute(self, call: Call, *inputs: Any) -> Any:
@@ -26,4 +28,4 @@ class Cast(Operator, name="cast"):
             return data
         if isinstance(data, ImageView) and data.can_cast(self.dtype):
             return data.cast(self.dtype)
-        return convert(call, call.concrete(data), self.dtype)
+        return Expression.of(call, data).cast(self.dtype)

@@ -10,6 +10,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.image.windows import Window, round_half_away
+from stoker._operators.ragged import flat_values
 
 SLICE_INPUTS = (
     Input("anchor", "Where each slice starts, instead of the arguments that say so.", optional=True, on_host=True),
@@ -37,52 +38,76 @@ class SliceWindow(Operator):
 
     def slice_window(self, call: Call, shapes: np.ndarray, layout: str, inputs: Sequence[Batch]) -> Window:
         """A window over all the axes, which may reach outside `shapes`."""
-        axes = self._sliced_axes(call, shapes.shape[1], layout)
-        extents = np.take_along_axis(shapes, axes, axis=1).astype(np.float64)
-        start, end = self._from_inputs(call, extents, inputs) if inputs else self._from_arguments(call, extents)
-        require(
-            (np.abs(start) < 2.0**40) & (np.abs(end) < 2.0**40), "a slice's bounds must be finite", np.c_[start, end]
-        )
+        axes, used = self._sliced_axes(call, shapes.shape[1], layout)
+        extents = np.take_along_axis(shapes, axes, axis=1)
+        if inputs:
+            start, end = self._from_inputs(call, extents, used, inputs)
+        else:
+            start, end = self._from_arguments(call, extents, used)
+        bounds = np.c_[start, end]
+        require(np.abs(bounds) < 2.0**40, "a slice's bounds must be finite", bounds)
         start, end = round_half_away(start), round_half_away(end)
         require(end >= start, "a slice cannot end before it starts (start, then end)", np.c_[start, end])
-        anchors, sizes = np.zeros_like(shapes), shapes.copy()
-        np.put_along_axis(anchors, axes, start, axis=1)
-        np.put_along_axis(sizes, axes, end - start, axis=1)
+        anchors, sizes, places = np.zeros_like(shapes), shapes.copy(), (used.nonzero()[0], axes[used])
+        anchors[places], sizes[places] = start[used], (end - start)[used]
         return anchors, sizes
 
-    def _sliced_axes(self, call: Call, ndim: int, layout: str) -> np.ndarray:
-        if "axes" in self.given and "axis_names" not in self.given:
-            axes = call.vectors("axes")
-            require((axes >= -ndim) & (axes < ndim), f"'axes' must be between {-ndim} and {ndim - 1}", axes)
-            axes %= ndim
-        else:
+    def _sliced_axes(self, call: Call, ndim: int, layout: str) -> tuple[np.ndarray, np.ndarray]:
+        """A row of axes for each sample, and which of its entries are in use: samples need not slice equally many."""
+        if "axes" not in self.given or "axis_names" in self.given:
             if not set(self.axis_names) <= set(layout):
-                raise ValueError(f"'axis_names' is '{self.axis_names}', but the layout is '{layout}'.")
-            axes = np.tile(
-                np.array([layout.index(letter) for letter in self.axis_names], np.int64), (call.batch_size, 1)
-            )
-        require(np.diff(np.sort(axes), axis=1) > 0, "an axis can be sliced only once", axes)
-        return axes
+                raise ValueError(f"'axis_names' is '{self.axis_names}', but only the axes '{layout}' can be sliced.")
+            counts = np.full(call.batch_size, len(self.axis_names))
+            listed = np.tile([layout.index(letter) for letter in self.axis_names], call.batch_size)
+        elif "axes" in call.per_sample:
+            counts, listed = call.per_sample["axes"].volumes, flat_values(call, call.per_sample["axes"])
+        else:
+            counts, listed = np.full(call.batch_size, len(self.axes)), np.tile(self.axes, call.batch_size)
+        used = np.arange(counts.max(initial=0)) < counts[:, None]
+        axes = _spread(listed, used)
+        require(np.isin(axes, range(-ndim, ndim)), f"'axes' must be whole numbers from {-ndim} to {ndim - 1}", axes)
+        axes = axes.astype(np.int64) % ndim
+        uses = (used[..., None] & (axes[..., None] == np.arange(ndim))).sum(axis=1)
+        require(uses <= 1, "an axis can be sliced only once", axes)
+        return axes, used
 
-    def _from_arguments(self, call: Call, extents: np.ndarray) -> Window:
-        def value(names: tuple[str, ...]) -> tuple[str, np.ndarray | None]:
-            name = next((name for name in names if name in self.given), "")
-            if not name:
-                return name, None
-            return name, call.vectors(name, extents.shape[1]) * (extents if name.startswith("rel_") else 1.0)
+    def _from_arguments(self, call: Call, extents: np.ndarray, used: np.ndarray) -> Window:
+        values = {name: self._argument(call, name, used) for name in _STARTS + _STOPS if name in self.given}
+        # Which way a half rounds depends on the precision, so each product has the one that it has in DALI.
+        pixels = {
+            name: (value * extents).astype(np.float32).astype(np.float64) if name.startswith("rel_") else value
+            for name, value in values.items()
+        }
+        start = pixels.get("start", pixels.get("rel_start", np.zeros(extents.shape)))
+        if "rel_start" in values and "rel_shape" in values:
+            return start, (values["rel_start"] + values["rel_shape"]) * extents
+        length = pixels.get("shape", pixels.get("rel_shape"))
+        return start, pixels.get("end", pixels.get("rel_end", extents)) if length is None else start + length
 
-        (_, start), (stop_name, stop) = value(_STARTS), value(_STOPS)
-        start = np.zeros_like(extents) if start is None else start
-        return start, extents if stop is None else start + stop if stop_name.endswith("shape") else stop
+    def _argument(self, call: Call, name: str, used: np.ndarray) -> np.ndarray:
+        if name in call.per_sample and not used.all():
+            return _read_rows(call, call.per_sample[name], f"'{name}'", used)
+        return call.vectors(name, used.shape[1]) * used.astype(np.float64)
 
-    def _from_inputs(self, call: Call, extents: np.ndarray, inputs: Sequence[Batch]) -> Window:
+    def _from_inputs(self, call: Call, extents: np.ndarray, used: np.ndarray, inputs: Sequence[Batch]) -> Window:
         if len(inputs) != 2 or not self.given.isdisjoint(_STARTS + _STOPS):
             raise ValueError("give the slice either as two inputs (anchor and shape) or as named arguments.")
-        values = []
-        for batch, name, relative in zip(
-            inputs, ("anchor", "shape"), (self.normalized_anchor, self.normalized_shape), strict=True
-        ):
-            require(batch.volumes == extents.shape[1], f"the {name} must have {extents.shape[1]} values", batch.volumes)
-            numbers = call.readable(batch).replace(shapes=batch.volumes[:, None]).dense().astype(np.float64)
-            values.append(numbers * extents if relative and numpy_dtype(batch.dtype).kind == "f" else numbers)
-        return values[0], values[0] + values[1]
+        anchor, shape = _read_rows(call, inputs[0], "the anchor", used), _read_rows(call, inputs[1], "the shape", used)
+        if self.normalized_anchor and numpy_dtype(inputs[0].dtype).kind not in "iub":
+            anchor *= extents
+        if self.normalized_shape and numpy_dtype(inputs[1].dtype).kind not in "iub":
+            shape *= extents
+        return anchor, anchor + shape
+
+
+def _spread(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+    rows = np.zeros(used.shape)
+    rows[used] = values
+    return rows
+
+
+def _read_rows(call: Call, batch: Batch, name: str, used: np.ndarray) -> np.ndarray:
+    require(
+        batch.volumes == used.sum(axis=1), f"{name} must have as many values as there are axes to slice", batch.volumes
+    )
+    return _spread(flat_values(call, batch), used)
