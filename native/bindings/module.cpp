@@ -6,5 +6,6 @@ NB_MODULE(_native, module) {
   stoker::bind_layouts(module);
   stoker::bind_engine(module);
   stoker::bind_kernels(module);
+  stoker::bind_expressions(module);
   stoker::bind_dlpack(module);
 }

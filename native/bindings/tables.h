@@ -68,6 +68,7 @@ struct Layout {
 void bind_layouts(nb::module_& module);
 void bind_engine(nb::module_& module);
 void bind_kernels(nb::module_& module);
+void bind_expressions(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 
 }  // namespace stoker

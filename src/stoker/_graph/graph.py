@@ -32,9 +32,11 @@ class Graph:
         """The runs of operators that share one pass."""
         chains: dict[Node, list[Node]] = {}
         for node in self.nodes:
-            before = self.resolve(node.inputs[0]).node if node.inputs else None
-            if before in self.fused or node in self.fused:
-                chains[node] = [*(chains.pop(before, []) if before in self.fused else []), node]
+            joined = [
+                edge.node for edge in map(self.resolve, node.inputs) if edge.node in self.fused and not edge.output
+            ]
+            if joined or node in self.fused:
+                chains[node] = [*(step for before in joined for step in chains.pop(before, [])), node]
         return list(chains.values())
 
 

@@ -58,6 +58,7 @@ class Node:
     site: CallSite
     name: str | None = None
     serial: int = field(default_factory=lambda: next(_serials))  # a node is always younger than its inputs
+    branch: Edge | None = None  # under a traced `if`: the output of a `_branch` node that says which samples it gets
 
     @property
     def output_device(self) -> str:
@@ -65,7 +66,8 @@ class Node:
 
     @property
     def dependencies(self) -> tuple[Edge, ...]:
-        return (*self.inputs, *self.per_sample.values())
+        edges = (*self.inputs, *self.per_sample.values())
+        return edges if self.branch is None else (*edges, self.branch)
 
     def locate(self, message: str) -> str:
         return self.site.locate(message)

@@ -60,7 +60,8 @@ class Operator:
     is_random: ClassVar[bool] = False
     is_stateful: ClassVar[bool] = False
     defers_output: ClassVar[bool] = False  # `execute` may return a Deferred
-    accepts_deferred: ClassVar[bool] = False  # its first input may be one
+    accepts_deferred: ClassVar[bool] = False  # its first input may be one; in an "elementwise" pass, any input
+    passes: ClassVar[tuple[str, ...]] = ("image",)  # the kinds of fused pass that it can be a step of
 
     preserve = Arg(bool, False, "Runs the operator even if nothing uses its outputs.")
     bytes_per_sample_hint = hint(int, (0,), "memory comes from a pool that adapts", many=True)

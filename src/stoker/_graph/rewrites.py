@@ -26,6 +26,7 @@ def merge_duplicates(graph: Graph) -> None:
             type(operator),
             node.device,
             graph.keys.get(node),
+            node.branch and graph.resolve(node.branch),
             tuple(map(graph.resolve, node.inputs)),
             frozenset((name, graph.resolve(edge)) for name, edge in node.per_sample.items()),
             # By repr, because 0.0 equals -0.0; arbitrary objects by identity.
@@ -44,10 +45,13 @@ def fuse(graph: Graph) -> None:
     uses = Counter(graph.resolve(edge) for node in graph.nodes for edge in node.dependencies)
     uses.update(map(graph.resolve, graph.outputs))
     for node in graph.nodes:
-        if node.operator.accepts_deferred:
-            edge = graph.resolve(node.inputs[0])
+        if not node.operator.accepts_deferred:
+            continue
+        passes = set(node.operator.passes)
+        for edge in map(graph.resolve, node.inputs if "elementwise" in passes else node.inputs[:1]):
             producer = edge.node.operator
-            if producer.defers_output and edge.output == 0 and uses[edge] == 1 and edge.device == node.output_device:
+            can_join = producer.defers_output and edge.output == 0 and not passes.isdisjoint(producer.passes)
+            if can_join and uses[edge] == 1 and edge.device == node.output_device:
                 graph.fused.add(edge.node)
 
 

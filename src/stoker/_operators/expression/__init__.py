@@ -1,0 +1,1 @@
+"""Element-wise arithmetic, and how a chain of it becomes one pass."""
