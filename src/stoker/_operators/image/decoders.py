@@ -87,10 +87,13 @@ def _decode_to_any_type(call: Call, images: EncodedImages, window: Window, dtype
     """JPEG files have 8 bits to scale up; the codecs have already given the others at their full depth."""
     anchors, sizes = window
     output = call.allocate(np.c_[sizes, images.shapes[:, 2]], dtype, "HWC")
-    indices, jpegs = images.select_jpegs()
-    if len(indices):
-        pixels = ImageView(jpegs, jpegs.shapes, None).crop(anchors[indices], sizes[indices]).materialize(call)
-        Gather.of(pixels).write(call, output.select(indices), normalization=_range_scaling(dtype))
+    is_jpeg = np.ones(len(sizes), bool)
+    is_jpeg[list(images.decoded)] = False
+    if is_jpeg.any():
+        # The others get empty windows, so that a failure is reported under the file's place in the whole batch.
+        pixels = ImageView(images, images.shapes, None).crop(anchors, sizes * is_jpeg[:, None]).materialize(call)
+        indices = np.flatnonzero(is_jpeg)
+        Gather.of(pixels.select(indices)).write(call, output.select(indices), normalization=_range_scaling(dtype))
     if images.decoded:
         indices = np.array(list(images.decoded))
         bounds = zip(images.decoded.values(), anchors[indices], (anchors + sizes)[indices], strict=True)

@@ -166,11 +166,6 @@ class EncodedImages:
 
         self._call.check_later("decode", find_causes, self._files.sources)
 
-    def select_jpegs(self) -> tuple[np.ndarray, "EncodedImages"]:
-        """The places of the files that are decoded natively, and those files alone."""
-        indices = np.flatnonzero(self._headers["route"] != NOT_JPEG)
-        return indices, EncodedImages(self._call, self._files.select(indices), self._color, self._adjust_orientation)
-
 
 def take_rows(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """Indexing a structured array copies only its named fields, and these tables have others that Python never sees."""

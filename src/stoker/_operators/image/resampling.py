@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._data.batch import Batch, Sources, offsets_of
-from stoker._data.dtypes import DALIDataType, DALIInterpType, kernel_type
+from stoker._data.dtypes import DALIDataType, DALIInterpType, kernel_type, numpy_dtype
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
@@ -50,6 +50,8 @@ class Resampler(Operator):
                 f"'dtype' must be FLOAT or the input's type, {images.dtype}, not {dtype}. Use fn.cast afterwards."
             )
         axes = self._axes(call, mapping, images.sources)
+        if dtype == images.dtype and numpy_dtype(dtype).itemsize > 2 and self._is_always_nearest:
+            return _pick_words(call, call.concrete(images), spatial, axes)
         if dtype != DALIDataType.UINT8 or spatial.ndim != 2:
             return _resample_floats(call, call.concrete(images), spatial, axes, dtype)
         images = ImageView.of(call, images, to_resample=True)
@@ -60,6 +62,15 @@ class Resampler(Operator):
             return _resample_floats(call, images, spatial, axes, dtype)
         return _resample_planes(call, images, spatial, axes)
 
+    @property
+    def _is_always_nearest(self) -> bool:
+        return all(self.constants.get(name) == DALIInterpType.INTERP_NN for name in self._filter_arguments)
+
+    @property
+    def _filter_arguments(self) -> list[str]:
+        """The argument for axes that shrink, and the one for axes that grow."""
+        return [name if name in self.given else "interp_type" for name in ("min_filter", "mag_filter")]
+
     def _axes(self, call: Call, mapping: Mapping, sources: Sources | None) -> np.ndarray:
         sizes, start, end = mapping
         axes = np.zeros(sizes.shape, _native.AXIS)
@@ -67,9 +78,7 @@ class Resampler(Operator):
         shrinkage = np.abs(scales)
         filters: Any = _LINEAR
         if not self.given.isdisjoint(("interp_type", "min_filter", "mag_filter")):
-            shrinking, growing = (
-                call.scalars(name if name in self.given else "interp_type") for name in ("min_filter", "mag_filter")
-            )
+            shrinking, growing = map(call.scalars, self._filter_arguments)
             filters = np.where(shrinkage > 1, shrinking[:, None], growing[:, None])
             require(
                 (filters >= 0) & (filters < len(DALIInterpType)), "a filter must be a types.DALIInterpType", filters
@@ -115,8 +124,16 @@ def _resample_planes(call: Call, images: Batch, spatial: Spatial, axes: np.ndarr
     )
 
 
+def _pick_words(call: Call, images: Batch, spatial: Spatial, axes: np.ndarray) -> Batch:
+    """Moves wide elements as 16-bit words, which float32 holds exactly, so that large labels come through unchanged."""
+    shapes = np.c_[images.shapes, np.full(len(images), images.itemsize // 2)]
+    words = images.replace(shapes=shapes, dtype=DALIDataType.UINT16)
+    words = _resample_floats(call, words, spatial, axes, DALIDataType.UINT16)
+    return words.replace(shapes=words.shapes[:, :-1].copy(), dtype=images.dtype)
+
+
 def _resample_floats(call: Call, images: Batch, spatial: Spatial, axes: np.ndarray, dtype: DALIDataType) -> Batch:
-    """One axis at a time, outermost first, with nothing rounded until the last."""
+    """One axis at a time, outermost first, in float32, with nothing rounded until the last."""
     for place, axis in enumerate(range(spatial.first, spatial.first + spatial.ndim)):
         shapes = images.shapes.copy()
         shapes[:, axis] = axes["count"][:, place]
