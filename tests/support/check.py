@@ -46,17 +46,27 @@ def assert_close(found, expected, tolerance=EXACT, what="results"):
 
 
 def check_operator(
-    graph, *inputs, reference=None, dali=DALI, tolerance=EXACT, across_devices=EXACT, empty=True, batch_size=None
+    graph,
+    *inputs,
+    reference=None,
+    dali=DALI,
+    tolerance=EXACT,
+    across_devices=EXACT,
+    empty=True,
+    batch_size=None,
+    on_host=False,
 ):
     """Runs `graph(api, *nodes)` every way that must agree, and gives its outputs.
 
-    Each input is a list of samples, or a Data. The first is moved to the device under test, unless it holds bytes.
+    Each input is a list of samples, or a Data. The first is moved to the device under test, unless it holds bytes
+    or `on_host` is set.
+
     `reference(*samples)` gives a sample's expected output, to within `tolerance`. `dali` is the tolerance against DALI,
     or None if DALI cannot be compared. With `empty`, the first input's samples must be ragged, and an empty sample is
     tried among them: True expects empty output for it, and a string is the error that it must give instead.
     """
-    stays_on_host = not inputs or isinstance(
-        (inputs[0].samples if isinstance(inputs[0], Data) else inputs[0])[0], bytes
+    stays_on_host = (
+        on_host or not inputs or isinstance((inputs[0].samples if isinstance(inputs[0], Data) else inputs[0])[0], bytes)
     )
     inputs = [as_data(value) for value in inputs]
     originals = [Data([sample.copy() for sample in samples], layout) for samples, layout in inputs]
