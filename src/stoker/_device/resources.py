@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from stoker import _native, _settings
 from stoker._device.driver import Gpu
@@ -17,11 +17,11 @@ R = TypeVar("R")
 
 
 class Resources:
-    def __init__(self, num_threads: int, gpu: Gpu | None, spare_blocks: int = 0) -> None:
+    def __init__(self, num_threads: int, gpu: Gpu | None, spare_blocks: int = 0, threads: Any = None) -> None:
         _native.use_instruction_set(_settings.INSTRUCTION_SET.get())
         self.num_threads = num_threads
         self.gpu = gpu
-        self.threads = _native.ThreadPool(num_threads)
+        self.threads = threads or _native.ThreadPool(num_threads)
         self.pools = {"host": host_pool()}
         if gpu:
             self.pools["pinned"] = Pool(gpu.allocate_pinned, gpu.free_pinned, gpu, spare_blocks)

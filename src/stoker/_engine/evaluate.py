@@ -15,6 +15,11 @@ from stoker._graph.node import Edge, Node
 
 def evaluate(graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any]) -> list[Batch]:
     """Gives the graph's outputs, contiguous. They hold their values once the lane has finished."""
+    return hand_over(graph, lane, run_nodes(graph, lane, positions, tickets))
+
+
+def run_nodes(graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any]) -> dict[Edge, Any]:
+    """Gives a Batch for each edge, or a Deferred where it was fused away."""
     values: dict[Edge, Any] = {}
     for node in graph.nodes:
         inputs = [values[graph.resolve(edge)] for edge in node.inputs]
@@ -23,14 +28,21 @@ def evaluate(graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[N
         call = Call(node, lane, on_gpu, positions, graph.keys.get(node, 0), tickets.get(node), per_sample)
         for index, output in enumerate(execute(call, inputs, may_defer=node in graph.fused)):
             values[Edge(node, index)] = output
+    return values
 
+
+def hand_over(graph: Graph, lane: Lane, values: Mapping[Edge, Any]) -> list[Batch]:
     outputs: list[Batch] = []
     for edge in graph.outputs:
         batch = values[graph.resolve(edge)]
-        # The caller may write to an output, so it shares memory with no other, and with no operator's constants.
-        shared = any(batch.owners[0] is other.owners[0] for other in outputs) or not lane.owns(batch)
-        outputs.append(copy_batch(lane, batch, batch.gpu is not None) if shared or not batch.is_contiguous else batch)
+        keeps = is_private(batch, lane, outputs) and (edge in graph.unpacked or batch.is_contiguous)
+        outputs.append(batch if keeps else copy_batch(lane, batch, batch.gpu is not None))
     return outputs
+
+
+def is_private(batch: Batch, lane: Lane, others: list[Batch]) -> bool:
+    """The caller may write to an output, so it shares memory with no other, and with no operator's constants."""
+    return lane.owns(batch) and not any(batch.owners[0] is other.owners[0] for other in others)
 
 
 def execute(call: Call, inputs: list[Any], may_defer: bool) -> list[Any]:

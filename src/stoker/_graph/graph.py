@@ -18,6 +18,7 @@ class Graph:
     keys: dict[Node, int] = field(default_factory=dict)  # of the random operators
     merged: dict[Node, Node] = field(default_factory=dict)  # a removed node, and the equal one that stands for it
     fused: set[Node] = field(default_factory=set)  # nodes that hand their output on without computing it
+    unpacked: set[Edge] = field(default_factory=set)  # outputs whose samples may lie apart in memory
 
     @staticmethod
     def from_trace(traced: Iterable[Node], outputs: Sequence[Edge], seed: int) -> Graph:
