@@ -3,6 +3,7 @@
 
 #include "bindings/tables.h"
 #include "engine/cuda_stream.h"
+#include "engine/planners.h"
 #include "engine/transfer.h"
 
 using namespace nb::literals;
@@ -10,19 +11,24 @@ using namespace nb::literals;
 namespace stoker {
 namespace {
 
-// `planners` counts the threads that have Python to run, and this one has none until its steps are done.
-void run_steps(const std::vector<Step*>& steps, ThreadPool* pool, i64 rank, Latch* planners) {
+void run_steps(const std::vector<Step*>& steps, ThreadPool* pool, i64 rank, Planners* planners) {
   nb::gil_scoped_release release;
   struct Away {
-    Latch* planners;
-    explicit Away(Latch* planners) : planners(planners) {
+    Planners* planners;
+    explicit Away(Planners* planners) : planners(planners) {
       if (planners) planners->add(-1);
     }
     ~Away() {
-      if (planners) planners->add(1);
+      if (planners) planners->take_turn();
     }
   } away(planners);
   for (Step* step : steps) step->run({pool, rank});
+}
+
+Step upload_arena(const Arena& arena, const CudaStream& stream, Address target) {
+  return {[&, target](const StepContext&) {
+    if (!arena.has_overflowed()) stream.copy(target, arena.block(), arena.demand());
+  }};
 }
 
 template <auto kMethod, class... Arguments>
@@ -50,6 +56,12 @@ void bind_engine(nb::module_& module) {
           "count_down_step", [](Latch& latch) { return Step{[&](const StepContext&) { latch.add(-1); }}; },
           KeepsSelf());
 
+  nb::class_<Planners>(module, "Planners")
+      .def(nb::init<>())
+      .def("add", &Planners::add)
+      .def("is_open", [](Planners& planners) { return planners.is_open(); })
+      .def("wait", [](Planners& planners, double seconds) { return planners.wait(seconds); }, Unlocked());
+
   nb::class_<CudaStream>(module, "CudaStream")
       .def(nb::init<const std::vector<Address>&, Address, Address, Address>())
       .def("copy", stream_step<&CudaStream::copy, Address, Address, size_t>, KeepsSelf())
@@ -58,7 +70,11 @@ void bind_engine(nb::module_& module) {
       .def("synchronize", stream_step<&CudaStream::synchronize>, KeepsSelf())
       .def("launch", stream_step<&CudaStream::launch, Address, u32, u32, std::vector<u64>>, KeepsSelf());
 
-  nb::class_<Arena>(module, "Arena").def(nb::init<Address, i64>()).def_prop_ro("demand", &Arena::demand);
+  nb::class_<Arena>(module, "Arena")
+      .def(nb::init<Address, i64>())
+      .def_prop_ro("demand", &Arena::demand)
+      .def_prop_ro("has_overflowed", &Arena::has_overflowed)
+      .def("upload", upload_arena, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());
   module.def(
       "read_files",
       [](nb::handle jobs, nb::bytes root, Arena& arena, bool bypass_cache) {

@@ -1,5 +1,3 @@
-#include "_operators/image/jpeg/device_job.h"
-#include "_operators/image/render.h"
 #include "bindings/tables.h"
 #include "engine/transfer.h"
 #include "tensor/elements.h"
@@ -83,59 +81,6 @@ void bind_layouts(nb::module_& module) {
         .FIELD(source_type)
         .FIELD(output_type)
         .publish(module, "RESAMPLE_JOB");
-  }
-  {
-    using T = RenderJob;
-    Layout<T>()
-        .FIELD(source)
-        .FIELD(output)
-        .FIELD(weights)
-        .FIELD(pitch)
-        .field<Axis[2]>("axes", offsetof(T, y))
-        .FIELD(top)
-        .FIELD(left)
-        .FIELD(channels)
-        .FIELD(output_channels)
-        .FIELD(output_type)
-        .FIELD(planar)
-        .FIELD(mean)
-        .FIELD(scale)
-        .FIELD(fill)
-        .FIELD(shift)
-        .publish(module, "RENDER_JOB");
-  }
-  {
-    using T = JpegHeader;
-    Layout<T>()
-        .FIELD(route)
-        .FIELD(height)
-        .FIELD(width)
-        .FIELD(components)
-        .FIELD(orientation)
-        .FIELD(scans)
-        .publish(module, "JPEG_HEADER");
-  }
-  {
-    using T = DecodeJob;
-    Layout<T>()
-        .FIELD(file)
-        .FIELD(output)
-        .FIELD(file_size)
-        .FIELD(pitch)
-        .field<i32[4]>("region", offsetof(T, region))
-        .FIELD(orientation)
-        .FIELD(format)
-        .FIELD(failed)
-        .FIELD(cause)
-        .publish(module, "DECODE_JOB");
-  }
-  {
-    using T = JpegVerdict;
-    Layout<T>().FIELD(complete).FIELD(damaged).publish(module, "JPEG_VERDICT");
-  }
-  {
-    using T = DeviceJpeg;
-    Layout<T>().FIELD(file).publish(module, "DEVICE_JPEG");
   }
 }
 

@@ -7,5 +7,7 @@ NB_MODULE(_native, module) {
   stoker::bind_engine(module);
   stoker::bind_kernels(module);
   stoker::bind_expressions(module);
+  stoker::bind_images(module);
+  stoker::bind_shapes(module);
   stoker::bind_dlpack(module);
 }

@@ -69,6 +69,8 @@ void bind_layouts(nb::module_& module);
 void bind_engine(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_expressions(nb::module_& module);
+void bind_images(nb::module_& module);
+void bind_shapes(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 
 }  // namespace stoker

@@ -27,12 +27,13 @@ class CudaStream {
   void wait_for(Address event) const {
     in_context([&] { call(kStreamWaitEvent, stream_, event, 0u); });
   }
-  void synchronize() const {
-    in_context([&] {
-      call(kEventRecord, event_, stream_);
-      call(kEventSynchronize, event_);
-    });
+  void mark() const {
+    in_context([&] { call(kEventRecord, event_, stream_); });
   }
+  void wait_for_mark() const {
+    in_context([&] { call(kEventSynchronize, event_); });
+  }
+  void synchronize() const { mark(), wait_for_mark(); }
   // Every kernel parameter is 8 bytes wide.
   void launch(Address kernel, u32 blocks, u32 threads, std::vector<u64> parameters) const {
     std::vector<void*> pointers;

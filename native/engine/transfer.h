@@ -21,7 +21,9 @@ class Arena {
  public:
   Arena(Address block, i64 capacity) : block_(block), capacity_(capacity) {}
   u8* take(i64 bytes, i64 alignment);
+  Address block() const { return block_; }
   i64 demand() const { return demand_; }
+  bool has_overflowed() const { return !overflow_.empty(); }
 
  private:
   Address block_;

@@ -3,7 +3,6 @@
 #include "image/render_rows.h"
 #include "image/scratch.h"
 #include "instruction_set.h"
-#include "jpeg/host_decoder.h"
 
 namespace stoker {
 namespace {
@@ -34,7 +33,10 @@ ColumnTable column_table(const RenderJob& job, i32 first_column, i16* one_pixel)
   return {starts, weights, pairs, groups};
 }
 
+}  // namespace
+
 void render(const RenderJob& job) {
+  if (!job.y.count || !job.x.count) return;
   thread_local Scratch pixel_memory, blend_memory, weight_memory;
   const RowStages& stages = row_stages();
   const Taps rows(job.y), columns(job.x);
@@ -67,28 +69,10 @@ void render(const RenderJob& job) {
   }
 }
 
-}  // namespace
-
 Region source_region(const RenderJob& job) {
   if (!job.y.count || !job.x.count) return {};
   const Taps rows(job.y), columns(job.x);
   return {rows.begin(), columns.begin(), rows.end() - rows.begin(), columns.end() - columns.begin()};
-}
-
-Step render_images(Span<RenderJob> jobs, Span<DecodeJob> decodes, Span<JpegHeader> headers) {
-  return {[=](const StepContext& context) {
-    context.parallel_for(jobs.size, 1, [&](i64 i) {
-      RenderJob job = jobs[i];
-      if (!job.y.count || !job.x.count) return;
-      if (decodes.size && decodes[i].file) {
-        const Pixels pixels = decode_region(decodes[i], headers[i]);
-        if (!pixels.data) return;
-        job.source = Address(pixels.data);
-        job.pitch = pixels.pitch;
-      }
-      render(job);
-    });
-  }};
 }
 
 }  // namespace stoker

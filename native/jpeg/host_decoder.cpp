@@ -28,11 +28,4 @@ Pixels decode_region(DecodeJob& job, const JpegHeader& header) {
   return {upright, pitch};
 }
 
-void decode_region_into(DecodeJob& job, const JpegHeader& header, u8* output) {
-  const Pixels pixels = decode_region(job, header);
-  const i64 bytes = i64(job.region.width) * (job.format == kGray ? 1 : 3);
-  for (i32 y = 0; pixels.data && y < job.region.height; y++)
-    memcpy(output + y * job.pitch, pixels.data + y * pixels.pitch, bytes);
-}
-
 }  // namespace stoker

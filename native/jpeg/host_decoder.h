@@ -14,9 +14,6 @@ bool has_libjpeg();
 // The result lives until the thread's next call. On failure it is null, and the job says why.
 Pixels decode_region(DecodeJob& job, const JpegHeader& header);
 
-// The same, into `output`.
-void decode_region_into(DecodeJob& job, const JpegHeader& header, u8* output);
-
 // The region of the stored image, not yet upright, through libjpeg-turbo.
 Pixels decode_with_libjpeg(DecodeJob& job, const JpegHeader& header, Region stored);
 

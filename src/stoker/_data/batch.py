@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
-from stoker._native import address_of
+from stoker._native import address_of, find_sizes, is_contiguous
 
 Sources = Callable[[int], str]
 """Names a sample of a batch (by its file, as a rule). It is a function so that names cost nothing until wanted."""
@@ -85,11 +85,16 @@ class Batch:
 
     @property
     def volumes(self) -> np.ndarray:
-        return self.shapes.prod(axis=1)
+        return self._sizes(1)
 
     @property
     def sample_bytes(self) -> np.ndarray:
-        return self.volumes * self.itemsize
+        return self._sizes(self.itemsize)
+
+    def _sizes(self, itemsize: int) -> np.ndarray:
+        sizes = np.empty(len(self.shapes), np.int64)
+        find_sizes(self.shapes, itemsize, sizes)
+        return sizes
 
     @property
     def is_uniform(self) -> bool:
@@ -97,7 +102,7 @@ class Batch:
 
     @property
     def is_contiguous(self) -> bool:
-        return (self.addresses + self.sample_bytes)[:-1].tobytes() == self.addresses[1:].tobytes()
+        return bool(is_contiguous(self.addresses, self.shapes, self.itemsize))
 
     @property
     def dense_shape(self) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from stoker import _native
-from stoker._data.batch import Batch, offsets_of
+from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.memory import Buffer
 from stoker._device.resources import Resources
@@ -80,13 +80,21 @@ class Lane:
         self._kept.append(buffer)
         return buffer
 
+    def take_staged(self, pinned_bytes: int, device_bytes: int) -> tuple[int, int]:
+        """The addresses of scratch memory for a step that fills some in on the host, and uploads it."""
+        return self.take(pinned_bytes, "pinned").address, self.take(device_bytes, "device").address
+
     def allocate(self, shapes: np.ndarray, dtype: DALIDataType, layout: str = "", place: Place = "host") -> Batch:
         """A contiguous batch, not yet written."""
         shapes = np.asarray(shapes, np.int64, order="C")
         itemsize = numpy_dtype(dtype).itemsize
-        if shapes.size and int(shapes.max()) ** shapes.shape[1] >> 40:
-            _refuse_absurd_sizes(shapes, itemsize)
-        offsets, size = offsets_of(shapes.prod(axis=1) * itemsize)
+        offsets = np.empty(len(shapes), np.int64)
+        size = _native.find_offsets(shapes, itemsize, offsets)
+        if size == _native.ABSURD_SIZE:
+            sample = int(shapes.prod(axis=1, dtype=np.float64).argmax())
+            raise ValueError(
+                f"sample {sample} would have shape {tuple(shapes[sample].tolist())}, which no memory can hold."
+            )
         owner: Any
         if place == "host" and size < _POOLED_FROM:
             owner = np.empty(size + 1, np.uint8)
@@ -183,12 +191,3 @@ class Lane:
 def run_checks(checks: list[Callable[[], None]]) -> None:
     for check in checks:
         check()
-
-
-def _refuse_absurd_sizes(shapes: np.ndarray, itemsize: int) -> None:
-    sizes = shapes.prod(axis=1, dtype=np.float64) * itemsize
-    if sizes.sum() > 2.0**46:
-        sample = int(sizes.argmax())
-        raise ValueError(
-            f"sample {sample} would have shape {tuple(shapes[sample].tolist())}, which no memory can hold."
-        )

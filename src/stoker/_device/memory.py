@@ -14,13 +14,14 @@ from stoker._device.driver import Gpu
 from stoker._native import address_of
 
 _CLASSES_PER_DOUBLING = 8
+_SMALLEST_BYTES = 1 << 12
 _SMALLEST_CLASS = 12 * _CLASSES_PER_DOUBLING
 _IDLE_LIMIT = 2000  # allocations after which an unused block is given back
 
 
 def size_class(size: int) -> int:
     """The smallest class whose blocks hold `size` bytes."""
-    if size <= class_bytes(_SMALLEST_CLASS):
+    if size <= _SMALLEST_BYTES:
         return _SMALLEST_CLASS
     doubling = (size - 1).bit_length() - 1
     return doubling * _CLASSES_PER_DOUBLING + ((size - 1) >> (doubling - 3)) - 7
@@ -85,9 +86,14 @@ class Pool:
         return Buffer(self, block)
 
     def give_back(self, block: Block, exported: bool) -> None:
+        if not exported and not self._closed:
+            self._returned.append(block)
+            return
         if os.getpid() != self._process:
             return  # a forked child has no CUDA context, and its copies of host blocks die with it
-        with suppress(RuntimeError, TypeError, AttributeError):  # the driver or the interpreter may be shutting down
+        with suppress(
+            RuntimeError, TypeError, AttributeError, IndexError
+        ):  # the driver or the interpreter may be shutting down
             if exported and self._gpu:
                 self._drop_fence(block)
                 block.fence = self._gpu.fence()
@@ -98,16 +104,17 @@ class Pool:
     def close(self) -> None:
         """Frees what is idle now, and the rest as it comes back."""
         with self._lock:
-            self._sort_returned()
             self._closed = True
             self._release(lambda idle: True)
+            with suppress(IndexError):
+                while True:
+                    self._destroy(self._returned.popleft())
 
     def _sort_returned(self) -> None:
-        with suppress(IndexError):
-            while self._returned:
-                block = self._returned.popleft()
-                block.last_used = self._clock
-                self._idle[block.size_class].append(block)
+        while self._returned and not self._closed:
+            block = self._returned.popleft()
+            block.last_used = self._clock
+            self._idle[block.size_class].append(block)
 
     def _find(self, wanted: int) -> Block | None:
         fenced: list[Block] = []

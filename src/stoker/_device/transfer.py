@@ -1,9 +1,13 @@
 """Copies of whole batches, within and between devices."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
 from stoker import _native
 from stoker._data.batch import Batch
+from stoker._device.driver import Gpu
 from stoker._device.lane import Lane, Place
 from stoker._device.memory import Buffer
 
@@ -21,7 +25,7 @@ def copy_batch(lane: Lane, batch: Batch, to_gpu: bool) -> Batch:
     """A contiguous copy on either device."""
     if batch.gpu is None and not to_gpu:
         return pack_on_host(lane, batch)
-    if batch.gpu is None and not (batch.is_contiguous and _pinned_block(lane, batch)):
+    if batch.gpu is None and not (batch.is_contiguous and _is_pinned(lane, batch)):
         batch = pack_on_host(lane, batch, "pinned")
     place: Place = "device" if to_gpu else "pinned"
     copy = lane.allocate(batch.shapes, batch.dtype, batch.layout, place)
@@ -32,15 +36,24 @@ def copy_batch(lane: Lane, batch: Batch, to_gpu: bool) -> Batch:
     return copy
 
 
-def upload_in_place(lane: Lane, batch: Batch) -> np.ndarray:
-    """Sends a host batch to the GPU, gaps and all if that saves packing it. Gives the samples' addresses there."""
-    if not _pinned_block(lane, batch):
-        return copy_batch(lane, batch, to_gpu=True).addresses
-    begin, end = int(batch.addresses.min()), int((batch.addresses + batch.sample_bytes).max())
-    target = lane.take(end - begin, "device").address
-    lane.keep(batch.owners)
-    lane.enqueue(lane.stream.copy(target, begin, end - begin))
-    return batch.addresses + (target - begin)
+@dataclass
+class Mirror:
+    """An owner through which a reader offers to send its block to the GPU as soon as it is read, gaps and all."""
+
+    host: Buffer
+    device: Buffer | None
+    gpu: Gpu | None
+    request: Callable[[], None]  # asks for later batches to be sent
+
+
+def addresses_on_gpu(lane: Lane, batch: Batch) -> np.ndarray:
+    """Where a host batch's samples can be read on the GPU, uploading them if their reader has not."""
+    for mirror in batch.owners:
+        if isinstance(mirror, Mirror) and mirror.gpu is lane.gpu:
+            if mirror.device and not mirror.host.exported and _lies_in(batch, mirror.host):
+                return batch.addresses + (mirror.device.address - mirror.host.address)
+            mirror.request()
+    return copy_batch(lane, batch, to_gpu=True).addresses
 
 
 def contiguous_runs(batch: Batch) -> list[tuple[int, int]]:
@@ -52,9 +65,12 @@ def contiguous_runs(batch: Batch) -> list[tuple[int, int]]:
     return list(zip(firsts.tolist(), np.add.reduceat(sizes, firsts).tolist(), strict=True))
 
 
-def _pinned_block(lane: Lane, batch: Batch) -> bool:
-    """Whether all the samples lie in one pinned buffer."""
-    block = batch.owners[0] if batch.owners and len(batch) else None
-    if not isinstance(block, Buffer) or block.pool is not lane.resources.pools["pinned"]:
-        return False
-    return bool(block.address <= batch.addresses.min() and batch.addresses.max() < block.address + block.size)
+def _is_pinned(lane: Lane, batch: Batch) -> bool:
+    block = batch.owners[0] if batch.owners else None
+    return isinstance(block, Buffer) and block.pool is lane.resources.pools["pinned"] and _lies_in(batch, block)
+
+
+def _lies_in(batch: Batch, block: Buffer) -> bool:
+    return len(batch) > 0 and bool(
+        block.address <= batch.addresses.min() and batch.addresses.max() < block.address + block.size
+    )

@@ -65,7 +65,7 @@ class Executor:
         self._process = os.getpid()
         self._closed = False
         self._caller = threading.RLock()  # lets a `next` on another thread end before `close` goes on
-        self._planners = _native.Latch(0)
+        self._planners = _native.Planners()
         self._queues: list[SimpleQueue[Iteration | None]] = [SimpleQueue() for _ in range(lanes)]
         self._threads = [
             threading.Thread(

@@ -5,8 +5,7 @@ using namespace stoker;
 
 namespace {
 
-constexpr i32 kThreads = 256;
-constexpr i32 kRowsPerThread = kRenderTile * kRenderTile / kThreads;
+constexpr i32 kRowsPerThread = kRenderTile * kRenderTile / kRenderThreads;
 constexpr i32 kSegment = 320;  // blended values of one row that shared memory holds at a time
 
 struct alignas(8) Blended {
@@ -58,7 +57,7 @@ __device__ inline void render_tile(const RenderJob& job, i32 tile, Blended (*ble
     const i32 to = lesser(from + kSegmentPixels, end), first_byte = from * kChannels & ~3;
     const i32 words = ceil_div(to * kChannels - first_byte, 4);
     if (from != begin) __syncthreads();
-    for (i32 item = threadIdx.x; item < rows * words; item += kThreads) {
+    for (i32 item = threadIdx.x; item < rows * words; item += kRenderThreads) {
       i32 row = u32(item) / u32(words), word = item - row * words, byte = first_byte + 4 * word;
       const u8* bytes = at<const u8>(job.source) + (along_y.starts[top + row] - job.top) * job.pitch + byte;
       blended[row][word] =
@@ -92,9 +91,9 @@ __device__ inline void render_tile(const RenderJob& job, i32 tile, Blended (*ble
 }  // namespace
 
 // One thread for each output row and each output column.
-STOKER_KERNEL(render_weights, kThreads, RenderJob) {
+STOKER_KERNEL(render_weights, kRenderThreads, RenderJob) {
   __shared__ RenderJob job;
-  i32 index = load_job(job, jobs, first_tile, job_count, blockIdx.x) * kThreads + threadIdx.x;
+  i32 index = load_job(job, jobs, first_tile, job_count, blockIdx.x) * kRenderThreads + threadIdx.x;
   bool is_row = index < job.y.count;
   const Axis& axis = is_row ? job.y : job.x;
   if (!is_row) index -= job.y.count;
@@ -103,7 +102,7 @@ STOKER_KERNEL(render_weights, kThreads, RenderJob) {
   table.starts[index] = Taps(axis).fixed_weights(index, table.weights + index, axis.count);
 }
 
-STOKER_KERNEL(render, kThreads, RenderJob) {
+STOKER_KERNEL(render, kRenderThreads, RenderJob) {
   __shared__ RenderJob job;
   __shared__ Blended blended[kRenderTile][kSegment / 4];
   i32 tile = load_job(job, jobs, first_tile, job_count, blockIdx.x);

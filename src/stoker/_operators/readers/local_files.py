@@ -8,6 +8,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType
+from stoker._device.transfer import Mirror
 from stoker._graph.call import Call
 
 _FIRST_GUESS = 1 << 17  # bytes in a file
@@ -24,6 +25,10 @@ class LocalFiles:
     def __init__(self, root: str = "", bypass_cache: bool = False) -> None:
         self._root, self._bypass_cache = os.fsencode(root), bypass_cache
         self._room_per_file = float(_FIRST_GUESS)
+        self._uploads = False
+
+    def _start_uploading(self) -> None:
+        self._uploads = True
 
     def read(self, call: Call, paths: np.ndarray, sources: Sources) -> Batch:
         """`paths` holds the addresses of NUL-terminated names."""
@@ -33,15 +38,17 @@ class LocalFiles:
         jobs = np.zeros(count, _native.READ_JOB)
         jobs["path"] = paths
         lane.submit(_native.read_files(jobs, self._root, arena, self._bypass_cache))
+        copy = lane.take(block.size, "device") if lane.gpu and self._uploads else None
+        if copy:
+            lane.enqueue(arena.upload(lane.stream, copy.address))
         lane.flush()
         # Lanes race on this, harmlessly: it only decides where bytes land.
         self._room_per_file = max(1.15 * arena.demand / max(count, 1), 0.99 * self._room_per_file)
         if jobs["error"].any():
             failed = np.flatnonzero(jobs["error"]).tolist()
             raise call.fail("read", {i: self._explain(int(jobs["error"][i]), sources(i)) for i in failed}, sources)
-        return Batch(
-            jobs["data"].copy(), jobs["size"].copy()[:, None], DALIDataType.UINT8, "", None, (block, arena), sources
-        )
+        owners = (block, arena, Mirror(block, None if arena.has_overflowed else copy, lane.gpu, self._start_uploading))
+        return Batch(jobs["data"].copy(), jobs["size"].copy()[:, None], DALIDataType.UINT8, "", None, owners, sources)
 
     def _explain(self, code: int, name: str) -> str:
         if code == errno.ENOENT and self._root and not os.path.isabs(name):

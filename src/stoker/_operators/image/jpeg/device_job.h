@@ -16,10 +16,13 @@ constexpr i32 kSliceWords = 33;  // odd, to spread the threads over the shared m
 constexpr i32 kSliceBits = 32 * kSliceWords;
 constexpr i32 kLeadInSlices = 8;
 constexpr i32 kChunkSlices = kJpegThreads - kLeadInSlices;
-constexpr i32 kStreamSlackWords = 72;  // a block that starts inside the stream cannot read further past its end
+constexpr i32 kStreamSlackWords = 76;  // a block that starts inside the stream cannot read further past its end
 
 constexpr i32 kBlockThreads = 128;
-constexpr i32 kColorTileWidth = 64, kColorTileHeight = 16;
+
+// Colour: a thread takes a run of pixels at a time.
+constexpr i32 kColorRun = 4, kColorTileRuns = 4 * kJpegThreads;
+STOKER_SHARED i32 color_runs(const Region& region) { return region.height * ceil_div(region.width, kColorRun); }
 
 // The DC sums of three components, modulo 2^16, in 21-bit lanes. The top bit says that a restart cleared them.
 using DcSums = u64;

@@ -10,13 +10,14 @@ constexpr i32 kLookupBits = 10;
 // A decoded code: bits 0-4 are its length with its value's, 5-8 the value's length, 9-15 the zig-zag advance.
 // Zero means that no code matches.
 using Symbol = u32;
+constexpr u32 kEndOfBlock = 100;  // an advance past any overflow
 STOKER_SHARED u32 symbol_bits(Symbol symbol) { return symbol & 31; }
 STOKER_SHARED u32 symbol_value_bits(Symbol symbol) { return symbol >> 5 & 15; }
 STOKER_SHARED u32 symbol_advance(Symbol symbol) { return symbol >> 9; }
 
 STOKER_SHARED Symbol make_symbol(u32 length, u32 byte, bool is_dc) {
   u32 size = byte & 15, run = byte >> 4;
-  u32 advance = is_dc ? 1 : size || run == 15 ? run + 1 : 64;
+  u32 advance = is_dc ? 1 : size || run == 15 ? run + 1 : kEndOfBlock;
   return (length + size) | size << 5 | advance << 9;
 }
 
@@ -64,23 +65,37 @@ struct HuffmanTable {
   }
 };
 
+STOKER_SHARED u32 bits_from(u32 high, u32 low, u32 position) {
+#ifdef __CUDACC__
+  return __funnelshift_l(low, high, position);
+#else
+  return u32((u64(high) << 32 | low) << position % 32 >> 32);
+#endif
+}
+
+STOKER_SHARED u32 window_at(const u32* words, u32 position) {
+  return bits_from(words[position / 32], words[position / 32 + 1], position);
+}
+
+// Keeps one word more than it needs, so that no symbol waits for a load.
 class BitReader {
  public:
-  STOKER_SHARED BitReader(const u32* words, u32 position)
-      : words_(words), position_(position), high_(words[position / 32]), low_(words[position / 32 + 1]) {}
+  STOKER_SHARED BitReader(const u32* words, u32 position) : words_(words), position_(position) {
+    high_ = words[position / 32], low_ = words[position / 32 + 1], next_ = words[position / 32 + 2];
+  }
 
   STOKER_SHARED u32 position() const { return position_; }
-  STOKER_SHARED u32 window() const { return u32((u64(high_) << 32 | low_) << position_ % 32 >> 32); }
+  STOKER_SHARED u32 window() const { return bits_from(high_, low_, position_); }
   // At most 31 bits.
   STOKER_SHARED void skip(u32 bits) {
-    u32 next = position_ + bits;
-    if ((next ^ position_) & 32) high_ = low_, low_ = words_[next / 32 + 1];
-    position_ = next;
+    u32 moved = position_ + bits;
+    if ((moved ^ position_) & 32) high_ = low_, low_ = next_, next_ = words_[moved / 32 + 2];
+    position_ = moved;
   }
 
  private:
   const u32* words_;
-  u32 position_, high_, low_;
+  u32 position_, high_, low_, next_;
 };
 
 // The tables that the blocks of an MCU use, two bits for each block, and after how many blocks that pattern repeats.
@@ -102,22 +117,26 @@ STOKER_SHARED ScanState walk(const u32* words, const HuffmanTable* tables, Table
   BitReader reader(words, state >> kStatePositionShift);
   u32 place = (state >> 6 & 15) * 2, zigzag = state & 63;
   while (reader.position() < limit) {
-    u32 window = reader.window();
-    Symbol symbol = tables[(zigzag ? pattern.ac_slots : pattern.dc_slots) >> place & 3].lookup(window);
-    if (!symbol) {
+    const u32 window = reader.window(), position = reader.position();
+    const HuffmanTable& table = tables[(zigzag ? pattern.ac_slots : pattern.dc_slots) >> place & 3];
+    Symbol symbol = table.short_codes[window >> (32 - kLookupBits)];
+    if (!symbol && !(symbol = table.search(window >> 16, kLookupBits + 1))) {
       visit.marker(window >> 16 == 0xffff);
-      reader.skip(16 + (0 - reader.position()) % 8);
+      reader.skip(16 + (0 - position) % 8);
       place = zigzag = 0;
       continue;
     }
-    if (zigzag == 0) visit.block_start(reader.position(), symbol, window);
+    if (zigzag == 0) visit.block_start(position, symbol, window);
     reader.skip(symbol_bits(symbol));
     zigzag += symbol_advance(symbol);
-    if (zigzag >= 64) {
-      zigzag = 0;
-      place = place + 2 == 2 * pattern.period ? 0 : place + 2;
-      visit.block_end(reader.position());
-    }
+    // A block that overflows shows that a guess was wrong. Guessing anew that this is the middle of a luma block, where
+    // most bits are, falls into step sooner than carrying on.
+    const bool ended = zigzag >= 64, overflowed = zigzag > 64 && zigzag < kEndOfBlock;
+    const u32 next_place = place + 2 == 2 * pattern.period || overflowed ? 0 : place + 2;
+    place = ended ? next_place : place;
+    zigzag = overflowed ? 16 : ended ? 0 : zigzag;
+    if (overflowed) visit.marker(false);
+    if (ended) visit.block_end(reader.position());
   }
   return state_at(reader.position()) | place / 2 << 6 | zigzag;
 }

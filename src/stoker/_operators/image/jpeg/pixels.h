@@ -56,9 +56,10 @@ struct Plane {
   i32 height, width;                          // of the whole component
   i32 zoom_y, zoom_x;
 
-  STOKER_SHARED i32 sample(i32 y, i32 x) const {
-    return at<const u8>(samples)[i64(y - top) * (blocks_across * 8) + x - left];
+  STOKER_SHARED const u8* address(i32 y, i32 x) const {
+    return at<const u8>(samples) + (u32(y - top) * u64(u32(blocks_across * 8)) + u32(x - left));
   }
+  STOKER_SHARED i32 sample(i32 y, i32 x) const { return *address(y, x); }
 
   // Halved axes are interpolated with weights of 3/4 and 1/4; anything else repeats samples.
   STOKER_SHARED bool interpolates() const {
@@ -73,6 +74,18 @@ struct Plane {
     if (zoom_x == 1) return (3 * sample(y / 2, x) + sample(far_y, x) + 1 + (y & 1)) >> 2;
     i32 near = 3 * sample(y / 2, x / 2) + sample(far_y, x / 2), far = 3 * sample(y / 2, far_x) + sample(far_y, far_x);
     return (3 * near + far + 8 - (x & 1)) >> 4;
+  }
+
+  // `upsampled` for four pixels from an even x, one to a byte, where the width is halved and interpolated.
+  STOKER_SHARED u32 doubled_run(i32 y, i32 x) const {
+    const u8* near = address(y >> (zoom_y - 1), x / 2);
+    const u8* far = zoom_y == 1 ? near : address(clamp(y / 2 + (y & 1) * 2 - 1, 0, height - 1), x / 2);
+    auto column = [&](i32 offset) { return 3 * near[offset] + far[offset]; };
+    const i32 before = column(x ? -1 : 0), first = column(0), second = column(1),
+              after = column(x / 2 + 2 < width ? 2 : 1);
+    const i32 even = zoom_y == 1 ? 4 : 8, odd = zoom_y == 1 ? 8 : 7;
+    return (3 * first + before + even) >> 4 | (3 * first + second + odd) >> 4 << 8 |
+           (3 * second + first + even) >> 4 << 16 | u32(3 * second + after + odd) >> 4 << 24;
   }
 };
 

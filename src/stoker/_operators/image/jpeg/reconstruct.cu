@@ -19,6 +19,16 @@ __device__ inline i32 scan_order(const DeviceJpeg& job, i32 component, i32 y, i3
          x % across;
 }
 
+// A run of a component's pixels, one to a byte. Those past `count` are arbitrary.
+__device__ inline u32 upsampled_run(const Plane& plane, i32 y, i32 x, i32 count) {
+  if (x % kColorRun == 0 && plane.zoom_x * plane.zoom_y == 1) return *reinterpret_cast<const u32*>(plane.address(y, x));
+  if (x % kColorRun == 0 && count == kColorRun && plane.zoom_x == 2 && plane.interpolates())
+    return plane.doubled_run(y, x);
+  u32 run = 0;
+  for (i32 i = 0; i < count; i++) run |= plane.upsampled(y, x + i) << 8 * i;
+  return run;
+}
+
 }  // namespace
 
 // One thread for each block. A tile holds one component, so its blocks share tables and take about as long.
@@ -74,21 +84,37 @@ STOKER_KERNEL(jpeg_blocks, kBlockThreads, DeviceJpeg) {
 
 STOKER_KERNEL(jpeg_color, kJpegThreads, DeviceJpeg) {
   __shared__ DeviceJpeg job;
-  i32 tile = load_job(job, jobs, first_tile, job_count, blockIdx.x);
+  const i32 begin = load_job(job, jobs, first_tile, job_count, blockIdx.x) * kColorTileRuns;
   const Region region = job.region;
-  i32 across = ceil_div(region.width, kColorTileWidth),
-      x = tile % across * kColorTileWidth + threadIdx.x % kColorTileWidth;
-  i32 top = tile / across * kColorTileHeight, bottom = lesser(top + kColorTileHeight, region.height);
-  if (x >= region.width) return;
-  for (i32 y = top + threadIdx.x / kColorTileWidth; y < bottom; y += kJpegThreads / kColorTileWidth) {
-    i32 first = job.layout.plane[0].upsampled(region.top + y, region.left + x);
-    Rgb pixel = {first, first, first};
-    if (job.layout.planes == 3) {
-      pixel.green = job.layout.plane[1].upsampled(region.top + y, region.left + x);
-      pixel.blue = job.layout.plane[2].upsampled(region.top + y, region.left + x);
-      if (job.header.is_ycbcr) pixel = ycbcr_to_rgb(pixel.red, pixel.green, pixel.blue);
+  const u32 across = ceil_div(region.width, kColorRun), end = lesser(begin + kColorTileRuns, color_runs(region));
+  const bool converts = job.layout.planes == 3 && job.header.is_ycbcr,
+             in_words = job.orientation == 1 && job.format != kGray;
+  for (u32 run = begin + threadIdx.x; run < end; run += kJpegThreads) {
+    const i32 y = run / across, x = run % across * kColorRun, count = lesser(kColorRun, region.width - x);
+    u32 samples[3], words[3] = {};
+    STOKER_UNROLL
+    for (i32 c = 0; c < 3; c++) {
+      samples[c] = c == 0 || job.layout.planes == 3
+                       ? upsampled_run(job.layout.plane[c], region.top + y, region.left + x, count)
+                       : samples[0];
     }
-    i64 offset = upright_offset(y, x, region, job.orientation, job.pitch, job.format == kGray ? 1 : 3);
-    write_pixel(at<u8>(job.output) + offset, pixel, job.format);
+    STOKER_UNROLL
+    for (i32 i = 0; i < kColorRun; i++) {
+      Rgb pixel = {u8(samples[0] >> 8 * i), u8(samples[1] >> 8 * i), u8(samples[2] >> 8 * i)};
+      if (converts) pixel = ycbcr_to_rgb(pixel.red, pixel.green, pixel.blue);
+      if (in_words) {
+        const i32 bytes[3] = {job.format == kRgb ? pixel.red : pixel.blue, pixel.green,
+                              job.format == kRgb ? pixel.blue : pixel.red};
+        STOKER_UNROLL
+        for (i32 c = 0; c < 3; c++) words[(3 * i + c) / 4] |= u32(bytes[c]) << (3 * i + c) % 4 * 8;
+      } else if (i < count) {
+        i64 offset = upright_offset(y, x + i, region, job.orientation, job.pitch, job.format == kGray ? 1 : 3);
+        write_pixel(at<u8>(job.output) + offset, pixel, job.format);
+      }
+    }
+    STOKER_UNROLL
+    for (i32 i = 0; i < 3; i++) {
+      if (in_words) at<u32>(job.output + y * job.pitch + 3 * x)[i] = words[i];
+    }
   }
 }
