@@ -46,8 +46,12 @@ def check_resize(data, sizes, interp=types.INTERP_LINEAR, antialias=True, dali=D
 @pytest.mark.parametrize("antialias", [True, False])
 @pytest.mark.parametrize("interp", FILTERS, ids=lambda interp: interp.name)
 def test_filters(interp, antialias, dtype):
-    # These sizes put no sample exactly on the edge of a Gaussian, where DALI's rounding errors decide.
-    check_resize(images("HWC", dtype), [8 if interp == types.INTERP_GAUSSIAN else 10, 16], interp, antialias)
+    check_resize(images("HWC", dtype), [10, 16], interp, antialias)
+
+
+@pytest.mark.parametrize("sizes", [[9, 12], [3, 4], [21, 36]])
+def test_samples_on_the_edge_of_a_gaussian_count_as_in_dali(sizes):
+    check_resize(images("HWC", "float32"), sizes, types.INTERP_GAUSSIAN)
 
 
 @pytest.mark.parametrize("layout", [*LAYOUTS[1:], "HW"])

@@ -71,7 +71,14 @@ class Taps {
  public:
   STOKER_SHARED explicit Taps(const Axis& axis) : axis_(axis), shrink_(1 / axis.stretch) {
     radius_ = axis.stretch * (axis.filter == kCubic ? 2 : axis.filter == kLanczos ? 3 : 1);
-    reach_ = is_nearest(axis.filter) ? 1 : i32(ceilf(2 * radius_));
+    float width = 2 * radius_;
+    if (axis.filter == kGaussian) {
+      // It ends in a step, so the last bit of its radius decides whether a sample on the edge counts. These roundings,
+      // and those in centre(), give DALI's answer.
+      width = float(radius_ * 0.5 / 1.4142135623730951) * 5.656854249f;
+      radius_ = 32 / (64 / width);
+    }
+    reach_ = is_nearest(axis.filter) ? 1 : i32(ceilf(width));
   }
 
   // How many samples the filter covers, counting repeats of the edge.
@@ -81,8 +88,10 @@ class Taps {
 
   STOKER_SHARED double centre(i32 output) const {
     const i32 index = axis_.first + axis_.step * output;
-    if (axis_.filter < kNearestByProduct) return axis_.origin + (index + 0.5) * axis_.scale - 0.5;
+    if (axis_.filter < kGaussian) return axis_.origin + (index + 0.5) * axis_.scale - 0.5;
     const float origin = float(axis_.origin), scale = float(axis_.scale);
+    if (axis_.filter == kGaussian)
+      return double(origin + 0.5f * scale - 0.5f - radius_ + float(index) * scale) + radius_;
     if (axis_.filter == kNearestByProduct) return double(origin + (float(index) + 0.5f) * scale) - 0.5;
     return double(add_repeatedly(origin + 0.5f * scale, scale, index)) - 0.5;
   }
