@@ -108,7 +108,7 @@ def test_normalize_pads_and_transposes_any_layout(layout):
         (3, {"fill_values": 7}, 4, 0),
         (3, {"fill_values": 7, "out_of_bounds_policy": "pad"}, 4, 7),
         (3, {"mean": [0, 0, 0, 9], "std": [1, 1, 1, 5]}, 4, 0),
-        (5, {"mean": [0] * 5, "fill_values": [], "out_of_bounds_policy": "pad"}, 8, 0),
+        (5, {"fill_values": [], "out_of_bounds_policy": "pad"}, 8, 0),
         (2, {}, 2, 0),
     ],
 )

@@ -14,7 +14,8 @@ def test_long_and_short_rows_are_padded_flipped_and_normalised(shape):
 
     padding = {"crop": [shape[0] + 2, shape[1] + 4], "out_of_bounds_policy": "pad", "fill_values": -1}
     graph = calling("crop_mirror_normalize", mean=mean.tolist(), mirror=1, output_layout="HWC", **padding)
-    check_operator(graph, Data([noise(shape, "int16")], "HWC"), reference=reference, empty=False)
+    # Given one fill value and a mean for each channel, DALI pads with whatever lies next in memory.
+    check_operator(graph, Data([noise(shape, "int16")], "HWC"), reference=reference, dali=None, empty=False)
 
 
 def test_an_empty_sample_is_all_padding():
