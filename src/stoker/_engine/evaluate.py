@@ -7,10 +7,11 @@ import numpy as np
 
 from stoker._data.batch import Batch
 from stoker._device.lane import Lane
-from stoker._device.transfer import copy_batch
 from stoker._graph.call import Call, Deferred
 from stoker._graph.graph import Graph
 from stoker._graph.node import Edge, Node
+from stoker._operators.expression.branches import NO_SAMPLES, positions_under
+from stoker._operators.tensor.join import copy_scattered
 
 
 def evaluate(graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any]) -> list[Batch]:
@@ -22,10 +23,14 @@ def run_nodes(graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[
     """Gives a Batch for each edge, or a Deferred where it was fused away."""
     values: dict[Edge, Any] = {}
     for node in graph.nodes:
+        own = positions if node.branch is None else positions_under(values[graph.resolve(node.branch)])
+        if own is None:
+            values.update({Edge(node, index): NO_SAMPLES for index in range(node.operator.output_count)})
+            continue
         inputs = [values[graph.resolve(edge)] for edge in node.inputs]
         per_sample = {name: values[graph.resolve(edge)] for name, edge in node.per_sample.items()}
         on_gpu = node.device != "cpu" and lane.gpu is not None
-        call = Call(node, lane, on_gpu, positions, graph.keys.get(node, 0), tickets.get(node), per_sample)
+        call = Call(node, lane, on_gpu, own, graph.keys.get(node, 0), tickets.get(node), per_sample)
         for index, output in enumerate(execute(call, inputs, may_defer=node in graph.fused)):
             values[Edge(node, index)] = output
     return values
@@ -36,7 +41,7 @@ def hand_over(graph: Graph, lane: Lane, values: Mapping[Edge, Any]) -> list[Batc
     for edge in graph.outputs:
         batch = values[graph.resolve(edge)]
         keeps = is_private(batch, lane, outputs) and (edge in graph.unpacked or batch.is_contiguous)
-        outputs.append(batch if keeps else copy_batch(lane, batch, batch.gpu is not None))
+        outputs.append(batch if keeps else copy_scattered(lane, batch, batch.gpu is not None))
     return outputs
 
 

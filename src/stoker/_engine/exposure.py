@@ -1,0 +1,44 @@
+"""Keeps laziness invisible where the user can write to memory: no pending call ever reads such memory."""
+
+from stoker._data.batch import Batch
+from stoker._device import driver
+from stoker._device.export import host_copy, mark_exported
+from stoker._engine.recording import Value, compute
+from stoker._engine.workers import Workers
+from stoker._operators.tensor.join import copy_scattered
+
+_COPIED_HERE_BELOW = 1 << 20  # bytes
+
+
+def copy_of(value: Value, workers: Workers, written: bool = True) -> Value:
+    """A private, contiguous copy. `written` says that any stream may have writes queued for exposed memory."""
+    batch = compute(value, workers)
+    if batch.gpu is None and int(batch.sample_bytes.sum()) < _COPIED_HERE_BELOW:
+        return Value(host_copy(batch), value.count, value.gpu)
+    if batch.gpu is not None and written and value.exposed:
+        wait_for_every_stream(batch.gpu)
+    copy = workers.run(batch.gpu, lambda lane: copy_scattered(lane, batch, batch.gpu is not None))
+    return Value(copy, value.count, value.gpu)
+
+
+def expose(value: Value, workers: Workers) -> Batch:
+    """Gives the batch to code that may write to it. Calls that have yet to read it are first given a copy."""
+    batch = compute(value, workers)
+    copies: dict[Value, Value] = {}
+    for memory in value.memories:
+        for reader in memory.readers.drain():
+            for place, operand in enumerate(reader.operands):
+                if memory in operand.memories:
+                    if operand not in copies:
+                        copies[operand] = copy_of(operand, workers)
+                    reader.operands[place] = copies[operand]
+        memory.exposed = True
+    mark_exported(batch)
+    return batch
+
+
+def wait_for_every_stream(number: int) -> None:
+    gpu = driver.get_gpu(number)
+    if (fence := gpu.fence()) is not None:
+        gpu.wait(fence)
+        gpu.recycle(fence)

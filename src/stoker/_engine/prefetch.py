@@ -1,0 +1,104 @@
+"""Runs a reader, and whatever has been captured after it, ahead of a loop."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._engine.capture import Ahead, Entry
+from stoker._engine.executor import Executor
+from stoker._engine.plans import Operand, make_plan
+from stoker._engine.workers import Workers
+from stoker._operators.readers.order import Cursor, SampleOrder
+
+_LANES, _LANES_WITH_GPU_WORK = 3, 4  # as in a pipeline of the default depth
+
+
+class Fetched(NamedTuple):
+    indices: np.ndarray
+    cursor: Cursor  # after the batch
+    outputs: list[Batch] | None  # None if anything failed
+    ahead: Ahead
+
+
+class Setup(NamedTuple):
+    """What a prefetcher is good for. When any of it changes, another is needed."""
+
+    order: SampleOrder
+    batch_size: int
+    workers: Workers
+    gpu: int | None
+    wanted: frozenset[Entry]
+
+
+class Prefetcher:
+    def __init__(self, setup: Setup, entries: Sequence[Entry]) -> None:
+        """`entries` starts with the reader, and has each entry after its operands."""
+        self.setup, self.process = setup, os.getpid()
+        places = {entry: place for place, entry in enumerate(entries)}
+        constants: list[Batch] = []
+
+        def locate(operand: tuple[Entry, int] | Batch) -> Operand:
+            if isinstance(operand, tuple):
+                return places[operand[0]], operand[1]
+            constants.append(operand)
+            return len(constants) - 1
+
+        self._given_out = [entries[0], *(entry for entry in entries if entry in setup.wanted)]
+        structure = tuple((entry.form, tuple(map(locate, entry.operands))) for entry in entries)
+        plan = make_plan(structure, [places[entry] for entry in self._given_out])
+        self._reader = plan.nodes[0]
+        plan.graph.unpacked = {edge for edge in plan.graph.outputs if edge.node is self._reader}
+        self._constants: dict[Any, Any] = dict(zip(plan.given, constants, strict=True))
+        self._draws = [(entry, entry.draw, plan.nodes[places[entry]]) for entry in entries if entry.draw]
+        self._positions = np.arange(setup.batch_size)
+        lanes = _LANES if all(entry.form.device == "cpu" for entry in entries) else _LANES_WITH_GPU_WORK
+        resources = setup.workers.resources(setup.gpu)
+        self._executor = Executor(plan.graph, resources, setup.batch_size, lanes, owns_resources=False)
+        self.close = weakref.finalize(self, _close, self._executor, setup.workers)
+
+    def take(self, cursor: Cursor, starts_epoch: bool) -> Fetched:
+        """The batch at `cursor`. Call it between the loop's steps."""
+        executor = self._executor
+        if executor.in_flight:
+            start, _, _, keys = executor.in_flight[0].context
+            # Between epochs, programs reseed, or draw for validation.
+            if start != cursor or (starts_epoch and keys != self._predict(0)):
+                executor.discard()
+        self._fill(cursor, steps_ahead=0)
+        iteration = executor.pop()
+        _, indices, following, keys = iteration.context
+        self._fill(following, steps_ahead=1)
+        executor.yield_to_planners()
+        try:
+            batches = iter(iteration.result())
+        except Exception:  # the loop's own calls will meet the error again, each at its line
+            return Fetched(indices, following, None, Ahead({}, {}))
+        results = {entry: [next(batches) for _ in range(entry.form.operator.output_count)] for entry in self._given_out}
+        return Fetched(indices, following, results.pop(self._given_out[0]), Ahead(results, keys))
+
+    def _fill(self, cursor: Cursor, steps_ahead: int) -> None:
+        executor = self._executor
+        while len(executor.in_flight) < executor.lanes:
+            start = executor.in_flight[-1].context[2] if executor.in_flight else cursor
+            indices, following = self.setup.order.take(start, self.setup.batch_size)
+            keys = self._predict(steps_ahead + len(executor.in_flight))
+            executor.schedule(
+                {**self._constants, self._reader: indices},
+                self._positions,
+                {node: keys[entry] for entry, _, node in self._draws},
+                (start, indices, following, keys),
+            )
+
+    def _predict(self, steps_ahead: int) -> dict[Entry, int]:
+        return {entry: draw.predict(steps_ahead) for entry, draw, _ in self._draws}
+
+
+def _close(executor: Executor, workers: Workers) -> None:
+    """It takes `workers` so that they outlive the executor."""
+    executor.close()

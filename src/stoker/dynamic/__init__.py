@@ -1,0 +1,48 @@
+"""Dynamic mode: every operator, called on data from ordinary Python. See docs/dynamic-mode.md."""
+
+# ruff: noqa: F401 - the names are imported for users
+
+# Several of these modules refer to one another, and this one has to start.
+from stoker.dynamic import _convert  # isort: skip
+
+import stoker._operators as _operators  # importing them declares them
+from stoker.dynamic import _namespace, _types, capture, checkpoint, math, pytorch, random
+from stoker.dynamic._batch import Batch
+from stoker.dynamic._context import EvalContext, EvalMode, ThreadPool, get_num_threads, set_num_threads
+from stoker.dynamic._device import Device, DeviceLike, device
+from stoker.dynamic._external_source import ExternalSource
+from stoker.dynamic._imread import imread
+from stoker.dynamic._streams import (
+    Stream,
+    get_current_stream,
+    get_default_stream,
+    set_current_stream,
+    set_default_stream,
+    stream,
+)
+from stoker.dynamic._tensor import Tensor
+from stoker.dynamic._types import (
+    DataType,
+    DType,
+    ImageType,
+    InterpType,
+    bfloat16,
+    dtype,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    type_id,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+
+tensor, as_tensor, batch, as_batch = _convert.tensor, _convert.as_tensor, _convert.batch, _convert.as_batch
+bool = _types.boolean
+
+_namespace.populate()

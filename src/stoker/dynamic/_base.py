@@ -1,0 +1,100 @@
+"""What tensors and batches share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from stoker._data.batch import Batch as Samples
+from stoker._device.export import host_copy
+from stoker._engine.exposure import copy_of, wait_for_every_stream
+from stoker._engine.recording import Value, compute
+from stoker._graph.expressions import Arithmetic, spelling_of
+from stoker._graph.operator import REGISTRY
+from stoker.dynamic import _calls
+from stoker.dynamic._context import workers
+from stoker.dynamic._device import Device, DeviceLike, gpu_number
+from stoker.dynamic._types import DType
+
+
+class Data(Arithmetic):
+    """Its device is known at once. Asking for its shape, type, layout or values runs the calls behind it."""
+
+    _is_batch: ClassVar[bool]
+    _value: Value
+
+    @classmethod
+    def _of(cls, value: Value) -> Self:
+        data = cls.__new__(cls)
+        data._value = value
+        return data
+
+    @property
+    def device(self) -> Device:
+        return Device.CPU if self._value.gpu is None else Device("gpu", self._value.gpu)
+
+    @property
+    def dtype(self) -> DType:
+        return DType.from_type_id(self._computed().dtype)
+
+    @property
+    def layout(self) -> str | None:
+        """A letter for each dimension of a sample, such as "HWC"; or None if they have no names."""
+        return self._computed().layout or None
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions of a sample."""
+        return self._computed().ndim
+
+    def evaluate(self) -> Self:
+        """Runs the calls behind it, to the end, and gives it back."""
+        self._computed()
+        return self
+
+    def cpu(self) -> Self:
+        """Itself if it is on the CPU, or else a copy there."""
+        return self.to_device(Device.CPU)
+
+    def gpu(self, index: int | None = None) -> Self:
+        """Itself if it is on a GPU (on that one, if `index` is given), or else a copy there."""
+        return self.to_device("gpu" if index is None else Device("gpu", index))
+
+    def to_device(self, device: DeviceLike, force_copy: bool = False) -> Self:
+        """Itself if it is on `device` and no copy is forced, or else a copy there."""
+        present = self._value.gpu
+        target = gpu_number(device, present)
+        if target == present:
+            return self._of(copy_of(self._value, workers())) if force_copy else self
+        source = self if None in (target, present) else self.cpu().evaluate()
+        place = Device.CPU if target is None else Device("gpu", target)
+        return _calls.apply("_move", f"{type(self).__name__}.to_device", source, device=place)
+
+    def _computed(self) -> Samples:
+        batch = self._value.batch
+        return compute(self._value, workers()) if batch is None else batch
+
+    def _on_host(self) -> Samples:
+        """The values, for reading at once."""
+        batch = self._computed()
+        if batch.gpu is None:
+            return batch
+        if self._value.exposed:
+            wait_for_every_stream(batch.gpu)
+        return host_copy(batch)
+
+    def _apply(self, operator_name: str, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any:
+        return _calls.call(REGISTRY[operator_name], inputs, arguments, spelling_of(operator_name, arguments))
+
+    def _describe(self, shown: int, extent: str) -> str:
+        batch = self._on_host()
+        samples = [
+            np.array2string(batch.sample(index), prefix="    ", edgeitems=2, threshold=50)
+            for index in range(min(len(batch), shown))
+        ]
+        values = ",\n    ".join(samples + ["..."] * (len(batch) > shown))
+        layout = f', layout="{self.layout}"' if self.layout else ""
+        details = f'dtype={self.dtype}{layout}, device="{self.device}", {extent}'
+        return f"{type(self).__name__}(\n    {f'[{values}]' if self._is_batch else values},\n    {details})"

@@ -1,0 +1,213 @@
+"""Making tensors and batches from other data, and from each other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+
+from stoker._data.batch import Batch as Samples
+from stoker._data.dtypes import DALIDataType
+from stoker._engine.exposure import copy_of
+from stoker._engine.recording import Value
+from stoker._graph.node import CallSite
+from stoker.dynamic import _base, _batch, _calls, _tensor
+from stoker.dynamic._context import workers
+from stoker.dynamic._device import DeviceLike, gpu_number
+from stoker.dynamic._foreign import take_in
+from stoker.dynamic._types import type_id
+from stoker.errors import StokerError
+from stoker.tensors import TensorListCPU, TensorListGPU
+
+D = TypeVar("D", bound="_base.Data")
+
+
+def tensor(
+    data: Any, dtype: Any = None, device: DeviceLike = None, layout: str | None = None, pad: bool = False
+) -> _tensor.Tensor:
+    """A Tensor with a copy of the data. The arguments are those of `as_tensor`."""
+    return _make_tensor(data, dtype, device, layout, pad, "ndd.tensor", copy=True)
+
+
+def as_tensor(
+    data: Any, dtype: Any = None, device: DeviceLike = None, layout: str | None = None, pad: bool = False
+) -> _tensor.Tensor:
+    """A Tensor that shares the data's memory, unless it has to be converted, moved or made contiguous.
+
+    Args:
+        data: A Tensor, another library's array, numbers, or a Batch, whose samples become the first dimension.
+        dtype, device, layout: What the result should have. By default, what the data has.
+        pad: Fills a batch's samples out with zeros to one shape. Without it, shapes that differ are an error.
+    """
+    return _make_tensor(data, dtype, device, layout, pad, "ndd.as_tensor", copy=False)
+
+
+def batch(tensors: Any, dtype: Any = None, device: DeviceLike = None, layout: str | None = None) -> _batch.Batch:
+    """A Batch with a copy of the data. The arguments are those of `as_batch`."""
+    return _make_batch(tensors, dtype, device, layout, "ndd.batch", copy=True)
+
+
+def as_batch(tensors: Any, dtype: Any = None, device: DeviceLike = None, layout: str | None = None) -> _batch.Batch:
+    """A Batch that shares the data's memory, unless it has to be converted, moved or made contiguous.
+
+    Args:
+        tensors: A Batch, a list of samples, or one array whose first dimension counts the samples.
+        dtype, device, layout: What the result should have. By default, what the data has.
+    """
+    return _make_batch(tensors, dtype, device, layout, "ndd.as_batch", copy=False)
+
+
+def wrap(value: Value, is_batch: bool) -> Any:
+    return (_batch.Batch if is_batch else _tensor.Tensor)._of(value)
+
+
+def is_batch(data: Any) -> bool:
+    return isinstance(data, _batch.Batch | TensorListCPU | TensorListGPU)
+
+
+def private(data: Any) -> _base.Data:
+    """An operator's input, as it is now."""
+    wrapped = _wrapped(data, None)
+    if not wrapped._value.exposed:
+        return wrapped
+    # An array that was taken in just now has already waited for its producer.
+    return wrapped._of(copy_of(wrapped._value, workers(), written=hasattr(data, "_batch")))
+
+
+def joined(samples: _base.Data, pad: bool, spelling: str) -> _tensor.Tensor:
+    """A batch as one tensor."""
+    found = samples._computed()
+    if not found.is_uniform:
+        if not pad:
+            problem = f"{found.describe_raggedness()}. Pass pad=True, or resize or crop them to one shape."
+            raise CallSite.here(spelling).blame(ValueError(problem))
+        samples = _calls.apply("pad", spelling, samples)
+    elif not found.is_contiguous:
+        samples = samples._of(copy_of(samples._value, workers()))
+    found = samples._computed()
+    address = found.addresses[:1] if len(found) else np.zeros(1, np.int64)
+    shape, layout = np.array([found.dense_shape]), found.layout and f"N{found.layout}"
+    whole = Samples(address, shape, found.dtype, layout, found.gpu, found.owners)
+    return _tensor.Tensor._of(samples._value.view(whole))
+
+
+@contextmanager
+def blamed(spelling: str) -> Iterator[None]:
+    """Adds the user's line to an error about their data."""
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError, BufferError) as error:
+        if isinstance(error, StokerError):
+            raise
+        raise CallSite.here(spelling).blame(ValueError(error) if isinstance(error, OverflowError) else error) from None
+
+
+def _make_tensor(
+    data: Any, dtype: Any, device: DeviceLike, layout: str | None, pad: bool, spelling: str, copy: bool
+) -> _tensor.Tensor:
+    with blamed(spelling):
+        wanted = None if dtype is None else type_id(dtype)
+        found = _wrapped(data, wanted, pad)
+        result = joined(found, pad, spelling) if found._is_batch else _tensor.Tensor._of(found._value)
+        return _adjusted(result, wanted, device, layout, spelling, found._value if copy else None)
+
+
+def _make_batch(
+    data: Any, dtype: Any, device: DeviceLike, layout: str | None, spelling: str, copy: bool
+) -> _batch.Batch:
+    with blamed(spelling):
+        wanted = None if dtype is None else type_id(dtype)
+        is_array = any(hasattr(data, name) for name in ("__array__", "__dlpack__", "__cuda_array_interface__"))
+        if isinstance(data, Iterable) and not is_array and not is_batch(data):
+            result = _gathered(list(data), wanted, device, layout)
+        else:
+            found = _wrapped(data, wanted)
+            result = found if type(found) is _batch.Batch else _batch.Batch._of(_as_samples(found))
+        return _adjusted(result, wanted, device, layout, spelling, result._value if copy else None)
+
+
+def _wrapped(data: Any, dtype: DALIDataType | None, pad: bool = False) -> _base.Data:
+    if isinstance(data, _base.Data):
+        return data
+    if isinstance(data, list | tuple) and _holds_tensors(data, pad):
+        if any(map(is_batch, data)):
+            raise TypeError("a list of batches is not a tensor. Join them with ndd.stack or ndd.cat.")
+        whole = joined(_gathered(list(data), dtype, None, None), pad, "ndd.as_tensor")
+        return _tensor.Tensor._of(whole._value.view(whole._computed().replace(layout="")))
+    return wrap(take_in(data, dtype), is_batch(data))
+
+
+def _holds_tensors(items: list[Any] | tuple[Any, ...], pad: bool) -> bool:
+    kinds = set(map(type, items))
+    return any(hasattr(kind, "__dlpack__") or issubclass(kind, _base.Data) or (pad and kind is list) for kind in kinds)
+
+
+def _as_samples(data: _base.Data) -> Value:
+    """Splits a tensor along its first dimension."""
+    if data._is_batch:
+        return data._value
+    whole = data._computed()
+    if not whole.ndim:
+        raise ValueError("a lone number has no samples. Put it in a list, or use Batch.broadcast.")
+    count, shape = int(whole.shapes[0, 0]), whole.shapes[:, 1:]
+    addresses = whole.addresses[0] + np.arange(count) * int(shape.prod()) * whole.itemsize
+    shapes = shape.repeat(count, axis=0)
+    return data._value.view(Samples(addresses, shapes, whole.dtype, whole.layout[1:], whole.gpu, whole.owners))
+
+
+def _gathered(items: list[Any], dtype: DALIDataType | None, device: DeviceLike, layout: str | None) -> _batch.Batch:
+    """A batch of the items, each in its own memory."""
+    if not items:
+        if dtype is None:
+            raise ValueError("an empty batch has no type to go by. Give 'dtype'.")
+        nothing = Samples(np.empty(0, np.int64), np.empty((0, len(layout or "")), np.int64), dtype)
+        return _batch.Batch._of(Value(nothing, 0, None))
+    if all(type(item) in (int, float, bool) for item in items):
+        return _batch.Batch._of(_as_samples(_wrapped(items, dtype)))
+    if any(map(is_batch, items)):
+        raise TypeError("a batch cannot hold batches. Pass their samples, as in [*first, *second].")
+    tensors = [_wrapped(item, dtype) for item in items]
+    gpu = gpu_number(device, tensors[0]._value.gpu)
+    if len({data._value.gpu for data in tensors}) > 1:
+        tensors = [data.cpu() if gpu is None else data.gpu(gpu) for data in tensors]
+    if dtype is not None and len({data._computed().dtype for data in tensors}) > 1:
+        tensors = [_adjusted(data, dtype, None, None, "ndd.as_batch", None) for data in tensors]
+    parts = [data._computed() for data in tensors]
+    first, named = parts[0], layout or next((part.layout for part in parts if part.layout), "")
+    for index, part in enumerate(parts):
+        if (part.dtype, part.ndim) != (first.dtype, first.ndim) or (not layout and part.layout not in ("", named)):
+            raise ValueError(
+                "the samples of a batch must share a type, a number of dimensions and a layout, but sample 0 is "
+                f"{_describe(first)} and sample {index} is {_describe(part)}."
+            )
+    addresses = np.concatenate([part.addresses for part in parts])
+    shapes = np.concatenate([part.shapes for part in parts])
+    owners = tuple({id(owner): owner for part in parts for owner in part.owners}.values())
+    samples = Samples(addresses, shapes, first.dtype, "" if layout else named, first.gpu, owners)
+    if any(part.sources for part in parts):
+        samples.sources = lambda index: parts[index].source(0)
+    memories = tuple({memory: None for data in tensors for memory in data._value.memories})
+    return _batch.Batch._of(Value(samples, len(parts), tensors[0]._value.gpu, memories))
+
+
+def _describe(part: Samples) -> str:
+    return f"{part.dtype.name} {tuple(part.shapes[0].tolist())} {part.layout}".rstrip()
+
+
+def _adjusted(
+    data: D, dtype: DALIDataType | None, device: DeviceLike, layout: str | None, spelling: str, unshared: Value | None
+) -> D:
+    """The result shares no memory with `unshared`."""
+    if layout is not None and layout != (data.layout or ""):
+        if layout and len(layout) != data.ndim:
+            raise ValueError(f"the layout {layout!r} does not fit {data.ndim} dimensions.")
+        data = data._of(data._value.view(data._computed().replace(layout=layout)))
+    if dtype is not None and dtype != data._computed().dtype:
+        data = _calls.apply("cast", spelling, data, dtype=dtype)
+    if device is not None:
+        data = data.to_device(device)
+    if unshared is not None and data._value.memories[0] in unshared.memories:
+        data = data._of(copy_of(data._value, workers()))
+    return data

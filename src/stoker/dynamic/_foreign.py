@@ -1,0 +1,117 @@
+"""Taking in the arrays of other libraries, and Python's numbers and lists."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker._data import dlpack
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
+from stoker._device import driver
+from stoker._device.lane import Lane
+from stoker._engine.exposure import wait_for_every_stream
+from stoker._engine.plans import Form
+from stoker._engine.recording import Invocation, Memory, Value, compute
+from stoker._graph.arguments import REQUIRED, Arg
+from stoker._graph.call import Call
+from stoker._graph.constants import _ENUM_TYPES, ScalarConstant, constant_array
+from stoker._graph.node import CallSite
+from stoker._graph.operator import Operator
+from stoker._operators.tensor.gather import Gather
+from stoker.dynamic._context import THREAD, workers
+from stoker.dynamic._device import Device, current_gpu
+from stoker.dynamic._streams import chosen_stream
+from stoker.tensors._base import BatchView
+
+
+def take_in(data: Any, dtype: DALIDataType | None = None) -> Value:
+    """One sample, complete, in the caller's own memory where possible. `dtype` applies to Python's values only."""
+    if isinstance(data, np.ndarray):
+        return _from_numpy(data)
+    if isinstance(data, BatchView):
+        return Value(data._batch, len(data._batch), data._batch.gpu, (Memory(exposed=True),))
+    if isinstance(data, int | float | list | tuple | range | ScalarConstant) and not isinstance(data, np.generic):
+        return _from_python(data, dtype)
+    if hasattr(data, "__dlpack__"):
+        return _from_foreign(_through_dlpack(data.detach() if getattr(data, "requires_grad", False) else data))
+    if hasattr(data, "__cuda_array_interface__"):
+        return _from_foreign(_through_cuda_interface(data))
+    return _from_numpy(np.frombuffer(data, np.uint8) if isinstance(data, bytes) else np.asarray(data), data)
+
+
+def _from_numpy(array: np.ndarray, original: Any = None) -> Value:
+    if array.dtype.kind in "OUS":
+        found = f"an array of {array.dtype}" if original is None else f"{original!r:.60}"
+        raise TypeError(f"expected a tensor, a batch, an array or numbers, not {found}.")
+    wraps = array.flags.c_contiguous and array.flags.writeable and array.flags.aligned and array.dtype.isnative
+    if not wraps:
+        array = np.array(array, array.dtype.newbyteorder("="), order="C")
+    return Value(Batch.from_samples([array]), 1, None, (Memory(exposed=wraps),))
+
+
+def _from_python(data: Any, dtype: DALIDataType | None) -> Value:
+    first = data
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    dtype = _ENUM_TYPES.get(type(first)) if dtype is None else dtype
+    if dtype is not None:
+        array = np.array(data, numpy_dtype(dtype))
+    else:
+        array = np.array(data) if hasattr(first, "dtype") else constant_array(data)
+    batch = Batch.from_samples([array])
+    return Value(batch if dtype is None else batch.replace(dtype=dtype), 1, None)
+
+
+def _through_dlpack(data: Any) -> dlpack.Foreign:
+    gpu = Device.from_dlpack(data.__dlpack_device__()).device_id
+    if gpu is None:
+        return dlpack.from_capsule(data.__dlpack__())
+
+    def order_after_producer(lane: Lane) -> dlpack.Foreign:
+        foreign = dlpack.from_capsule(data.__dlpack__(stream=lane.stream_handle))
+        lane.enqueue(lane.stream.synchronize())
+        return foreign
+
+    return workers().run(gpu, order_after_producer)
+
+
+def _through_cuda_interface(data: Any) -> dlpack.Foreign:
+    interface = data.__cuda_array_interface__
+    if interface.get("mask") is not None:
+        raise TypeError("masked arrays are not supported. Fill the masked elements first.")
+    element, shape, gpu = np.dtype(interface["typestr"]), tuple(interface["shape"]), current_gpu()
+    if interface.get("stream") is not None:
+        driver.get_gpu(gpu).synchronize(interface["stream"])
+    elif interface.get("version", 0) < 3:  # it has no way to name its stream
+        wait_for_every_stream(gpu)
+    if any(stride % element.itemsize for stride in interface.get("strides") or ()):
+        raise ValueError("the array's strides are not whole elements. Make it contiguous first.")
+    strides = [stride // element.itemsize for stride in interface.get("strides") or ()]
+    steps = None if dlpack.is_c_order(list(shape), strides) else tuple(strides)
+    return dlpack.Foreign(interface["data"][0], shape, steps, dali_dtype(element), gpu, data)
+
+
+class _Pack(Operator):
+    """Makes a strided array contiguous."""
+
+    operator_name = "_pack"
+    strides = Arg(int, REQUIRED, "In elements.", many=True)
+
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
+        gather = Gather.of(inputs[0])
+        gather.strides = call.vectors("strides")
+        return gather.compute(call, inputs[0].dtype, "")
+
+
+def _from_foreign(foreign: dlpack.Foreign) -> Value:
+    gpu = foreign.gpu
+    if gpu is not None and (stream := THREAD.contexts[-1]._stream or chosen_stream(gpu)):
+        stream.synchronize()
+    addresses, shapes = np.array([foreign.address], np.int64), np.array([foreign.shape], np.int64)
+    value = Value(Batch(addresses, shapes, foreign.dtype, "", gpu, (foreign.owner,)), 1, gpu, (Memory(exposed=True),))
+    if foreign.strides is not None:
+        device = "cpu" if gpu is None else "gpu"
+        form = Form(_Pack({"strides": foreign.strides}), device, CallSite.here("ndd.as_tensor"), (False,))
+        (value,) = Invocation(form, [value], 1, gpu).record(workers())
+        compute(value, workers())
+    return value

@@ -1,0 +1,23 @@
+"""Element-wise functions of tensors, batches, arrays and numbers. They mean what those of `stoker.math` do."""
+
+from collections.abc import Callable as _Callable
+from typing import Any as _Any
+
+from stoker import math as _pipeline_math
+from stoker._graph import expressions as _expressions
+from stoker.dynamic import _convert
+
+
+def _function(name: str) -> _Callable[..., _Any]:
+    def function(*operands: _Any) -> _Any:
+        if operands and not any(isinstance(operand, _expressions.Arithmetic) for operand in operands):
+            operands = (_convert.as_tensor(operands[0]), *operands[1:])
+        return _expressions.math_function(name, *operands)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = getattr(_pipeline_math, name).__doc__
+    return function
+
+
+__all__ = list(_expressions.MATH_FUNCTIONS)
+globals().update({name: _function(name) for name in __all__})
