@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
-from stoker._native import address_of, find_sizes, is_contiguous
+from stoker._native import address_of, copy_samples, find_sizes, is_contiguous
 
 Sources = Callable[[int], str]
 """Names a sample of a batch (by its file, as a rule). It is a function so that names cost nothing until wanted."""
@@ -135,7 +135,9 @@ class Batch:
         if not self.is_uniform:
             raise ValueError(self.describe_raggedness())
         if not self.is_contiguous:
-            return np.stack([self.sample(index) for index in range(len(self))], dtype=numpy_dtype(self.dtype))
+            array = np.empty(self.dense_shape, numpy_dtype(self.dtype))
+            copy_samples(Batch.from_dense(array).addresses, self.addresses.copy(), self.sample_bytes).run_here()
+            return array
         address = int(self.addresses[0]) if len(self) else 0
         return host_array(address, self.dense_shape, numpy_dtype(self.dtype), self.owners)
 

@@ -8,6 +8,8 @@ from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import numpy_dtype
 from stoker._device.kernels import ElementKernel, Kernel
+from stoker._device.lane import Lane
+from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, describe_sample
 from stoker._graph.operator import Input, Operator
@@ -16,11 +18,12 @@ from stoker._operators.tensor.axes import axes_from_names, axes_from_numbers, re
 PLACE = ElementKernel(_native.place, Kernel("_operators/tensor/place.cu", "place"))
 
 
-def concatenate(call: Call, parts: Sequence[Batch], axis: int, layout: str) -> Batch:
+def concatenate(lane: Lane, parts: Sequence[Batch], axis: int, layout: str) -> Batch:
     """One launch, whatever the number of parts. Their shapes must agree on the other axes."""
     shapes = parts[0].shapes.copy()
     shapes[:, axis] = sum(part.shapes[:, axis] for part in parts)
-    output = call.allocate(shapes, parts[0].dtype, layout)
+    on_gpu = parts[0].gpu is not None
+    output = lane.allocate(shapes, parts[0].dtype, layout, "device" if on_gpu else "host")
     rows = np.stack([part.shapes[:, axis:].prod(axis=1) for part in parts]) * output.itemsize
     sources = np.stack([part.addresses for part in parts])
     targets, pitch = output.addresses + rows.cumsum(axis=0) - rows, rows.sum(axis=0)
@@ -30,15 +33,23 @@ def concatenate(call: Call, parts: Sequence[Batch], axis: int, layout: str) -> B
     jobs["source"], jobs["output"], jobs["unit"] = sources, targets, unit
     jobs["row"], jobs["pitch"] = rows // unit, pitch // unit
     jobs["count"] = jobs["row"] * shapes[:, :axis].prod(axis=1)
-    call.lane.keep(parts)
-    PLACE.run(call.lane, jobs.reshape(-1), call.on_gpu)
+    lane.keep(parts)
+    PLACE.run(lane, jobs.reshape(-1), on_gpu)
     return output
 
 
-def pack(call: Call, batch: Batch) -> Batch:
+def pack(lane: Lane, batch: Batch) -> Batch:
     """A contiguous copy, in one launch however scattered the samples are."""
-    packed = concatenate(call, [batch.replace(shapes=batch.volumes[:, None])], 0, "")
+    packed = concatenate(lane, [batch.replace(shapes=batch.volumes[:, None])], 0, "")
     return packed.replace(shapes=batch.shapes, layout=batch.layout, sources=batch.sources)
+
+
+def copy_scattered(lane: Lane, batch: Batch, to_gpu: bool) -> Batch:
+    """`copy_batch`, without a driver call for each sample where they lie apart on the GPU, as after a merge."""
+    if batch.gpu is None or batch.is_contiguous:
+        return copy_batch(lane, batch, to_gpu)
+    packed = pack(lane, batch)
+    return packed if to_gpu else copy_batch(lane, packed, to_gpu)
 
 
 def _require_alike(parts: Sequence[Batch], free_axis: int | None) -> None:
@@ -96,7 +107,7 @@ class Cat(Join, name="cat"):
             layout = inputs[0].layout
             (axis,) = axes_from_numbers([self.axis], inputs[0].ndim, "axis")
         _require_alike(inputs, axis)
-        return concatenate(call, inputs, axis, layout)
+        return concatenate(call.lane, inputs, axis, layout)
 
 
 class Stack(Join, name="stack"):
@@ -114,7 +125,7 @@ class Stack(Join, name="stack"):
             require_layout(layout, inputs[0].ndim)
             layout = layout[:axis] + self.axis_name + layout[axis:]
         shapes = np.insert(inputs[0].shapes, axis, 1, axis=1)
-        return concatenate(call, [part.replace(shapes=shapes) for part in inputs], axis, layout)
+        return concatenate(call.lane, [part.replace(shapes=shapes) for part in inputs], axis, layout)
 
 
 class Copy(Operator, name="copy"):
@@ -123,4 +134,4 @@ class Copy(Operator, name="copy"):
     inputs = (Input("data", "Any batch."),)
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
-        return pack(call, inputs[0])
+        return pack(call.lane, inputs[0])

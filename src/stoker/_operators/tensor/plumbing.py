@@ -1,9 +1,9 @@
 """The operator behind `.gpu()` and `.cpu()`."""
 
 from stoker._data.batch import Batch
-from stoker._device.transfer import copy_batch
 from stoker._graph.call import Call
 from stoker._graph.operator import Input, Operator
+from stoker._operators.tensor.join import copy_scattered
 
 
 class Move(Operator, name="_move"):
@@ -13,4 +13,4 @@ class Move(Operator, name="_move"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         (batch,) = inputs
-        return batch if call.on_gpu == (batch.gpu is not None) else copy_batch(call.lane, batch, call.on_gpu)
+        return batch if call.on_gpu == (batch.gpu is not None) else copy_scattered(call.lane, batch, call.on_gpu)

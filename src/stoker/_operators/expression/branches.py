@@ -1,0 +1,115 @@
+"""The operators behind a traced `if`. None of them copies a sample.
+
+A node under the `if` names one side of a `_branch` node. It is given that side's samples, and is skipped if there are
+none, so no operator ever sees an empty batch.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stoker._data.batch import Batch, Sources
+from stoker._data.dtypes import DALIDataType, numpy_dtype
+from stoker._graph.call import Call, require
+from stoker._graph.operator import Input, Operator
+
+NO_SAMPLES = Batch(np.empty(0, np.int64), np.empty((0, 0), np.int64), DALIDataType.UINT8)
+"""What a skipped node gives."""
+
+
+@dataclass(slots=True)
+class Side:
+    """The samples that take one branch."""
+
+    indices: np.ndarray  # in the batch that reached the `if`
+    positions: np.ndarray
+    sources: Sources | None  # of that whole batch
+
+
+def positions_under(side: Side | Batch) -> np.ndarray | None:
+    """The positions of the samples that take a branch, or None if there are none."""
+    return side.positions if isinstance(side, Side) and len(side.positions) else None
+
+
+class Branch(Operator, name="_branch"):
+    """Gives the `Side` whose condition is not zero, and the other."""
+
+    inputs = (Input("condition", "One number or bool for each sample."),)
+    devices = ("cpu",)
+
+    @property
+    def output_count(self) -> int:
+        return 2
+
+    def execute(self, call: Call, *inputs: Batch) -> list[Side]:
+        (condition,) = inputs
+        rule = "a condition must be one value for each sample, so its shape must be []"
+        require(condition.volumes == 1, rule, condition.shapes[:, None], condition.sources)
+        holds = call.readable(condition).replace(shapes=condition.shapes[:, :0]).dense() != 0
+        sides = np.flatnonzero(holds), np.flatnonzero(~holds)
+        return [Side(indices, call.positions[indices], condition.sources) for indices in sides]
+
+
+class Select(Operator, name="_select"):
+    """The samples of a batch that take a branch."""
+
+    inputs = (Input("data", "A batch from outside the branch."), Input("side", "The branch.", on_host=True))
+
+    def execute(self, call: Call, *inputs: Any) -> Batch:
+        data, side = inputs
+        return data.select(side.indices)
+
+
+class Merge(Operator, name="_merge"):
+    """Puts the samples of two branches back in their order."""
+
+    inputs = (
+        Input("true_side", "The branch of the samples whose condition holds.", on_host=True),
+        Input("false_side", "The other.", on_host=True),
+        Input("if_true", "What the first gave."),
+        Input("if_false", "What the other gave."),
+    )
+
+    def check(self) -> None:
+        # Remembered from batch to batch, since a small batch often takes only one branch.
+        self._kinds: list[Any] = [None, None]
+
+    def execute(self, call: Call, *inputs: Any) -> Batch:
+        true_side, false_side, if_true, if_false = inputs
+        self._require_alike(if_true, if_false)
+        if not (len(if_true) and len(if_false)):
+            return (if_true if len(if_true) else if_false).replace()
+        joined = if_true.replace(
+            addresses=np.concatenate([if_true.addresses, if_false.addresses]),
+            shapes=np.concatenate([if_true.shapes, if_false.shapes]),
+            owners=tuple({id(owner): owner for owner in (*if_true.owners, *if_false.owners)}.values()),
+            sources=_joined_sources(if_true, if_false),
+        )
+        return joined.select(np.concatenate([true_side.indices, false_side.indices]).argsort())
+
+    def _require_alike(self, *batches: Batch) -> None:
+        for side, batch in enumerate(batches):
+            if len(batch):
+                self._kinds[side] = batch.ndim, batch.dtype, batch.layout
+        if all(self._kinds) and self._kinds[0] != self._kinds[1]:
+            first, second = (
+                f"{ndim}-D {numpy_dtype(dtype)} with " + (f"the layout '{layout}'" if layout else "no layout")
+                for ndim, dtype, layout in self._kinds
+            )
+            raise TypeError(
+                f"it is {first} where the condition holds, and {second} where it does not. "
+                "Cast or reshape in one branch, so that they agree."
+            )
+
+
+def _joined_sources(first: Batch, second: Batch) -> Sources | None:
+    count, of_first, of_second = len(first), first.sources, second.sources
+    if of_first is None and of_second is None:
+        return None
+
+    def source(index: int) -> str:
+        names, place = (of_first, index) if index < count else (of_second, index - count)
+        return names(place) if names else ""
+
+    return source
