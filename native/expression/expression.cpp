@@ -101,7 +101,11 @@ void compute_range(const PlaceJob& shared, i64 begin, i64 end) {
     }
     for (i64 column = begin % job.row; begin < end; row += job.pitch, column = 0) {
       i64 size = lesser(job.row - column, end - begin);
-      memcpy(row + column, source + begin, size * sizeof(T));
+      if (size == 3) {  // a pixel
+        memcpy(row + column, source + begin, 3 * sizeof(T));
+      } else {
+        memcpy(row + column, source + begin, size * sizeof(T));
+      }
       begin += size;
     }
   });

@@ -13,12 +13,15 @@ STOKER_KERNEL(expression, kThreads, ExpressionJob) {
   for (i64 first = begin + threadIdx.x; first < end; first += kThreads * kWidth) {
     i32 count = lesser<i32>(kWidth, ceil_div<i32>(end - first, kThreads));
     const void* results = run_program(job, buffers, count, nullptr, [&](const Operand& operand, i32 type, void* spare) {
+      i64 offsets[kWidth];
+      STOKER_UNROLL
+      for (i32 i = 0; i < kWidth; i++) offsets[i] = operand_offset(operand, first + i * kThreads);
       with_width(type, [&](auto tag) {
         using T = decltype(tag);
         T values[kWidth] = {};  // so that the loads overlap
         STOKER_UNROLL
         for (i32 i = 0; i < kWidth; i++) {
-          if (i < count) values[i] = at<const T>(operand.address)[operand_offset(operand, first + i * kThreads)];
+          if (i < count) values[i] = at<const T>(operand.address)[offsets[i]];
         }
         STOKER_UNROLL
         for (i32 i = 0; i < kWidth; i++) static_cast<T*>(spare)[i] = values[i];

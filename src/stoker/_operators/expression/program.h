@@ -4,6 +4,13 @@
 #include "_operators/expression/functions.h"
 #include "_operators/tensor/place.h"
 
+// The kernel has hundreds of short loops, and users wait for its compiler.
+#ifdef __CUDACC__
+#define STOKER_DO_NOT_UNROLL _Pragma("unroll 1")
+#else
+#define STOKER_DO_NOT_UNROLL
+#endif
+
 namespace stoker {
 
 constexpr i32 kStackDepth = 8;
@@ -38,6 +45,7 @@ struct ExpressionJob {
 
 STOKER_SHARED i64 operand_offset(const Operand& operand, i64 index) {
   i64 offset = 0;
+  STOKER_DO_NOT_UNROLL
   for (i32 axis = 0; axis < operand.rank - 1; axis++) {
     i64 extent = operand.extent[axis];
     i64 rest = (index | extent) >> 32 ? index / extent : u32(index) / u32(extent);
@@ -62,9 +70,7 @@ struct Vectors {
 
 template <class Result, class T, class Function>
 STOKER_SHARED void map_into(Result* __restrict results, const T* a, const T* b, const T* c, i32 count, Function f) {
-#ifdef __CUDACC__
-#pragma unroll 1  // there are hundreds of these loops, and users wait for the compiler
-#endif
+  STOKER_DO_NOT_UNROLL
   for (i32 i = 0; i < count; i++) results[i] = f(a[i], b[i], c[i]);
 }
 
@@ -133,6 +139,7 @@ STOKER_SHARED void apply(const Instruction& instruction, const Vectors& v) {
   if (instruction.opcode == Opcode::constant) {
     return with_width(instruction.type, [&](auto tag) {
       auto value = decltype(tag)(instruction.bits);
+      STOKER_DO_NOT_UNROLL
       for (i32 i = 0; i < v.count; i++) static_cast<decltype(tag)*>(v.results)[i] = value;
     });
   }

@@ -14,6 +14,7 @@ from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.call import Call, Deferred
 from stoker._operators.expression.promotion import COMPARISONS, HALF_TYPES, common_type
+from stoker._operators.tensor.gather import convert
 
 EXPRESSION = ElementKernel(_native.expression, Kernel("_operators/expression/program.cu", "expression"))
 INSTRUCTION = struct.Struct("8B8s")
@@ -119,9 +120,13 @@ class Expression(Deferred):
         return Expression(self.program.converted(dtype), self.shapes, self.layout, self.sources)
 
     def materialize(self, call: Call) -> Batch:
+        code, loads = self.program.code, self.program.loads
+        if call.on_gpu and code == Program.load(loads[0]).converted(self.dtype).code:
+            # A lone cast need not wait for the much larger kernel to be compiled.
+            return convert(call, loads[0], self.dtype).replace(sources=self.sources)
         output = call.allocate(self.shapes, self.dtype, self.layout)
         output.sources = self.sources
-        count, code, loads = len(output), self.program.code, self.program.loads
+        count = len(output)
         row_bytes = len(loads) * _native.OPERAND_BYTES
         operands = np.empty(count * row_bytes, np.uint8)
         for column, batch in enumerate(loads):
