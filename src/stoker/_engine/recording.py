@@ -77,7 +77,8 @@ class Value:
 
     @property
     def exposed(self) -> bool:
-        return any(memory.exposed for memory in self.memories)
+        memories = self.memories
+        return memories[0].exposed if len(memories) == 1 else any(memory.exposed for memory in memories)
 
     def view(self, batch: Batch) -> Value:
         return Value(batch, len(batch), self.gpu, self.memories)

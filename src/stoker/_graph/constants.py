@@ -9,7 +9,7 @@ import numpy as np
 
 from stoker._data.dtypes import DALIDataType, DALIImageType, DALIInterpType, dali_dtype, numpy_dtype
 
-_ENUM_TYPES = {
+ENUM_TYPES = {
     DALIDataType: DALIDataType.DATA_TYPE,
     DALIImageType: DALIDataType.IMAGE_TYPE,
     DALIInterpType: DALIDataType.INTERP_TYPE,
@@ -109,7 +109,7 @@ def _scalar_type(value: Any) -> DALIDataType:
     if isinstance(value, bool):
         return DALIDataType.BOOL
     if -(2**31) <= value < 2**31:
-        return _ENUM_TYPES.get(type(value), DALIDataType.INT32)
+        return ENUM_TYPES.get(type(value), DALIDataType.INT32)
     return DALIDataType.INT64 if value < 2**63 else DALIDataType.UINT64
 
 
@@ -138,5 +138,5 @@ def constant_array(value: Any) -> np.ndarray:
 def constant_arguments(value: Any) -> dict[str, Any]:
     """The arguments of the `_constant` operator that repeats `value`."""
     first = value[0] if isinstance(value, list | tuple) and value else value
-    enum_type = _ENUM_TYPES.get(type(first))
+    enum_type = ENUM_TYPES.get(type(first))
     return {"value": constant_array(value)} | ({} if enum_type is None else {"dtype": enum_type})

@@ -13,10 +13,13 @@ from stoker._engine.exposure import copy_of, wait_for_every_stream
 from stoker._engine.recording import Value, compute
 from stoker._graph.expressions import Arithmetic, spelling_of
 from stoker._graph.operator import REGISTRY
-from stoker.dynamic import _calls
+from stoker.dynamic import _calls, _convert
 from stoker.dynamic._context import workers
 from stoker.dynamic._device import Device, DeviceLike, gpu_number
 from stoker.dynamic._types import DType
+
+KINDS: set[type] = set()
+"""The subclasses of Data, so that a list can be searched for one without a loop in Python."""
 
 
 class Data(Arithmetic):
@@ -24,6 +27,9 @@ class Data(Arithmetic):
 
     _is_batch: ClassVar[bool]
     _value: Value
+
+    def __init_subclass__(cls) -> None:
+        KINDS.add(cls)
 
     @classmethod
     def _of(cls, value: Value) -> Self:
@@ -71,6 +77,12 @@ class Data(Arithmetic):
         source = self if None in (target, present) else self.cpu().evaluate()
         place = Device.CPU if target is None else Device("gpu", target)
         return _calls.apply("_move", f"{type(self).__name__}.to_device", source, device=place)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copying and pickling take the values, since the addresses would be wrong."""
+        batch = self._on_host()
+        samples = [batch.sample(index).copy() for index in range(len(batch))]
+        return _convert.unpickled, (samples, batch.dtype, batch.layout, self._value.gpu, self._is_batch)
 
     def _computed(self) -> Samples:
         batch = self._value.batch

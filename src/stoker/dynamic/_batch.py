@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from stoker._engine.recording import Value
 from stoker._graph.expressions import subscript
 from stoker.dynamic import _convert
 from stoker.dynamic._base import Data
@@ -114,7 +115,7 @@ class Batch(Data):
 class BatchSamples(Batch):
     """A batch that can be indexed like a list of its samples."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Value) -> None:
         self._value = value
 
     def __len__(self) -> int:

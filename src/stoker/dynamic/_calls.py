@@ -57,6 +57,8 @@ def _invocation(
     device, count = keywords.pop("device", None), keywords.pop("batch_size", None)
     if count is not None and (type(count) is not int or count < 0):
         count = whole_number("batch_size", count, 0)
+    if keywords.pop("name", None) is not None:
+        raise TypeError("only a pipeline's operators have a 'name'. Leave it out.")
     keys = _key_stream(keywords) if declaration.is_random else None
     while inputs and inputs[-1] is None:
         inputs.pop()
@@ -118,7 +120,7 @@ def _split_arguments(declaration: type[Operator], keywords: dict[str, Any]) -> d
                 per_sample[name] = value
             else:
                 keywords[name] = _constant(value)
-        elif type(value) in (list, tuple) and any(isinstance(item, _base.Data) for item in value):
+        elif type(value) in (list, tuple) and not _base.KINDS.isdisjoint(map(type, value)):
             if any(isinstance(item, _base.Data) and item._is_batch for item in value):
                 raise TypeError(f"'{name}' is a list that holds a batch. Join its items with ndd.stack.")
             keywords[name] = [_constant(item).tolist() if isinstance(item, _base.Data) else item for item in value]

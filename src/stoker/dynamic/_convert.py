@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +19,7 @@ from stoker.dynamic._foreign import take_in
 from stoker.dynamic._types import type_id
 from stoker.errors import StokerError
 from stoker.tensors import TensorListCPU, TensorListGPU
+from stoker.tensors._base import BatchView
 
 D = TypeVar("D", bound="_base.Data")
 
@@ -41,6 +41,8 @@ def as_tensor(
         dtype, device, layout: What the result should have. By default, what the data has.
         pad: Fills a batch's samples out with zeros to one shape. Without it, shapes that differ are an error.
     """
+    if type(data) is _batch.Batch and dtype is device is layout is None:  # as a training loop does at each step
+        return joined(data, pad, "ndd.as_tensor")
     return _make_tensor(data, dtype, device, layout, pad, "ndd.as_tensor", copy=False)
 
 
@@ -73,7 +75,7 @@ def private(data: Any) -> _base.Data:
     if not wrapped._value.exposed:
         return wrapped
     # An array that was taken in just now has already waited for its producer.
-    return wrapped._of(copy_of(wrapped._value, workers(), written=hasattr(data, "_batch")))
+    return wrapped._of(copy_of(wrapped._value, workers(), written=isinstance(data, BatchView | list | tuple)))
 
 
 def joined(samples: _base.Data, pad: bool, spelling: str) -> _tensor.Tensor:
@@ -93,21 +95,32 @@ def joined(samples: _base.Data, pad: bool, spelling: str) -> _tensor.Tensor:
     return _tensor.Tensor._of(samples._value.view(whole))
 
 
-@contextmanager
-def blamed(spelling: str) -> Iterator[None]:
-    """Adds the user's line to an error about their data."""
-    try:
-        yield
-    except (TypeError, ValueError, OverflowError, BufferError) as error:
-        if isinstance(error, StokerError):
-            raise
-        raise CallSite.here(spelling).blame(ValueError(error) if isinstance(error, OverflowError) else error) from None
+class Blamed:
+    """Adds the user's line to an error about their data. A class, since contextlib's frames would hide that line."""
+
+    def __init__(self, spelling: str) -> None:
+        self._spelling = spelling
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, OverflowError | BufferError):
+            error = ValueError(error)
+        if isinstance(error, TypeError | ValueError) and not isinstance(error, StokerError):
+            raise CallSite.here(self._spelling).blame(error) from None
+
+
+def unpickled(samples: list[np.ndarray], dtype: DALIDataType, layout: str, gpu: int | None, is_batch: bool) -> Any:
+    stored = as_batch(samples, None if samples else dtype, None, layout)._computed().replace(dtype=dtype)
+    data = wrap(Value(stored, len(stored), None), is_batch)
+    return data if gpu is None else data.gpu(gpu)
 
 
 def _make_tensor(
     data: Any, dtype: Any, device: DeviceLike, layout: str | None, pad: bool, spelling: str, copy: bool
 ) -> _tensor.Tensor:
-    with blamed(spelling):
+    with Blamed(spelling):
         wanted = None if dtype is None else type_id(dtype)
         found = _wrapped(data, wanted, pad)
         result = joined(found, pad, spelling) if found._is_batch else _tensor.Tensor._of(found._value)
@@ -117,7 +130,7 @@ def _make_tensor(
 def _make_batch(
     data: Any, dtype: Any, device: DeviceLike, layout: str | None, spelling: str, copy: bool
 ) -> _batch.Batch:
-    with blamed(spelling):
+    with Blamed(spelling):
         wanted = None if dtype is None else type_id(dtype)
         is_array = any(hasattr(data, name) for name in ("__array__", "__dlpack__", "__cuda_array_interface__"))
         if isinstance(data, Iterable) and not is_array and not is_batch(data):

@@ -37,7 +37,7 @@ class ExternalSource:
         layout: Any = None,
         dtype: Any = None,
     ) -> None:
-        with _convert.blamed(_SPELLING):
+        with _convert.Blamed(_SPELLING):
             if cycle not in list(_CYCLES):
                 raise ValueError(f"'cycle' must be 'no', 'quiet' or 'raise', not {cycle!r}.")
             self._source, self._cycle, self._device = source, _CYCLES[cycle], find_device(device)
@@ -50,10 +50,10 @@ class ExternalSource:
 
     def __call__(self, *, batch_size: int | None = None) -> Any:
         """With `batch_size`, a lone sample is repeated to make a batch, and a batch must have that size."""
-        with _convert.blamed(_SPELLING):
+        with _convert.Blamed(_SPELLING):
             size = None if batch_size is None else whole_number("batch_size", batch_size, 1)
         item = self._next_item()
-        with _convert.blamed(_SPELLING):
+        with _convert.Blamed(_SPELLING):
             if self._count > 1 and not (isinstance(item, list | tuple) and len(item) == self._count):
                 raise ValueError(f"'num_outputs' is {self._count}, so each item must be a tuple or list of that many.")
             parts = zip(item if self._count > 1 else [item], self._dtypes, self._layouts, strict=True)

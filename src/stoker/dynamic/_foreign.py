@@ -14,7 +14,7 @@ from stoker._engine.plans import Form
 from stoker._engine.recording import Invocation, Memory, Value, compute
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
-from stoker._graph.constants import _ENUM_TYPES, ScalarConstant, constant_array
+from stoker._graph.constants import ENUM_TYPES, ScalarConstant, constant_array
 from stoker._graph.node import CallSite
 from stoker._graph.operator import Operator
 from stoker._operators.tensor.gather import Gather
@@ -26,11 +26,11 @@ from stoker.tensors._base import BatchView
 
 def take_in(data: Any, dtype: DALIDataType | None = None) -> Value:
     """One sample, complete, in the caller's own memory where possible. `dtype` applies to Python's values only."""
-    if isinstance(data, np.ndarray):
-        return _from_numpy(data)
+    if isinstance(data, np.ndarray | np.generic):
+        return _from_numpy(np.asarray(data), data)
     if isinstance(data, BatchView):
         return Value(data._batch, len(data._batch), data._batch.gpu, (Memory(exposed=True),))
-    if isinstance(data, int | float | list | tuple | range | ScalarConstant) and not isinstance(data, np.generic):
+    if isinstance(data, int | float | list | tuple | range | ScalarConstant):
         return _from_python(data, dtype)
     if hasattr(data, "__dlpack__"):
         return _from_foreign(_through_dlpack(data.detach() if getattr(data, "requires_grad", False) else data))
@@ -39,10 +39,9 @@ def take_in(data: Any, dtype: DALIDataType | None = None) -> Value:
     return _from_numpy(np.frombuffer(data, np.uint8) if isinstance(data, bytes) else np.asarray(data), data)
 
 
-def _from_numpy(array: np.ndarray, original: Any = None) -> Value:
+def _from_numpy(array: np.ndarray, original: Any) -> Value:
     if array.dtype.kind in "OUS":
-        found = f"an array of {array.dtype}" if original is None else f"{original!r:.60}"
-        raise TypeError(f"expected a tensor, a batch, an array or numbers, not {found}.")
+        raise TypeError(f"expected a tensor, a batch, an array or numbers, not {original!r:.60}.")
     wraps = array.flags.c_contiguous and array.flags.writeable and array.flags.aligned and array.dtype.isnative
     if not wraps:
         array = np.array(array, array.dtype.newbyteorder("="), order="C")
@@ -53,7 +52,7 @@ def _from_python(data: Any, dtype: DALIDataType | None) -> Value:
     first = data
     while isinstance(first, list | tuple) and first:
         first = first[0]
-    dtype = _ENUM_TYPES.get(type(first)) if dtype is None else dtype
+    dtype = ENUM_TYPES.get(type(first)) if dtype is None else dtype
     if dtype is not None:
         array = np.array(data, numpy_dtype(dtype))
     else:
@@ -62,10 +61,16 @@ def _from_python(data: Any, dtype: DALIDataType | None) -> Value:
     return Value(batch if dtype is None else batch.replace(dtype=dtype), 1, None)
 
 
+def _require_driver() -> None:
+    if reason := driver.why_no_gpu():
+        raise ValueError(f"the array is on a GPU, and {reason}. Move the array to the CPU.")
+
+
 def _through_dlpack(data: Any) -> dlpack.Foreign:
     gpu = Device.from_dlpack(data.__dlpack_device__()).device_id
     if gpu is None:
         return dlpack.from_capsule(data.__dlpack__())
+    _require_driver()
 
     def order_after_producer(lane: Lane) -> dlpack.Foreign:
         foreign = dlpack.from_capsule(data.__dlpack__(stream=lane.stream_handle))
@@ -76,6 +81,7 @@ def _through_dlpack(data: Any) -> dlpack.Foreign:
 
 
 def _through_cuda_interface(data: Any) -> dlpack.Foreign:
+    _require_driver()
     interface = data.__cuda_array_interface__
     if interface.get("mask") is not None:
         raise TypeError("masked arrays are not supported. Fill the masked elements first.")

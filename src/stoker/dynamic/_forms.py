@@ -3,7 +3,7 @@
 import copy
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from enum import Enum
 from pathlib import PurePath
 from typing import Any
@@ -24,7 +24,7 @@ _IMMUTABLE = (Enum, DType, ScalarConstant, PurePath, range, bytes, np.dtype)
 
 class _Known(threading.local):
     def __init__(self) -> None:
-        self.forms: OrderedDict[Hashable, Form] = OrderedDict()
+        self.forms: OrderedDict[tuple[Any, ...], Form] = OrderedDict()
 
 
 _KNOWN = _Known()
@@ -94,7 +94,7 @@ class _Same:
         return isinstance(other, _Same) and other.value is self.value
 
 
-def _frozen(value: Any) -> Hashable:
+def _frozen(value: Any) -> object:
     """Equal only for values that any operator would take alike: not for 1 and 1.0, nor for 0.0 and -0.0."""
     kind = type(value)
     if kind is float:
@@ -109,6 +109,6 @@ def _frozen(value: Any) -> Hashable:
         return kind, *value, *map(_frozen, value.values())
     if kind is slice:
         return kind, _frozen(value.start), _frozen(value.stop), _frozen(value.step)
-    if callable(value) or value is Ellipsis or str(kind) == "<class 'torch.dtype'>":
+    if callable(value) or value is Ellipsis or (kind.__module__, kind.__name__) == ("torch", "dtype"):
         return _Same(value)
     return kind, _frozen(value.tolist()) if hasattr(value, "tolist") else object()  # it may have changed since

@@ -15,7 +15,7 @@ def imread(filepaths: Any, /, *, device: DeviceLike = "cpu", **options: Any) -> 
 
     A Tensor or a Batch of encoded paths will do too. `device` and the other arguments are those of `decoders.image`.
     """
-    with _convert.blamed("ndd.imread"):
+    with _convert.Blamed("ndd.imread"):
         if isinstance(filepaths, list | tuple):
             if not filepaths:
                 raise ValueError("the list is empty. Give at least one path.")

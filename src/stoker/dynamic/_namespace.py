@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from functools import cache
 from inspect import Parameter, Signature
 from types import ModuleType
 from typing import Any
@@ -16,10 +15,11 @@ from stoker.fn._function import signature_of
 
 _ROOT = "stoker.dynamic"
 _READER_NAMES = {"coco": "COCO", "mxnet": "MXNet", "tfrecord": "TFRecord"}
+_MEMBERS: dict[type[Operator], tuple[str, Any] | None] = {}
 
 
 def populate() -> None:
-    namespace.populate(_ROOT, _make)
+    namespace.populate(_ROOT, _member)
     for name, module in list(sys.modules.items()):
         if name.startswith(_ROOT) and vars(module).get("__getattr__") and not name.startswith(f"{_ROOT}.pytorch"):
             vars(module)["__getattr__"] = _finder(module)
@@ -41,10 +41,15 @@ def _finder(module: ModuleType) -> Callable[[str], Any]:
     return find
 
 
-@cache
+def _member(declaration: type[Operator]) -> tuple[str, Any] | None:
+    if declaration not in _MEMBERS:
+        _MEMBERS[declaration] = _make(declaration)
+    return _MEMBERS[declaration]
+
+
 def _make(declaration: type[Operator]) -> tuple[str, Any] | None:
     name = declaration.operator_name.rpartition(".")[2]
-    if name == "external_source":
+    if name == "external_source":  # the class ExternalSource stands for it
         return None
     if issubclass(declaration, ReaderOperator):
         members = {

@@ -88,7 +88,7 @@ class Reader:
         """
         if compile:
             warnings.warn("'compile' is an old name for 'capture'.", DeprecationWarning, stacklevel=2)
-        with _convert.blamed("next_epoch"):
+        with _convert.Blamed("next_epoch"):
             size = _size(batch_size) or self._batch_size
             if (capture or compile) and size is None:
                 raise ValueError("capture=True works on batches. Give 'batch_size'.")
@@ -106,7 +106,7 @@ class Reader:
 
     def __call__(self, *, batch_size: int | None = None) -> Any:
         """The next sample, or the next batch, going on from one epoch into the next."""
-        with _convert.blamed(self._form.site.spelling):
+        with _convert.Blamed(self._form.site.spelling):
             size = _size(batch_size) or self._batch_size
         self._end_step()
         self._capture = None

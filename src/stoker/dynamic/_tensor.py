@@ -11,7 +11,7 @@ import numpy as np
 
 from stoker._data import dlpack
 from stoker._engine.exposure import copy_of, expose
-from stoker._graph.constants import _ENUM_TYPES
+from stoker._graph.constants import ENUM_TYPES
 from stoker._graph.expressions import subscript
 from stoker.dynamic import _convert
 from stoker.dynamic._base import Data
@@ -54,7 +54,7 @@ class Tensor(Data):
             raise InvalidValue(f"A tensor of shape {self.shape} is not one value. Index it first.")
         batch = self._on_host()
         item = batch.sample(0).item()
-        return next((kind(item) for kind, dtype in _ENUM_TYPES.items() if dtype == batch.dtype), item)
+        return next((kind(item) for kind, dtype in ENUM_TYPES.items() if dtype == batch.dtype), item)
 
     def torch(self, copy: bool = False) -> Any:
         """A torch.Tensor in the same memory, or in a copy. It is complete, so any stream may use it."""

@@ -1,0 +1,138 @@
+"""Tensors and batches: what they share, what they copy, and what they refuse."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+import stoker.dynamic as ndd
+from stoker import tensors, types
+from stoker.errors import InvalidType, InvalidValue
+
+
+def test_tensor_copies_and_as_tensor_wraps(pixels):
+    copies = [ndd.tensor(pixels), ndd.batch([pixels]).tensors[0], ndd.tensor(ndd.as_tensor(pixels))]
+    views = [ndd.as_tensor(pixels), ndd.as_batch([pixels]).tensors[0], ndd.as_tensor(ndd.as_batch(pixels))]
+    pixels[0, 0, 0] = 77
+    assert [tensor[0, 0, 0].item() for tensor in copies + views] == [0, 0, 0, 77, 77, 77]
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        np.arange(12).reshape(3, 4).T,
+        np.arange(6, dtype=">i4"),
+        np.frombuffer(b"abcd", np.uint8),
+        np.empty((0, 3), np.float32),
+        np.float64(0.1),
+        torch.arange(24).reshape(2, 3, 4).permute(2, 0, 1)[1:],
+        torch.ones(1, 3).expand(2, 3),
+        torch.tensor(3),
+    ],
+)
+def test_awkward_arrays(array):
+    np.testing.assert_array_equal(np.asarray(ndd.as_tensor(array)), np.asarray(array))
+    np.testing.assert_array_equal(np.asarray(ndd.copy(array)), np.asarray(array))
+
+
+def test_torch_round_trip_shares_memory():
+    source = torch.tensor([1.5, -2], dtype=torch.bfloat16, requires_grad=True)
+    tensor = ndd.as_tensor(source)
+    assert tensor.dtype == ndd.bfloat16
+    assert tensor.torch().data_ptr() == source.data_ptr() != tensor.torch(copy=True).data_ptr()
+    assert ndd.cast(tensor, dtype=ndd.float32).torch().tolist() == [1.5, -2]
+
+
+def test_batch_to_torch(pixels):
+    uniform = ndd.flip(ndd.batch([pixels, pixels]))
+    assert uniform.torch().data_ptr() == uniform.torch(copy=False).data_ptr() != uniform.torch(copy=True).data_ptr()
+    with pytest.raises(InvalidValue, match="must be copied"):
+        uniform.tensors[::-1].torch(copy=False)
+    ragged = ndd.batch([[1, 2, 3], [4]])
+    with pytest.raises(InvalidValue, match=r"test_data.py.*sample 1 is \(1,\).*pad=True"):
+        ragged.torch()
+    assert ragged.torch(pad=True).tolist() == [[1, 2, 3], [4, 0, 0]]
+
+
+def test_picking_samples():
+    batch = ndd.batch([[1], [2, 2], [3, 3, 3]])
+    picks = [batch.tensors[::-1], batch.tensors[[1, -1, 1]], batch.select(slice(1)), batch.tensors[np.array([2])]]
+    assert [[sample[0].item() for sample in ndd.copy(pick)] for pick in picks] == [[3, 2, 1], [2, 3, 2], [1], [3]]
+    assert batch.tensors[1:][0].shape == (2,)
+    assert ndd.cast(batch.tensors[3:], dtype=ndd.int8).shape == []
+
+
+def test_pipeline_outputs_are_taken(pixels):
+    outputs = tensors.TensorListCPU([pixels, pixels[:2]], "HWC")
+    assert ndd.flip(outputs).shape == ndd.as_batch(outputs).shape == [(6, 8, 3), (2, 8, 3)]
+    assert ndd.as_tensor(outputs[1]).layout == "HWC"
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda data: pickle.loads(pickle.dumps(data))])
+def test_duplicates_hold_their_own_values(duplicate):
+    original = ndd.batch([[1, 2], [3]], layout="W") + 1
+    twin, on_gpu = duplicate(original), duplicate(original.tensors[0].gpu())
+    np.asarray(original.tensors[0])[:] = 0
+    assert (twin.layout, twin.torch(pad=True).tolist()) == ("W", [[2, 3], [4, 0]])
+    assert (on_gpu.device, np.array(on_gpu.cpu()).tolist()) == (ndd.Device("gpu"), [2, 3])
+
+
+def test_python_conversions():
+    assert [bool(ndd.tensor(0)), int(ndd.tensor([3])), float(ndd.tensor(0.5))] == [False, 3, 0.5]
+    assert [row.item() for row in ndd.tensor([4, 5])] == [4, 5]
+    assert ndd.tensor(types.INTERP_CUBIC).item() is types.INTERP_CUBIC
+    assert ndd.tensor(2**40).item() == 2**40
+    assert ndd.float16([1]).dtype == ndd.dtype("float16") == ndd.dtype(torch.float16) == types.FLOAT16
+    assert "dtype=i32" in repr(ndd.tensor(1))
+    assert "num_samples=9" in repr(ndd.batch(range(9)))
+
+
+def test_the_device_follows_the_inputs(pixels):
+    on_gpu = ndd.tensor(pixels, device="gpu")
+    results = [ndd.flip(on_gpu), ndd.flip(pixels, device="gpu"), ndd.stack(pixels[:, ::-1], on_gpu)[0]]
+    for result in results:
+        assert result.device == ndd.Device("gpu", 0) == ndd.device("cuda:0")
+        np.testing.assert_array_equal(np.asarray(result.cpu()), pixels[:, ::-1])
+    assert on_gpu.gpu() is on_gpu is not on_gpu.to_device("gpu", force_copy=True)
+    assert on_gpu.__cuda_array_interface__["shape"] == (6, 8, 3)
+    assert not hasattr(on_gpu.cpu(), "__cuda_array_interface__")
+    assert np.array(ndd.as_batch([on_gpu, pixels[:2]]).cpu().tensors[1]).tolist() == pixels[:2].tolist()
+
+
+def test_a_strided_cuda_array(pixels):
+    on_gpu = ndd.tensor(pixels[0], device="gpu")
+
+    class Transposed:
+        __cuda_array_interface__ = on_gpu.__cuda_array_interface__ | {"shape": (3, 8), "strides": (1, 3)}
+
+    np.testing.assert_array_equal(np.asarray(ndd.as_tensor(Transposed()).cpu()), pixels[0].T)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error", "message"),
+    [
+        (lambda: ndd.batch([1])[0], TypeError, r"batch.tensors\[i\].*batch.slice"),
+        (lambda: ndd.batch([1]).tensors[1], IndexError, "no sample 1"),
+        (lambda: ndd.batch([1]).tensors[[True]], InvalidType, "not by a mask"),
+        (lambda: bool(ndd.batch([1])), InvalidType, "truth value"),
+        (lambda: ndd.batch([]), InvalidValue, "Give 'dtype'"),
+        (lambda: ndd.batch([np.ones(1), np.ones((1, 1))]), InvalidValue, r"sample 1 is FLOAT64 \(1, 1\)"),
+        (lambda: ndd.tensor("text"), InvalidType, r"ndd.tensor \(test_data.py.*not 'text'"),
+        (lambda: ndd.tensor([300], dtype=ndd.uint8), InvalidValue, "300"),
+        (lambda: ndd.tensor([1], layout="HW"), InvalidValue, "does not fit 1 dimensions"),
+        (lambda: ndd.tensor([1, 2]).item(), InvalidValue, "not one value"),
+        (lambda: np.asarray(ndd.tensor(1).gpu()), InvalidType, r"\.cpu\(\)"),
+        (lambda: ndd.decoders.image(np.ones(1, "u1"), device="mixed"), InvalidValue, 'device="gpu"'),
+        (lambda: ndd.readers.file, AttributeError, r"ndd.readers.File\("),
+        (lambda: ndd.resise, AttributeError, "Did you mean 'resize'"),
+        (lambda: ndd.flip(ndd.batch([1]), batch_size=2), InvalidValue, "batch sizes of 2 and 1"),
+        (lambda: ndd.flip(1, vertical=ndd.tensor(1).gpu()), InvalidValue, "'vertical' is on the GPU"),
+        (lambda: ndd.random.normal(seed=1), InvalidType, "rng="),
+        (lambda: ndd.set_num_threads(0), InvalidValue, "at least 1"),
+    ],
+)
+def test_mistakes(mistake, error, message):
+    with pytest.raises(error, match=message):
+        mistake()
