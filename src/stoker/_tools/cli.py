@@ -5,10 +5,12 @@ from typing import Annotated
 import typer
 
 import stoker
+from stoker._tools import run
 from stoker._tools.demo.command import demo
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(demo)
+app.command(context_settings=run.CONTEXT_SETTINGS)(run.run)
 
 
 def _print_version(wanted: bool) -> None:

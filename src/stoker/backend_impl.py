@@ -1,0 +1,7 @@
+"""Another name for `stoker.backend`."""
+
+import sys
+
+import stoker.backend
+
+sys.modules[__name__] = stoker.backend
