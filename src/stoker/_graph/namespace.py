@@ -2,38 +2,63 @@
 
 import sys
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
 from types import ModuleType
 from typing import Any
 
+from stoker._graph.catalogue import OLD_NAMES, class_name, is_not_built
 from stoker._graph.operator import REGISTRY, Operator, suggest
 
-
-def populate(root: str, make: Callable[[type[Operator]], tuple[str, Any] | None]) -> None:
-    """`make` gives the attribute name and the object for an operator, or None to leave it out."""
-    _explain_missing(sys.modules[root])
-    for name, declaration in REGISTRY.items():
-        if not name.startswith("_") and (made := make(declaration)):
-            module = submodule(root, name.split(".")[:-1])
-            made[1].__module__ = module.__name__
-            setattr(module, *made)
+Maker = Callable[[type[Operator], str], tuple[str, Any] | None]
+"""Takes an operator and one of its names. Gives the attribute name and the object, or None to leave it out."""
 
 
-def submodule(root: str, path: list[str]) -> ModuleType:
-    module = sys.modules[root]
-    for part in path:
-        name = f"{module.__name__}.{part}"
-        if name not in sys.modules:
-            sys.modules[name] = created = ModuleType(name, f"The {part} operators.")
-            created.__path__ = []
-            _explain_missing(created)
-        setattr(module, part, sys.modules[name])
-        module = sys.modules[name]
-    return module
+def populate(root: str, make: Maker) -> None:
+    """What a module already holds is kept. An operator that is declared later appears when it is asked for."""
+    done: set[str] = set()
+
+    def add_new() -> None:
+        names = {name: name for name in REGISTRY if not name.startswith("_")}
+        names = {old: new for old, new in OLD_NAMES.items() if new in names} | names
+        for name in sorted(names.keys() - done):
+            if made := make(REGISTRY[names[name]], name):
+                module = sys.modules[root]
+                for part in name.split(".")[:-1]:
+                    module = _submodule(module, part)
+                    watch(module)
+                if vars(module).setdefault(*made) is made[1]:
+                    made[1].__module__ = module.__name__
+            done.add(name)
+
+    def watch(module: ModuleType) -> None:
+        def find(name: str) -> Any:
+            if not name.startswith("_"):
+                add_new()
+            if name in vars(module):
+                return vars(module)[name]
+            raise AttributeError(_explain_missing(root, module, name))
+
+        vars(module).setdefault("__getattr__", find)
+
+    watch(sys.modules[root])
+    add_new()
 
 
-def _explain_missing(module: ModuleType) -> None:
-    def missing(name: str) -> Any:
-        public = [known for known in vars(module) if not known.startswith("_")]
-        raise AttributeError(f"{module.__name__} has no operator '{name}'.{suggest(name, public)}")
+def _submodule(parent: ModuleType, part: str) -> ModuleType:
+    name = f"{parent.__name__}.{part}"
+    if name not in sys.modules:
+        sys.modules[name] = module_from_spec(ModuleSpec(name, None, is_package=True))
+        sys.modules[name].__doc__ = f"The {part} operators."
+    setattr(parent, part, sys.modules[name])
+    return sys.modules[name]
 
-    vars(module).setdefault("__getattr__", missing)
+
+def _explain_missing(root: str, module: ModuleType, name: str) -> str:
+    if is_not_built(f"{module.__name__}.{name}".removeprefix(f"{root}.")):
+        return f"{module.__name__}.{name} is in DALI, but stoker does not have it yet. See docs/compatibility.md."
+    public = [known for known in vars(module) if not known.startswith("_")]
+    remedy = suggest(name, public)
+    if (as_class := class_name(name)) in public:
+        remedy = f" Here it is a class: make one with {module.__name__}.{as_class}(...)."
+    return f"{module.__name__} has no operator '{name}'.{remedy}"

@@ -1,54 +1,25 @@
 """Gives each declared operator its function, or its reader class, in `ndd`."""
 
-import sys
-from collections.abc import Callable
 from inspect import Parameter, Signature
-from types import ModuleType
 from typing import Any
 
 from stoker._graph import namespace
-from stoker._graph.operator import Operator, suggest
+from stoker._graph.catalogue import class_name
+from stoker._graph.operator import Operator
 from stoker._operators.readers.reader import Reader as ReaderOperator
 from stoker.dynamic._calls import call
 from stoker.dynamic._readers import Reader
 from stoker.fn._function import signature_of
 
-_ROOT = "stoker.dynamic"
-_READER_NAMES = {"coco": "COCO", "mxnet": "MXNet", "tfrecord": "TFRecord"}
-_MEMBERS: dict[type[Operator], tuple[str, Any] | None] = {}
-
 
 def populate() -> None:
-    namespace.populate(_ROOT, _member)
-    for name, module in list(sys.modules.items()):
-        if name.startswith(_ROOT) and vars(module).get("__getattr__") and not name.startswith(f"{_ROOT}.pytorch"):
-            vars(module)["__getattr__"] = _finder(module)
+    namespace.populate("stoker.dynamic", _make)
 
 
-def _finder(module: ModuleType) -> Callable[[str], Any]:
-    def find(name: str) -> Any:
-        if not name.startswith("_"):
-            populate()  # it may have been declared since
-        if name in vars(module):
-            return vars(module)[name]
-        public = [known for known in vars(module) if not known.startswith("_")]
-        remedy = suggest(name, public)
-        if (as_class := _class_name(name)) in public:
-            spelling = f"ndd{module.__name__.removeprefix(_ROOT)}.{as_class}"
-            remedy = f" In dynamic mode it is a class that keeps its place: make one with {spelling}(...)."
-        raise AttributeError(f"{module.__name__} has no operator '{name}'.{remedy}")
-
-    return find
-
-
-def _member(declaration: type[Operator]) -> tuple[str, Any] | None:
-    if declaration not in _MEMBERS:
-        _MEMBERS[declaration] = _make(declaration)
-    return _MEMBERS[declaration]
-
-
-def _make(declaration: type[Operator]) -> tuple[str, Any] | None:
-    name = declaration.operator_name.rpartition(".")[2]
+def _make(declaration: type[Operator], dotted: str) -> tuple[str, Any] | None:
+    name = dotted.rpartition(".")[2]
+    if dotted != declaration.operator_name and not dotted.startswith("experimental."):
+        return None  # dynamic mode is younger than the old names
     if name == "external_source":  # the class ExternalSource stands for it
         return None
     if issubclass(declaration, ReaderOperator):
@@ -57,9 +28,9 @@ def _make(declaration: type[Operator]) -> tuple[str, Any] | None:
             "__doc__": f"{declaration.describe()}\n\n{Reader.__doc__}",
             "__signature__": _signature(declaration, {"name": None, "enable_checkpointing": None}),
         }
-        return _class_name(name), type(_class_name(name), (Reader,), members)
+        return class_name(name), type(class_name(name), (Reader,), members)
 
-    spelling = f"ndd.{declaration.operator_name}"
+    spelling = f"ndd.{dotted}"
 
     def function(*inputs: Any, **arguments: Any) -> Any:
         return call(declaration, inputs, arguments, spelling)
@@ -76,7 +47,3 @@ def _signature(declaration: type[Operator], extra: dict[str, Any], *dropped: str
     kept = [p for p in signature_of(declaration).parameters.values() if p.name not in ("name", *dropped, *extra)]
     added = {"batch_size": None, **extra}
     return Signature([*kept, *(Parameter(name, Parameter.KEYWORD_ONLY, default=added[name]) for name in added)])
-
-
-def _class_name(name: str) -> str:
-    return _READER_NAMES.get(name) or name.title().replace("_", "")

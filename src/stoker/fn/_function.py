@@ -9,8 +9,8 @@ from stoker._graph.operator import Operator
 from stoker._graph.tracing import trace
 
 
-def make_function(declaration: type[Operator]) -> tuple[str, Callable[..., Any]]:
-    spelling = f"fn.{declaration.operator_name}"
+def make_function(declaration: type[Operator], name: str) -> tuple[str, Callable[..., Any]]:
+    spelling = f"fn.{name}"
 
     def function(*inputs: Any, **arguments: Any) -> Any:
         return trace(declaration, inputs, arguments, spelling)
