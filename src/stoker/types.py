@@ -9,6 +9,8 @@ from stoker._graph import constants as _constants
 from stoker._graph import tracing as _tracing
 from stoker._graph.constants import ScalarConstant
 from stoker._graph.operator import REGISTRY as _REGISTRY
+from stoker._operators.python.producer import BatchInfo as BatchInfo
+from stoker._operators.python.producer import SampleInfo as SampleInfo
 
 NO_TYPE = DALIDataType.NO_TYPE
 UINT8 = DALIDataType.UINT8

@@ -152,7 +152,7 @@ def test_the_default_thread_count_can_be_set():
 )
 def test_a_bad_pipeline_argument_is_named(name, value):
     with pytest.raises((InvalidValue, InvalidType), match=rf"Pipeline \(test_errors.py:\d+\): .*{name}"):
-        Pipeline(**{"batch_size": 1, name: value})
+        Pipeline(**{"batch_size": 1, name: value}).build()
 
 
 def test_a_misspelt_argument_fails_on_its_own_line():

@@ -106,6 +106,10 @@ class Lane:
         gpu = self.gpu.number if self.gpu and place == "device" else None
         return Batch(offsets + address, shapes, dtype, layout, gpu, (owner,))
 
+    def adopt(self, batch: Batch) -> None:
+        """Takes over a batch that nothing else will write to, so that it can be an output as it is."""
+        self._kept.append(batch.owners[0])
+
     def owns(self, batch: Batch) -> bool:
         """Whether the batch's memory was allocated for the work now on this lane."""
         return bool(batch.owners) and any(kept is batch.owners[0] for kept in self._kept)

@@ -17,6 +17,7 @@ from stoker._data.batch import Batch
 from stoker._device.lane import Lane, run_checks
 from stoker._device.resources import Resources
 from stoker._engine.evaluate import evaluate
+from stoker._engine.turns import Turn
 from stoker._graph.graph import Graph
 from stoker._graph.node import Node
 from stoker.errors import StokerError
@@ -32,6 +33,7 @@ class Iteration:
     tickets: Mapping[Node, Any]
     keys: dict[Node, int] | None = None  # replace the graph's
     context: Any = None  # the caller's
+    turn: Turn | None = None
     done: Any = field(default_factory=lambda: _native.Latch(1))
     outputs: list[Batch] = field(default_factory=list)
     checks: list[Callable[[], None]] = field(default_factory=list)
@@ -60,11 +62,13 @@ class Executor:
         self.graph, self.resources, self.batch_size, self.lanes = graph, resources, batch_size, lanes
         self._owns_resources = owns_resources
         self._stateful = [node for node in graph.nodes if node.operator.is_stateful]
+        self.turn_takers = [node for node in graph.nodes if getattr(node.operator, "takes_turns", False)]
+        self._last_turn: Turn | None = None
         self.scheduled = 0
         self.in_flight: deque[Iteration] = deque()
         self._process = os.getpid()
         self._closed = False
-        self._caller = threading.RLock()  # lets a `next` on another thread end before `close` goes on
+        self.caller = threading.RLock()  # lets a `next` on another thread end before `close` goes on
         self._planners = _native.Planners()
         self._queues: list[SimpleQueue[Iteration | None]] = [SimpleQueue() for _ in range(lanes)]
         self._threads = [
@@ -82,33 +86,45 @@ class Executor:
         positions: np.ndarray | None = None,
         keys: Mapping[Node, int] | None = None,
         context: Any = None,
+        error: Exception | None = None,
     ) -> Iteration:
         """Starts the next batch.
 
         A stateful operator with an entry in `tickets` is not advanced. The batch has a sample for each of `positions`;
         without them, it is as long as the shortest given ticket that is an array of indices. `keys` overrides some of
-        the graph's, for this batch only.
+        the graph's, for this batch only. With `error`, the batch takes its place and its samples, and only raises that.
         """
         self.check_process()
         tickets = dict(tickets or ())
         if positions is None:
-            first = self.scheduled * self.batch_size
             lengths = [len(ticket) for ticket in tickets.values() if isinstance(ticket, np.ndarray)]
-            positions = np.arange(first, first + min(lengths, default=self.batch_size))
+            positions = self.next_positions(min(lengths, default=self.batch_size))
         for node in self._stateful:
             if node not in tickets:
                 try:
                     tickets[node] = node.operator.advance(len(positions))
-                except Exception as error:
-                    raise node.site.blame(error)  # noqa: B904 - blame sets the cause
+                except Exception as cause:
+                    raise node.site.blame(cause)  # noqa: B904 - blame sets the cause
         iteration = Iteration(
             self.scheduled, positions, tickets, {**self.graph.keys, **keys} if keys else None, context
         )
         self.scheduled += 1
         self.in_flight.append(iteration)
+        if error is not None:
+            iteration.error = error
+            iteration.done.add(-1)
+            return iteration
+        if self.turn_takers:
+            iteration.turn = self._last_turn = Turn(self._last_turn, len(self.turn_takers))
+            tickets.update(dict.fromkeys(self.turn_takers, iteration.turn))
         self._planners.add(1)
         self._queues[iteration.number % self.lanes].put(iteration)
         return iteration
+
+    def next_positions(self, count: int) -> np.ndarray:
+        """A short batch leaves a gap, so that a batch's draws follow from its number alone."""
+        first = self.scheduled * self.batch_size
+        return np.arange(first, first + count)
 
     def fill(self) -> None:
         while len(self.in_flight) < self.lanes:
@@ -127,7 +143,7 @@ class Executor:
 
     def next(self) -> list[Batch]:
         """Waits for the oldest batch, and starts another in its place."""
-        with self._caller:
+        with self.caller:
             self.fill()
             iteration = self.pop()
             self.fill()
@@ -160,7 +176,7 @@ class Executor:
             _native.leak(self.resources.threads)  # its destructor would wait for threads that only the parent has
             return
         self._closed = True
-        with self._caller:
+        with self.caller:
             for queue in self._queues:
                 queue.put(None)
         if threading.current_thread().name.startswith("stoker-"):
@@ -197,4 +213,6 @@ class Executor:
             lane.abandon()
             iteration.error = error
             iteration.done.add(-1)
+        if iteration.turn:
+            iteration.turn.give_up()
         return True

@@ -23,6 +23,11 @@ TRACES = _Traces()
 """The pipelines being defined on this thread. New nodes join the last one's `_nodes`."""
 
 
+def debugger() -> Any:
+    """The step of a pipeline in debug mode that is being traced, or None."""
+    return TRACES.stack[-1] if TRACES.stack and hasattr(TRACES.stack[-1], "is_debugging") else None
+
+
 class DataNode(Arithmetic):
     """Stands for a batch while a pipeline is defined. It holds no data: pass it to operators, or make it an output."""
 
@@ -46,6 +51,12 @@ class DataNode(Arithmetic):
     def cpu(self) -> DataNode:
         """The same batch, on the CPU."""
         return DataNode(moved(self._edge, "cpu", CallSite.here("DataNode.cpu")))
+
+    def get(self) -> Any:
+        """The batch itself. It exists only in debug mode: see `pipeline.experimental.pipeline_def`."""
+        if debugger() is None:
+            raise TypeError("A DataNode holds data only inside pipeline.experimental.pipeline_def(debug=True).")
+        return debugger().data_of(self._edge)
 
     def shape(self, *, dtype: DALIDataType | None = None, device: str = "cpu") -> DataNode:
         """Each sample's shape, as int64 by default. It does not wait for the data, even on the GPU."""
@@ -105,6 +116,8 @@ def as_edge(value: Any, site: CallSite) -> Edge:
     """A number, a list or an array becomes a constant, the same for every sample."""
     if isinstance(value, DataNode):
         return in_current_branch(value._edge, site)
+    if debugger() and (edge := debugger().edge_for(value, site)):
+        return in_current_branch(edge, site)
     return Edge(internal_node("_constant", "cpu", (), site, **constant_arguments(value)), 0)
 
 
@@ -144,15 +157,15 @@ def _input_sets(inputs: Sequence[Any]) -> list[list[Any]]:
 
 
 def _keywords_for_set(keywords: Mapping[str, Any], number: int) -> dict[str, Any]:
-    own = {key: _plain(value) for key, value in keywords.items()}
+    own = {key: plain_value(value) for key, value in keywords.items()}
     if number and own.get("name"):
         own["name"] += f"_{number}"
     return own
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     if isinstance(value, list | tuple) and ScalarConstant in map(type, value):
-        return [_plain(item) for item in value]
+        return [plain_value(item) for item in value]
     return value.value if isinstance(value, ScalarConstant) else value
 
 

@@ -4,9 +4,11 @@ import typing as _typing
 
 import stoker._operators  # noqa: F401 - importing them declares them
 from stoker._graph.namespace import populate as _populate
+from stoker.external_source import external_source as _external_source
 from stoker.fn._function import make_function as _make_function
 
 _populate(__name__, _make_function)
+external_source = _external_source  # it takes `source` by position
 
 if _typing.TYPE_CHECKING:  # the functions are made on import, where a type checker cannot see them
 

@@ -5,6 +5,9 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from stoker._graph.conditionals import with_conditionals
+from stoker.pipeline._core import as_outputs
+from stoker.pipeline._debug import DebugPipeline
 from stoker.pipeline._pipeline import Pipeline
 
 _PIPELINE_PARAMETERS = frozenset(inspect.signature(Pipeline).parameters)
@@ -18,24 +21,30 @@ def pipeline_def(
     `Pipeline`'s arguments may be given to the decorator, or to each call, which takes precedence. If the function has a
     parameter of the same name, it receives the value too.
     """
+    if "debug" in pipeline_kwargs:
+        raise TypeError("'debug' is an argument of stoker.pipeline.experimental.pipeline_def. Use that decorator.")
+    decorate = make_decorator({"enable_conditionals": enable_conditionals, **pipeline_kwargs})
+    return decorate if fn is None else decorate(fn)
 
+
+def make_decorator(defaults: dict[str, Any]) -> Callable[[Callable[..., Any]], Callable[..., Pipeline]]:
     def decorate(function: Callable[..., Any]) -> Callable[..., Pipeline]:
         parameters = inspect.signature(function).parameters
 
         @functools.wraps(function)
         def create(*args: Any, **kwargs: Any) -> Pipeline:
-            if kwargs.pop("enable_conditionals", enable_conditionals):
-                raise NotImplementedError("enable_conditionals=True is not supported yet.")
-            settings = {name: value for name, value in kwargs.items() if name in _PIPELINE_PARAMETERS}
-            own = {name: value for name, value in kwargs.items() if name in parameters or name not in settings}
-            pipeline = Pipeline(**(pipeline_kwargs | settings))
+            given = {name: value for name, value in kwargs.items() if name in _PIPELINE_PARAMETERS or name in defaults}
+            own = {name: value for name, value in kwargs.items() if name in parameters or name not in given}
+            settings = defaults | given
+            body = with_conditionals(function) if settings.pop("enable_conditionals") else function
+            define = functools.partial(body, *args, **own)
+            if settings.pop("debug", False):
+                return DebugPipeline(define, **settings)
+            pipeline = Pipeline(**settings)
             with pipeline:
-                outputs = function(*args, **own)
-                pipeline.set_outputs(
-                    *(outputs if isinstance(outputs, tuple | list) else () if outputs is None else [outputs])
-                )
+                pipeline.set_outputs(*as_outputs(define()))
             return pipeline
 
         return create
 
-    return decorate if fn is None else decorate(fn)
+    return decorate

@@ -2,29 +2,35 @@
 
 from __future__ import annotations
 
-import secrets
-import threading
+import dataclasses
+import os
 import weakref
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from types import TracebackType
-from typing import Any
+from typing import Any, Self
 
-from stoker import _settings
-from stoker._device import driver
-from stoker._device.resources import Resources
+from stoker._data.batch import Batch
+from stoker._engine.checkpoint import write_atomically
 from stoker._engine.executor import Executor
-from stoker._graph.arguments import Arg
-from stoker._graph.graph import Graph
-from stoker._graph.node import CallSite, Edge, Node
-from stoker._graph.operator import suggest
+from stoker._engine.runner import Runner
 from stoker._graph.rewrites import optimize
-from stoker._graph.tracing import TRACES, DataNode, as_edge
-from stoker._operators.readers.reader import Reader
+from stoker._graph.tracing import TRACES, DataNode
 from stoker.errors import InvalidType, InvalidValue, StokerError
+from stoker.pipeline import _serialization, _statistics
+from stoker.pipeline._core import Core, Frame, as_outputs
+from stoker.pipeline._dot import to_dot
+from stoker.pipeline._options import Options
+from stoker.pipeline._outputs import check_outputs, declared
+from stoker.pipeline._properties import Properties
 from stoker.tensors import TensorListCPU, TensorListGPU
 from stoker.tensors._lists import wrap_batch
 
+FileName = str | os.PathLike[str]
 
-class Pipeline:
+
+class Pipeline(Properties):
     """A graph of operators, and the threads and memory that run it ahead of the caller.
 
     Args:
@@ -32,8 +38,18 @@ class Pipeline:
         num_threads: CPU worker threads. By default DALI_NUM_THREADS, or else one for each usable core.
         device_id: The GPU for "gpu" and "mixed" operators. By default, the current one.
         seed: Fixes every random choice. By default, or if negative, a new one is drawn.
-        prefetch_queue_depth: Batches to prepare ahead. One more than this is in flight, or two more on a GPU.
-        exec_pipelined, exec_async: If either is False, only one batch is in flight.
+        prefetch_queue_depth: Batches to prepare ahead; of a dict's "cpu_size" and "gpu_size", the larger. If no code of
+            the user's takes part, one more than this is in flight, or two more on a GPU.
+        exec_pipelined, exec_async: If either is False, batches are computed one at a time.
+        enable_memory_stats: Gathers `executor_statistics`.
+        enable_checkpointing: Allows `checkpoint`.
+        checkpoint: What `checkpoint` gave. The pipeline goes on from there, with that pipeline's seed.
+        py_num_workers: Workers for the parallel external sources. With 0, those run on the caller's thread.
+        py_start_method: "fork", "spawn" or "thread".
+        py_callback_pickler: For "spawn", a module to use instead of cloudpickle; or a tuple of it, the options for its
+            `dumps` and those for its `loads`.
+        output_dtype, output_ndim, output_layout: What every output is checked to have, or a list with an entry for
+            each. None allows anything.
 
     `bytes_per_sample`, `max_streams`, `default_cuda_stream_priority`, `exec_dynamic`, `experimental_exec_dynamic`,
     `stream_policy` and `concurrency` tune DALI's executors, and have no effect.
@@ -53,167 +69,239 @@ class Pipeline:
         max_streams: int | None = None,
         default_cuda_stream_priority: int | None = None,
         *,
+        enable_memory_stats: bool = False,
+        enable_checkpointing: bool = False,
+        checkpoint: str | bytes | None = None,
+        py_num_workers: int = 1,
+        py_start_method: str = "fork",
+        py_callback_pickler: Any = None,
+        output_dtype: Any = None,
+        output_ndim: int | Sequence[int | None] | None = None,
+        output_layout: str | Sequence[str | None] | None = None,
         exec_dynamic: bool | None = None,
         experimental_exec_dynamic: bool | None = None,
         stream_policy: Any = None,
         concurrency: Any = None,
     ) -> None:
         if set_affinity:
-            raise NotImplementedError("set_affinity=True is not supported yet. Pin the process with taskset instead.")
-        depths = prefetch_queue_depth.values() if isinstance(prefetch_queue_depth, dict) else [prefetch_queue_depth]
-        self._max_batch_size = _whole("batch_size", batch_size, 1)
-        self._num_threads = (
-            _settings.default_num_threads() if num_threads in (None, -1) else _whole("num_threads", num_threads, 1)
-        )
-        self._device_id = None if device_id is None or _whole("device_id", device_id) < 0 else int(device_id)
-        self._seed = secrets.randbits(63) if seed is None or _whole("seed", seed) < 0 else int(seed)
-        self._prefetch_queue_depth = prefetch_queue_depth
-        self._depth = max(_whole("prefetch_queue_depth", depth, 1) for depth in depths)
-        self._exec_pipelined, self._exec_async = exec_pipelined, exec_async
-        self._nodes: list[Node] = []
-        self._outputs: list[Edge] | None = None
-        self._executor: Executor | None = None
-        self._finalizer: weakref.finalize | None = None
-        self._closes_on_exit: list[bool] = []
-        self._closed = False
-        self._lock = threading.RLock()
-
-    @property
-    def max_batch_size(self) -> int:
-        return self._max_batch_size
-
-    @property
-    def batch_size(self) -> int:
-        return self._max_batch_size
-
-    @property
-    def num_threads(self) -> int:
-        return self._num_threads
-
-    @property
-    def device_id(self) -> int | None:
-        return self._device_id
-
-    @property
-    def seed(self) -> int:
-        return self._seed
-
-    @property
-    def prefetch_queue_depth(self) -> int | dict[str, int]:
-        return self._prefetch_queue_depth
-
-    @property
-    def is_restored_from_checkpoint(self) -> bool:
-        return False
-
-    @property
-    def _batches_consumed(self) -> int:
-        return self._executor.scheduled - len(self._executor.in_flight) if self._executor else 0
+            raise NotImplementedError("set_affinity=True is not supported. Pin the process with taskset instead.")
+        exec_dynamic = experimental_exec_dynamic if exec_dynamic is None else exec_dynamic
+        given = locals()
+        options = Options(**{field.name: given[field.name] for field in dataclasses.fields(Options) if field.init})
+        self._pipeline_core = Core(options.checked())
+        # DALI's subclasses read these.
+        self._max_batch_size, self._num_threads = options.batch_size, options.num_threads
+        self._device_id, self._seed = options.device_id, options.seed
 
     # Defining
 
     @staticmethod
     def current() -> Pipeline | None:
         """The pipeline being defined on this thread."""
-        return TRACES.stack[-1] if TRACES.stack else None
+        return getattr(TRACES.stack[-1], "pipeline", None) if TRACES.stack else None
 
-    def __enter__(self) -> Pipeline:
+    @staticmethod
+    def push_current(pipeline: Pipeline | None) -> Pipeline | None:
+        """Makes the operators called from now on join `pipeline`. Gives the one that they joined before."""
+        previous = Pipeline.current()
+        TRACES.stack.append(Frame(pipeline, [] if pipeline is None else pipeline._pipeline_core.nodes))
+        return previous
+
+    @staticmethod
+    def pop_current() -> None:
+        """Undoes `push_current`."""
+        if not TRACES.stack:
+            raise StokerError("pop_current has nothing to undo. Call it once for each push_current.")
+        TRACES.stack.pop()
+
+    def __enter__(self) -> Self:
         """A block on a new pipeline defines it. A block on one that has its outputs closes it at the end."""
-        self._closes_on_exit.append(self._outputs is not None)
-        self._defined_in_block = False
-        TRACES.stack.append(self)
+        self._pipeline_core.closes_on_exit.append(self._pipeline_core.outputs is not None)
+        Pipeline.push_current(self)
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        TRACES.stack.pop()
-        if self._closes_on_exit.pop() and not self._defined_in_block:
-            self.close()
+        Pipeline.pop_current()
+        if self._pipeline_core.closes_on_exit.pop():
+            self._pipeline_core.close()
 
     def set_outputs(self, *output_data_nodes: Any) -> None:
         """Says what `run` gives. A constant becomes a batch of copies of itself."""
-        if self._executor or self._closed:
-            raise StokerError("The outputs cannot change once the pipeline is built. Define a new pipeline.")
-        site = CallSite.here("Pipeline.set_outputs")
-        for index, output in enumerate(output_data_nodes):
-            if isinstance(output, list | tuple) and any(isinstance(item, DataNode) for item in output):
-                raise InvalidType(site.locate(f"output {index} is a list of nodes. Unpack it with *."))
-        try:
-            self._outputs = [as_edge(output, site) for output in output_data_nodes]
-        except (TypeError, ValueError) as error:
-            raise site.blame(error) from None
-        self._defined_in_block = True
+        self._pipeline_core.set_outputs(output_data_nodes)
+
+    def add_sink(self, edge: DataNode) -> None:
+        """Runs the operator that gives `edge`, even if no output needs it."""
+        if not isinstance(edge, DataNode):
+            raise InvalidType(f"add_sink takes the output of an operator, not {edge!r:.60}.")
+        if self._pipeline_core.opened:
+            raise StokerError("Sinks cannot be added once the pipeline is built. Define a new pipeline.")
+        edge._edge.node.operator.preserve = True
+        self._pipeline_core.nodes.append(edge._edge.node)
+
+    def define_graph(self) -> Any:
+        """A subclass may call operators here, and return the outputs."""
+        raise NotImplementedError("Override define_graph, or define the pipeline with pipeline_def or set_outputs.")
+
+    def iter_setup(self) -> None:
+        """A subclass may call `feed_input` here, or raise StopIteration. It is called before each batch starts."""
 
     # Running
 
+    def start_py_workers(self) -> None:
+        """Starts the workers of the parallel sources, without touching CUDA. `build` does this if it is not done."""
+        with self._pipeline_core.lock:
+            _defined(self).open()
+
     def build(self) -> None:
         """Checks the graph, lists the data sets and starts the threads. `run` does this if it has not been done."""
-        with self._lock:
-            self._built()
+        _runner(self)
 
-    def run(self) -> tuple[TensorListCPU | TensorListGPU, ...]:
-        """The next batch of each output, complete and the caller's to keep.
+    def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[TensorListCPU | TensorListGPU, ...]:
+        """The next batch of each output: the caller's to keep, and complete, so ready on any `cuda_stream`.
 
-        If a batch fails, this raises, and the next call gives the batch after it.
+        If a batch fails, this raises, and the next call gives the batch after it. At the end of an external source it
+        raises StopIteration, until `reset`. Keyword arguments are fed to the external sources of those names.
         """
-        with self._lock:
-            return tuple(map(wrap_batch, self._built().next()))
+        runner = self._pipeline_core.runner or _runner(self)
+        if pipeline_inputs and runner.depth > 1:
+            raise InvalidValue(
+                "Inputs can be passed to run only with prefetch_queue_depth=1. Otherwise use feed_input."
+            )
+        for name, data in pipeline_inputs.items():
+            self.feed_input(name, data)
+        return _wrapped(self, runner.run())
+
+    def feed_input(
+        self,
+        data_node: DataNode | str,
+        data: Any,
+        layout: str | None = None,
+        cuda_stream: Any = None,
+        use_copy_kernel: bool = False,
+    ) -> None:
+        """Queues a batch for the external source of that name or node. `use_copy_kernel` has no effect."""
+        intake, source = _runner(self).intake, self._pipeline_core.fed_source(data_node)
+        if intake and source:
+            source.feed(intake, data, layout, cuda_stream)
+
+    def input_feed_count(self, input_name: DataNode | str) -> int:
+        """How many batches to feed before the first run, for the pipeline to work ahead in full."""
+        depth = _runner(self).depth
+        self._pipeline_core.fed_source(input_name)
+        return depth
+
+    def schedule_run(self) -> None:
+        """Starts a batch for `share_outputs` or `outputs`; at an epoch's start, `prefetch_queue_depth` of them."""
+        _runner(self).schedule()
+
+    def share_outputs(self, cuda_stream: Any = None) -> list[TensorListCPU | TensorListGPU]:
+        """The oldest scheduled batch, as from `run`. Raises StopIteration if there is none."""
+        return list(_wrapped(self, _runner(self).take()))
+
+    def release_outputs(self) -> None:
+        """Has no effect: an output's memory is reused when the last reference to it is gone."""
+
+    def outputs(self, cuda_stream: Any = None) -> list[TensorListCPU | TensorListGPU]:
+        """The same as `share_outputs`."""
+        return self.share_outputs(cuda_stream)
+
+    def empty(self) -> bool:
+        """Whether every scheduled batch has been taken."""
+        return self._pipeline_core.runner is None or not self._pipeline_core.runner.requested
 
     def reset(self) -> None:
-        """Starts a source that has ended on its next epoch. Readers never end, so they are not affected."""
+        """Starts the next epoch, if an external source has ended. Readers never end, so they are not affected."""
+        if self._pipeline_core.runner:
+            self._pipeline_core.runner.reset()
 
     def close(self) -> None:
-        """Stops the threads and frees the memory. Batches that the caller holds stay valid."""
-        self._closed = True
-        if self._finalizer:
-            self._finalizer()
-        self._executor = None
+        """Stops the threads and workers, and frees the memory. Batches that the caller holds stay valid."""
+        self._pipeline_core.close()
+
+    def enable_api_check(self, enable: bool) -> None:
+        """Has no effect: `run`, `schedule_run` and the iterators can be mixed."""
+
+    def _check_api_type_scope(self, type: Any) -> AbstractContextManager[None]:
+        """Subclasses of DALI's iterators call this."""
+        return nullcontext()
+
+    def _prefetch(self) -> None:
+        _runner(self).schedule(max(self._pipeline_core.options.queue_sizes))
+
+    def _work_ahead(self) -> None:
+        """Keeps the queue full while the caller is busy with a batch."""
+        _runner(self).top_up()
 
     def _built(self) -> Executor:
-        if self._closed:
-            raise StokerError("This pipeline is closed. Define a new one.")
-        if self._executor is None:
-            graph = self._graph()
-            gpu = driver.find_gpu(self._device_id) if any(node.device != "cpu" for node in graph.nodes) else None
-            for node in graph.nodes:
-                try:
-                    node.operator.prepare(graph.keys.get(node, 0))
-                except Exception as error:
-                    raise node.site.blame(error)  # noqa: B904 - blame sets the cause
-            # Reading, copying and computing overlap only if each has a batch of its own.
-            lanes = self._depth + (2 if gpu else 1) if self._exec_pipelined and self._exec_async else 1
-            self._executor = Executor(graph, Resources(self._num_threads, gpu), self._max_batch_size, lanes)
-            self._finalizer = weakref.finalize(self, self._executor.close)
-        return self._executor
+        return _runner(self).executor
 
-    def _graph(self) -> Graph:
-        if not self._outputs:
-            raise StokerError("The pipeline has no outputs. Return them from its function, or call set_outputs.")
-        graph = Graph.from_trace(self._nodes, self._outputs, self._seed)
-        named: dict[str, Node] = {}
-        for node in graph.nodes:
-            if node.name is not None and named.setdefault(node.name, node) is not node:
-                raise InvalidValue(
-                    node.locate(f"the name '{node.name}' is taken by {named[node.name].locate('choose another.')}")
-                )
-        return optimize(graph)
+    # Saving
+
+    def checkpoint(self, filename: FileName | None = None) -> bytes:
+        """The state after the last batch that the caller took, as JSON. `filename` gets a copy, atomically."""
+        core = self._pipeline_core
+        if not core.options.enable_checkpointing:
+            raise StokerError("Checkpointing is off. Pass enable_checkpointing=True to the pipeline.")
+        moment = _runner(self).consumed
+        assert core.checkpointer and moment
+        return _written(core.checkpointer.save(moment).encode(), filename)
+
+    def serialize(self, define_graph: Callable[[], Any] | None = None, filename: FileName | None = None) -> bytes:
+        """The definition and the seed, as JSON for `deserialize`. It needs neither a GPU nor the data."""
+        if define_graph is not None and self._pipeline_core.outputs is not None:
+            raise InvalidValue("The pipeline already has its outputs. Leave define_graph out.")
+        return _written(_serialization.serialize(_defined(self, define_graph)), filename)
+
+    @classmethod
+    def deserialize(
+        cls, serialized_pipeline: str | bytes | None = None, filename: FileName | None = None, **kwargs: Any
+    ) -> Self:
+        """A built pipeline from what `serialize` gave, or wrote. `kwargs` are `Pipeline`'s, and replace saved ones."""
+        if (serialized_pipeline is None) == (filename is None):
+            raise InvalidValue("deserialize takes either serialized_pipeline or filename. Give exactly one of them.")
+        pipeline = cls(**kwargs)
+        pipeline.deserialize_and_build(Path(filename).read_bytes() if filename else serialized_pipeline or b"")
+        return pipeline
+
+    def deserialize_and_build(self, serialized_pipeline: str | bytes) -> None:
+        """Gives this new pipeline a serialized definition, and the saved arguments that it was not given itself."""
+        core, own = self._pipeline_core, self._pipeline_core.options
+        if core.outputs is not None:
+            raise StokerError("This pipeline is already defined. Use Pipeline.deserialize.")
+        saved, core.nodes, core.outputs = _serialization.load(serialized_pipeline)
+        missing = [name for name in saved if name in own.unset or getattr(own, name) is None]
+        changes: dict[str, Any] = dict.fromkeys(own.unset) | {name: saved[name] for name in missing}
+        core.options = dataclasses.replace(own, **changes).checked()
+        self.build()
+
+    def save_graph_to_dot_file(
+        self, filename: FileName, *, show_tensors: bool = False, show_ids: bool | None = None, use_colors: bool = False
+    ) -> None:
+        """Writes the operators that will run, for Graphviz. `show_ids` has no effect."""
+        write_atomically(filename, to_dot(optimize(_defined(self).trace()), show_tensors, use_colors))
 
     # Asking
 
+    @property
+    def num_outputs(self) -> int:
+        """How many batches `run` gives."""
+        return len(_defined(self).outputs or ())
+
+    def output_dtype(self) -> list[Any]:
+        """The type declared for each output, or None."""
+        return declared(self._pipeline_core.options, "dtype", len(_defined(self).outputs or ()))
+
+    def output_ndim(self) -> list[int | None]:
+        """The dimensions declared for each output, or None."""
+        return declared(self._pipeline_core.options, "ndim", len(_defined(self).outputs or ()))
+
+    def output_stream(self) -> int | None:
+        """Outputs are complete when they are returned, so this is the default stream, 0; or None with no GPU."""
+        return 0 if _runner(self).executor.resources.gpu else None
+
     def reader_meta(self, name: str | None = None) -> dict[str, Any]:
         """The size and sharding of the reader called `name`; or, with no name, of every reader."""
-        with self._lock:
-            nodes = self._built().graph.nodes
-        readers = {
-            node.name or f"{node.operator.operator_name}_{place}": _meta(node, node.operator)
-            for place, node in enumerate(nodes)
-            if isinstance(node.operator, Reader)
-        }
-        if name is None:
-            return readers
-        if name not in readers:
-            remedy = suggest(name, readers) or f" Pass name={name!r} to the reader, and use its outputs."
-            raise InvalidValue(f"The pipeline has no reader named {name!r}.{remedy}")
-        return readers[name]
+        return _statistics.reader_meta(_runner(self).executor.graph.nodes, name)
 
     def epoch_size(self, name: str | None = None) -> int | dict[str, int]:
         """The samples in the data set of the reader called `name`, with padding; or, with no name, of every reader."""
@@ -221,10 +309,19 @@ class Pipeline:
             return self.reader_meta(name)["epoch_size_padded"]
         return {reader: meta["epoch_size_padded"] for reader, meta in self.reader_meta().items()}
 
+    def executor_statistics(self) -> dict[str, dict[str, list[int]]]:
+        """With `enable_memory_stats`, the bytes of each operator's largest batch and ("max_") sample, by output."""
+        _runner(self)
+        return self._pipeline_core.memory_statistics.report()
+
+    def external_source_shm_statistics(self) -> dict[str, list[int]]:
+        """The bytes of each block of memory shared with the workers, in all and for each sample."""
+        opened = self._pipeline_core.opened
+        return _statistics.shared_memory_statistics(opened.sources if opened else ())
+
     def stats(self) -> dict[str, Any]:
         """What has happened so far: see docs/pipelines.md."""
-        with self._lock:
-            executor = self._built()
+        executor = _runner(self).executor
         resources = executor.resources
         return {
             "device": resources.gpu.name if resources.gpu else "CPU",
@@ -236,15 +333,47 @@ class Pipeline:
         }
 
 
-def _meta(node: Node, reader: Reader) -> dict[str, Any]:
-    try:
-        return reader.meta()
-    except Exception as error:  # a lazy reader lists its data set only now
-        raise node.site.blame(error)  # noqa: B904 - blame sets the cause
+# These are functions, so that no name in a subclass can replace them.
 
 
-def _whole(name: str, value: Any, minimum: int | None = None) -> int:
-    try:
-        return Arg(int, None, "", minimum=minimum, name=name).convert(value)
-    except (TypeError, ValueError) as error:
-        raise CallSite.here("Pipeline").blame(error) from None
+def _defined(pipeline: Pipeline, define_graph: Callable[[], Any] | None = None) -> Core:
+    core = pipeline._pipeline_core
+    with core.lock:
+        if core.outputs is None and (define_graph or _overrides(pipeline, "define_graph")):
+            traced_before = len(core.nodes)
+            Pipeline.push_current(pipeline)
+            try:
+                if outputs := as_outputs((define_graph or pipeline.define_graph)()):
+                    core.set_outputs(outputs)
+            except BaseException:
+                del core.nodes[traced_before:]
+                raise
+            finally:
+                Pipeline.pop_current()
+    return core
+
+
+def _runner(pipeline: Pipeline) -> Runner:
+    core = pipeline._pipeline_core
+    with core.lock:
+        core.check_usable()
+        if core.runner:
+            return core.runner
+        weak: Any = weakref.proxy(pipeline)
+        return _defined(pipeline).build((lambda: weak.iter_setup()) if _overrides(pipeline, "iter_setup") else None)
+
+
+def _overrides(pipeline: Pipeline, method: str) -> bool:
+    return getattr(getattr(pipeline, method), "__func__", None) is not getattr(Pipeline, method)
+
+
+def _wrapped(pipeline: Pipeline, outputs: list[Batch]) -> tuple[TensorListCPU | TensorListGPU, ...]:
+    if pipeline._pipeline_core.expected:
+        check_outputs(outputs, pipeline._pipeline_core.expected)
+    return tuple(map(wrap_batch, outputs))
+
+
+def _written(text: bytes, filename: FileName | None) -> bytes:
+    if filename is not None:
+        write_atomically(filename, text)
+    return text

@@ -116,6 +116,8 @@ class _DaliBaseIterator:
         self._epochs.start_next()
         for pipe in self._pipes:
             pipe.reset()
+            if pipe.empty():
+                pipe._work_ahead()
         if self._epoch_begun:
             self._end_may_be_pending = not self._source_ended
         self._epoch_begun = self._source_ended = False
@@ -181,6 +183,7 @@ class _DaliBaseIterator:
         for pipe in self._pipes:
             try:
                 results.append(self._run(pipe))
+                pipe._work_ahead()
             except StopIteration:
                 self._source_ended = True
             except Exception as error:

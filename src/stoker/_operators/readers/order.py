@@ -57,7 +57,7 @@ class SampleOrder:
 
     def take(self, cursor: Cursor, batch_size: int) -> tuple[np.ndarray, Cursor]:
         """A whole batch, which without padding may run on into the next epochs; and the cursor after it."""
-        (epoch, offset), missing, parts = cursor, batch_size, []
+        (epoch, offset), missing, parts = cursor, batch_size, [np.empty(0, np.int64)]
         while missing:
             length = self.epoch_length(epoch, batch_size)
             end = max(min(offset + missing, length), offset)

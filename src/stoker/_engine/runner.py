@@ -1,0 +1,140 @@
+"""Decides when a pipeline's batches start, and keeps track of which ones the caller has had."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from stoker._data.batch import Batch
+from stoker._engine.executor import Executor
+from stoker._graph.node import Node
+from stoker._operators.python.parallel import ParallelSource
+from stoker._operators.python.sources import FedSource, Intake, Source, pull_all
+
+_CLOSE_CHECK_SECONDS = 0.1
+
+
+class Moment(NamedTuple):
+    """A point between two batches. Cursors never change, so keeping one costs nothing."""
+
+    batches: int
+    cursors: dict[Node, Any]
+
+
+class Runner:
+    """Where the user's code could tell, a batch starts only when DALI would start it: at most `depth` are ahead.
+
+    Otherwise every lane is kept busy, and `requested` only keeps the count that `schedule_run` and `empty` speak of.
+    """
+
+    def __init__(
+        self, executor: Executor, sources: Sequence[Source], depth: int, set_up: Callable[[], None] | None
+    ) -> None:
+        self.executor, self.sources, self.depth, self._set_up = executor, sources, depth, set_up
+        self.intake = Intake(executor.resources) if sources else None
+        self.requested = 0  # batches asked for, and not yet taken
+        self.consumed: Moment | None = None
+        self._is_paced = bool(sources or set_up or executor.turn_takers)
+        self._fed = [source for source in sources if isinstance(source, FedSource)]
+        self._parallel = [source for source in sources if isinstance(source, ParallelSource)]
+        self._tracked: dict[Node, Any] = {}
+        self._epoch_is_new = True
+        self._ended = self._is_set_up = False
+
+    def track(self, holders: dict[Node, Any]) -> None:
+        """From now on `consumed` has the cursor of each of these, as of the last batch taken."""
+        self._tracked = holders
+        self.consumed = self._now()
+
+    def run(self) -> list[Batch]:
+        with self.executor.caller:
+            self.top_up()
+            return self.take()
+
+    def top_up(self) -> None:
+        self._request(max(self.depth - self.requested, 0))
+
+    def schedule(self, count: int | None = None) -> None:
+        self._request(count or (self.depth if self._epoch_is_new else 1))
+
+    def take(self) -> list[Batch]:
+        """Raises StopIteration if no batch is coming."""
+        executor = self.executor
+        with executor.caller:
+            executor.check_process()
+            while self.requested and not executor.in_flight:
+                self._launch()
+                if self.requested and not executor.in_flight:
+                    self._await_feed()
+            if not self.requested:
+                raise StopIteration
+            iteration = executor.pop()
+            self.requested -= 1
+            self.consumed = iteration.context
+            if not self._is_paced:
+                self._launch()
+            executor.yield_to_planners()
+            return iteration.result()
+
+    def reset(self) -> None:
+        """Does nothing until a source has ended. Batches that are on their way are still delivered."""
+        with self.executor.caller:
+            if not self._ended:
+                return
+            self._ended, self._epoch_is_new = False, True
+            for source in self.sources:
+                source.reset()
+            if self.executor.in_flight:
+                self.executor.in_flight[-1].context = self.consumed and self._now()
+            else:
+                self.consumed = self.consumed and self._now()
+
+    def _request(self, count: int) -> None:
+        with self.executor.caller:
+            self._epoch_is_new = False
+            self.requested += count
+            self._launch()
+
+    def _launch(self) -> None:
+        executor = self.executor
+        while len(executor.in_flight) < (self.requested if self._is_paced else executor.lanes):
+            if self._ended:
+                self.requested = len(executor.in_flight)
+                return
+            try:
+                if not self._is_paced:
+                    iteration = executor.schedule()
+                elif self._inputs_are_ready():
+                    iteration = self._schedule_from_sources()
+                else:
+                    return
+            except StopIteration:
+                self._ended, self._is_set_up = True, False
+                continue
+            if self.consumed is not None:
+                iteration.context = self._now()
+
+    def _inputs_are_ready(self) -> bool:
+        self.executor.check_process()
+        if self._set_up and not self._is_set_up:
+            self._set_up()
+            self._is_set_up = True
+        return all(source.has_data() for source in self._fed)
+
+    def _schedule_from_sources(self) -> Any:
+        self._is_set_up = False
+        if self.intake is None:
+            return self.executor.schedule()
+        for source in self._parallel:
+            source.order_ahead()
+        tickets, count, error = pull_all(self.sources, self.intake)
+        return self.executor.schedule(tickets, self.executor.next_positions(count), error=error)
+
+    def _await_feed(self) -> None:
+        for source in self._fed:
+            while not source.has_data(_CLOSE_CHECK_SECONDS * source.operator.blocking):
+                self.executor.check_process()
+                if not source.operator.blocking:
+                    self._is_set_up = False
+                    raise source.starved()
+
+    def _now(self) -> Moment:
+        return Moment(self.executor.scheduled, {node: holder.cursor for node, holder in self._tracked.items()})

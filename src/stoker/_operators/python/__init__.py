@@ -1,0 +1,1 @@
+"""Operators that run the user's Python: sources of data, and functions of batches."""

@@ -1,0 +1,159 @@
+"""Viewing whatever the user's code hands over as a batch, without copying it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker._data import dlpack
+from stoker._data.batch import Batch, host_array
+from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
+from stoker._device import driver
+from stoker._device.export import stream_handle
+from stoker._device.lane import Lane
+
+_DEFAULT_STREAM = 1  # in DLPack
+_NEEDED_ON_CPU = "the data is on the GPU, and a parallel source must give it on the CPU."
+
+
+def split_outputs(result: Any, count: int | None) -> Sequence[Any]:
+    """The entry for each output. With a `count` of None, the result is the only output."""
+    if count is None:
+        return (result,)
+    if not hasattr(result, "__len__") or isinstance(result, str | bytes | dict):
+        raise TypeError(f"num_outputs is {count}, so a tuple or list is expected, not {type(result).__name__}.")
+    if len(result) != count:
+        raise ValueError(f"num_outputs is {count}, but {len(result)} value(s) were returned. Make them agree.")
+    return [result[index] for index in range(count)]
+
+
+def host_sample(value: Any) -> np.ndarray:
+    """A C-contiguous array in the machine's byte order."""
+    if type(value) is not np.ndarray:
+        view = _view(value, None, None)
+        if isinstance(view, Batch) and view.gpu is not None:
+            raise TypeError(_NEEDED_ON_CPU)
+        value = view.sample(0) if isinstance(view, Batch) else view
+    return np.asarray(value, value.dtype.newbyteorder("="), order="C")
+
+
+def view_batch(data: Any, lane: Lane | None = None, stream: Any = None) -> Batch:
+    """Takes a list of samples, a TensorList, or an array whose first dimension counts the samples.
+
+    Work on `lane` will see GPU data as `stream` leaves it, or by default as its library's current stream does.
+    """
+    if hasattr(data, "is_dense_tensor"):
+        return data._batch
+    if isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.dtype == object and data.ndim):
+        return _joined([_view(sample, lane, stream) for sample in data])
+    whole = _view(data, lane, stream)
+    if not whole.ndim:
+        raise ValueError("a batch is expected, and this is a single number. Give a list of samples, or batch=False.")
+    if not isinstance(whole, Batch):
+        return Batch.from_dense(whole)
+    count, shape = int(whole.shapes[0, 0]), whole.shapes[:, 1:]
+    addresses = whole.addresses[0] + np.arange(count) * int(shape.prod()) * whole.itemsize
+    return Batch(addresses, shape.repeat(count, axis=0), whole.dtype, whole.layout[1:], whole.gpu, whole.owners)
+
+
+def _joined(views: list[Any]) -> Batch:
+    if not views:
+        return Batch.from_dense(np.empty((0, 0), np.uint8))
+    if not any(isinstance(view, Batch) for view in views):
+        return Batch.from_samples(views)
+    parts = [view if isinstance(view, Batch) else Batch.from_samples([view]) for view in views]
+    first = parts[0]
+    for index, part in enumerate(parts):
+        if (part.dtype, part.ndim, part.gpu) != (first.dtype, first.ndim, first.gpu):
+            raise ValueError(
+                "the samples of a batch must share a type, a number of dimensions and a device, but sample 0 is "
+                f"{_describe(first)} and sample {index} is {_describe(part)}."
+            )
+    addresses, shapes = np.concatenate([p.addresses for p in parts]), np.concatenate([p.shapes for p in parts])
+    return Batch(addresses, shapes, first.dtype, first.layout, first.gpu, (parts,))
+
+
+def _describe(sample: Batch) -> str:
+    place = "the CPU" if sample.gpu is None else f"GPU {sample.gpu}"
+    return f"{numpy_dtype(sample.dtype)} {tuple(sample.shapes[0].tolist())} on {place}"
+
+
+def _view(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Batch:
+    """A host array, or a batch of one sample."""
+    if isinstance(value, np.ndarray | np.generic):
+        array = np.asarray(value)
+        return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+    if isinstance(getattr(value, "_batch", None), Batch) and not hasattr(value, "is_dense_tensor"):
+        return value._batch
+    if type(value).__name__ == "PyCapsule":
+        return _from_foreign(dlpack.from_capsule(value))
+    if hasattr(value, "__dlpack__"):
+        return _from_dlpack(value.detach() if hasattr(value, "detach") else value, lane, stream)
+    if hasattr(value, "__cuda_array_interface__"):
+        return _from_cuda_interface(value, lane, stream)
+    if isinstance(value, bytes | bytearray):
+        return np.frombuffer(value, np.uint8)
+    try:
+        return _from_numbers(value)
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"a sample must be an array, a tensor, bytes or numbers, not {value!r:.60}. "
+            "If that is several outputs, say how many with num_outputs."
+        ) from None
+
+
+def _from_numbers(value: Any) -> np.ndarray:
+    """Python's floats become float32. Its integers become int64, so that the type does not follow the value."""
+    array = np.asarray(value)
+    dali_dtype(array.dtype)
+    is_typed = hasattr(value, "__array_interface__") or hasattr(value, "__array__") or _holds_arrays(value)
+    return array.astype(np.float32) if array.dtype.kind == "f" and not is_typed else array
+
+
+def _holds_arrays(value: Any) -> bool:
+    return isinstance(value, list | tuple) and any(hasattr(item, "dtype") for item in value)
+
+
+def _from_dlpack(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Batch:
+    if value.__dlpack_device__()[0] in (dlpack.CPU, dlpack.CUDA_HOST):
+        return _from_foreign(dlpack.from_capsule(value.__dlpack__()))
+    if lane is None:
+        raise TypeError(_NEEDED_ON_CPU)
+    if stream is not None:
+        driver.get_gpu(value.__dlpack_device__()[1]).synchronize(stream_handle(stream))
+    consumer = lane.stream_handle if lane.gpu else _DEFAULT_STREAM
+    foreign = dlpack.from_capsule(value.__dlpack__(stream=consumer))
+    if foreign.strides is not None and (pack := getattr(value, "contiguous", None) or getattr(value, "copy", None)):
+        foreign = dlpack.from_capsule(pack().__dlpack__(stream=consumer))
+    return _from_foreign(foreign)
+
+
+def _from_cuda_interface(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Batch:
+    if lane is None:
+        raise TypeError(_NEEDED_ON_CPU)
+    interface, gpu = value.__cuda_array_interface__, lane.gpu or driver.get_gpu(driver.current_device())
+    gpu.synchronize(stream_handle(interface.get("stream") if stream is None else stream))
+    element, shape = np.dtype(interface["typestr"]), tuple(interface["shape"])
+    steps = [stride // element.itemsize for stride in interface.get("strides") or ()]
+    strides = None if dlpack.is_c_order(list(shape), steps) else tuple(steps)
+    address = interface["data"][0] or 0
+    return _from_foreign(dlpack.Foreign(address, shape, strides, dali_dtype(element), gpu.number, value))
+
+
+def _from_foreign(foreign: dlpack.Foreign) -> np.ndarray | Batch:
+    address, shape, strides, dtype, gpu, owner = foreign
+    if gpu is None:
+        return _strided_host_array(address, shape, strides, dtype, owner)
+    if strides is not None:
+        raise ValueError("an array on the GPU must be C-contiguous. Make a contiguous copy of it first.")
+    return Batch(np.array([address], np.int64), np.array([shape], np.int64), dtype, "", gpu, (owner,))
+
+
+def _strided_host_array(
+    address: int, shape: tuple[int, ...], strides: tuple[int, ...] | None, dtype: DALIDataType, owner: object
+) -> np.ndarray:
+    element = numpy_dtype(dtype)
+    if strides is None:
+        return host_array(address, shape, element, owner)
+    first = host_array(address, (1,), np.dtype(f"u{element.itemsize}"), owner)
+    return np.lib.stride_tricks.as_strided(first, shape, [step * element.itemsize for step in strides]).view(element)

@@ -1,0 +1,34 @@
+"""Gives each external source of a graph the kind of state that it needs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from stoker._graph.node import Node
+from stoker._operators.python.external_source import ExternalSource
+from stoker._operators.python.parallel import ParallelSource
+from stoker._operators.python.pool import WorkerPool
+from stoker._operators.python.sources import CalledSource, FedSource, Source
+from stoker._operators.python.worker import Job
+from stoker.errors import InvalidValue
+
+
+def open_sources(
+    nodes: Sequence[Node], batch_size: int, num_workers: int = 0, start_method: str = "fork", pickler: Any = None
+) -> tuple[list[Source], WorkerPool | None]:
+    """Starts the workers, if any source needs them. With no workers, parallel sources run like the others."""
+    operators = {node: node.operator for node in nodes if isinstance(node.operator, ExternalSource)}
+    jobs: dict[Node, Job] = {}
+    for node, operator in operators.items():
+        if operator.producer is None and not operator.is_fed:
+            raise InvalidValue(node.locate("it belongs to another pipeline. Call external_source again for this one."))
+        if operator.parallel and operator.producer and num_workers:
+            jobs[node] = Job(operator.producer, operator.num_outputs, batch_size)
+    pool = WorkerPool(list(jobs.values()), num_workers, start_method, pickler) if jobs else None
+    sources: list[Source] = []
+    for node, operator in operators.items():
+        if pool and node in jobs:
+            number = list(jobs).index(node)
+            sources.append(ParallelSource(node, batch_size, pool, number, jobs[node].producer.is_iterable))
+        else:
+            sources.append((FedSource if operator.is_fed else CalledSource)(node, batch_size))
+    return sources, pool

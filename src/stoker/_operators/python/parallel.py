@@ -1,0 +1,137 @@
+"""A source that runs in workers, ahead of the pipeline."""
+
+import weakref
+from collections import deque
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, numpy_dtype
+from stoker._graph.node import Node
+from stoker._native import address_of
+from stoker._operators.python.external_source import Delivery
+from stoker._operators.python.pool import Order, SharedMemory, WorkerPool
+from stoker._operators.python.sources import Intake, Source
+from stoker._operators.python.worker import Task, aligned
+from stoker.errors import StokerError
+
+_HEADROOM = 1.25  # for samples whose sizes vary
+_MOST_LENT = 8  # batches that the caller may keep in shared memory; each holds file descriptors
+
+
+class _Loan:
+    """Keeps one output's part of the shared memory alive."""
+
+    def __init__(self, orders: list[Order]) -> None:
+        self.memory = [(order.buffer, order.spill) for order in orders]
+
+
+class ParallelSource(Source):
+    """A batch has one block, with room for each sample by the size of earlier ones.
+
+    Samples of one size therefore lie side by side, whichever workers wrote them, and are the output as they are.
+    """
+
+    def __init__(self, node: Node, batch_size: int, pool: WorkerPool, job: int, is_iterable: bool) -> None:
+        super().__init__(node, batch_size)
+        self.is_resumable = not is_iterable
+        self.memory = SharedMemory()
+        self._pool, self._job, self._is_iterable = pool, job, is_iterable
+        whole_batches = self.operator.batch and not is_iterable
+        self._depth = self.operator.prefetch_queue_depth or (pool.count if whole_batches else 1)
+        self._least_bytes = (self.operator.bytes_per_sample_hint or 0) * batch_size
+        outputs = self.operator.output_count
+        self._strides = [aligned(self._least_bytes // batch_size // outputs)] * outputs
+        self._only_sizes: list[set[int]] = [set() for _ in range(outputs)]  # stops at two: then sizes vary
+        self._ahead: deque[list[Order]] = deque()
+        self._ended_epoch = -1
+        self._lent: weakref.WeakSet[_Loan] = weakref.WeakSet()
+
+    def reset(self) -> None:
+        super().reset()
+        self._forget_orders()
+
+    def set_state(self, state: Mapping[str, int]) -> None:
+        super().set_state(state)
+        self._forget_orders()
+
+    def _forget_orders(self) -> None:
+        """An iterable cannot give its batches again, so those that it gave ahead of time are kept."""
+        ahead, self._ahead = self._ahead, deque()
+        for orders in ahead if self._is_iterable else ():
+            if orders[0].task.epoch != self._ended_epoch:
+                self._ahead.append(orders)
+
+    def order_ahead(self, count: int | None = None) -> None:
+        epoch, iteration = self.cursor
+        while len(self._ahead) < (count or self._depth):
+            self._ahead.append(self._order(epoch, iteration + len(self._ahead)))
+
+    def _order(self, epoch: int, iteration: int) -> list[Order]:
+        starts = np.cumsum([0, *(aligned(stride * self.batch_size) for stride in self._strides)]).tolist()
+        buffer = self.memory.pool.take(max(starts[-1], self._least_bytes))
+        blocks = self.memory.blocks.copy()
+        block, live = blocks[buffer.address], [block.number for block in blocks.values()]
+        parts = 1 if self.operator.batch else min(self._pool.count, self.batch_size)
+        orders = []
+        for begin, end in pairwise(self.batch_size * part // parts for part in range(parts + 1)):
+            rooms = [(at + begin * step, at + end * step) for at, step in zip(starts, self._strides, strict=False)]
+            samples = None if self.operator.batch else range(begin, end)
+            orders.append(Order(Task(self._job, epoch, iteration, samples, block.number, rooms, live), buffer, block))
+            self._pool.submit(orders[-1], self._job if self._is_iterable else None)
+        return orders
+
+    def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
+        try:
+            self.order_ahead(self._depth + 1)
+            replies = [self._pool.wait_for(order) for order in self._ahead[0]]
+            orders = self._ahead.popleft()
+            for reply in replies:
+                if reply.ended:
+                    self._ended_epoch = orders[0].task.epoch
+                    raise StopIteration
+                if reply.error:
+                    raise StokerError(f"batch {iteration} of epoch {epoch} failed in a worker.\n{reply.error.rstrip()}")
+            return self._checked([self._collect(orders, output) for output in range(self.operator.output_count)])
+        except Exception as error:
+            raise self.node.site.blame(error)  # noqa: B904 - blame sets the cause
+
+    def _collect(self, orders: list[Order], output: int) -> Delivery:
+        samples = [(order, written) for order in orders if order.reply for written in order.reply.outputs[output]]
+        if not samples:
+            return Delivery(Batch.from_dense(np.empty((0, 0), np.uint8)), False)
+        first = samples[0][1]
+        for index, (_, written) in enumerate(samples):
+            if (written.dtype, len(written.shape)) != (first.dtype, len(first.shape)):
+                raise ValueError(
+                    "the samples of a batch must share a type and a number of dimensions, but sample 0 is "
+                    f"{numpy_dtype(DALIDataType(first.dtype))} {first.shape} and sample {index} is "
+                    f"{numpy_dtype(DALIDataType(written.dtype))} {written.shape}."
+                )
+        addresses = [
+            (address_of(order.spill) if written.spilled else order.buffer.address) + written.offset
+            for order, written in samples
+        ]
+        shapes = np.array([written.shape for _, written in samples], np.int64)
+        loan = _Loan(orders)
+        batch = Batch(np.array(addresses, np.int64), shapes, DALIDataType(first.dtype), owners=(loan,))
+        sizes = batch.sample_bytes
+        self._learn_sizes(output, sizes, len(orders))
+        # A small output is copied, so that keeping the labels does not keep the images.
+        lends = 4 * int(sizes.sum()) > orders[0].buffer.size and len(self._lent) < _MOST_LENT
+        if lends:
+            self._lent.add(loan)
+        return Delivery(batch, lends)
+
+    def _learn_sizes(self, output: int, sizes: np.ndarray, parts: int) -> None:
+        seen = self._only_sizes[output]
+        if len(seen) < 2:
+            seen.update((int(sizes.min()), int(sizes.max())))
+        if len(seen) == 1:
+            self._strides[output] = int(sizes[0])
+            return
+        needed = max(float(part.mean()) for part in np.array_split(sizes, parts))
+        if needed > self._strides[output]:
+            self._strides[output] = aligned(int(needed * _HEADROOM))

@@ -1,0 +1,215 @@
+"""The workers of a pipeline's parallel sources, and the memory that they share with it."""
+
+from __future__ import annotations
+
+import itertools
+import mmap
+import multiprocessing
+import os
+import pickle
+import signal
+import socket
+import threading
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from multiprocessing.reduction import recv_handle, send_handle
+from typing import Any, NamedTuple
+
+from stoker._device.memory import Buffer, Pool
+from stoker._native import address_of
+from stoker._operators.python.worker import Job, Reply, Task, memory_file, run_process, serve
+from stoker.errors import InvalidType, StokerError
+
+START_METHODS = ("fork", "spawn", "thread")
+
+_LIFE_CHECK_SECONDS = 0.2
+_MOST_TASKS_SENT = 16  # so that sending never blocks while the worker is blocked on its reply
+
+
+class SharedBlock(NamedTuple):
+    number: int
+    descriptor: int
+    mapping: mmap.mmap
+
+
+class SharedMemory:
+    """Blocks that go round between the workers and the pipeline."""
+
+    def __init__(self) -> None:
+        blocks: dict[int, SharedBlock] = {}
+        numbers = itertools.count()
+
+        def allocate(size: int) -> int:
+            descriptor = memory_file()
+            os.ftruncate(descriptor, size)
+            mapping = mmap.mmap(descriptor, size)
+            blocks[address_of(mapping)] = SharedBlock(next(numbers), descriptor, mapping)
+            return address_of(mapping)
+
+        self.blocks = blocks
+        self.pool = Pool(allocate, lambda address: os.close(blocks.pop(address).descriptor))
+
+
+@dataclass(eq=False)
+class Order:
+    """A task, and in time its reply. It holds the block for as long as a worker may write to it."""
+
+    task: Task
+    buffer: Buffer
+    block: SharedBlock
+    reply: Reply | None = None
+    spill: mmap.mmap | None = None
+
+
+class _Worker:
+    def __init__(self, runner: Any, connection: Connection) -> None:
+        self.runner, self.connection = runner, connection
+        self.sent: deque[Order] = deque()
+        self.unsent: deque[Order] = deque()
+
+
+class WorkerPool:
+    """No thread of the parent serves the workers: tasks wait in their sockets, so a busy GIL cannot hold them up."""
+
+    def __init__(self, jobs: Sequence[Job], count: int, start_method: str, pickler: Any) -> None:
+        self.count = count
+        self._workers: list[_Worker] = []
+        self._failure = ""
+        self._process = os.getpid()
+        pickled = _pickle(jobs, pickler) if start_method == "spawn" else None
+        try:
+            for _ in range(count):
+                self._workers.append(_start(None if pickled else jobs, start_method))
+            for worker in self._workers if pickled else ():
+                with suppress(ConnectionError):  # the first wait reports the cause
+                    worker.connection.send(pickled)
+        except BaseException:
+            self.close()
+            raise
+
+    def submit(self, order: Order, worker_number: int | None) -> None:
+        """Gives the order to that worker, or else to the least busy."""
+        workers = self._workers if worker_number is None else [self._workers[worker_number % self.count]]
+        worker = min(workers, key=lambda worker: len(worker.sent) + len(worker.unsent))
+        worker.unsent.append(order)
+        self._send(worker)
+
+    def wait_for(self, order: Order) -> Reply:
+        while order.reply is None:
+            if self._failure:
+                raise StokerError(self._failure)
+            ready = wait([worker.connection for worker in self._workers], _LIFE_CHECK_SECONDS)
+            for worker in self._workers:
+                if worker.connection in ready:
+                    self._receive(worker)
+                elif not ready and not worker.runner.is_alive():
+                    self._lose(worker)
+        return order.reply
+
+    def close(self) -> None:
+        """Safe while another thread waits: the connections are shut down here, and closed with the pool."""
+        if os.getpid() != self._process:
+            return
+        self._failure = self._failure or "the pipeline is closed."
+        for worker in self._workers:
+            with suppress(OSError), socket.socket(fileno=os.dup(worker.connection.fileno())) as end:
+                end.shutdown(socket.SHUT_RDWR)
+        processes = [worker.runner for worker in self._workers if not isinstance(worker.runner, threading.Thread)]
+        for process in processes:
+            process.kill()
+        for process in processes:
+            process.join()
+
+    def _send(self, worker: _Worker) -> None:
+        while worker.unsent and len(worker.sent) < _MOST_TASKS_SENT and not self._failure:
+            order = worker.unsent.popleft()
+            worker.sent.append(order)
+            try:
+                worker.connection.send(order.task)
+                send_handle(worker.connection, order.block.descriptor, 0)
+            except ConnectionError:
+                return  # reading finds its earlier replies, and then the cause
+            except BaseException:
+                self._interrupted()
+                raise
+
+    def _receive(self, worker: _Worker) -> None:
+        try:
+            reply: Reply = worker.connection.recv()
+            order = worker.sent.popleft()
+            if reply.spilled_bytes:
+                descriptor = recv_handle(worker.connection)
+                order.spill = mmap.mmap(descriptor, 0)
+                os.close(descriptor)
+            order.reply = reply
+        except (EOFError, ConnectionError):
+            self._lose(worker)
+        except BaseException:
+            self._interrupted()
+            raise
+        self._send(worker)
+
+    def _interrupted(self) -> None:
+        self._failure = "a message to or from the workers was interrupted. Define a new pipeline."
+        self.close()
+
+    def _lose(self, worker: _Worker) -> None:
+        if not self._failure:
+            worker.runner.join(5)
+            self._failure = f"worker {self._workers.index(worker)} {_exit_cause(worker.runner)} Define a new pipeline."
+            self.close()
+
+
+def _start(jobs: Sequence[Job] | None, start_method: str) -> _Worker:
+    ours, theirs = multiprocessing.Pipe()
+    runner: Any
+    if start_method == "thread":
+        runner = threading.Thread(target=serve, args=(theirs, jobs), name="stoker-source", daemon=True)
+        runner.start()
+        return _Worker(runner, ours)
+    context: Any = multiprocessing.get_context(start_method)
+    arguments = (theirs, jobs, os.getpid(), threading.current_thread() is threading.main_thread())
+    runner = context.Process(target=run_process, args=arguments, name="stoker-source", daemon=True)
+    with theirs:
+        runner.start()
+    return _Worker(runner, ours)
+
+
+def _exit_cause(runner: Any) -> str:
+    code = getattr(runner, "exitcode", None)
+    if code is None:
+        return "stopped answering."
+    if code >= 0:
+        return (
+            f"(process {runner.pid}) exited with status {code}. Any message of its own is above. With "
+            "py_start_method='spawn', the main script needs an `if __name__ == '__main__':` guard."
+        )
+    name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
+    reason = " The system does that when memory runs out." if name == "SIGKILL" else ""
+    return f"(process {runner.pid}) was killed by {name}.{reason}"
+
+
+def _pickle(jobs: Sequence[Job], pickler: Any) -> tuple[Any, dict[str, Any], bytes]:
+    """The function that loads the jobs, its options, and their bytes."""
+    try:
+        if pickler is not None:
+            parts: list[Any] = list(pickler) if isinstance(pickler, tuple) else [pickler]
+            module, dump_options, load_options = parts + [None] * (3 - len(parts))
+            return module.loads, load_options or {}, module.dumps(jobs, **(dump_options or {}))
+        import cloudpickle
+
+        try:
+            return pickle.loads, {}, cloudpickle.dumps(jobs)
+        except (TypeError, RuntimeError, pickle.PicklingError):
+            # By value, the main script's functions take along their globals, which may be locks or open files.
+            with suppress(Exception):
+                return pickle.loads, {}, pickle.dumps(jobs)
+            raise
+    except (TypeError, AttributeError, RuntimeError, pickle.PicklingError) as error:
+        raise InvalidType(
+            f"py_start_method='spawn' sends each parallel source to its workers, and one cannot be pickled: {error}. "
+            "Open files and make locks inside the source, on first use, or choose 'fork' or 'thread'."
+        ) from error

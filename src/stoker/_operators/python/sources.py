@@ -1,0 +1,243 @@
+"""The state of an external source in a running pipeline."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType
+from stoker._device.export import host_copy
+from stoker._device.lane import Lane
+from stoker._device.resources import Resources
+from stoker._device.transfer import copy_batch, pack_on_host
+from stoker._graph.node import Node
+from stoker._operators.python.arrays import split_outputs, view_batch
+from stoker._operators.python.external_source import Delivery, ExternalSource
+from stoker.errors import InvalidValue, StokerError
+
+
+class Intake:
+    """Takes the user's data before the user's code goes on, and so before it can change."""
+
+    def __init__(self, resources: Resources) -> None:
+        self._lane = Lane(resources)
+        self._lock = threading.RLock()
+        self._process = os.getpid()
+
+    def take(self, data: Any, to_gpu: bool, no_copy: bool, stream: Any) -> Delivery:
+        with self._lock:
+            lane = self._lane
+            try:
+                batch = view_batch(data, lane, stream)
+                if batch.gpu is not None and lane.gpu is None:
+                    batch = host_copy(batch)
+                elif no_copy:
+                    if batch.gpu is not None and lane.gpu:
+                        lane.gpu.synchronize(lane.stream_handle)
+                        if batch.gpu != lane.gpu.number:
+                            raise ValueError(
+                                f"with no_copy the data must be on GPU {lane.gpu.number}, not {batch.gpu}."
+                            )
+                elif batch.gpu is None:
+                    batch = pack_on_host(lane, batch, "pinned" if to_gpu and lane.gpu else "host")
+                else:
+                    batch = copy_batch(lane, batch, to_gpu)
+                lane.finish()
+            except BaseException:
+                lane.abandon()
+                raise
+        return Delivery(batch, not no_copy)
+
+    def close(self) -> None:
+        if os.getpid() == self._process:
+            with self._lock:
+                self._lane.close()
+
+
+class Source:
+    is_resumable = False
+
+    def __init__(self, node: Node, batch_size: int) -> None:
+        assert isinstance(node.operator, ExternalSource)
+        self.node, self.operator, self.batch_size = node, node.operator, batch_size
+        self.cursor = (0, 0)  # the epoch, and the batches asked for in it
+        self.held: list[Delivery] | None = None  # pulled for a batch that Ctrl-C kept from starting
+        self._dtypes, self._ndims = list(self.operator.dtypes), list(self.operator.ndims)
+
+    def pull(self, intake: Intake) -> list[Delivery]:
+        """The next batch of each output. One that fails is passed over."""
+        epoch, iteration = self.cursor
+        try:
+            deliveries = self._fetch(intake, epoch, iteration)
+        except StopIteration:
+            raise
+        except Exception:
+            self.cursor = (epoch, iteration + 1)
+            raise
+        self.cursor = (epoch, iteration + 1)
+        return deliveries
+
+    def reset(self) -> None:
+        self.cursor = (self.cursor[0] + 1, 0)
+
+    def get_state(self, cursor: tuple[int, int]) -> dict[str, int]:
+        return {"epoch": cursor[0], "iteration": cursor[1]}
+
+    def set_state(self, state: Mapping[str, int]) -> None:
+        self.cursor = (state["epoch"], state["iteration"])
+
+    def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
+        raise NotImplementedError
+
+    def _checked(self, deliveries: Sequence[Delivery]) -> list[Delivery]:
+        counts = [len(delivery.batch) for delivery in deliveries]
+        if max(counts) > self.batch_size:
+            raise ValueError(
+                f"the batch has {max(counts)} samples, and the pipeline's batch_size is {self.batch_size}. "
+                "Give at most that many; or, if this is one sample, pass batch=False."
+            )
+        if len(set(counts)) > 1:
+            raise ValueError(f"the outputs have {counts} samples. Give as many for each.")
+        return [Delivery(self._conforming(index, batch), private) for index, (batch, private) in enumerate(deliveries)]
+
+    def _conforming(self, output: int, batch: Batch) -> Batch:
+        """What was not declared is fixed by the first batch."""
+        dtype, ndim, layout = self._dtypes[output], self._ndims[output], self.operator.layouts[output] or batch.layout
+        if not len(batch):
+            shapes = np.zeros((0, len(layout) or batch.ndim if ndim is None else ndim), np.int64)
+            return batch.replace(shapes=shapes, dtype=batch.dtype if dtype is None else dtype, layout=layout)
+        which = f"output {output}" if self.operator.num_outputs else "the data"
+        if dtype not in (None, batch.dtype):
+            origin = "earlier batches were" if self.operator.dtypes[output] is None else "'dtype' is"
+            raise TypeError(f"{which} is {batch.dtype}, but {origin} {DALIDataType(dtype)}. Convert it in the source.")
+        if ndim not in (None, batch.ndim):
+            origin = "earlier batches had" if self.operator.ndims[output] is None else "'ndim' is"
+            raise ValueError(f"the samples of {which} have {batch.ndim} dimension(s), but {origin} {ndim}.")
+        if layout and len(layout) != batch.ndim:
+            raise ValueError(
+                f"the samples of {which} have {batch.ndim} dimension(s), which the layout {layout!r} does not fit."
+            )
+        self._dtypes[output], self._ndims[output] = batch.dtype, batch.ndim
+        return batch.replace(layout=layout)
+
+    def _take(self, intake: Intake, data: Any, stream: Any = None) -> Delivery:
+        stream = self.operator.cuda_stream if stream is None else stream
+        return intake.take(data, self.node.device == "gpu", self.operator.no_copy, stream)
+
+
+class CalledSource(Source):
+    """Calls the user's code on the thread that runs the pipeline."""
+
+    def __init__(self, node: Node, batch_size: int) -> None:
+        super().__init__(node, batch_size)
+        assert self.operator.producer is not None
+        self._producer = self.operator.producer
+        self.is_resumable = self._producer.is_indexed
+
+    def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
+        count = self.operator.num_outputs
+        try:
+            result = self._producer.batch(epoch, iteration) if self.operator.batch else self._samples(epoch, iteration)
+        except StopIteration:
+            raise
+        except Exception as error:  # the user's own, so it keeps its type
+            error.add_note(self.node.locate(f"the source raised this in batch {iteration} of epoch {epoch}."))
+            raise
+        try:
+            if self.operator.batch:
+                outputs = split_outputs(result, count)
+            else:
+                outputs = list(zip(*(split_outputs(sample, count) for sample in result), strict=True))
+            return self._checked([self._take(intake, data) for data in outputs])
+        except Exception as error:
+            raise self.node.site.blame(error)  # noqa: B904 - blame sets the cause
+
+    def _samples(self, epoch: int, iteration: int) -> list[Any]:
+        """After an error it asks for the rest of the batch too, so that it stays in step with other sources."""
+        samples: list[Any] = []
+        errors: list[Exception] = []
+        for index in range(self.batch_size):
+            try:
+                samples.append(self._producer.sample(epoch, iteration, index, self.batch_size))
+            except StopIteration:
+                if not errors:
+                    raise
+                self._producer.end_again()
+                break
+            except Exception as error:
+                if self._producer.is_indexed:
+                    raise
+                errors.append(error)
+        if errors:
+            raise errors[0]
+        return samples
+
+
+class FedSource(Source):
+    """Queues what `feed_input` gives, from any thread."""
+
+    def __init__(self, node: Node, batch_size: int) -> None:
+        super().__init__(node, batch_size)
+        self._queue: deque[list[Delivery]] = deque()
+        self._last: list[Delivery] | None = None
+        self._arrival = threading.Condition()
+
+    def feed(self, intake: Intake, data: Any, layout: str | None, stream: Any) -> None:
+        declared = self.operator.layouts[0]
+        try:
+            if layout and declared and layout != declared:
+                raise ValueError(f"the data is fed with the layout {layout!r}, but {declared!r} was declared.")
+            batch, is_private = self._take(intake, data, stream)
+            batch = batch.replace(layout=layout or batch.layout)
+            deliveries = self._checked([Delivery(batch, is_private and not self.operator.repeat_last)])
+        except (TypeError, ValueError) as error:
+            raise self.node.site.blame(error) from None
+        with self._arrival:
+            self._queue.append(deliveries)
+            self._arrival.notify_all()
+
+    def has_data(self, wait: float = 0) -> bool:
+        with self._arrival:
+            return self._arrival.wait_for(lambda: bool(self.held or self._queue or self._last), wait)
+
+    def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
+        deliveries = self._queue.popleft() if self._queue else self._last
+        assert deliveries is not None
+        if self.operator.repeat_last:
+            self._last = deliveries
+        return deliveries
+
+    def starved(self) -> StokerError:
+        name = repr(self.node.name) if self.node.name else "node"
+        return StokerError(
+            self.node.locate(
+                f"no data was fed for this batch. Call feed_input({name}, data) before each run, or give it a 'source'."
+            )
+        )
+
+
+def pull_all(sources: Sequence[Source], intake: Intake) -> tuple[dict[Node, Any], int, Exception | None]:
+    """The tickets for a batch, its size, and its error if any. Every source is asked, so that they stay in step."""
+    tickets: dict[Node, Any] = {source.node: None for source in sources}
+    sizes: dict[Node, int] = {}
+    errors: list[Exception] = []
+    for source in sources:
+        try:
+            tickets[source.node] = source.held = source.held or source.pull(intake)
+            sizes[source.node] = len(tickets[source.node][0].batch)
+        except Exception as error:
+            errors.append(error)
+    for source in sources:
+        source.held = None
+    if any(isinstance(error, StopIteration) for error in errors):
+        raise StopIteration
+    first, count = next(iter(sizes.items()), (sources[0].node, sources[0].batch_size))
+    for node, size in sizes.items():
+        if size != count:
+            other = first.locate(f"{count}. Give as many from every source.")
+            errors.append(InvalidValue(node.locate(f"the batch has {size} samples, but from {other}")))
+    return tickets, count, errors[0] if errors else None

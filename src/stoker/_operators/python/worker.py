@@ -1,0 +1,187 @@
+"""What a worker of the parallel sources does: it calls them, and writes their samples into shared memory."""
+
+import ctypes
+import mmap
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle, send_handle
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._data.dtypes import dali_dtype
+from stoker._operators.python.arrays import host_sample, split_outputs, view_batch
+from stoker._operators.python.producer import Producer
+
+_PARENT_CHECK_SECONDS = 0.25
+_PR_SET_PDEATHSIG = 1
+_ALIGNMENT = 64
+
+
+class Job(NamedTuple):
+    """One source, as workers know it."""
+
+    producer: Producer
+    num_outputs: int | None
+    batch_size: int
+
+
+class Task(NamedTuple):
+    """The descriptor of the block to write to follows each task."""
+
+    job: int
+    epoch: int
+    iteration: int
+    samples: range | None  # None for a whole batch from one call
+    block: int
+    rooms: list[tuple[int, int]]  # where each output may begin and must end in the block
+    live_blocks: list[int]
+
+
+class Written(NamedTuple):
+    offset: int
+    spilled: bool
+    shape: tuple[int, ...]
+    dtype: int
+
+
+@dataclass
+class Reply:
+    """Samples that outgrow their room spill into a new file, whose descriptor follows the reply."""
+
+    outputs: list[list[Written]] = field(default_factory=list)
+    spilled_bytes: int = 0
+    ended: bool = False
+    error: str = ""
+
+
+def memory_file() -> int:
+    """A file with no name, so that nothing is left behind however the processes end."""
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("stoker")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
+def aligned(size: int) -> int:
+    return -(-size // _ALIGNMENT) * _ALIGNMENT
+
+
+def run_process(connection: Connection, jobs: Sequence[Job] | None, parent: int, from_main_thread: bool) -> None:
+    """A spawned worker gets its jobs as the first message."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    multiprocessing.current_process().daemon = False  # lets a source start processes of its own
+    if from_main_thread and sys.platform == "linux":  # the signal comes when the starting thread ends
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(1)  # OpenMP's threads do not survive a fork, and waiting for them hangs
+    failure = ""
+    if jobs is None:
+        try:
+            loads, options, pickled = connection.recv()
+            jobs = loads(pickled, **options)
+        except Exception:
+            failure = f"The source could not be unpickled.\n{traceback.format_exc()}"
+    serve(connection, jobs or (), failure)
+
+
+def serve(connection: Connection, jobs: Sequence[Job], failure: str = "") -> None:
+    blocks: dict[int, np.ndarray] = {}
+    ended: dict[int, int] = {}  # the epoch in which each iterable last ended
+    with connection, suppress(EOFError, ConnectionError):
+        while True:
+            task: Task = connection.recv()
+            descriptor = recv_handle(connection)
+            blocks = {number: blocks[number] for number in task.live_blocks if number in blocks}
+            writer = _Writer(task)
+            try:
+                if task.block not in blocks:
+                    blocks[task.block] = np.frombuffer(mmap.mmap(descriptor, 0), np.uint8)
+                if failure or ended.get(task.job) == task.epoch:
+                    writer.reply.error, writer.reply.ended = failure, not failure
+                else:
+                    for output, sample in _produce(jobs[task.job], task, writer.reply):
+                        writer.write(blocks[task.block], output, sample)
+            except BaseException:
+                writer.reply.error = traceback.format_exc()
+            os.close(descriptor)
+            if writer.reply.ended and jobs[task.job].producer.is_iterable:
+                ended[task.job] = task.epoch
+            writer.send(connection)
+
+
+def _produce(job: Job, task: Task, reply: Reply) -> Iterator[tuple[int, np.ndarray]]:
+    try:
+        if task.samples is None:
+            result = job.producer.batch(task.epoch, task.iteration)
+            for output, data in enumerate(split_outputs(result, job.num_outputs)):
+                batch = view_batch(data)
+                if batch.gpu is not None:
+                    raise TypeError("the data is on the GPU, and a parallel source must give it on the CPU.")
+                yield from ((output, batch.sample(index)) for index in range(len(batch)))
+        for index in task.samples or ():
+            result = job.producer.sample(task.epoch, task.iteration, index, job.batch_size)
+            yield from enumerate(map(host_sample, split_outputs(result, job.num_outputs)))
+    except StopIteration:
+        reply.ended = True
+
+
+class _Writer:
+    """Writes each sample at once, since the source may use its array again for the next."""
+
+    def __init__(self, task: Task) -> None:
+        self.reply = Reply([[] for _ in task.rooms])
+        self._rooms = list(task.rooms)
+        self._spill: int | None = None
+
+    def write(self, block: np.ndarray, output: int, sample: np.ndarray) -> None:
+        dtype, data = int(dali_dtype(sample.dtype)), sample.reshape(-1).view(np.uint8)
+        offset, end = self._rooms[output]
+        spills = offset + len(data) > end or offset % sample.itemsize != 0
+        if spills:
+            offset = self._write_spill(data)
+        else:
+            block[offset : offset + len(data)] = data
+            self._rooms[output] = (offset + len(data), end)
+        self.reply.outputs[output].append(Written(offset, spills, sample.shape, dtype))
+
+    def _write_spill(self, data: np.ndarray) -> int:
+        if self._spill is None:
+            self._spill = memory_file()
+        offset, written = aligned(self.reply.spilled_bytes), 0
+        self.reply.spilled_bytes = offset + len(data) + 1  # an empty file cannot be mapped
+        os.ftruncate(self._spill, self.reply.spilled_bytes)
+        while written < len(data):
+            written += os.pwrite(self._spill, data[written:].data, offset + written)
+        return offset
+
+    def send(self, connection: Connection) -> None:
+        stream: Any
+        for stream in (sys.stdout, sys.stderr):  # a worker ends by being killed
+            with suppress(Exception):
+                stream.flush()
+        try:
+            connection.send(self.reply)
+            if self._spill is not None:
+                send_handle(connection, self._spill, 0)
+        finally:
+            if self._spill is not None:
+                os.close(self._spill)
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(_PARENT_CHECK_SECONDS)
+    os._exit(1)

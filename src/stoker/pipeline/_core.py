@@ -1,0 +1,198 @@
+"""A pipeline's state. It is kept apart from `Pipeline`, whose subclasses choose attribute names of their own."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from stoker._device import driver
+from stoker._device.resources import Resources
+from stoker._engine.executor import Executor
+from stoker._engine.resume import Checkpointer
+from stoker._engine.runner import Runner
+from stoker._graph.graph import Graph
+from stoker._graph.node import CallSite, Edge, Node
+from stoker._graph.operator import suggest
+from stoker._graph.rewrites import optimize
+from stoker._graph.tracing import DataNode, as_edge
+from stoker._operators.python.external_source import ExternalSource
+from stoker._operators.python.opening import open_sources
+from stoker._operators.python.pool import WorkerPool
+from stoker._operators.python.sources import FedSource, Intake, Source
+from stoker.errors import InvalidType, InvalidValue, StokerError
+from stoker.pipeline._options import Options
+from stoker.pipeline._outputs import expectations
+from stoker.pipeline._statistics import MemoryStatistics
+
+
+class Frame:
+    """An entry in the stack of pipelines being defined."""
+
+    def __init__(self, pipeline: Any, nodes: list[Node]) -> None:
+        self.pipeline, self._nodes = pipeline, nodes
+
+
+class Opened(NamedTuple):
+    """All that can be done before CUDA is touched, which is when workers are best forked."""
+
+    traced: Graph
+    graph: Graph
+    sources: list[Source]
+    workers: WorkerPool | None
+
+
+class Core:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.nodes: list[Node] = []
+        self.outputs: list[Edge] | None = None
+        self.opened: Opened | None = None
+        self.runner: Runner | None = None
+        self.checkpointer: Checkpointer | None = None
+        self.expected: list[tuple[int, str, Any]] = []
+        self.memory_statistics = MemoryStatistics()
+        self.closed = False
+        self.lock = threading.RLock()
+        self.closes_on_exit: list[bool] = []  # for each open `with` block
+        self._finalizers: list[weakref.finalize] = []
+
+    def set_outputs(self, outputs: Sequence[Any]) -> None:
+        if self.opened or self.closed:
+            raise StokerError("The outputs cannot change once the pipeline is built. Define a new pipeline.")
+        self.outputs = output_edges(outputs)
+        self.closes_on_exit = [False] * len(self.closes_on_exit)
+
+    def trace(self) -> Graph:
+        """The graph before any rewrite."""
+        if not self.outputs:
+            raise StokerError("The pipeline has no outputs. Return them from its function, or call set_outputs.")
+        graph = Graph.from_trace(self.nodes, self.outputs, self.options.seed)
+        named: dict[str, Node] = {}
+        for node in graph.nodes:
+            if node.name is not None and named.setdefault(node.name, node) is not node:
+                raise InvalidValue(
+                    node.locate(f"the name '{node.name}' is taken by {named[node.name].locate('choose another.')}")
+                )
+        return graph
+
+    def open(self) -> Opened:
+        self.check_usable()
+        if self.opened is None:
+            options, traced = self.options, self.trace()
+            graph = optimize(Graph(list(traced.nodes), traced.outputs, traced.keys))
+            self.expected = expectations(options, len(graph.outputs))
+            sources, workers = open_sources(
+                graph.nodes,
+                options.batch_size,
+                options.py_num_workers,
+                options.py_start_method,
+                options.py_callback_pickler,
+            )
+            if workers:
+                self.on_close(workers.close)
+            for source in sources:
+                if source.node in self.nodes:
+                    source.operator.let_go_of_source()
+            self.opened = Opened(traced, graph, sources, workers)
+        return self.opened
+
+    def build(self, set_up: Callable[[], None] | None) -> Runner:
+        options, (traced, graph, sources, _) = self.options, self.open()
+        gpu = driver.find_gpu(options.device_id) if any(node.device != "cpu" for node in graph.nodes) else None
+        for node in graph.nodes:
+            prepare(node, graph)
+            if options.enable_memory_stats:
+                self.memory_statistics.watch(node)
+        # Reading, copying and computing overlap only if each has a batch of its own.
+        lanes = options.depth + (2 if gpu else 1) if options.exec_pipelined and options.exec_async else 1
+        executor = Executor(graph, Resources(options.num_threads, gpu), options.batch_size, lanes)
+        runner = Runner(executor, sources, options.depth, set_up)
+        stop = self.on_close(_stop, executor, runner.intake)
+        try:
+            if options.enable_checkpointing or options.saved:
+                self._set_up_checkpoints(Checkpointer(traced, sources, options.seed, options.batch_size), runner)
+        except BaseException:
+            stop()
+            raise
+        if gpu:
+            options.device_id = gpu.number
+        self.runner = runner
+        return runner
+
+    def _set_up_checkpoints(self, checkpointer: Checkpointer, runner: Runner) -> None:
+        checkpointer.check_support()
+        if self.options.saved:
+            checkpointer.restore(self.options.saved, runner)
+        if self.options.enable_checkpointing:
+            self.checkpointer = checkpointer
+            runner.track(checkpointer.holders)
+
+    def fed_source(self, target: DataNode | str) -> FedSource | None:
+        """None for an input that no output needs."""
+        opened = self.open()
+        node = find_input(opened.traced.nodes, target)
+        return next((s for s in opened.sources if s.node is node and isinstance(s, FedSource)), None)
+
+    def on_close(self, function: Callable[..., None], *arguments: Any) -> weakref.finalize:
+        """Also when the pipeline is collected, and at exit."""
+        self._finalizers.append(weakref.finalize(self, function, *arguments))
+        return self._finalizers[-1]
+
+    def check_usable(self) -> None:
+        if self.closed:
+            raise StokerError("This pipeline is closed. Define a new one.")
+        if self.options.batch_size is None:
+            message = "'batch_size' is required. Pass it to the constructor or to pipeline_def."
+            raise InvalidType(CallSite.here("Pipeline").locate(message))
+
+    def close(self) -> None:
+        self.closed = True
+        for finalizer in self._finalizers:
+            finalizer()
+        self.runner = self.opened = self.checkpointer = None
+
+
+def output_edges(outputs: Sequence[Any]) -> list[Edge]:
+    site = CallSite.here("Pipeline.set_outputs")
+    for index, output in enumerate(outputs):
+        if isinstance(output, list | tuple) and any(isinstance(item, DataNode) for item in output):
+            raise InvalidType(site.locate(f"output {index} is a list of nodes. Unpack it with *."))
+    try:
+        return [as_edge(output, site) for output in outputs]
+    except (TypeError, ValueError) as error:
+        raise site.blame(error) from None
+
+
+def as_outputs(returned: Any) -> Sequence[Any]:
+    """The outputs in what a graph's function returned."""
+    return returned if isinstance(returned, tuple | list) else () if returned is None else [returned]
+
+
+def prepare(node: Node, graph: Graph) -> None:
+    try:
+        node.operator.prepare(graph.keys.get(node, 0))
+    except Exception as error:
+        raise node.site.blame(error)  # noqa: B904 - blame sets the cause
+
+
+def find_input(nodes: Sequence[Node], target: DataNode | str) -> Node:
+    inputs = [node for node in nodes if isinstance(node.operator, ExternalSource)]
+    if isinstance(target, DataNode):
+        found = next((node for node in inputs if node is target._edge.node), None)
+    else:
+        found = next((node for node in inputs if target in (node.name, DataNode(Edge(node, 0)).name)), None)
+    if found is None:
+        names = [node.name for node in inputs if node.name]
+        remedy = suggest(str(target), names) or " Pass the name, or the node, of one of its external sources."
+        raise InvalidValue(f"The pipeline has no input {target!r}.{remedy}")
+    if isinstance(found.operator, ExternalSource) and not found.operator.is_fed:
+        raise InvalidValue(found.locate("it has a 'source', so it cannot be fed too. Leave out one or the other."))
+    return found
+
+
+def _stop(executor: Executor, intake: Intake | None) -> None:
+    executor.close()
+    if intake:
+        intake.close()

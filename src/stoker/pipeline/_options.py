@@ -1,0 +1,109 @@
+"""`Pipeline`'s arguments, checked."""
+
+import secrets
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, Self
+
+from stoker import _settings
+from stoker._engine import checkpoint, resume
+from stoker._graph.arguments import Arg
+from stoker._graph.node import CallSite
+from stoker._operators.python.pool import START_METHODS
+
+
+class StreamPolicy(Enum):
+    """Values for `Pipeline`'s `stream_policy`, which has no effect."""
+
+    UNSPECIFIED = 0
+    SINGLE = 16
+    PER_BACKEND = 32
+    PER_OPERATOR = 48
+
+
+class OperatorConcurrency(Enum):
+    """Values for `Pipeline`'s `concurrency`, which has no effect."""
+
+    UNSPECIFIED = 0
+    NONE = 2
+    BACKEND = 4
+    FULL = 6
+
+
+@dataclass
+class Options:
+    batch_size: Any
+    num_threads: Any
+    device_id: Any
+    seed: Any
+    exec_pipelined: bool
+    prefetch_queue_depth: Any
+    exec_async: bool
+    enable_memory_stats: bool
+    enable_checkpointing: bool
+    checkpoint: str | bytes | None
+    py_num_workers: int
+    py_start_method: str
+    py_callback_pickler: Any
+    output_dtype: Any
+    output_ndim: Any
+    output_layout: Any
+    exec_dynamic: bool | None
+    stream_policy: Any
+    concurrency: Any
+    unset: set[str] = field(init=False)  # those that a serialized pipeline may fill in
+    saved: dict[str, Any] | None = field(init=False)  # the checkpoint's payload
+
+    def checked(self) -> Self:
+        """Fills in the defaults."""
+        self.unset = {name for name in ("batch_size", "num_threads", "device_id", "seed") if self._is_unset(name)}
+        try:
+            self._check()
+        except (TypeError, ValueError) as error:
+            raise CallSite.here("Pipeline").blame(error) from None
+        return self
+
+    @property
+    def depth(self) -> int:
+        """Batches that may be started before the first of them is taken."""
+        return max(self.queue_sizes) if self.exec_pipelined else 1
+
+    def _is_unset(self, name: str) -> bool:
+        value = getattr(self, name)
+        return value is None or (isinstance(value, int) and value == -1)
+
+    def _check(self) -> None:
+        unset = self.unset
+        self.batch_size = None if "batch_size" in unset else _whole("batch_size", self.batch_size, 1)
+        threads = _settings.default_num_threads() if "num_threads" in unset else self.num_threads
+        self.num_threads = _whole("num_threads", threads, 1)
+        device = -1 if "device_id" in unset else _whole("device_id", self.device_id)
+        self.device_id = None if device < 0 else device
+        seed = -1 if "seed" in unset else _whole("seed", self.seed)
+        self.saved = None if self.checkpoint is None else checkpoint.loads(self.checkpoint, resume.KIND)
+        self.seed = self.saved["seed"] if self.saved else secrets.randbits(63) if seed < 0 else seed
+
+        depth = self.prefetch_queue_depth
+        if isinstance(depth, dict) and depth.keys() != {"cpu_size", "gpu_size"}:
+            raise ValueError(f"as a dict, 'prefetch_queue_depth' has the keys 'cpu_size' and 'gpu_size', not {depth}.")
+        sizes = (depth["cpu_size"], depth["gpu_size"]) if isinstance(depth, dict) else (depth, depth)
+        self.queue_sizes = [_whole("prefetch_queue_depth", size, 1) for size in sizes]
+
+        self.py_num_workers = _whole("py_num_workers", self.py_num_workers, 0)
+        Arg(str, None, "", choices=START_METHODS, name="py_start_method").convert(self.py_start_method)
+        if self.py_callback_pickler is not None:
+            self._check_pickler()
+
+    def _check_pickler(self) -> None:
+        pickler = self.py_callback_pickler
+        module = pickler[0] if isinstance(pickler, tuple) and 1 <= len(pickler) <= 3 else pickler
+        if not (hasattr(module, "dumps") and hasattr(module, "loads")):
+            raise TypeError(
+                "'py_callback_pickler' must have `dumps` and `loads`, or be a tuple of such a module and their options."
+            )
+        if self.py_start_method != "spawn":
+            raise ValueError("'py_callback_pickler' is used only with py_start_method='spawn'. Leave it out.")
+
+
+def _whole(name: str, value: Any, minimum: int | None = None) -> int:
+    return Arg(int, None, "", minimum=minimum, name=name).convert(value)

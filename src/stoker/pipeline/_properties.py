@@ -1,0 +1,65 @@
+"""The read-only side of `Pipeline`."""
+
+from typing import Any
+
+from stoker.pipeline._core import Core
+
+
+def _option(name: str, doc: str) -> Any:
+    return property(lambda self: getattr(self._pipeline_core.options, name), doc=doc)
+
+
+def _fixed(value: Any, doc: str) -> Any:
+    return property(lambda self: value, doc=doc)
+
+
+class Properties:
+    _pipeline_core: Core
+
+    max_batch_size: int = _option("batch_size", "Samples in a batch. An external source may give fewer.")
+    batch_size: int = _option("batch_size", "The same as `max_batch_size`.")
+    num_threads: int = _option("num_threads", "CPU worker threads.")
+    device_id: int | None = _option("device_id", "The GPU that was asked for or, once built, is in use; or None.")
+    seed: int = _option("seed", "The seed that was given, drawn, or restored from a checkpoint.")
+    prefetch_queue_depth: int | dict[str, int] = _option("prefetch_queue_depth", "As it was given.")
+    exec_pipelined: bool = _option("exec_pipelined", "As it was given.")
+    exec_async: bool = _option("exec_async", "As it was given.")
+    enable_memory_stats: bool = _option("enable_memory_stats", "Whether `executor_statistics` are gathered.")
+    py_num_workers: int = _option("py_num_workers", "Workers for the parallel external sources.")
+    py_start_method: str = _option("py_start_method", "How those workers are started.")
+    stream_policy: Any = _option("stream_policy", "As it was given. It has no effect.")
+    concurrency: Any = _option("concurrency", "As it was given. It has no effect.")
+    set_affinity: bool = _fixed(False, "Always False.")
+    max_streams: int = _fixed(-1, "Always -1.")
+    default_cuda_stream_priority: int = _fixed(0, "Always 0.")
+
+    @property
+    def cpu_queue_size(self) -> int:
+        """`prefetch_queue_depth`, or its "cpu_size"."""
+        return self._pipeline_core.options.queue_sizes[0]
+
+    @property
+    def gpu_queue_size(self) -> int:
+        """`prefetch_queue_depth`, or its "gpu_size"."""
+        return self._pipeline_core.options.queue_sizes[1]
+
+    @property
+    def exec_separated(self) -> bool:
+        """Whether `prefetch_queue_depth` is a dict."""
+        return isinstance(self.prefetch_queue_depth, dict)
+
+    @property
+    def exec_dynamic(self) -> bool:
+        """As it was given, or as DALI would choose. It has no effect."""
+        given = self._pipeline_core.options.exec_dynamic
+        return bool(self.exec_async and self.exec_pipelined and not self.exec_separated) if given is None else given
+
+    @property
+    def is_restored_from_checkpoint(self) -> bool:
+        """Whether it was given a `checkpoint`."""
+        return self._pipeline_core.options.saved is not None
+
+    @property
+    def _batches_consumed(self) -> int:
+        runner = self._pipeline_core.runner
+        return runner.executor.scheduled - len(runner.executor.in_flight) if runner else 0

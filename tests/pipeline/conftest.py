@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def dali():
+    return pytest.importorskip("nvidia.dali")
