@@ -45,6 +45,9 @@ class Runner:
         self.consumed = self._now()
 
     def run(self) -> list[Batch]:
+        if not self._is_paced and self.consumed is None:  # the main job, where only the count needs keeping
+            self.requested, self._epoch_is_new = max(self.requested, self.depth) - 1, False
+            return self.executor.next()
         with self.executor.caller:
             self.top_up()
             return self.take()
