@@ -63,3 +63,31 @@ def test_external_source(ours, dali, size, policy):
         arguments = {"size": size, "auto_reset": auto_reset, "last_batch_padded": True}
         seen = [play(each.iterator(each.external(batches), policy, **arguments), steps) for each in (ours, dali)]
         assert seen[0] == seen[1], (auto_reset, steps)
+
+
+@every_policy
+@pytest.mark.parametrize("auto_reset", [False, True])
+@pytest.mark.parametrize("prepare", [False, True])
+@pytest.mark.parametrize("samples", [8, 10])
+def test_an_override_of_reset_is_called_at_the_same_moments(ours, dali, samples, prepare, auto_reset, policy):
+    def logged(library, calls_reset):
+        log = []
+
+        class Logging(library.plugin.DALIClassificationIterator):
+            def reset(self):
+                log.append("reset")
+                super().reset()
+
+        arguments = {"auto_reset": auto_reset, "prepare_first_batch": prepare}
+        policies = library.plugin.LastBatchPolicy
+        iterator = Logging(library.pipeline(samples), reader_name="r", last_batch_policy=policies[policy], **arguments)
+        for _ in range(4):
+            log.append("epoch")
+            for _ in iterator:
+                log.append("batch")
+            if calls_reset:
+                iterator.reset()
+        return " ".join(log)
+
+    for calls_reset in (False, True):
+        assert logged(ours, calls_reset) == logged(dali, calls_reset)

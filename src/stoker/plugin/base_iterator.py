@@ -82,7 +82,7 @@ class _DaliBaseIterator:
         return len(self._epochs)
 
     def __iter__(self) -> Self:
-        if (self._epoch_begun or self._epochs.finished) and not self._first_is_waiting():
+        if (self._epoch_begun or self._counter or self._epochs.finished) and not self._first_is_waiting():
             self.reset()
         return self
 
