@@ -2,11 +2,13 @@
 
 from stoker import backend, backend_impl, compat, errors, fn, math, ops, pickling, tensors, types
 from stoker.data_node import newaxis
-from stoker.pipeline import Pipeline, pipeline_def
+from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 
 __version__ = "0.1.0"
 __all__ = [
+    "OperatorConcurrency",
     "Pipeline",
+    "StreamPolicy",
     "backend",
     "backend_impl",
     "compat",
