@@ -3,8 +3,10 @@
 from typing import Any, Self
 
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIDataType
+from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.export import copy_out, mark_exported
+from stoker.errors import InvalidValue
+from stoker.tensors._sources import packed_copy
 
 
 class BatchView:
@@ -15,6 +17,14 @@ class BatchView:
         view = cls.__new__(cls)
         view._batch = batch
         return view
+
+    def _adopt(self, batch: Batch, layout: str | None) -> None:
+        self._batch = batch
+        if layout:
+            self.set_layout(layout)
+
+    def _make_copy(self) -> Self:
+        return self._wrap(packed_copy(self._batch))
 
     @property
     def dtype(self) -> DALIDataType:
@@ -30,17 +40,39 @@ class BatchView:
 
     def set_layout(self, layout: str | None) -> None:
         if layout and len(layout) != self.ndim():
-            raise ValueError(f"The layout {layout!r} does not fit samples of {self.ndim()} dimensions.")
+            raise InvalidValue(f"The layout {layout!r} does not fit samples of {self.ndim()} dimensions.")
         self._batch = self._batch.replace(layout=layout or "")
 
+    def reinterpret(self, new_type: DALIDataType) -> None:
+        """Takes the same bytes as another type of the same size."""
+        if (size := numpy_dtype(new_type).itemsize) != self._batch.itemsize:
+            raise InvalidValue(
+                f"{self.dtype} has {self._batch.itemsize} byte(s) and {new_type} has {size}, so one cannot be taken "
+                "as the other. Use fn.cast to convert values."
+            )
+        self._batch = self._batch.replace(dtype=DALIDataType(new_type))
+
     def data_ptr(self) -> int:
+        """The address of the first element."""
+        if not len(self._batch):
+            return 0
         if not self._batch.is_contiguous:
-            raise ValueError("The samples lie apart in memory, so they have no one address. Use copy_to_external.")
+            raise InvalidValue("The samples lie apart in memory, so they have no one address. Use copy_to_external.")
         mark_exported(self._batch)
-        return int(self._batch.addresses[0]) if len(self._batch) else 0
+        return int(self._batch.addresses[0])
 
     def copy_to_external(
         self, ptr: Any, cuda_stream: Any = None, non_blocking: bool = False, use_copy_kernel: bool = False
     ) -> None:
         """Copies all the elements to the address `ptr`. `use_copy_kernel` has no effect."""
-        copy_out(self._batch, ptr, cuda_stream, wait=not non_blocking)
+        if len(self._batch):
+            copy_out(self._batch, ptr, cuda_stream, wait=not non_blocking)
+
+
+class GpuView(BatchView):
+    def device_id(self) -> int | None:
+        return self._batch.gpu
+
+    @property
+    def stream(self) -> None:
+        """None: the data is complete, so any stream may use it."""

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from stoker._data import dlpack
-from stoker._data.batch import Batch
-from stoker._data.dtypes import numpy_dtype
+from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.export import host_copy
-from stoker.tensors._base import BatchView
+from stoker.errors import InvalidType, InvalidValue
+from stoker.tensors._base import BatchView, GpuView
+from stoker.tensors._sources import copy_to_gpu, is_capsule, view_on_cpu, view_on_gpu
 
 
 class _Tensor(BatchView):
@@ -20,6 +21,21 @@ class _Tensor(BatchView):
     def source_info(self) -> str:
         """Where the sample came from, such as its file; or "" if that is not known."""
         return self._batch.source(0)
+
+    def get_property(self, key: str, /) -> str | None:
+        """The "source_info" or the "layout", or None if the tensor has no such property."""
+        return {"source_info": self.source_info(), "layout": self.layout()}.get(key) or None
+
+    def squeeze(self, dim: int | None = None) -> bool:
+        """Drops the dimensions of extent 1, or only `dim` if it is one. Says whether the shape changed."""
+        shape, layout = self.shape(), self.layout()
+        if dim is not None and not -len(shape) <= dim < len(shape):
+            raise InvalidValue(f"There is no dimension {dim} in a tensor of {len(shape)} dimension(s).")
+        dropped = range(len(shape)) if dim is None else [dim % len(shape)]
+        kept = [axis for axis, extent in enumerate(shape) if extent != 1 or axis not in dropped]
+        shapes = np.ascontiguousarray(self._batch.shapes[:, kept])
+        self._batch = self._batch.replace(shapes=shapes, layout=layout and "".join(layout[axis] for axis in kept))
+        return len(kept) < len(shape)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return dlpack.device_of(self._batch.gpu)
@@ -54,20 +70,41 @@ class _Tensor(BatchView):
 class TensorCPU(_Tensor):
     """A tensor in host memory. `np.asarray` and `torch.from_dlpack` view it without a copy."""
 
-    def __init__(self, b: Any, layout: str | None = "", is_pinned: bool = False) -> None:
-        """Wraps an array. `is_pinned` has no effect."""
-        self._batch = Batch.from_samples([np.asarray(b)])
-        self.set_layout(layout)
+    def __init__(
+        self, object: Any = None, layout: str | None = None, is_pinned: bool = False, *, b: Any = None
+    ) -> None:
+        """Wraps an array, a buffer or a DLPack tensor. `b` is another name for `object`. `is_pinned` has no effect."""
+        self._adopt(view_on_cpu([only_one(object, b)]), layout)
+
+    def _as_gpu(self) -> TensorCPU | TensorGPU:
+        batch = copy_to_gpu(self._batch)
+        return TensorCPU._wrap(batch) if batch.gpu is None else TensorGPU._wrap(batch)
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        if self.dtype == DALIDataType.BFLOAT16:
+            raise AttributeError("The array interface has no name for bfloat16.")  # NumPy goes on to __array__
+        return self._batch.sample(0).__array_interface__
+
+    def __buffer__(self, flags: int) -> memoryview:
+        """Python honours this from version 3.12."""
+        return self._batch.sample(0).data
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self._batch.sample(0), dtype=dtype, copy=copy)
 
 
-class TensorGPU(_Tensor):
+class TensorGPU(_Tensor, GpuView):
     """A tensor in GPU memory. `torch.from_dlpack` and `cupy.asarray` view it without a copy, safely on any stream."""
 
-    def device_id(self) -> int | None:
-        return self._batch.gpu
+    def __init__(self, object: Any, layout: str | None = None, stream: Any = None, *, device_id: int = -1) -> None:
+        """Wraps a DLPack tensor or an object with the CUDA array interface, once it has been written.
+
+        For all but a capsule, a whole number in the third place is `device_id`.
+        """
+        if isinstance(stream, int) and not is_capsule(object):
+            stream, device_id = None, stream
+        self._adopt(view_on_gpu([object], stream, device_id), layout)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -82,3 +119,11 @@ class TensorGPU(_Tensor):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         raise TypeError("This tensor is on the GPU. Call as_cpu() before handing it to NumPy.")
+
+
+def only_one(*spellings: Any) -> Any:
+    """DALI's constructors have a keyword for each kind of data."""
+    given = [value for value in spellings if value is not None]
+    if len(given) != 1:
+        raise InvalidType(f"The data must be given once, and was given {len(given)} times.")
+    return given[0]
