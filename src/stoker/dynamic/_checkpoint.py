@@ -35,6 +35,10 @@ class Checkpoint:
         self._unapplied: set[str] = set()
         self._is_complete = self._is_loaded = False
 
+    def __len__(self) -> int:
+        """The number of registered objects."""
+        return len(self._objects)
+
     @property
     def names(self) -> tuple[str, ...]:
         """The names of the registered objects."""

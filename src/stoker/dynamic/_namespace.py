@@ -26,7 +26,7 @@ def _make(declaration: type[Operator], dotted: str) -> tuple[str, Any] | None:
         members = {
             "_declaration": declaration,
             "__doc__": f"{declaration.describe()}\n\n{Reader.__doc__}",
-            "__signature__": _signature(declaration, {"name": None, "enable_checkpointing": None}),
+            "__signature__": _signature(declaration, dict.fromkeys(["name", "enable_checkpointing", "max_batch_size"])),
         }
         return class_name(name), type(class_name(name), (Reader,), members)
 

@@ -100,6 +100,9 @@ def dtype(described: Any, /) -> DType:
     return DType.parse(described) if isinstance(described, str) else DType.from_fw_type(described)
 
 
-def type_id(described: Any, /) -> DALIDataType:
-    """The `types.DALIDataType` for anything that `dtype` takes."""
-    return dtype(described).type_id
+_as_dtype = dtype  # for where a parameter has that name
+
+
+def type_id(dtype: Any) -> DALIDataType:
+    """The `types.DALIDataType` for anything that `ndd.dtype` takes."""
+    return _as_dtype(dtype).type_id

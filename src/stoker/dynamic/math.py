@@ -1,5 +1,6 @@
 """Element-wise functions of tensors, batches, arrays and numbers. They mean what those of `stoker.math` do."""
 
+import inspect as _inspect
 from collections.abc import Callable as _Callable
 from typing import Any as _Any
 
@@ -9,13 +10,18 @@ from stoker.dynamic import _convert
 
 
 def _function(name: str) -> _Callable[..., _Any]:
-    def function(*operands: _Any) -> _Any:
+    signature = _inspect.signature(getattr(_pipeline_math, name)).replace(return_annotation=_Any)
+
+    def function(*operands: _Any, **named: _Any) -> _Any:
+        if named:
+            operands = signature.bind(*operands, **named).args
         if operands and not any(isinstance(operand, _expressions.Arithmetic) for operand in operands):
             operands = (_convert.as_tensor(operands[0]), *operands[1:])
         return _expressions.math_function(name, *operands)
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = getattr(_pipeline_math, name).__doc__
+    function.__signature__ = signature  # type: ignore[attr-defined]
     return function
 
 
