@@ -15,7 +15,9 @@ CONTEXT_SETTINGS = {"ignore_unknown_options": True, "allow_interspersed_args": F
 def run(
     command: Annotated[
         list[str],
-        typer.Argument(metavar="SCRIPT | -m MODULE  ARGS...", help="What you would type after `python`."),
+        typer.Argument(
+            metavar="SCRIPT", help="What you would type after python: a script or -m MODULE, then arguments."
+        ),
     ],
 ) -> None:
     """Run a DALI program unchanged: its imports of nvidia.dali get stoker."""
