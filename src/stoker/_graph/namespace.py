@@ -14,8 +14,11 @@ Maker = Callable[[type[Operator], str], tuple[str, Any] | None]
 """Takes an operator and one of its names. Gives the attribute name and the object, or None to leave it out."""
 
 
-def populate(root: str, make: Maker) -> None:
-    """What a module already holds is kept. An operator that is declared later appears when it is asked for."""
+def populate(root: str, make: Maker, known_as: str = "") -> None:
+    """What a module already holds is kept. An operator that is declared later appears when it is asked for.
+
+    `known_as` is what programs call the root, if that is not its own name.
+    """
     done: set[str] = set()
 
     def add_new() -> None:
@@ -37,7 +40,7 @@ def populate(root: str, make: Maker) -> None:
                 add_new()
             if name in vars(module):
                 return vars(module)[name]
-            raise AttributeError(_explain_missing(root, module, name))
+            raise AttributeError(_explain_missing(root, known_as or root, module, name))
 
         vars(module).setdefault("__getattr__", find)
 
@@ -54,11 +57,11 @@ def _submodule(parent: ModuleType, part: str) -> ModuleType:
     return sys.modules[name]
 
 
-def _explain_missing(root: str, module: ModuleType, name: str) -> str:
+def _explain_missing(root: str, known_as: str, module: ModuleType, name: str) -> str:
     if is_not_built(f"{module.__name__}.{name}".removeprefix(f"{root}.")):
         return f"{module.__name__}.{name} is in DALI, but stoker does not have it yet. See docs/compatibility.md."
     public = [known for known in vars(module) if not known.startswith("_")]
     remedy = suggest(name, public)
     if (as_class := class_name(name)) in public:
-        remedy = f" Here it is a class: make one with {module.__name__}.{as_class}(...)."
+        remedy = f" Here it is a class: make one with {known_as}{module.__name__.removeprefix(root)}.{as_class}(...)."
     return f"{module.__name__} has no operator '{name}'.{remedy}"

@@ -13,7 +13,7 @@ from stoker.fn._function import signature_of
 
 
 def populate() -> None:
-    namespace.populate("stoker.dynamic", _make)
+    namespace.populate("stoker.dynamic", _make, known_as="ndd")
 
 
 def _make(declaration: type[Operator], dotted: str) -> tuple[str, Any] | None:
