@@ -5,7 +5,7 @@
 #if defined(__x86_64__)
 #include <immintrin.h>
 #define STOKER_HAS_AVX2
-#define STOKER_AVX2 __attribute__((target("avx2,f16c,bmi,bmi2")))
+#define STOKER_AVX2 __attribute__((target("avx2,f16c,bmi,bmi2,popcnt")))
 #endif
 
 namespace stoker {
@@ -14,7 +14,7 @@ enum InstructionSet { kPortable, kAvx2 };
 
 inline InstructionSet best_instruction_set() {
 #ifdef STOKER_HAS_AVX2
-  // Every processor with both also has F16C and BMI1.
+  // Every processor with both also has F16C, BMI1 and POPCNT.
   __builtin_cpu_init();
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) return kAvx2;
 #endif

@@ -1,16 +1,10 @@
+#include "avx2.h"
 #include "image/render_rows.h"
-#include "instruction_set.h"
 
 #ifdef STOKER_HAS_AVX2
 
 namespace stoker {
 namespace {
-
-#define STOKER_AVX2_INLINE STOKER_AVX2 inline __attribute__((always_inline))
-
-STOKER_AVX2_INLINE __m256i load(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
-STOKER_AVX2_INLINE __m128i load_half(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
-STOKER_AVX2_INLINE void put(void* to, __m256i value) { _mm256_storeu_si256(static_cast<__m256i*>(to), value); }
 
 // Byte shuffles for one to four channels, the same in both halves of a vector.
 struct Shuffles {

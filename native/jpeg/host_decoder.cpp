@@ -1,12 +1,18 @@
 #include "jpeg/host_decoder.h"
 
 #include "image/scratch.h"
+#include "instruction_set.h"
+#include "jpeg/avx2/stages.h"
 
 namespace stoker {
 
 Pixels decode_region(DecodeJob& job, const JpegHeader& header) {
   const Region stored = stored_region(job.region, job.orientation, header.height, header.width);
-  const Pixels pixels = decode_with_libjpeg(job, header, stored);
+  Pixels pixels{};
+#ifdef STOKER_HAS_AVX2
+  if (instruction_set >= kAvx2 && header.route == kDeviceJpeg) pixels = decode_with_avx2(job, header, stored);
+#endif
+  if (!pixels.data) pixels = decode_with_libjpeg(job, header, stored);
   if (!pixels.data || job.orientation == 1) return pixels;
 
   thread_local Scratch scratch;

@@ -7,7 +7,7 @@ namespace stoker {
 enum JpegRoute : i32 {
   kNotJpeg,     // or a JPEG that libjpeg does not take: left to the Python codecs
   kHostJpeg,    // libjpeg decodes it
-  kDeviceJpeg,  // one Huffman-coded sequential scan, which the CUDA decoder takes too
+  kDeviceJpeg,  // one Huffman-coded sequential scan, which our CUDA and AVX2 decoders take
 };
 
 enum PixelFormat : i32 { kRgb, kBgr, kGray };
