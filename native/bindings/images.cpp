@@ -126,6 +126,30 @@ void supply(ImageFiles& batch, size_t index, nb::handle pixels, i32 height, i32 
   file.supplied = Address(table<u8>(pixels).data), file.height = height, file.width = width, file.channels = channels;
 }
 
+// Upright YCbCr files in the common samplings and sizes, which nvJPEG's hardware back end takes.
+std::vector<i64> suit_engines(const ImageFiles& batch) {
+  std::vector<i64> places;
+  for (const ImageFile& file : batch.files) {
+    const JpegHeader& header = file.header;
+    const JpegComponent* parts = header.component;
+    const bool common = header.route == kDeviceJpeg && header.components == 3 && header.is_ycbcr &&
+                        parts[0].across <= 2 && parts[0].down <= parts[0].across &&
+                        parts[1].across * parts[1].down * parts[2].across * parts[2].down == 1;
+    const bool fits = lesser(header.height, header.width) >= 64 && greater(header.height, header.width) <= 16384;
+    if (common && fits && file.decode.orientation == 1 && file.channels == 3)
+      places.push_back(&file - batch.files.data());
+  }
+  return places;
+}
+
+void supply_on_gpu(ImageFiles& batch, nb::handle place_table, nb::handle address_table, nb::handle pitch_table) {
+  Grid<i64> places(place_table), addresses(address_table, places.rows), pitches(pitch_table, places.rows);
+  for (i64 i = 0; i < places.rows; i++) {
+    ImageFile& file = batch.files.at(places(i));
+    file.supplied_on_gpu = addresses(i), file.decode.pitch = pitches(i);
+  }
+}
+
 nb::dict failures(const ImageFiles& batch) {
   nb::dict causes;
   for (size_t i = 0; i < batch.files.size(); i++) {
@@ -167,6 +191,8 @@ void bind_images(nb::module_& module) {
       .def("__init__", open_files)
       .def("find_shapes", find_file_shapes)
       .def("supply", supply, nb::keep_alive<1, 3>())
+      .def("suit_engines", suit_engines)
+      .def("supply_on_gpu", supply_on_gpu)
       .def("failures", failures)
       .def("decode_and_render", decode_and_render, KeepsSelf(), KeepsArgument());
   nb::class_<DeviceDecoder>(module, "DeviceDecoder")

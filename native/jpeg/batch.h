@@ -10,6 +10,7 @@ struct ImageFile {
   DecodeJob decode;
   i32 height, width, channels;  // of the upright image
   Address supplied;
+  Address supplied_on_gpu;  // the whole image, with rows `decode.pitch` apart
 
   bool is_wanted() const { return decode.region.height > 0; }
   // The chosen region, decoded on this thread unless it was supplied.

@@ -28,6 +28,12 @@ DeviceDecoder::DeviceDecoder(ImageFiles& batch, ImageJobs& images) : batch_(batc
     ImageFile& file = batch.files[i];
     DecodeJob& decode = file.decode;
     if (!file.is_wanted()) continue;
+    if (file.supplied_on_gpu) {
+      RenderJob& job = images.jobs[i];
+      job.source = file.supplied_on_gpu, job.pitch = decode.pitch;
+      job.top -= decode.region.top, job.left -= decode.region.left;
+      continue;
+    }
     const bool suits_gpu = file.header.route == kDeviceJpeg;
     (suits_gpu ? on_gpu_ : on_cpu_).push_back(i);
     if (suits_gpu && decode.orientation == 1) {

@@ -40,6 +40,12 @@ def _count(name: str, default: int) -> Setting[int]:
     return Setting(name, default, _parse_count, "a whole number of at least 1")
 
 
+def _parse_share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ValueError(text)
+    return float(text)
+
+
 INSTRUCTION_SETS = ("portable", "avx2")
 
 OPTIMIZE_GRAPH = _switch("DALI_OPTIMIZE_GRAPH", True)
@@ -47,6 +53,10 @@ ENABLE_CSE = _switch("DALI_ENABLE_CSE", True)
 MAX_JPEG_SCANS = _count("DALI_MAX_JPEG_SCANS", 256)
 NUM_THREADS = _count("DALI_NUM_THREADS", 0)
 MAX_IMAGE_PIXELS = _count("STOKER_MAX_IMAGE_PIXELS", 2**28)
+JPEG_ENGINE_SHARE = Setting("STOKER_JPEG_ENGINE_SHARE", 0.0, _parse_share, "a number from 0 to 1")
+DECODER_LOG_LEVEL = Setting(
+    "DALI_NVIMGCODEC_LOG_LEVEL", 2, lambda text: 1 + tuple("12345").index(text), "1, 2, 3, 4 or 5"
+)
 REQUIRE_GPU = _switch("STOKER_REQUIRE_GPU", False)
 INSTRUCTION_SET = Setting(
     "STOKER_INSTRUCTION_SET", len(INSTRUCTION_SETS) - 1, INSTRUCTION_SETS.index, " or ".join(INSTRUCTION_SETS)

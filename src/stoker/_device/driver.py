@@ -62,7 +62,7 @@ class Gpu:
         self._spare_events: list[int] = []
 
     @contextmanager
-    def _current(self) -> Iterator[Any]:
+    def current(self) -> Iterator[Any]:
         _checked(self._cuda.cuCtxPushCurrent(self._context))
         try:
             yield self._cuda
@@ -70,7 +70,7 @@ class Gpu:
             self._cuda.cuCtxPopCurrent()
 
     def _call(self, function: str, *arguments: Any) -> Any:
-        with self._current() as cuda:
+        with self.current() as cuda:
             return _checked(getattr(cuda, function)(*arguments))
 
     def allocate(self, size: int) -> int:
@@ -95,7 +95,7 @@ class Gpu:
 
     def open_stream(self) -> tuple[Any, int, int]:
         """A maker of native steps, its stream, and the event that it sleeps on."""
-        with self._current() as cuda:
+        with self.current() as cuda:
             # Loading is a small share of the GPU's work, and the training loop waits for it, so it goes first.
             _, _, highest = cuda.cuCtxGetStreamPriorityRange()
             stream = int(_checked(cuda.cuStreamCreateWithPriority(cuda.CUstream_flags.CU_STREAM_NON_BLOCKING, highest)))

@@ -1,7 +1,7 @@
 """An ordered queue of native work, on the CPU and on one CUDA stream."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -139,10 +139,23 @@ class Lane:
 
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
         """Runs Python code that releases the GIL, such as a codec, for several samples at once, and waits for it."""
+        with self._not_planning():
+            return self.resources.map(function, items)
+
+    @contextmanager
+    def borrow_stream(self) -> Iterator[int]:
+        """Lets another library queue work on the stream, after ours."""
+        self._run_steps()
+        self._stream_busy = True
+        with self._not_planning():
+            yield self.stream_handle
+
+    @contextmanager
+    def _not_planning(self) -> Iterator[None]:
         if self._planners is not None:
             self._planners.add(-1)
         try:
-            return self.resources.map(function, items)
+            yield
         finally:
             if self._planners is not None:
                 self._planners.add(1)

@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from stoker import _native, _settings
 from stoker._device.driver import Gpu
@@ -27,12 +28,20 @@ class Resources:
             self.pools["pinned"] = Pool(gpu.allocate_pinned, gpu.free_pinned, gpu, spare_blocks)
             self.pools["device"] = Pool(gpu.allocate, gpu.free, gpu, spare_blocks)
         self.counters: Counter[str] = Counter()
-        self._lock = threading.Lock()
+        self._lock, self._making = threading.Lock(), threading.Lock()
+        self._shared: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
         self._python_threads: ThreadPoolExecutor | None = None
 
     def count(self, event: str, times: int) -> None:
         with self._lock:
             self.counters[event] += times
+
+    def shared(self, key: object, make: Callable[[], T]) -> T:
+        """An object that is made on first use, and dropped when these resources close or `key` dies."""
+        with self._making:
+            if key not in self._shared:
+                self._shared[key] = make()
+            return self._shared[key]
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         with self._lock:
@@ -50,5 +59,6 @@ class Resources:
 
     def close(self) -> None:
         self.cancel()
+        self._shared.clear()
         for pool in self.pools.values():
             pool.close()

@@ -137,7 +137,11 @@ class Executor:
     def pop(self) -> Iteration:
         """The oldest iteration, once it is done."""
         self.check_process()
-        self.in_flight[0].wait()
+        if not self.in_flight[0].done.is_open():
+            self.in_flight[0].wait()
+        elif not self._planners.is_open():
+            # A caller that is busy in Python gives the GIL up only every 5 ms, which would starve the planners.
+            self._planners.wait(_PLANNING_SECONDS)
         self._check_open()
         return self.in_flight.popleft()
 
@@ -147,13 +151,7 @@ class Executor:
             self.fill()
             iteration = self.pop()
             self.fill()
-            self.yield_to_planners()
             return iteration.result()
-
-    def yield_to_planners(self) -> None:
-        """A caller that is busy in Python gives the GIL up only every 5 ms, which would starve the planners."""
-        if not self._planners.is_open():
-            self._planners.wait(_PLANNING_SECONDS)
 
     def discard(self) -> None:
         """Drops the batches in flight, errors included, once they have ended. Operators are not rewound."""

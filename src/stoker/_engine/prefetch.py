@@ -74,7 +74,6 @@ class Prefetcher:
         iteration = executor.pop()
         _, indices, following, keys = iteration.context
         self._fill(following, steps_ahead=1)
-        executor.yield_to_planners()
         try:
             batches = iter(iteration.result())
         except Exception:  # the loop's own calls will meet the error again, each at its line

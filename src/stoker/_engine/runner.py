@@ -74,7 +74,6 @@ class Runner:
             self.consumed = iteration.context
             if not self._is_paced:
                 self._launch()
-            executor.yield_to_planners()
             return iteration.result()
 
     def reset(self) -> None:

@@ -69,8 +69,8 @@ class Call:
         if name in self.per_sample:
             values = self._per_sample_values(name)
         else:
-            constant = np.array(getattr(self.node.operator, name), self._argument_type(name), ndmin=1)
-            values = constant[None].repeat(self.batch_size, axis=0)
+            constant = np.array(getattr(self.node.operator, name), self._argument_type(name), ndmin=2)
+            values = constant.repeat(self.batch_size, axis=0)
         if length is None or values.shape[1] == length:
             return values
         if values.shape[1] == 1:
@@ -128,7 +128,7 @@ def describe_sample(index: int, source: str) -> str:
 
 def require(holds: np.ndarray, rule: str, values: np.ndarray | Sequence[Any], sources: Sources | None = None) -> None:
     """Raises for the first sample where `holds` (N, ...) is not all true, showing its entry in `values`."""
-    if not holds.all():
+    if np.count_nonzero(holds) != holds.size:  # several times quicker than all()
         index = int(holds.reshape(len(holds), -1).all(axis=1).argmin())
         found = np.squeeze(values[index]).tolist()
         raise ValueError(f"{rule}, but {describe_sample(index, sources(index) if sources else '')} has {found}.")

@@ -49,6 +49,11 @@ def test_the_devices_agree(data, graph):
     files = [data, *jpegs.damaged_copies(data, 35 if len(data) > 30_000 else 140, seed=len(data))]
     with environment(STOKER_MAX_IMAGE_PIXELS=1 << 18):
         (causes, images), (gpu_causes, gpu_images) = (outcomes(graph, files, device) for device in ("cpu", "gpu"))
+        with environment(STOKER_INSTRUCTION_SET="portable"):  # libjpeg-turbo alone
+            reference_causes, reference_images = outcomes(graph, files, "cpu")
+    if graph is whole:  # for a crop, libjpeg-turbo may look a little further
+        assert causes == reference_causes
+        assert_close(images, reference_images)
     assert gpu_causes == causes
     assert_close(gpu_images, images)
     assert 0 not in causes

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import jpegs
 from support.check import assert_close
-from support.pipelines import Data, feed, run
+from support.pipelines import Data, environment, feed, run
 
 import stoker
 from stoker import _native, fn
@@ -51,7 +51,8 @@ def test_a_cropped_decode_is_a_crop_of_the_whole(device, color):
     for sampling in jpegs.SAMPLINGS[:3]:
         files.append(jpegs.encode(jpegs.picture(90, 70), progressive=True, subsampling=sampling))
     options = {"output_type": getattr(stoker.types, color)}
-    (images,) = run(lambda api, data: api.fn.decoders.image(data, **options), files)
+    with environment(STOKER_INSTRUCTION_SET="portable"):  # libjpeg-turbo alone
+        (images,) = run(lambda api, data: api.fn.decoders.image(data, **options), files)
 
     rng, repeats = np.random.default_rng(0), 12 if color == "RGB" else 2
     starts, ends, expected = [], [], []
@@ -64,7 +65,9 @@ def test_a_cropped_decode_is_a_crop_of_the_whole(device, color):
     def sliced(api, data, start, end):
         return api.fn.decoders.image_slice(data, start=start, end=end, device=api.decoder_device, **options)
 
-    assert_close(run(sliced, files * repeats, starts, ends, device=device), [Data(expected, "HWC")])
+    for instruction_set in ("portable", "avx2") if device == "cpu" else ("avx2",):
+        with environment(STOKER_INSTRUCTION_SET=instruction_set):
+            assert_close(run(sliced, files * repeats, starts, ends, device=device), [Data(expected, "HWC")])
 
 
 @pytest.mark.gpu

@@ -3,6 +3,7 @@
 It shows wrong logic. It cannot show wrong stream ordering, races between blocks, or host code that reads device memory.
 """
 
+import contextlib
 import ctypes
 import hashlib
 import os
@@ -78,6 +79,9 @@ class EmulatedGpu:
 
     def kernel(self, source, name):
         return address_of(getattr(module(source), name))
+
+    def current(self):
+        return contextlib.nullcontext()
 
     def fence(self):
         return 1

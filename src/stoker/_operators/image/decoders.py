@@ -12,6 +12,7 @@ from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.image.color_space import convert_colors, full_scale, to_wide_ycbcr
+from stoker._operators.image.decoder_cache import DecoderCache
 from stoker._operators.image.encoded import EncodedImages
 from stoker._operators.image.view import MAX_CHANNELS, ImageView
 from stoker._operators.image.windows import CropWindow, RandomWindow, Window, require_inside
@@ -109,11 +110,24 @@ class Image(Decoder, name="decoders.image"):
     or a crop follows, only the part that it reads is decoded.
     """
 
-    cache_size = Arg(int, 0, "Megabytes of decoded images to keep. Only 0 is supported.", choices=(0,))
-    cache_type = hint(str, "", "there is no cache")
-    cache_threshold = hint(int, 0, "there is no cache")
-    cache_batch_copy = hint(bool, True, "there is no cache")
-    cache_debug = hint(bool, False, "there is no cache")
+    cache_size = Arg(int, 0, "Megabytes of decoded images to keep, by file name, for later epochs.", minimum=0)
+    cache_type = Arg(
+        str,
+        "",
+        'Which images are kept: those that come first ("threshold", or ""), or, from the second epoch, the "largest".',
+        choices=("", "threshold", "largest"),
+    )
+    cache_threshold = Arg(int, 0, "Images of at most this many bytes are not kept.", minimum=0)
+    cache_debug = Arg(bool, False, "Prints each batch's cache hits.")
+    cache_batch_copy = hint(bool, True, "cached images are read where they are")
+
+    def execute(self, call: Call, *inputs: Batch) -> Any:
+        decode, (files,) = super().execute, inputs
+        if not self.cache_size or files.ndim != 1:
+            return decode(call, files)
+        options = (self.cache_size << 20, self.cache_threshold, self.cache_type == "largest", self.cache_debug)
+        cache = call.lane.resources.shared(self, lambda: DecoderCache(call, *options))
+        return cache.fetch(call, files, lambda missing: call.concrete(decode(call, missing)))
 
 
 class ImageCrop(Decoder, CropWindow, name="decoders.image_crop"):

@@ -10,8 +10,10 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
 from stoker._device.lane import Lane
 from stoker._device.transfer import addresses_on_gpu
-from stoker._graph.call import Call
+from stoker._graph.call import Call, describe_sample
+from stoker._operators.image.decoder_log import BATCHES, FALLBACKS, FILES, log
 from stoker._operators.image.jpeg import KERNELS
+from stoker._operators.image.jpeg.engines import decode_on_engines
 
 T = TypeVar("T")
 
@@ -64,6 +66,8 @@ class EncodedImages:
         for index, pixels in self.decoded.items():
             self.shapes[index] = pixels.shape
             self._native.supply(index, pixels, *pixels.shape)
+        log(BATCHES, lambda: f"a batch of {len(self._files)} file(s), {len(self._others)} of them not 8-bit JPEG")
+        log(FILES, self._describe_files)
 
     def _through_codecs(self, function: Callable[[np.ndarray], T], indices: list[int], verb: str) -> dict[int, T]:
         def attempt(index: int) -> Any:
@@ -90,6 +94,8 @@ class EncodedImages:
 
     def _decode_for_gpu(self, lane: Lane, jobs: Any) -> None:
         assert lane.gpu is not None
+        if share := _settings.JPEG_ENGINE_SHARE.get():
+            self._decode_on_engines(lane, share)
         decoder = _native.DeviceDecoder(self._native, jobs)
         files, kernels = self._files.addresses[:0], []
         if decoder.for_kernels:
@@ -100,5 +106,25 @@ class EncodedImages:
         def count_fallbacks() -> None:
             count("images_decoded_on_gpu", decoder.for_kernels - decoder.redone)
             count("images_decoded_on_cpu", decoder.for_cpu + decoder.redone)
+            if decoder.for_cpu or decoder.redone:
+                log(
+                    FALLBACKS,
+                    lambda: (
+                        f"the CPU decoded {decoder.for_cpu} file(s) that are not sequential JPEG, and {decoder.redone} that seemed damaged"
+                    ),
+                )
 
         lane.check_later(count_fallbacks)
+
+    def _decode_on_engines(self, lane: Lane, share: float) -> None:
+        places = np.array(self._native.suit_engines()[: round(share * len(self._files))], np.int64)
+        as_bgr = self._color == DALIImageType.BGR
+        if len(places) and (images := decode_on_engines(lane, self._files.select(places), self.shapes[places], as_bgr)):
+            self._native.supply_on_gpu(places, images.addresses, images.shapes[:, 1])
+            lane.resources.count("images_decoded_on_engines", len(places))
+
+    def _describe_files(self) -> str:
+        return "; ".join(
+            f"{describe_sample(i, self._files.source(i))} is {tuple(shape)}"
+            for i, shape in enumerate(self.shapes.tolist())
+        )

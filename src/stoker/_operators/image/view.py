@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._data.batch import Batch, Sources
-from stoker._data.dtypes import DALIDataType, DALIInterpType
+from stoker._data.dtypes import DALIDataType
 from stoker._graph.call import Call, Deferred
 from stoker._operators.tensor.gather import Normalization
 

@@ -1,0 +1,13 @@
+"""What the image decoders say on standard error. DALI_NVIMGCODEC_LOG_LEVEL sets how much."""
+
+import sys
+from collections.abc import Callable
+
+from stoker import _settings
+
+WARNING, FALLBACKS, BATCHES, FILES = 2, 3, 4, 5
+
+
+def log(level: int, describe: Callable[[], str]) -> None:
+    if level <= _settings.DECODER_LOG_LEVEL.get():
+        print(f"stoker decoder: {describe()}", file=sys.stderr)
