@@ -124,6 +124,26 @@ def test_a_loop_that_consumes_nothing_stays_small():
     assert total.item() == 2000
 
 
+def test_results_that_are_kept_unread_let_go_of_their_inputs(pixels, graphs):
+    results, inputs = [], []
+    for step in range(300):
+        image = ndd.tensor(pixels + np.uint8(step % 5), layout="HWC")
+        inputs.append(weakref.ref(image._value))
+        results.append(ndd.crop_mirror_normalize(ndd.flip(ndd.crop(image, crop=[6, 8]))))
+    assert sum(value() is not None for value in inputs) < 50
+    assert [np.array(result)[0, 0, -1] for result in results] == [step % 5 for step in range(300)]
+    assert {tuple(map(len, graph.fused_chains())) for graph in graphs} == {(3,)}
+
+
+def test_a_failure_that_waited_long_is_raised_only_for_its_own_result(pixels):
+    with pytest.raises(InvalidValue, match=rf"ndd.crop \(test_laziness.py:{this_line() + 1}\)"), ndd.EvalContext():
+        failing = ndd.crop(pixels, crop=[50, 50])
+        others = [(ndd.tensor(step) + 1).item() for step in range(300)]
+    assert others == list(range(1, 301))
+    with pytest.raises(InvalidValue, match=r"ndd\.crop"):
+        failing.evaluate()
+
+
 def test_draws_are_fixed_at_the_call():
     def draws(order):
         ndd.random.set_seed(3)

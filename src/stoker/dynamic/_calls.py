@@ -47,7 +47,7 @@ def submit(invocation: Invocation, keys: KeyStream | None = None) -> list[Value]
     if THREAD.modes[-1] in SYNC_MODES or is_impure:
         run(invocation, pool)
     else:
-        context._pending.add(invocation)
+        context._pending.add(invocation, pool)
     return values
 
 

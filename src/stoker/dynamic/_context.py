@@ -8,8 +8,9 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from stoker import _settings
+from stoker._engine.backlog import Backlog
 from stoker._engine.capture import Capture
-from stoker._engine.recording import PendingCalls, run
+from stoker._engine.recording import run
 from stoker._engine.workers import Workers
 from stoker._graph.arguments import Arg
 from stoker._graph.node import CallSite
@@ -108,7 +109,7 @@ class EvalContext:
         self._stream = _streams.stream(stream=cuda_stream, device_id=device_id)
         device_id = self._stream.device_id if self._stream else device_id
         self._device = None if device_id is None else Device("gpu", device_id)
-        self._pending = PendingCalls()
+        self._pending = Backlog()
         self._checkpoint: Checkpoint | None = None
 
     @staticmethod
