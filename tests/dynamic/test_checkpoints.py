@@ -153,3 +153,30 @@ for _ in range(2):
     checkpoint.register(resumed)
     expected()
     assert resumed() == expected()
+
+
+def test_the_states_of_other_objects_come_back_as_they_were_or_are_refused():
+    class Counter:
+        def __init__(self, state):
+            self.state = state
+
+        def get_state(self):
+            return self.state
+
+        def set_state(self, state):
+            self.state = state
+
+    def round_trip(saved):
+        checkpoint, restored = ndd.checkpoint.Checkpoint(), Counter(None)
+        checkpoint.register(Counter(saved), "own")
+        checkpoint.collect()
+        checkpoint.deserialize(checkpoint.serialize())
+        checkpoint.register(restored, "own")
+        return restored.state
+
+    for state in ("text", 3, {"epoch": 2, "seen": [0.5, None]}):
+        assert round_trip(state) == state
+    assert round_trip(Path("a")) == "a"
+    for state in (np.random.RandomState(0).get_state(), np.arange(3), b"\xff", {1: 2}, object()):
+        with pytest.raises(InvalidType, match="The state of 'own'"):
+            round_trip(state)

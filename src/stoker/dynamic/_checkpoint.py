@@ -1,5 +1,6 @@
 """The `Checkpoint` class."""
 
+import json
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -119,7 +120,10 @@ class Checkpoint:
         """The stored states, as JSON."""
         if not self._saved:
             raise StokerError("The checkpoint is empty. Register readers and RNGs, and call collect first.")
-        states = {name: {"state": str(saved.state), "type": saved.type_name} for name, saved in self._saved.items()}
+        states = {
+            name: {"state": _for_json(name, saved.state), "type": saved.type_name}
+            for name, saved in self._saved.items()
+        }
         return envelope.dumps(_KIND, states)
 
     def deserialize(self, data: str | bytes) -> None:
@@ -162,3 +166,17 @@ class Checkpoint:
 
 def _type_name(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def _for_json(name: str, state: Any) -> Any:
+    """Refuses now what could not be restored later."""
+    with suppress(TypeError, ValueError):
+        if json.loads(json.dumps(state)) == state:
+            return state
+    is_array = isinstance(state, bytes | bytearray) or hasattr(state, "shape")
+    if type(state).__str__ is not object.__str__ and not is_array:  # it has a text form of its own
+        return str(state)
+    raise InvalidType(
+        f"The state of {name!r} is a {type(state).__name__} that JSON would not give back as it is. "
+        "Let get_state give strings, numbers, lists and dictionaries, or save this object separately."
+    )
