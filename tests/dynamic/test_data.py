@@ -1,11 +1,13 @@
 """Tensors and batches: what they share, what they copy, and what they refuse."""
 
 import copy
+import operator
 import pickle
 
 import numpy as np
 import pytest
 import torch
+from support.programs import run_python
 
 import stoker.dynamic as ndd
 from stoker import tensors, types
@@ -101,6 +103,25 @@ def test_the_device_follows_the_inputs(pixels):
     assert np.array(ndd.as_batch([on_gpu, pixels[:2]]).cpu().tensors[1]).tolist() == pixels[:2].tolist()
 
 
+def test_an_array_on_the_left_of_a_gpu_tensor():
+    left, right = np.array([7, 2], np.int32), np.array([2, 2], np.int32)
+    for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "xor", "lshift", "lt", "ge", "ne"):
+        function = getattr(operator, name)
+        result = function(left, ndd.tensor(right, device="gpu"))
+        assert (result.device, np.array(result.cpu()).tolist()) == (ndd.Device("gpu"), function(left, right).tolist())
+    with pytest.raises(InvalidType, match=r"\.cpu\(\)"):
+        np.sum(ndd.tensor(right, device="gpu"))
+
+
+def test_lists_of_numbers_settle_on_a_type_that_loses_nothing():
+    found = [ndd.batch(samples) for samples in ([[], [1]], [[1, 2], [2.5]], [[1], [2**40]], [np.ones(1, "u1"), []])]
+    assert [batch.dtype for batch in found] == [ndd.int32, ndd.float32, ndd.int64, ndd.uint8]
+    assert found[1].torch(pad=True).tolist() == [[1, 2], [2.5, 0]]
+    assert np.array(ndd.tensor([(1, 2), (3,)], pad=True)).tolist() == [[1, 2], [3, 0]]
+    with pytest.raises(InvalidValue, match=r"sample 1 is FLOAT.*'dtype'"):
+        ndd.batch([np.ones(1, "i4"), [0.5]])
+
+
 def test_a_strided_cuda_array(pixels):
     on_gpu = ndd.tensor(pixels[0], device="gpu")
 
@@ -130,9 +151,27 @@ def test_a_strided_cuda_array(pixels):
         (lambda: ndd.flip(ndd.batch([1]), batch_size=2), InvalidValue, "batch sizes of 2 and 1"),
         (lambda: ndd.flip(1, vertical=ndd.tensor(1).gpu()), InvalidValue, "'vertical' is on the GPU"),
         (lambda: ndd.random.normal(seed=1), InvalidType, "rng="),
+        (lambda: ndd.tensor([1], layout=1), InvalidType, "'layout' must be a string"),
+        (lambda: ndd.EvalContext(thread_pool=2), InvalidType, "must be an ndd.ThreadPool"),
+        (lambda: ndd.readers.File(files=["a"]).next_epoch(2, True), InvalidType, "must be an ndd.EvalContext"),
         (lambda: ndd.set_num_threads(0), InvalidValue, "at least 1"),
     ],
 )
 def test_mistakes(mistake, error, message):
     with pytest.raises(error, match=message):
         mistake()
+
+
+def test_a_program_with_streams_runs_with_no_gpu():
+    program = """
+import stoker.dynamic as ndd
+stream = ndd.stream()
+ndd.set_current_stream(stream)
+with ndd.EvalContext(cuda_stream=stream) as context:
+    result = ndd.tensor([1, 2], device="gpu") * 2
+context.cuda_stream.synchronize()
+ndd.get_current_stream().synchronize()
+print(result[1].item())
+"""
+    result = run_python("-c", program, CUDA_VISIBLE_DEVICES="", STOKER_REQUIRE_GPU="0")
+    assert (result.stdout, result.stderr.count("No GPU can be used")) == ("4\n", 1)

@@ -16,7 +16,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.node import CallSite
 from stoker.dynamic import _streams
 from stoker.dynamic._device import Device, current_gpu
-from stoker.errors import InvalidValue
+from stoker.errors import InvalidType, InvalidValue
 
 if TYPE_CHECKING:
     from stoker.dynamic.checkpoint import Checkpoint
@@ -105,6 +105,8 @@ class EvalContext:
     ) -> None:
         if num_threads is not None and thread_pool is not None:
             raise InvalidValue("'num_threads' and 'thread_pool' cannot be used together. Give only one of them.")
+        if not isinstance(thread_pool, ThreadPool | None):
+            raise InvalidType(f"'thread_pool' must be an ndd.ThreadPool, not {thread_pool!r:.60}. Try 'num_threads'.")
         self._pool = thread_pool if num_threads is None else ThreadPool(num_threads)
         self._stream = _streams.stream(stream=cuda_stream, device_id=device_id)
         device_id = self._stream.device_id if self._stream else device_id

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stoker._data.batch import Batch as Samples
-from stoker._data.dtypes import DALIDataType
+from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._engine.exposure import copy_of
 from stoker._engine.recording import Value
 from stoker._graph.node import CallSite
@@ -22,6 +22,9 @@ from stoker.tensors import TensorListCPU, TensorListGPU
 from stoker.tensors._base import BatchView
 
 D = TypeVar("D", bound="_base.Data")
+
+_LISTS = (list, tuple)
+_UNTYPED = (int, float, bool, *_LISTS)
 
 
 def tensor(
@@ -154,7 +157,9 @@ def _wrapped(data: Any, dtype: DALIDataType | None, pad: bool = False) -> _base.
 
 def _holds_tensors(items: list[Any] | tuple[Any, ...], pad: bool) -> bool:
     kinds = set(map(type, items))
-    return any(hasattr(kind, "__dlpack__") or issubclass(kind, _base.Data) or (pad and kind is list) for kind in kinds)
+    return any(
+        hasattr(kind, "__dlpack__") or issubclass(kind, _base.Data) or (pad and kind in _LISTS) for kind in kinds
+    )
 
 
 def _as_samples(data: _base.Data) -> Value:
@@ -182,6 +187,8 @@ def _gathered(items: list[Any], dtype: DALIDataType | None, device: DeviceLike, 
     if any(map(is_batch, items)):
         raise TypeError("a batch cannot hold batches. Pass their samples, as in [*first, *second].")
     tensors = [_wrapped(item, dtype) for item in items]
+    if dtype is None and any(type(item) in _UNTYPED for item in items):
+        tensors = _with_one_type(items, tensors)
     gpu = gpu_number(device, tensors[0]._value.gpu)
     if len({data._value.gpu for data in tensors}) > 1:
         tensors = [data.cpu() if gpu is None else data.gpu(gpu) for data in tensors]
@@ -194,6 +201,8 @@ def _gathered(items: list[Any], dtype: DALIDataType | None, device: DeviceLike, 
             raise ValueError(
                 "the samples of a batch must share a type, a number of dimensions and a layout, but sample 0 is "
                 f"{_describe(first)} and sample {index} is {_describe(part)}."
+                + " Give 'dtype' to convert them."
+                * (part.dtype != first.dtype)
             )
     addresses = np.concatenate([part.addresses for part in parts])
     shapes = np.concatenate([part.shapes for part in parts])
@@ -205,6 +214,25 @@ def _gathered(items: list[Any], dtype: DALIDataType | None, device: DeviceLike, 
     return _batch.Batch._of(Value(samples, len(parts), tensors[0]._value.gpu, memories))
 
 
+def _with_one_type(items: list[Any], tensors: list[_base.Data]) -> list[_base.Data]:
+    """Python's numbers take the type of the arrays among the items, or else the widest that any of them needs."""
+    parts = [data._computed() for data in tensors]
+    if len({part.dtype for part in parts}) == 1:
+        return tensors
+
+    def kind(part: Samples) -> int:
+        return {"b": 0, "i": 1, "u": 1}.get(numpy_dtype(part.dtype).kind, 2)
+
+    typed = [part for item, part in zip(items, parts, strict=True) if type(item) not in _UNTYPED]
+    chosen = max(typed or parts, key=lambda part: (part.volumes[0] > 0, kind(part), part.itemsize))
+    return [
+        _wrapped(item, chosen.dtype)
+        if type(item) in _UNTYPED and (kind(part) <= kind(chosen) or not part.volumes[0])
+        else data
+        for item, data, part in zip(items, tensors, parts, strict=True)
+    ]
+
+
 def _describe(part: Samples) -> str:
     return f"{part.dtype.name} {tuple(part.shapes[0].tolist())} {part.layout}".rstrip()
 
@@ -214,6 +242,8 @@ def _adjusted(
 ) -> D:
     """The result shares no memory with `unshared`."""
     if layout is not None and layout != (data.layout or ""):
+        if not isinstance(layout, str):
+            raise TypeError(f"'layout' must be a string such as 'HWC', not {layout!r:.60}.")
         if layout and len(layout) != data.ndim:
             raise ValueError(f"the layout {layout!r} does not fit {data.ndim} dimensions.")
         data = data._of(data._value.view(data._computed().replace(layout=layout)))

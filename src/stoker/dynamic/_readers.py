@@ -90,6 +90,8 @@ class Reader:
             warnings.warn("'compile' is an old name for 'capture'.", DeprecationWarning, stacklevel=2)
         with _convert.Blamed("next_epoch"):
             size = _size(batch_size) or self._batch_size
+            if not isinstance(ctx, EvalContext | None):
+                raise TypeError(f"'ctx' must be an ndd.EvalContext, not {ctx!r:.60}. Pass the others by name.")
             if (capture or compile) and size is None:
                 raise ValueError("capture=True works on batches. Give 'batch_size'.")
         if self._taken and not self._resumes:

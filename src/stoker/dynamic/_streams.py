@@ -9,7 +9,7 @@ from typing import Any
 from stoker._device import driver
 from stoker._device.export import stream_handle
 from stoker.dynamic._device import current_gpu
-from stoker.errors import InvalidType, InvalidValue, StokerError
+from stoker.errors import InvalidType, InvalidValue
 
 
 class Stream:
@@ -23,9 +23,9 @@ class Stream:
             raise InvalidValue(f"The stream is on GPU {found}, but device_id is {device_id}. Leave device_id out.")
         self._device_id = next(number for number in (found, device_id, current_gpu()) if number is not None)
         if stream is Stream.create_new:
-            if reason := driver.why_no_gpu():
-                raise StokerError(f"A CUDA stream needs a GPU: {reason}.")
-            gpu = driver.get_gpu(self._device_id)
+            if (gpu := driver.find_gpu(self._device_id)) is None:  # the CPU stands in, and never has work queued
+                self._handle = 0
+                return
             self._owner, self._handle, event = gpu.open_stream()
             weakref.finalize(self, gpu.close_stream, self._handle, event).atexit = False
             return
@@ -44,7 +44,8 @@ class Stream:
 
     def synchronize(self) -> None:
         """Waits for the work that is queued on it."""
-        driver.get_gpu(self._device_id).synchronize(self._handle)
+        if (gpu := driver.find_gpu(self._device_id)) is not None:
+            gpu.synchronize(self._handle)
 
     def __cuda_stream__(self) -> tuple[int, int]:
         return 0, self._handle
@@ -91,7 +92,7 @@ def set_current_stream(cuda_stream: Any, /) -> None:
 
 
 def get_current_stream() -> Stream | None:
-    """This thread's stream for the current GPU, made if none was chosen. None if there is no GPU."""
+    """This thread's stream for the current GPU, made if none was chosen. With no GPU, none is made."""
     return stream_for(current_gpu())
 
 

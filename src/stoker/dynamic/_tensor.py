@@ -20,6 +20,28 @@ from stoker.dynamic._device import DeviceLike
 from stoker.errors import InvalidType, InvalidValue
 from stoker.tensors import TensorCPU, TensorGPU
 
+_OPERATORS = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+    np.floor_divide: operator.floordiv,
+    np.remainder: operator.mod,
+    np.power: operator.pow,
+    np.bitwise_and: operator.and_,
+    np.bitwise_or: operator.or_,
+    np.bitwise_xor: operator.xor,
+    np.left_shift: operator.lshift,
+    np.right_shift: operator.rshift,
+    np.less: operator.lt,
+    np.less_equal: operator.le,
+    np.greater: operator.gt,
+    np.greater_equal: operator.ge,
+    np.equal: operator.eq,
+    np.not_equal: operator.ne,
+}
+"""What NumPy calls for each of Python's operators when an array is on its left."""
+
 
 class Tensor(Data):
     """An array on the CPU or a GPU, which may not be computed yet. Make one with `ndd.tensor` or `ndd.as_tensor`."""
@@ -91,6 +113,16 @@ class Tensor(Data):
             raise InvalidType("This tensor is on the GPU. Call .cpu() before handing it to NumPy.")
         return np.array((batch if copy else expose(self._value, workers())).sample(0), dtype=dtype, copy=copy)
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:  # type: ignore[override]
+        """NumPy takes a CPU tensor as an array. It cannot read a GPU's, so `array * tensor` is then our own work."""
+        if self._value.gpu is not None and method == "__call__" and ufunc in _OPERATORS and not options:
+            return _OPERATORS[ufunc](*map(_convert.as_tensor, inputs))
+        if "out" in options:
+            options["out"] = tuple(map(_for_numpy, options["out"]))
+        if "where" in options:
+            options["where"] = _for_numpy(options["where"])
+        return getattr(ufunc, method)(*map(_for_numpy, inputs), **options)
+
     def __dlpack_device__(self) -> tuple[int, int]:
         return dlpack.device_of(self._computed().gpu)
 
@@ -110,3 +142,7 @@ class Tensor(Data):
     def _exported(self) -> TensorCPU | TensorGPU:
         batch = expose(self._value, workers())
         return TensorCPU._wrap(batch) if batch.gpu is None else TensorGPU._wrap(batch)
+
+
+def _for_numpy(value: Any) -> Any:
+    return np.asarray(value) if isinstance(value, Tensor) else value
