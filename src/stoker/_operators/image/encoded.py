@@ -107,12 +107,8 @@ class EncodedImages:
             count("images_decoded_on_gpu", decoder.for_kernels - decoder.redone)
             count("images_decoded_on_cpu", decoder.for_cpu + decoder.redone)
             if decoder.for_cpu or decoder.redone:
-                log(
-                    FALLBACKS,
-                    lambda: (
-                        f"the CPU decoded {decoder.for_cpu} file(s) that are not sequential JPEG, and {decoder.redone} that seemed damaged"
-                    ),
-                )
+                unsuited = f"{decoder.for_cpu} file(s) that are not sequential JPEG"
+                log(FALLBACKS, lambda: f"the CPU decoded {unsuited}, and {decoder.redone} that seemed damaged")
 
         lane.check_later(count_fallbacks)
 
