@@ -197,3 +197,45 @@ def test_tracebacks_keep_the_users_lines(tmp_path):
         define(runpy.run_path(str(path))["program"])
     frame = traceback.extract_tb(caught_error.tb)[-1]
     assert (frame.filename, frame.name, frame.lineno, frame.line) == (str(path), "program", 4, "x = {}['missing']")
+
+
+def test_a_library_can_pass_a_node_to_code_that_branches_but_cannot_branch_itself(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "chaining.py").write_text(
+        "def chain(steps, sample):\n    for step in steps:\n        sample = step(sample)\n    return sample\n"
+        "def negate(x, k):\n    return -x if k else x\n"
+    )
+    monkeypatch.syspath_prepend(folder)
+    library = __import__("chaining")
+
+    def step(sample):
+        if sample["k"]:
+            sample["x"] = sample["x"] * 2
+        return sample
+
+    (doubled,) = define(lambda x, k: library.chain([step, step], {"x": x, "k": k})["x"]).run()
+    assert [doubled.at(0).tolist(), doubled.at(1).tolist()] == [[1, 2], [12]]
+    with pytest.raises(TypeError, match="no truth value"):
+        define(library.negate)
+
+
+def test_torch_modules_can_branch():
+    torch = pytest.importorskip("torch")
+
+    class Double(torch.nn.Module):
+        def forward(self, x):
+            if x[0] > 1:
+                x = x * 2
+            return x
+
+    (doubled,) = define(lambda x, k: torch.nn.Sequential(Double(), Double())(x)).run()
+    assert [doubled.at(0).tolist(), doubled.at(1).tolist()] == [[1, 2], [12]]
+
+    class Logged(torch.nn.Module):
+        def forward(self, x):
+            seen.append(x)
+            return x
+
+    seen, logged = [], Logged()
+    with pytest.raises(ValueError, match="seen"):
+        define(lambda x, k: logged(x) if k else x)

@@ -32,19 +32,20 @@ _EXITS = {
 _MOST_COPIES = 5  # each doubles the code that follows an early return
 
 
-def rewrite(node: Definition) -> Definition:
+def rewrite(node: Definition, calls_only: bool = False) -> Definition:
     """Drops decorators, defaults and annotations, which have already been evaluated."""
     arguments = node.args
     arguments.defaults, arguments.kw_defaults = [], [None] * len(arguments.kwonlyargs)
     for parameter in ast.walk(arguments):
         if isinstance(parameter, ast.arg):
             parameter.annotation = None
-    rewriter = _Rewriter(next((first.arg for first in (*arguments.posonlyargs, *arguments.args)), None))
+    first_parameter = next((first.arg for first in (*arguments.posonlyargs, *arguments.args)), None)
+    rewriter = (_CallRewriter if calls_only else _Rewriter)(first_parameter)
     if isinstance(node, ast.Lambda):
         node.body = rewriter.visit(node.body)
     else:
         node.decorator_list, node.returns = [], None
-        if _gather_returns(node.body, _MOST_COPIES):
+        if not calls_only and _gather_returns(node.body, _MOST_COPIES):
             node.body.append(ast.copy_location(ast.Return(_load(RESULT)), node.body[-1]))
         rewriter.generic_visit(node)
     return node
@@ -151,10 +152,9 @@ def _start_of(place: ast.expr) -> dict[str, Any]:
     return {"lineno": line, "end_lineno": line, "col_offset": column, "end_col_offset": column}
 
 
-class _Rewriter(ast.NodeTransformer):
+class _CallRewriter(ast.NodeTransformer):
     def __init__(self, first_parameter: str | None) -> None:
         self._first_parameter = first_parameter
-        self._count = 0
 
     def visit(self, node: ast.AST) -> Any:
         return node if isinstance(node, _SCOPES) else super().visit(node)
@@ -165,6 +165,10 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         node.func = _call(RUNTIME, "convert", node.func, node.func)
         return node
+
+
+class _Rewriter(_CallRewriter):
+    _count = 0
 
     def visit_If(self, node: ast.If) -> list[ast.stmt]:
         self._count += 1

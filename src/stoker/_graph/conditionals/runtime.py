@@ -12,7 +12,7 @@ from stoker._graph.conditionals.merging import Merger, Unmergeable
 from stoker._graph.conditionals.rewrite import PREFIX, RESULT
 from stoker._graph.conditionals.source import rewritten
 from stoker._graph.conditionals.state import Holder, find_holders, same_contents
-from stoker._graph.conditionals.user_code import is_user_code
+from stoker._graph.conditionals.user_code import is_third_party, is_user_code
 from stoker._graph.node import CallSite, Edge
 from stoker._graph.tracing import TRACES, DataNode, as_edge, internal_node, moved
 from stoker.errors import InvalidValue
@@ -67,8 +67,11 @@ def convert(target: Any) -> Any:
     """What to call in place of `target`."""
     kind = type(target)
     if kind is FunctionType:
-        skipped = _OPTED_OUT in vars(target) or not is_user_code(target)
-        return target if skipped else rewritten(target, sys.modules[__name__])
+        if _OPTED_OUT in vars(target):
+            return target
+        if is_user_code(target):
+            return rewritten(target, sys.modules[__name__])
+        return functools.partial(_call_library, target) if is_third_party(target) else target
     if kind is MethodType:
         return MethodType(convert(target.__func__), target.__self__)
     if kind is functools.partial and _OPTED_OUT not in vars(target):
@@ -78,10 +81,24 @@ def convert(target: Any) -> Any:
     if target is locals or target is vars:
         return lambda *of: target(*of) if of else _own_variables(sys._getframe(1).f_locals)
     call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
-    if type(call) is FunctionType and is_user_code(call):
+    if type(call) is FunctionType and (is_user_code(call) or is_third_party(call)):
         opted_out = hasattr(kind, _OPTED_OUT) or _OPTED_OUT in getattr(target, "__dict__", ())
         return target if opted_out else MethodType(convert(call), target)
     return target
+
+
+def _call_library(function: FunctionType, /, *args: Any, **kwargs: Any) -> Any:
+    """A library that is handed a node may pass it on to the user's code, as torch.nn.Module does to `forward`."""
+    if _holds_node([*args, *kwargs.values()], depth=3):
+        function = rewritten(function, sys.modules[__name__], calls_only=True)
+    return function(*args, **kwargs)
+
+
+def _holds_node(value: Any, depth: int) -> bool:
+    kind = type(value)
+    if depth and issubclass(kind, list | tuple | dict):
+        return any(_holds_node(item, depth - 1) for item in (value.values() if issubclass(kind, dict) else value))
+    return kind is DataNode
 
 
 def _own_variables(variables: dict[str, Any]) -> dict[str, Any]:

@@ -23,12 +23,12 @@ class _File(NamedTuple):
     codes: set[CodeType]  # what this text compiles to
 
 
-def rewritten(function: FunctionType, runtime: ModuleType) -> FunctionType:
+def rewritten(function: FunctionType, runtime: ModuleType, calls_only: bool = False) -> FunctionType:
     """The function itself if its source cannot be had. Otherwise a twin, with the same globals and closure."""
     code = function.__code__
     linecache.lazycache(code.co_filename, function.__globals__)
     was_imported = type(function.__globals__.get("__loader__")) is SourceFileLoader
-    new = _rewritten_code(code, code.co_filename, was_imported)
+    new = _rewritten_code(code, code.co_filename, was_imported, calls_only)
     if new is None:
         return function
     cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True)) | {RUNTIME: CellType(runtime)}
@@ -46,7 +46,7 @@ def nested_codes(code: CodeType) -> Iterator[CodeType]:
 
 
 @lru_cache(2048)
-def _rewritten_code(code: CodeType, filename: str, was_imported: bool) -> CodeType | None:
+def _rewritten_code(code: CodeType, filename: str, was_imported: bool, calls_only: bool) -> CodeType | None:
     if code.co_flags & _ASYNC:
         return None
     linecache.checkcache(filename)
@@ -59,7 +59,7 @@ def _rewritten_code(code: CodeType, filename: str, was_imported: bool) -> CodeTy
         if len(matches) != 1:
             return None
         node, owner = matches[0]
-        new = _compile(rewrite(copy.deepcopy(node)), owner, code)
+        new = _compile(rewrite(copy.deepcopy(node), calls_only), owner, code)
     file.codes.update(nested_codes(new))
     return new
 

@@ -17,7 +17,16 @@ from stoker._graph.tracing import TRACES
 
 _LONGEST_SEARCHED = 10_000  # a longer container is a data set's index, so only changes to itself are looked for
 _LARGEST_ARRAY = 1 << 20
-_CALLED_UNNAMED = ("__call__", "__getitem__", "__setitem__", "__getattr__", "__setattr__", "__iter__", "__iadd__")
+_CALLED_UNNAMED = (
+    "__call__",
+    "forward",
+    "__getitem__",
+    "__setitem__",
+    "__getattr__",
+    "__setattr__",
+    "__iter__",
+    "__iadd__",
+)
 _PLAIN = frozenset((type(None), bool, int, float, bytes))
 
 

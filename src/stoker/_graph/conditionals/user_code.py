@@ -1,4 +1,4 @@
-"""Telling the code that may branch on DataNodes from libraries, which are neither rewritten nor looked into."""
+"""Telling the code that may branch on DataNodes from libraries, whose conditions are left as they are."""
 
 import sys
 import sysconfig
@@ -24,6 +24,17 @@ def is_user_code(value: FunctionType | ModuleType | type) -> bool:
     return _is_user_module(str(namespace.get("__name__")), namespace.get("__file__"), len(sys.modules))
 
 
+def is_third_party(function: FunctionType) -> bool:
+    """True in installed packages other than stoker."""
+    package = str(function.__globals__.get("__name__")).partition(".")[0]
+    return package != _PACKAGE and _is_installed(function.__code__.co_filename)
+
+
+@cache
+def _is_installed(file: str) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(PurePath(file).parts)
+
+
 @cache
 def _is_user_module(name: str, file: str | None, modules_loaded: int) -> bool:
     """`modules_loaded` renews the answer after an import."""
@@ -32,7 +43,7 @@ def _is_user_module(name: str, file: str | None, modules_loaded: int) -> bool:
         return False
     if file is None:
         return package not in sys.stdlib_module_names
-    if {"site-packages", "dist-packages"}.isdisjoint(PurePath(file).parts):
+    if not _is_installed(file):
         return not PurePath(file).is_relative_to(_STANDARD_LIBRARY)
     return _imports_stoker(package, modules_loaded)
 
