@@ -1,7 +1,9 @@
 """Tensors and lists that the user makes, and the methods that change them in place."""
 
+import copy
 import ctypes
 import gc
+import pickle
 import sys
 
 import numpy as np
@@ -175,3 +177,29 @@ def test_torch_tensors_on_the_gpu_are_viewed():
 def test_what_cannot_be_is_refused(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+@DEVICES
+def test_a_deep_copy_has_memory_of_its_own(device):
+    original = tensor(ARRAY.copy(), "FHWC", device)
+    copied = copy.deepcopy(original)
+    assert copied.data_ptr() != original.data_ptr() == copy.copy(original).data_ptr()
+    del original
+    assert (values(copied), copied.layout()) == (ARRAY.tolist(), "FHWC")
+
+
+@pytest.mark.parametrize("samples", [[], [ARRAY[0], ARRAY[1, :, :1]], [np.float16(2), np.float16(3)]])
+def test_lists_are_pickled_by_value(samples):
+    original = TensorListCPU([np.array(sample) for sample in samples])
+    loaded = pickle.loads(pickle.dumps(original))
+    for sample in original:
+        np.asarray(sample)[...] = 0
+    assert (type(loaded), loaded.dtype) == (TensorListCPU, original.dtype)
+    assert values(loaded) == [sample.tolist() for sample in samples]
+
+
+def test_a_tensor_is_pickled_with_its_layout_and_only_on_the_cpu():
+    loaded = pickle.loads(pickle.dumps(tensor(ARRAY, "FHWC")))
+    assert (type(loaded), values(loaded), loaded.layout()) == (TensorCPU, ARRAY.tolist(), "FHWC")
+    with pytest.raises(InvalidType, match="as_cpu"):
+        pickle.dumps(tensor(ARRAY, device="gpu"))

@@ -2,10 +2,12 @@
 
 from typing import Any, Self
 
+import numpy as np
+
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.export import copy_out, mark_exported
-from stoker.errors import InvalidValue
+from stoker.errors import InvalidType, InvalidValue
 from stoker.tensors._sources import packed_copy
 
 
@@ -25,6 +27,21 @@ class BatchView:
 
     def _make_copy(self) -> Self:
         return self._wrap(packed_copy(self._batch))
+
+    def __copy__(self) -> Self:
+        return self._wrap(self._batch)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self._make_copy() if len(self._batch) else self.__copy__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By value: a batch's addresses mean nothing in another process."""
+        batch = self._batch
+        if isinstance(self, GpuView):
+            raise InvalidType(f"A {type(self).__name__} cannot be pickled. Call as_cpu() first.")
+        samples = [batch.sample(index) for index in range(len(batch))]
+        sources = [batch.source(index) for index in range(len(batch))]
+        return _unpickle, (type(self), samples, sources, batch.ndim, batch.dtype, batch.layout)
 
     @property
     def dtype(self) -> DALIDataType:
@@ -76,3 +93,12 @@ class GpuView(BatchView):
     @property
     def stream(self) -> None:
         """None: the data is complete, so any stream may use it."""
+
+
+def _unpickle(
+    kind: type[BatchView], samples: list[np.ndarray], sources: list[str], ndim: int, dtype: DALIDataType, layout: str
+) -> BatchView:
+    if not samples:
+        return kind._wrap(Batch(np.empty(0, np.int64), np.empty((0, ndim), np.int64), dtype, layout))
+    batch = packed_copy(Batch.from_samples(samples, layout))
+    return kind._wrap(batch.replace(dtype=dtype, sources=sources.__getitem__))
