@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import sys
+import warnings
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -47,6 +48,14 @@ class CallSite(NamedTuple):
         blamed = (kind or StokerError)(self.locate(str(error) if known else f"{type(error).__name__}: {error}"))
         blamed.__cause__ = error
         return blamed
+
+
+def warn(spelling: str, message: str, category: type[Warning] = UserWarning) -> None:
+    """Warns at the user's line, however deep in stoker the call is."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(CallSite.here(spelling).locate(message), category, stacklevel=level)
 
 
 @dataclass(eq=False, slots=True)

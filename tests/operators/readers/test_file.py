@@ -158,7 +158,7 @@ def test_what_is_not_a_file_is_refused_without_waiting(tmp_path, root):
         ({"files": []}, "'files' is empty"),
         ({"files": ["a"], "file_list": "b"}, "'files' and 'file_list' cannot be used together"),
         ({"files": ["a"], "labels": [1, 2]}, "2 'labels' for 1 'files'"),
-        ({"file_root": ".", "labels": [1]}, "1 'labels' for 0 'files'"),
+        ({"file_root": ".", "labels": [1]}, "'labels' goes with 'files'"),
         ({"files": ["a"], "labels": [2**31]}, "'labels' must fit in 32 bits"),
         ({"files": ["a"], "shard_id": 1}, "'shard_id' is 1"),
         ({"files": ["a"], "num_shards": 2}, "cannot fill 2 shards"),
@@ -176,3 +176,8 @@ def test_bad_arguments(arguments, message):
 def test_a_filter_with_nothing_to_filter_is_reported():
     with pytest.warns(UserWarning, match=r"test_file.py:\d+.*'file_filters' has no effect"):
         reader(files=["a.jpg"], file_filters="*.png")
+
+
+def test_a_seed_for_deals_that_are_not_made_warns():
+    with pytest.warns(UserWarning, match="'shuffle_after_epoch_seed' has no effect"):
+        fn.readers.file(files=["a"], shuffle_after_epoch_seed=3)

@@ -1,7 +1,6 @@
 """fn.readers.file and fn.io.file.read."""
 
 import os
-import warnings
 import zlib
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
-from stoker._graph.node import CallSite
+from stoker._graph.node import warn
 from stoker._graph.operator import Input, Operator
 from stoker._operators.readers.local_files import LocalFiles
 from stoker._operators.readers.reader import Reader
@@ -50,14 +49,15 @@ class File(Reader, name="readers.file"):
             raise ValueError("say where the files are, with 'file_root', 'file_list' or 'files'.")
         if self.files is not None and not self.files:
             raise ValueError("'files' is empty. Give at least one path.")
-        if self.labels is not None and len(self.labels) != len(self.files or ()):
-            raise ValueError(
-                f"there are {len(self.labels)} 'labels' for {len(self.files or ())} 'files'. Give one for each."
-            )
+        if self.labels is not None:
+            if self.files is None:
+                raise ValueError("'labels' goes with 'files'. Folders and file lists have labels of their own.")
+            if (count := len(self.labels)) != len(self.files):
+                raise ValueError(f"there are {count} 'labels' for {len(self.files)} 'files'. Give one for each.")
         filters = [name for name in ("file_filters", "dir_filters", "case_sensitive_filter") if getattr(self, name)]
         if filters and (self.file_list or self.files):
             message = f"'{filters[0]}' has no effect with 'file_list' or 'files': every path given is read."
-            warnings.warn(CallSite.here("fn.readers.file").locate(message), stacklevel=1)
+            warn("fn.readers.file", message)
 
     def open(self) -> int:
         if self.files is not None:

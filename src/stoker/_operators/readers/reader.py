@@ -12,6 +12,7 @@ from stoker._data.batch import Batch
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call
 from stoker._graph.graph import derive_key
+from stoker._graph.node import warn
 from stoker._graph.operator import RandomOperator
 from stoker._operators.readers.order import Cursor, SampleOrder
 from stoker._storage.paths import PathTable
@@ -66,6 +67,8 @@ class Reader(RandomOperator):
         for other in ("random_shuffle", "stick_to_shard"):
             if self.shuffle_after_epoch and getattr(self, other):
                 raise ValueError(f"'shuffle_after_epoch' and '{other}' cannot both be True. Keep one of them.")
+        if self.shuffle_after_epoch_seed and not self.shuffle_after_epoch:
+            warn(self.operator_name, "'shuffle_after_epoch_seed' has no effect without shuffle_after_epoch=True.")
 
     def prepare(self, key: int) -> None:
         self.cursor = Cursor()
