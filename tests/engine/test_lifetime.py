@@ -11,6 +11,7 @@ from support.image_files import save
 from support.photos import photo, train, write_photos
 from support.programs import run_python
 
+from stoker import Pipeline, fn, pipeline_def
 from stoker.errors import SampleError, StokerError
 
 DEVICES = pytest.mark.parametrize("device", ["cpu", "gpu"])
@@ -204,3 +205,31 @@ print("parent", os.waitstatus_to_exitcode(os.wait()[1]), pipe.run()[0].as_array(
 """
     result = run_python("-W", "ignore", "-c", program, photos, device)
     assert (result.stdout, result.stderr) == ("refused True\nchild True\nparent 7 True\n", "")
+
+
+@pytest.mark.parametrize("method", ["fork", "thread"])
+def test_a_parallel_source_leaves_no_shared_memory_behind(method):
+    @pipeline_def(batch_size=2, py_num_workers=2, py_start_method=method)
+    def count():
+        return fn.external_source(lambda info: np.full(5000, info.idx_in_epoch), batch=False, parallel=True)
+
+    gc.collect()
+    before = handles()
+    with count() as pipe:
+        kept = [pipe.run()[0] for _ in range(3)][-1]
+    assert kept.as_array()[:, -1].tolist() == [4, 5]
+    del kept
+    assert_released(before, [])
+
+
+def test_with_closes_a_subclass_too():
+    class Draws(Pipeline):
+        def define_graph(self):
+            with self:
+                return fn.random.uniform()
+
+    gc.collect()
+    before = handles()
+    with Draws(2, 2) as pipe:
+        assert len(pipe.run()[0]) == 2
+    assert_released(before, [])

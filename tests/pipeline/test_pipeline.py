@@ -118,3 +118,18 @@ def test_names_stay_text_in_a_dot_file(tmp_path, show_tensors):
     structure = re.sub(r'"(?:[^"\\\n]|\\.)*"', "", text)
     assert "evil" not in structure and '"' not in structure
     assert structure.count("->") == (6 if show_tensors else 3)
+
+
+def test_a_definition_may_go_on_in_a_second_block():
+    pipe = make(stoker, lambda fn: 1)
+    with pipe:
+        more = types.Constant(np.int32([2])) + 1
+    pipe.set_outputs(more)
+    assert values(pipe.run()) == [[[3], [3]]]
+
+
+def test_set_affinity_warns_at_the_callers_line_and_the_pipeline_runs():
+    with pytest.warns(UserWarning, match="set_affinity=True has no effect") as caught:
+        pipe = pipeline_def(lambda: 1, batch_size=2, set_affinity=True)()
+    assert caught[0].filename == __file__
+    assert pipe.set_affinity and values(pipe.run()) == [[1, 1]]

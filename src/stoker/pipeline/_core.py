@@ -62,7 +62,6 @@ class Core:
         if self.opened or self.closed:
             raise StokerError("The outputs cannot change once the pipeline is built. Define a new pipeline.")
         self.outputs = output_edges(outputs)
-        self.closes_on_exit = [False] * len(self.closes_on_exit)
 
     def trace(self) -> Graph:
         """The graph before any rewrite."""

@@ -39,6 +39,7 @@ class Options:
     exec_pipelined: bool
     prefetch_queue_depth: Any
     exec_async: bool
+    set_affinity: bool
     enable_memory_stats: bool
     enable_checkpointing: bool
     checkpoint: str | bytes | None

@@ -15,6 +15,7 @@ from stoker._data.batch import Batch
 from stoker._engine.checkpoint import write_atomically
 from stoker._engine.executor import Executor
 from stoker._engine.runner import Runner
+from stoker._graph.node import warn
 from stoker._graph.rewrites import optimize
 from stoker._graph.tracing import TRACES, DataNode
 from stoker.errors import InvalidType, InvalidValue, StokerError
@@ -52,7 +53,7 @@ class Pipeline(Properties):
             each. None allows anything.
 
     `bytes_per_sample`, `max_streams`, `default_cuda_stream_priority`, `exec_dynamic`, `experimental_exec_dynamic`,
-    `stream_policy` and `concurrency` tune DALI's executors, and have no effect.
+    `stream_policy` and `concurrency` tune DALI's executors, and have no effect. Nor has `set_affinity`, which warns.
     """
 
     def __init__(
@@ -84,7 +85,7 @@ class Pipeline(Properties):
         concurrency: Any = None,
     ) -> None:
         if set_affinity:
-            raise NotImplementedError("set_affinity=True is not supported. Pin the process with taskset instead.")
+            warn("Pipeline", "set_affinity=True has no effect. To choose the cores, start the process with taskset.")
         exec_dynamic = experimental_exec_dynamic if exec_dynamic is None else exec_dynamic
         given = locals()
         options = Options(**{field.name: given[field.name] for field in dataclasses.fields(Options) if field.init})
@@ -115,19 +116,22 @@ class Pipeline(Properties):
         TRACES.stack.pop()
 
     def __enter__(self) -> Self:
-        """A block on a new pipeline defines it. A block on one that has its outputs closes it at the end."""
-        self._pipeline_core.closes_on_exit.append(self._pipeline_core.outputs is not None)
+        """Operators called in the block join the pipeline. A block that runs one defined before it closes it."""
+        core = self._pipeline_core
+        core.closes_on_exit.append(core.outputs is not None or _overrides(self, "define_graph"))
         Pipeline.push_current(self)
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         Pipeline.pop_current()
-        if self._pipeline_core.closes_on_exit.pop():
+        if self._pipeline_core.closes_on_exit.pop() and self._pipeline_core.opened:
             self._pipeline_core.close()
 
     def set_outputs(self, *output_data_nodes: Any) -> None:
         """Says what `run` gives. A constant becomes a batch of copies of itself."""
-        self._pipeline_core.set_outputs(output_data_nodes)
+        core = self._pipeline_core
+        core.set_outputs(output_data_nodes)
+        core.closes_on_exit = [False] * len(core.closes_on_exit)
 
     def add_sink(self, edge: DataNode) -> None:
         """Runs the operator that gives `edge`, even if no output needs it."""

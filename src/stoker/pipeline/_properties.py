@@ -29,7 +29,7 @@ class Properties:
     py_start_method: str = _option("py_start_method", "How those workers are started.")
     stream_policy: Any = _option("stream_policy", "As it was given. It has no effect.")
     concurrency: Any = _option("concurrency", "As it was given. It has no effect.")
-    set_affinity: bool = _fixed(False, "Always False.")
+    set_affinity: bool = _option("set_affinity", "As it was given. It has no effect.")
     max_streams: int = _fixed(-1, "Always -1.")
     default_cuda_stream_priority: int = _fixed(0, "Always 0.")
 

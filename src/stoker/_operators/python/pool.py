@@ -10,6 +10,7 @@ import pickle
 import signal
 import socket
 import threading
+import weakref
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -51,6 +52,7 @@ class SharedMemory:
 
         self.blocks = blocks
         self.pool = Pool(allocate, lambda address: os.close(blocks.pop(address).descriptor))
+        weakref.finalize(self, self.pool.close).atexit = False
 
 
 @dataclass(eq=False)
