@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from plugin.labelled import labels, play
 
+from stoker.plugin.base_iterator import _DaliBaseIterator
+
 every_policy = pytest.mark.parametrize("policy", ["FILL", "DROP", "PARTIAL"])
 
 
@@ -118,3 +120,28 @@ def test_other_mistakes(ours):
         next(ours.plugin.DALIGenericIterator(ours.pipeline(), ["x"]))
     with pytest.raises(ValueError, match="output_types"):
         ours.plugin.DALIRaggedIterator(ours.pipeline(), ["x", "y"], output_types=["dense"])
+
+
+def test_a_subclass_may_skip_the_constructor_and_count_for_itself(ours):
+    class Own(ours.plugin.DALIGenericIterator):
+        def __init__(self, pipe):
+            self.output_map = ["data", "label"]
+            _DaliBaseIterator.__init__(self, pipe, reader_name="r")
+            self._first_batch = ours.plugin.DALIGenericIterator.__next__(self)
+
+        def __len__(self):
+            return self._size_no_pad // self._shards_num // self.batch_size
+
+    iterator = Own(ours.pipeline(12, 3, num_shards=2, shard_id=1))
+    assert (len(iterator), list(map(labels, iterator))) == (2, [[[6, 7, 8]], [[9, 10, 11]]])
+
+
+def test_a_reader_name_in_the_place_of_size_is_explained(ours):
+    with pytest.raises(TypeError, match=r"size is 'r'.*reader_name"):
+        ours.plugin.DALIClassificationIterator(ours.pipeline(), "r")
+
+
+def test_warnings_point_at_the_callers_line(ours):
+    with pytest.warns((UserWarning, DeprecationWarning)) as caught:
+        ours.plugin.DALIClassificationIterator(ours.pipeline(), fill_last_batch=False)
+    assert [warning.filename for warning in caught] == [__file__] * 2

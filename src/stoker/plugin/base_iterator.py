@@ -2,10 +2,10 @@
 
 import copy
 import logging
-import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
+from stoker._graph.node import warn
 from stoker.plugin._epochs import Epochs, LastBatchPolicy, ShardedEpochs
 
 __all__ = ["LastBatchPolicy"]
@@ -42,7 +42,7 @@ class _DaliBaseIterator:
         policy = _checked_policy(last_batch_policy, fill_last_batch)
         for pipe in self._pipes:
             pipe.build()
-        self._epochs = self._make_epochs(int(size), policy, last_batch_padded)
+        self._epochs = self._make_epochs(_checked_size(size), policy, last_batch_padded)
         self._last_batch_policy = self._epochs.policy
         self._last_batch_padded = self._epochs.padded
 
@@ -222,14 +222,18 @@ class _DaliBaseIterator:
             if size >= 0 or padded:
                 given = "size" if size >= 0 else "last_batch_padded"
                 raise ValueError(f"With reader_name, {given} comes from the reader. Leave {given} out.")
-            return ShardedEpochs(_reader_settings(self._pipes, self._reader_name), self.batch_size, policy)
+            readers = _reader_settings(self._pipes, self._reader_name)
+            # DALI's subclasses work out their own lengths from these.
+            self._size_no_pad, self._shards_num = readers[0]["epoch_size"], readers[0]["number_of_shards"]
+            self._is_stick_to_shard = readers[0]["stick_to_shard"]
+            return ShardedEpochs(readers, self.batch_size, policy)
         if size == 0:
             raise ValueError("size is 0. Pass the number of samples in an epoch, or reader_name.")
         if size < 0:
             if self._num_gpus > 1:
                 raise ValueError("With several pipelines the length of an epoch is needed. Pass reader_name or size.")
             if policy is not LastBatchPolicy.FILL:
-                warnings.warn(f"{policy} has no effect without reader_name or size.", stacklevel=4)
+                warn(type(self).__name__, f"{policy} has no effect without reader_name or size.")
             policy, padded = LastBatchPolicy.FILL, False
         return Epochs(size, self.batch_size, self._num_gpus, policy, padded)
 
@@ -259,6 +263,15 @@ def _checked_pipelines(pipelines: Any) -> list[Any]:
     return pipes
 
 
+def _checked_size(size: Any) -> int:
+    try:
+        return int(size)
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"size is {size!r}. Pass the number of samples in an epoch, or leave it out and pass reader_name=..."
+        ) from None
+
+
 def _checked_auto_reset(auto_reset: str | bool | None) -> str:
     if auto_reset in (True, "yes"):
         return "yes"
@@ -269,7 +282,7 @@ def _checked_auto_reset(auto_reset: str | bool | None) -> str:
 
 def _checked_policy(policy: LastBatchPolicy, fill_last_batch: bool | None) -> LastBatchPolicy:
     if fill_last_batch is not None:
-        warnings.warn("fill_last_batch is the old spelling of last_batch_policy.", DeprecationWarning, stacklevel=4)
+        warn("fill_last_batch", "this is the old spelling of last_batch_policy.", DeprecationWarning)
         return LastBatchPolicy.FILL if fill_last_batch else LastBatchPolicy.PARTIAL
     if not isinstance(policy, LastBatchPolicy):
         raise ValueError(f"last_batch_policy is {policy!r}. Pass LastBatchPolicy.FILL, .DROP or .PARTIAL.")

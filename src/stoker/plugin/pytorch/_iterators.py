@@ -10,6 +10,9 @@ _CONVERTERS = {"dense": as_dense, "sparse_list": as_list, "sparse_coo": as_spars
 
 
 class _TorchIterator(_DaliBaseIterator):
+    # All dense, if a subclass sets output_map itself and calls the base's constructor.
+    _converters: Sequence[Any] = ()
+
     def _name_outputs(self, output_map: Sequence[str], output_types: Sequence[str] | None = None) -> None:
         if isinstance(output_map, str) or len(set(output_map)) != len(output_map):
             raise ValueError(f"output_map is {output_map!r}. Pass a list with a different name for each output.")
@@ -19,7 +22,7 @@ class _TorchIterator(_DaliBaseIterator):
                 f"output_types is {output_types!r}. For each of the {len(output_map)} name(s) in output_map, pass "
                 "DALIRaggedIterator.DENSE_TAG, SPARSE_LIST_TAG or SPARSE_COO_TAG."
             )
-        self.output_map = list(output_map)
+        self.output_map = self._output_categories = list(output_map)
         self._converters = [_CONVERTERS[tag] for tag in tags]
 
     def _convert(self, outputs: Sequence[Any], samples: int | None) -> dict[str, Any]:
@@ -28,9 +31,10 @@ class _TorchIterator(_DaliBaseIterator):
                 f"{type(self).__name__}: the pipeline has {len(outputs)} output(s), but they are to be named "
                 f"{self.output_map}. Use an output_map with one name for each output."
             )
+        converters = self._converters or [as_dense] * len(outputs)
         return {
             name: convert(output, samples, name)
-            for name, convert, output in zip(self.output_map, self._converters, outputs, strict=True)
+            for name, convert, output in zip(self.output_map, converters, outputs, strict=True)
         }
 
 
