@@ -180,3 +180,15 @@ def test_the_states_of_other_objects_come_back_as_they_were_or_are_refused():
     for state in (np.random.RandomState(0).get_state(), np.arange(3), b"\xff", {1: 2}, object()):
         with pytest.raises(InvalidType, match="The state of 'own'"):
             round_trip(state)
+
+
+@pytest.mark.parametrize(("batch_size", "padding"), [(3, 0), (4, 2), (8, 2), (None, 0)])
+def test_a_padded_epoch_resumes_at_another_batch_size(files, batch_size, padding):
+    first, resumed = (ndd.readers.File(files=files, pad_last_batch=True) for _ in range(2))
+    next(first.next_epoch(batch_size=4))
+    resumed.set_state(first.get_state())
+    rest, following = (
+        [label for _, labels in resumed.next_epoch(batch_size) for label in np.ravel(labels)] for _ in range(2)
+    )
+    assert rest == [*range(4, 10)] + [9] * padding
+    assert following == [*range(10)] + [9] * (-10 % (batch_size or 1))

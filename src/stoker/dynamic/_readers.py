@@ -141,7 +141,7 @@ class Reader:
         setup = Setup(order, size, context.thread_pool._workers, gpu, capture.wanted if capture else frozenset())
         fetched = self._prefetcher_for(setup).take(self._operator.cursor, starts_epoch=not self._taken)
         self._operator.cursor, self._taken, self._resumes = fetched.cursor, self._taken + size, False
-        if self._taken >= order.epoch_length(self._epoch, size):
+        if self._taken >= order.epoch_length(self._epoch):
             self._epoch, self._taken = self._epoch + 1, 0
 
         if fetched.outputs is None:  # read again when it is needed, so that the body can catch the error and go on

@@ -37,9 +37,9 @@ class SampleOrder:
     def largest_shard(self) -> int:
         return -(-self.size // self.num_shards)
 
-    def epoch_length(self, epoch: int, batch_size: int) -> int:
-        """With padding, every shard has the same whole number of batches."""
-        return -(-self.largest_shard // batch_size) * batch_size if self.pad_last_batch else len(self.shard(epoch))
+    def epoch_length(self, epoch: int) -> int:
+        """With padding, every shard is as long as the largest, and its last batch is then filled out."""
+        return self.largest_shard if self.pad_last_batch else len(self.shard(epoch))
 
     def indices(self, epoch: int, begin: int, end: int) -> np.ndarray:
         """The samples at places [begin, end) of an epoch. Places past the shard repeat its last sample."""
@@ -58,8 +58,12 @@ class SampleOrder:
     def take(self, cursor: Cursor, batch_size: int) -> tuple[np.ndarray, Cursor]:
         """A whole batch, which without padding may run on into the next epochs; and the cursor after it."""
         (epoch, offset), missing, parts = cursor, batch_size, [np.empty(0, np.int64)]
+        if self.pad_last_batch:  # never runs on, even if the epoch began with another batch size
+            end = offset + batch_size
+            following = Cursor(epoch, end) if end < self.largest_shard else Cursor(epoch + 1)
+            return self.indices(epoch, offset, end), following
         while missing:
-            length = self.epoch_length(epoch, batch_size)
+            length = self.epoch_length(epoch)
             end = max(min(offset + missing, length), offset)
             parts.append(self.indices(epoch, offset, end))
             missing -= end - offset
