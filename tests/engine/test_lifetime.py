@@ -233,3 +233,13 @@ def test_with_closes_a_subclass_too():
     with Draws(2, 2) as pipe:
         assert len(pipe.run()[0]) == 2
     assert_released(before, [])
+
+
+def test_a_pipeline_built_in_a_block_runs_after_it():
+    threads = threading.active_count()
+    pipe = pipeline_def(lambda: fn.random.coin_flip(probability=1.0))(batch_size=3, num_threads=1)
+    with pipe:
+        pipe.build()
+    assert threading.active_count() <= threads
+    assert pipe.run()[0].as_array().tolist() == [1, 1, 1]
+    pipe.close()

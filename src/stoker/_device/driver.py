@@ -1,5 +1,6 @@
 """The CUDA driver, loaded on first use."""
 
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -207,5 +208,8 @@ def find_gpu(number: int | None) -> Gpu | None:
     if not _warned:
         _warned = True
         message = f"No GPU can be used: {reason}. GPU operators will run on the CPU, with the same results."
-        warnings.warn(message, NoGpuWarning, stacklevel=2)
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_code.co_filename.startswith(str(compiler.PACKAGE)):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(message, NoGpuWarning, stacklevel=level)
     return None

@@ -146,8 +146,18 @@ class Core:
             message = "'batch_size' is required. Pass it to the constructor or to pipeline_def."
             raise InvalidType(CallSite.here("Pipeline").locate(message))
 
+    def leave_block(self) -> None:
+        """DALI programs build a pipeline in a `with` block and run it after, so one that has not run stays usable."""
+        if self.runner and self.runner.executor.scheduled:
+            self.close()
+        elif self.opened and not self.opened.sources:
+            self._release()
+
     def close(self) -> None:
         self.closed = True
+        self._release()
+
+    def _release(self) -> None:
         for finalizer in self._finalizers:
             finalizer()
         self.runner = self.opened = self.checkpointer = None

@@ -125,7 +125,7 @@ class Pipeline(Properties):
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         Pipeline.pop_current()
         if self._pipeline_core.closes_on_exit.pop() and self._pipeline_core.opened:
-            self._pipeline_core.close()
+            self._pipeline_core.leave_block()
 
     def set_outputs(self, *output_data_nodes: Any) -> None:
         """Says what `run` gives. A constant becomes a batch of copies of itself."""
