@@ -7,10 +7,7 @@ namespace stoker {
 
 class DeviceDecoder {
  public:
-  // Only unstuffs and indexes, which needs no region, so it can be done before anyone asks for pixels.
-  explicit DeviceDecoder(ImageFiles& batch);
-  // `index`, if given, has run on the same files, and its memory is still there.
-  DeviceDecoder(ImageFiles& batch, ImageJobs& images, const DeviceDecoder* index);
+  DeviceDecoder(ImageFiles& batch, ImageJobs& images);
 
   GpuMemory memory() const { return memory_; }
   i64 for_kernels() const { return on_gpu_.size(); }
@@ -31,8 +28,7 @@ class DeviceDecoder {
   void redo_doubted(const StepContext& context, const CudaStream& stream, const JpegVerdict* verdicts);
 
   ImageFiles& batch_;
-  ImageJobs* images_ = nullptr;
-  const DeviceDecoder* index_ = nullptr;
+  ImageJobs& images_;
   std::vector<i64> on_gpu_, on_cpu_;
   std::vector<DeviceJpeg> jobs_;
   i64 tiles_at_ = 0, staged_at_ = 0, verdicts_at_ = 0, zeroed_bytes_ = 0, redone_ = 0;
