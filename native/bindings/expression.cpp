@@ -3,7 +3,6 @@
 #include "bindings/tables.h"
 #include "tensor/elements.h"
 
-#define FIELD(name) field<decltype(T::name)>(#name, offsetof(T, name))
 #define APPEND_NAME(name) opcodes.append(#name);
 
 namespace stoker {

@@ -2,8 +2,6 @@
 #include "engine/transfer.h"
 #include "tensor/elements.h"
 
-#define FIELD(name) field<decltype(T::name)>(#name, offsetof(T, name))
-
 namespace stoker {
 
 // Only the fields that Python touches are named.

@@ -9,6 +9,9 @@
 
 namespace nb = nanobind;
 
+// Names a member of the struct `T` in a Layout<T>.
+#define FIELD(name) field<decltype(T::name)>(#name, offsetof(T, name))
+
 namespace stoker {
 
 // The caller keeps `array` alive for as long as the span is used.

@@ -1,6 +1,5 @@
 """The CUDA driver, loaded on first use."""
 
-import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from stoker import _native, _settings
+from stoker._caller import user_frame
 from stoker._device import compiler
 from stoker.errors import InvalidValue, NoGpuWarning, StokerError
 
@@ -208,8 +208,5 @@ def find_gpu(number: int | None) -> Gpu | None:
     if not _warned:
         _warned = True
         message = f"No GPU can be used: {reason}. GPU operators will run on the CPU, with the same results."
-        frame, level = sys._getframe(), 1
-        while frame.f_back and frame.f_code.co_filename.startswith(str(compiler.PACKAGE)):
-            frame, level = frame.f_back, level + 1
-        warnings.warn(message, NoGpuWarning, stacklevel=level)
+        warnings.warn(message, NoGpuWarning, stacklevel=user_frame()[1])
     return None

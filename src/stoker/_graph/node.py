@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import itertools
 import os
-import sys
 import warnings
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from stoker._caller import user_frame
 from stoker._graph.operator import Operator
 from stoker.errors import InvalidType, InvalidValue, MissingFile, StokerError
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _serials = itertools.count()
 
 
@@ -25,9 +24,7 @@ class CallSite(NamedTuple):
 
     @staticmethod
     def here(spelling: str) -> CallSite:
-        frame = sys._getframe(1)
-        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
-            frame = frame.f_back
+        frame, _ = user_frame()
         return CallSite(spelling, frame.f_code.co_filename, frame.f_lineno)
 
     def locate(self, message: str) -> str:
@@ -52,10 +49,7 @@ class CallSite(NamedTuple):
 
 def warn(spelling: str, message: str, category: type[Warning] = UserWarning) -> None:
     """Warns at the user's line, however deep in stoker the call is."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(CallSite.here(spelling).locate(message), category, stacklevel=level)
+    warnings.warn(CallSite.here(spelling).locate(message), category, stacklevel=user_frame()[1])
 
 
 @dataclass(eq=False, slots=True)
