@@ -107,6 +107,7 @@ void open_files(ImageFiles* batch, nb::handle address_table, nb::handle size_tab
   new (batch) ImageFiles{std::vector<ImageFile>(addresses.rows)};
   for (i64 i = 0; i < addresses.rows; i++)
     batch->files[i].decode.file = addresses(i), batch->files[i].decode.file_size = sizes(i);
+  nb::gil_scoped_release unlocked;
   batch->read_headers({format, adjusts_orientation, max_pixels, max_scans});
 }
 
@@ -171,6 +172,7 @@ std::pair<i64, i64> as_pair(GpuMemory memory) { return {memory.pinned_bytes, mem
 }  // namespace
 
 void bind_images(nb::module_& module) {
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   using KeepsSelf = nb::keep_alive<0, 1>;
   using KeepsArgument = nb::keep_alive<0, 2>;
   module.attr("HAS_LIBJPEG") = has_libjpeg();
@@ -196,7 +198,9 @@ void bind_images(nb::module_& module) {
       .def("failures", failures)
       .def("decode_and_render", decode_and_render, KeepsSelf(), KeepsArgument());
   nb::class_<DeviceDecoder>(module, "DeviceDecoder")
-      .def(nb::init<ImageFiles&, ImageJobs&>(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
+      .def(nb::init<ImageFiles&>(), nb::keep_alive<1, 2>(), Unlocked())
+      .def(nb::init<ImageFiles&, ImageJobs&, const DeviceDecoder*>(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>(), Unlocked())
       .def_prop_ro("for_kernels", &DeviceDecoder::for_kernels)
       .def_prop_ro("for_cpu", &DeviceDecoder::for_cpu)
       .def_prop_ro("redone", &DeviceDecoder::redone)

@@ -21,7 +21,20 @@ void decode_on_cpu(ImageFile& file, u8* output) {
 
 }  // namespace
 
-DeviceDecoder::DeviceDecoder(ImageFiles& batch, ImageJobs& images) : batch_(batch), images_(images) {
+DeviceDecoder::DeviceDecoder(ImageFiles& batch) : batch_(batch) {
+  for (size_t i = 0; i < batch.files.size(); i++) {
+    const JpegHeader& header = batch.files[i].header;
+    if (header.route != kDeviceJpeg) continue;
+    on_gpu_.push_back(i);
+    DeviceJpeg& job = jobs_.emplace_back();
+    job.header = header;
+    job.layout = lay_out_scan(header, {0, 0, header.height, header.width}, kRgb);
+  }
+  lay_out(0);
+}
+
+DeviceDecoder::DeviceDecoder(ImageFiles& batch, ImageJobs& images, const DeviceDecoder* index)
+    : batch_(batch), images_(&images) {
   batch.choose_regions(images);
   jobs_.reserve(batch.files.size());
   for (size_t i = 0; i < batch.files.size(); i++) {
@@ -49,40 +62,51 @@ DeviceDecoder::DeviceDecoder(ImageFiles& batch, ImageJobs& images) : batch_(batc
     job.region = stored_region(decode.region, job.orientation, file.header.height, file.header.width);
     job.layout = lay_out_scan(file.header, job.region, job.format);
   }
+  if (index && index->on_gpu_ == on_gpu_) index_ = index;
   lay_out(0);
 }
 
 void DeviceDecoder::lay_out(Address device) {
   BumpAllocator memory(device);
-  auto take_pixels = [&](i64 i) {
+  auto take_pixels = [&](BumpAllocator& from, i64 i) {
     DecodeJob& decode = batch_.files[i].decode;
-    return images_.jobs[i].source = decode.output = memory.take(decode.pitch * decode.region.height);
+    return images_->jobs[i].source = decode.output = from.take(decode.pitch * decode.region.height);
   };
   memory.take(jobs_.size() * sizeof(DeviceJpeg));
   tiles_at_ = memory.take(kTilings * (jobs_.size() + 1) * sizeof(i32)) - device;
   staged_at_ = memory.used();
-  for (i64 i : on_cpu_) take_pixels(i);
+  for (i64 i : on_cpu_) take_pixels(memory, i);
   verdicts_at_ = memory.take(jobs_.size() * sizeof(JpegVerdict)) - device;
   memory_.pinned_bytes = memory.used();
   for (DeviceJpeg& job : jobs_) job.links = memory.take(index_chunks(job.header) * sizeof(ChunkLink));
   zeroed_bytes_ = memory.used() - verdicts_at_;
+  for (DeviceJpeg& job : jobs_) {
+    for (i32 c = 0; images_ && c < job.layout.planes; c++) {
+      Plane& plane = job.layout.plane[c];
+      plane.samples = memory.take(i64(plane.blocks_down) * plane.blocks_across * 64);
+    }
+  }
 
+  // The last kernel reads only the planes, so its pixels overwrite what the others used.
+  BumpAllocator pixel_memory = memory;
   for (size_t n = 0; n < jobs_.size(); n++) {
     DeviceJpeg& job = jobs_[n];
+    if (images_) job.output = take_pixels(pixel_memory, on_gpu_[n]);
+    if (index_) {
+      const DeviceJpeg& done = index_->jobs_[n];
+      job.verdict = done.verdict, job.tables = done.tables, job.stream = done.stream, job.slice_dc = done.slice_dc;
+      job.entries = done.entries + job.layout.first_needed_block * sizeof(BlockEntry);
+      continue;
+    }
     const i64 bytes = scan_bytes(job.header);
     job.verdict = device + verdicts_at_ + n * sizeof(JpegVerdict);
-    job.output = take_pixels(on_gpu_[n]);
     job.tables = memory.take(4 * sizeof(HuffmanTable));
     job.tile_counts = memory.take((bytes / kUnstuffTileBytes + 2) * sizeof(u32));
     job.stream = memory.take(bytes + 4 * kStreamSlackWords + 4);
     job.slice_dc = memory.take(ceil_div<i64>(8 * bytes, kSliceBits) * sizeof(DcSums));
     job.entries = memory.take(job.layout.needed_blocks * sizeof(BlockEntry));
-    for (i32 c = 0; c < job.layout.planes; c++) {
-      Plane& plane = job.layout.plane[c];
-      plane.samples = memory.take(i64(plane.blocks_down) * plane.blocks_across * 64);
-    }
   }
-  memory_.device_bytes = memory.used();
+  memory_.device_bytes = greater(memory.used(), pixel_memory.used());
 }
 
 void DeviceDecoder::launch(const CudaStream& stream, const std::vector<Address>& kernels, Address pinned,
@@ -102,18 +126,22 @@ void DeviceDecoder::launch(const CudaStream& stream, const std::vector<Address>&
     totals[kColorTiles] += ceil_div(color_runs(job.region), kColorTileRuns);
   }
   stream.copy(device, pinned, staged_at_);
-  stream.zero(device + verdicts_at_, zeroed_bytes_);
-  stream.launch(kernels.at(0), 4 * count, kJpegThreads, {device, 0, count});
-  i32 kernel = 1;
-  for (Tiling tiling : {kUnstuffTiles, kUnstuffTiles, kIndexTiles, kBlockTiles, kColorTiles}) {
-    const u32 threads = tiling == kBlockTiles ? kBlockThreads : kJpegThreads;
-    stream.launch(kernels.at(kernel++), totals[tiling], threads, {device, first_tiles(device, tiling), count});
-    // The verdicts are final here, so the host can look at them while the last kernel runs.
-    if (tiling == kBlockTiles) {
-      stream.copy(pinned + verdicts_at_, device + verdicts_at_, count * sizeof(JpegVerdict));
-      stream.mark();
-    }
+  auto start = [&](i32 kernel, Tiling tiling, u32 threads) {
+    stream.launch(kernels.at(kernel), totals[tiling], threads, {device, first_tiles(device, tiling), count});
+  };
+  if (!index_) {
+    stream.zero(device + verdicts_at_, zeroed_bytes_);
+    stream.launch(kernels.at(0), 4 * count, kJpegThreads, {device, 0, count});
+    start(1, kUnstuffTiles, kJpegThreads);
+    start(2, kUnstuffTiles, kJpegThreads);
+    start(3, kIndexTiles, kJpegThreads);
   }
+  if (!images_) return;
+  start(4, kBlockTiles, kBlockThreads);
+  // The verdicts are final here, so the host can look at them while the last kernel runs.
+  stream.copy(pinned + verdicts_at_, jobs_[0].verdict, count * sizeof(JpegVerdict));
+  stream.mark();
+  start(5, kColorTiles, kJpegThreads);
 }
 
 // The CPU has the last word on whatever the kernels doubted, so that both devices agree on damaged files.
@@ -142,7 +170,7 @@ void DeviceDecoder::run(const StepContext& context, const CudaStream& stream, co
     decode_on_cpu(file, at<u8>(pinned + (file.decode.output - device)));
   });
   stream.copy(device + staged_at_, pinned + staged_at_, verdicts_at_ - staged_at_);
-  if (jobs_.empty()) return;
+  if (jobs_.empty() || !images_) return;
   stream.wait_for_mark();
   redo_doubted(context, stream, at<const JpegVerdict>(pinned + verdicts_at_));
 }

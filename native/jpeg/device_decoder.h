@@ -7,7 +7,10 @@ namespace stoker {
 
 class DeviceDecoder {
  public:
-  DeviceDecoder(ImageFiles& batch, ImageJobs& images);
+  // Only unstuffs and indexes, which needs no region, so it can be done before anyone asks for pixels.
+  explicit DeviceDecoder(ImageFiles& batch);
+  // `index`, if given, has run on the same files, and its memory is still there.
+  DeviceDecoder(ImageFiles& batch, ImageJobs& images, const DeviceDecoder* index);
 
   GpuMemory memory() const { return memory_; }
   i64 for_kernels() const { return on_gpu_.size(); }
@@ -28,7 +31,8 @@ class DeviceDecoder {
   void redo_doubted(const StepContext& context, const CudaStream& stream, const JpegVerdict* verdicts);
 
   ImageFiles& batch_;
-  ImageJobs& images_;
+  ImageJobs* images_ = nullptr;
+  const DeviceDecoder* index_ = nullptr;
   std::vector<i64> on_gpu_, on_cpu_;
   std::vector<DeviceJpeg> jobs_;
   i64 tiles_at_ = 0, staged_at_ = 0, verdicts_at_ = 0, zeroed_bytes_ = 0, redone_ = 0;

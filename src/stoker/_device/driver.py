@@ -94,13 +94,15 @@ class Gpu:
     def synchronize(self, stream: int = 0) -> None:
         self._call("cuStreamSynchronize", stream)
 
-    def open_stream(self) -> tuple[Any, int, int]:
-        """A maker of native steps, its stream, and the event that it sleeps on."""
+    def open_stream(self, spins: bool) -> tuple[Any, int, int]:
+        """A maker of native steps, its stream, and the event that it sleeps or spins on."""
         with self.current() as cuda:
             # Loading is a small share of the GPU's work, and the training loop waits for it, so it goes first.
             _, _, highest = cuda.cuCtxGetStreamPriorityRange()
             stream = int(_checked(cuda.cuStreamCreateWithPriority(cuda.CUstream_flags.CU_STREAM_NON_BLOCKING, highest)))
-            flags = cuda.CUevent_flags.CU_EVENT_BLOCKING_SYNC | cuda.CUevent_flags.CU_EVENT_DISABLE_TIMING
+            flags = cuda.CUevent_flags.CU_EVENT_DISABLE_TIMING | (
+                0 if spins else cuda.CUevent_flags.CU_EVENT_BLOCKING_SYNC
+            )
             event = int(_checked(cuda.cuEventCreate(flags)))
         return _native.CudaStream(self._functions, int(self._context), stream, event), stream, event
 

@@ -29,9 +29,10 @@ class Lane:
         self.resources = resources
         self.gpu = resources.gpu
         self.rank = 0  # lower ranks get the workers first
+        self.is_callers = planners is None  # the caller waits for it, so latency counts for more than CPU time
         self.stream: Any = None
         if self.gpu:
-            self.stream, self.stream_handle, self._event = self.gpu.open_stream()
+            self.stream, self.stream_handle, self._event = self.gpu.open_stream(spins=self.is_callers)
         self._planners = planners
         self._steps: list[Any] = []
         self._checks: list[Callable[[], None]] = []

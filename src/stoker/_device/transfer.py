@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,10 @@ def copy_batch(lane: Lane, batch: Batch, to_gpu: bool) -> Batch:
     return copy
 
 
+Head = Callable[[Lane, Batch], Any]
+"""Work on a batch that needs none of an operator's arguments, and so can be done on the reader's lane."""
+
+
 @dataclass
 class Mirror:
     """An owner through which a reader offers to send its block to the GPU as soon as it is read, gaps and all."""
@@ -43,16 +48,29 @@ class Mirror:
     host: Buffer
     device: Buffer | None
     gpu: Gpu | None
-    request: Callable[[], None]  # asks for later batches to be sent
+    request: Callable[[Head | None], None]  # asks for later batches to be sent, and perhaps worked on
+    head_start: Any = None  # what that work gave
+
+
+def _mirror_of(lane: Lane, batch: Batch) -> Mirror | None:
+    mirror = batch.owners[-1] if batch.owners else None
+    return mirror if isinstance(mirror, Mirror) and mirror.gpu is lane.gpu and not mirror.host.exported else None
+
+
+def head_start(lane: Lane, batch: Batch, work: Head) -> Any:
+    """What `work` gave for this very batch, if its reader ran it. Also asks the reader to upload later ones."""
+    if (mirror := _mirror_of(lane, batch)) is None:
+        return None
+    mirror.request(work if lane.is_callers else None)  # a lane that runs ahead gains nothing by it
+    addresses, shapes, result = mirror.head_start or (None, None, None)
+    return result if addresses is batch.addresses and shapes is batch.shapes else None
 
 
 def addresses_on_gpu(lane: Lane, batch: Batch) -> np.ndarray:
     """Where a host batch's samples can be read on the GPU, uploading them if their reader has not."""
-    for mirror in batch.owners:
-        if isinstance(mirror, Mirror) and mirror.gpu is lane.gpu:
-            if mirror.device and not mirror.host.exported and _lies_in(batch, mirror.host):
-                return batch.addresses + (mirror.device.address - mirror.host.address)
-            mirror.request()
+    mirror = _mirror_of(lane, batch)
+    if mirror and mirror.device and _lies_in(batch, mirror.host):
+        return batch.addresses + (mirror.device.address - mirror.host.address)
     return copy_batch(lane, batch, to_gpu=True).addresses
 
 

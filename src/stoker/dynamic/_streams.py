@@ -26,7 +26,7 @@ class Stream:
             if (gpu := driver.find_gpu(self._device_id)) is None:  # the CPU stands in, and never has work queued
                 self._handle = 0
                 return
-            self._owner, self._handle, event = gpu.open_stream()
+            self._owner, self._handle, event = gpu.open_stream(spins=False)
             weakref.finalize(self, gpu.close_stream, self._handle, event).atexit = False
             return
         try:

@@ -73,7 +73,7 @@ class EmulatedGpu:
     def copy(self, target, source, size, stream=0):
         ctypes.memmove(target, source, size)
 
-    def open_stream(self):
+    def open_stream(self, spins):
         functions = [address_of(getattr(runtime(), name, runtime().succeed)) for name in driver.NATIVE_FUNCTIONS]
         return _native.CudaStream(functions, 0, 0, 0), 0, 0
 

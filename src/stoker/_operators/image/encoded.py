@@ -9,7 +9,8 @@ from stoker import _codecs, _native, _settings
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
 from stoker._device.lane import Lane
-from stoker._device.transfer import addresses_on_gpu
+from stoker._device.memory import Buffer
+from stoker._device.transfer import addresses_on_gpu, head_start
 from stoker._graph.call import Call, describe_sample
 from stoker._operators.image.decoder_log import BATCHES, FALLBACKS, FILES, log
 from stoker._operators.image.jpeg import KERNELS
@@ -32,7 +33,7 @@ class EncodedImages:
             )
         self._call, self._files = call, call.readable(files)
         self._color, self._adjust_orientation = color, adjust_orientation
-        self._limits = (min(_settings.MAX_IMAGE_PIXELS.get(), 2**62), min(_settings.MAX_JPEG_SCANS.get(), 2**62))
+        self._limits = _limits()
         self._native = _native.ImageFiles(
             files.addresses, files.shapes, _FORMATS.get(color, 0), adjust_orientation, *self._limits
         )
@@ -96,7 +97,9 @@ class EncodedImages:
         assert lane.gpu is not None
         if share := _settings.JPEG_ENGINE_SHARE.get():
             self._decode_on_engines(lane, share)
-        decoder = _native.DeviceDecoder(self._native, jobs)
+        # A caller who waits for this lane is spared the longest kernel if the reader has run it already.
+        index = head_start(lane, self._files, _index_scans)
+        decoder = _native.DeviceDecoder(self._native, jobs, index and index[0])
         files, kernels = self._files.addresses[:0], []
         if decoder.for_kernels:
             files, kernels = addresses_on_gpu(lane, self._files), [lane.gpu.kernel(*kernel) for kernel in KERNELS]
@@ -124,3 +127,19 @@ class EncodedImages:
             f"{describe_sample(i, self._files.source(i))} is {tuple(shape)}"
             for i, shape in enumerate(self.shapes.tolist())
         )
+
+
+def _index_scans(lane: Lane, files: Batch) -> tuple[Any, Buffer] | None:
+    """Gives the native index, and the device memory that it lives in."""
+    assert lane.gpu is not None
+    index = _native.DeviceDecoder(_native.ImageFiles(files.addresses, files.shapes, 0, False, *_limits()))
+    if not index.for_kernels:
+        return None
+    staging, memory = lane.take(index.gpu_memory()[0], "pinned"), lane.take(index.gpu_memory()[1], "device")
+    kernels = [lane.gpu.kernel(*kernel) for kernel in KERNELS]
+    lane.enqueue(index.step(lane.stream, kernels, addresses_on_gpu(lane, files), staging.address, memory.address))
+    return index, memory
+
+
+def _limits() -> tuple[int, int]:
+    return min(_settings.MAX_IMAGE_PIXELS.get(), 2**62), min(_settings.MAX_JPEG_SCANS.get(), 2**62)

@@ -8,7 +8,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType
-from stoker._device.transfer import Mirror
+from stoker._device.transfer import Head, Mirror
 from stoker._graph.call import Call
 
 _FIRST_GUESS = 1 << 17  # bytes in a file
@@ -26,9 +26,10 @@ class LocalFiles:
         self._root, self._bypass_cache = os.fsencode(root), bypass_cache
         self._room_per_file = float(_FIRST_GUESS)
         self._uploads = False
+        self._head: Head | None = None
 
-    def _start_uploading(self) -> None:
-        self._uploads = True
+    def _start_uploading(self, head: Head | None) -> None:
+        self._uploads, self._head = True, head
 
     def read(self, call: Call, paths: np.ndarray, sources: Sources) -> Batch:
         """`paths` holds the addresses of NUL-terminated names."""
@@ -47,8 +48,12 @@ class LocalFiles:
         if jobs["error"].any():
             failed = np.flatnonzero(jobs["error"]).tolist()
             raise call.fail("read", {i: self._explain(int(jobs["error"][i]), sources(i)) for i in failed}, sources)
-        owners = (block, arena, Mirror(block, None if arena.has_overflowed else copy, lane.gpu, self._start_uploading))
-        return Batch(jobs["data"].copy(), jobs["size"].copy()[:, None], DALIDataType.UINT8, "", None, owners, sources)
+        mirror = Mirror(block, None if arena.has_overflowed else copy, lane.gpu, self._start_uploading)
+        sizes = jobs["size"].copy()[:, None]
+        files = Batch(jobs["data"].copy(), sizes, DALIDataType.UINT8, "", None, (block, arena, mirror), sources)
+        if self._head and mirror.device and not lane.is_callers:
+            mirror.head_start = (files.addresses, files.shapes, self._head(lane, files))
+        return files
 
     def _explain(self, code: int, name: str) -> str:
         if code == errno.ENOENT and self._root and not os.path.isabs(name):
