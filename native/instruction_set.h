@@ -23,4 +23,20 @@ inline InstructionSet best_instruction_set() {
 
 inline std::atomic<InstructionSet> instruction_set{best_instruction_set()};
 
+#ifdef STOKER_HAS_AVX2
+template <class Body>
+STOKER_AVX2 __attribute__((flatten)) void run_with_avx2(const Body& body) {
+  body();
+}
+#endif
+
+// Compiles `body`, and all that it calls, once for each instruction set, so that plain loops get the widest vectors.
+template <class Body>
+void vectorized(const Body& body) {
+#ifdef STOKER_HAS_AVX2
+  if (instruction_set >= kAvx2) return run_with_avx2(body);
+#endif
+  body();
+}
+
 }  // namespace stoker

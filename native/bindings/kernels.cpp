@@ -1,15 +1,9 @@
-#include "bindings/tables.h"
+#include "bindings/kernel.h"
 #include "instruction_set.h"
 #include "sampling.h"
-#include "tensor/elements.h"
 
 namespace stoker {
 namespace {
-
-template <class Job>
-void bind_elements(nb::module_& module, const char* name) {
-  module.def(name, [](nb::handle jobs) { return compute_elements(table<Job>(jobs)); }, nb::keep_alive<0, 1>());
-}
 
 void bind_sampling(nb::module_& module) {
   module.def("permute", [](nb::handle array, i64 size, u64 key, u64 round) {

@@ -1,4 +1,4 @@
-#include "bindings/tables.h"
+#include "bindings/kernel.h"
 
 NB_MODULE(_native, module) {
   // Frameworks may hold exported batches, and through them our objects, until after the interpreter has gone.
@@ -10,4 +10,5 @@ NB_MODULE(_native, module) {
   stoker::bind_images(module);
   stoker::bind_shapes(module);
   stoker::bind_dlpack(module);
+  for (stoker::Binder bind : stoker::binders()) bind(module);
 }

@@ -15,7 +15,7 @@ void compute_range(const Job& shared, i64 begin, i64 end) {
   for (i64 index = begin; index < end; index++) compute_element(job, index);
 }
 
-// These work a row at a time, with the same results.
+// A job may overload this, and `indivisible_elements`, to work a row at a time with the same results.
 void compute_range(const GatherJob& job, i64 begin, i64 end);
 void compute_range(const ResampleJob& job, i64 begin, i64 end);
 

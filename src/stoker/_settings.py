@@ -46,6 +46,37 @@ def _parse_share(text: str) -> float:
     return float(text)
 
 
+def parse_bytes(text: str, suffixes: str = "kM") -> int:
+    """Each suffix is 1024 times the one before."""
+    power = suffixes.find(text[-1:]) + 1
+    digits = text[:-1] if power else text
+    if not (digits.isascii() and digits.isdigit()):
+        raise ValueError(text)
+    return int(digits) << 10 * power
+
+
+def _parse_chunk_size(text: str) -> int:
+    size = parse_bytes(text)
+    if not 4 << 10 <= size <= 16 << 20 or size.bit_count() != 1:
+        raise ValueError(text)
+    return size
+
+
+def _parse_natural(text: str) -> int:
+    return parse_bytes(text, suffixes="")
+
+
+def _parse_url(text: str) -> str:
+    scheme, separator, place = text.partition("://")
+    if not separator or scheme.lower() not in ("http", "https") or not place.strip("/"):
+        raise ValueError(text)
+    return text
+
+
+def _url(name: str) -> Setting[str]:
+    return Setting(name, "", _parse_url, "a URL that starts with http:// or https://")
+
+
 INSTRUCTION_SETS = ("portable", "avx2")
 
 OPTIMIZE_GRAPH = _switch("DALI_OPTIMIZE_GRAPH", True)
@@ -61,6 +92,24 @@ REQUIRE_GPU = _switch("STOKER_REQUIRE_GPU", False)
 INSTRUCTION_SET = Setting(
     "STOKER_INSTRUCTION_SET", len(INSTRUCTION_SETS) - 1, INSTRUCTION_SETS.index, " or ".join(INSTRUCTION_SETS)
 )
+PRELOAD_PLUGINS: Setting[tuple[str, ...]] = Setting(
+    "DALI_PRELOAD_PLUGINS", (), lambda text: tuple(filter(None, text.split(":"))), "paths separated by colons"
+)
+GDS_CHUNK_SIZE = Setting("DALI_GDS_CHUNK_SIZE", 2 << 20, _parse_chunk_size, "a power of 2 from 4k to 16M")
+EXTRA_PATH = Setting("DALI_EXTRA_PATH", "", str, "a path")
+
+S3_ENDPOINT = Setting(
+    "AWS_ENDPOINT_URL",
+    "",
+    lambda text: _parse_url(text if "://" in text else f"https://{text}"),
+    "an HTTP or HTTPS URL",
+)
+S3_NO_VERIFY_SSL = _switch("DALI_S3_NO_VERIFY_SSL", False)
+GCS_ENDPOINT = _url("DALI_GCS_ENDPOINT_URL")
+GCS_ANONYMOUS = _switch("DALI_GCS_ANONYMOUS", False)
+GCS_VERIFY_CHECKSUMS = _switch("DALI_GCS_VERIFY_CHECKSUMS", False)
+GCS_REQUEST_TIMEOUT = Setting("DALI_GCS_REQUEST_TIMEOUT_SEC", 60, _parse_natural, "a whole number of seconds, or 0")
+
 _CACHE_DIR = Setting("STOKER_CACHE_DIR", "", str, "a path")
 
 

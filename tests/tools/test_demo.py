@@ -11,7 +11,7 @@ from support.photos import train, write_photos
 from support.programs import run_python
 
 import stoker
-from stoker._tools.demo import command
+from stoker._tools.commands import demo as command
 from stoker._tools.terminal import Terminal
 
 

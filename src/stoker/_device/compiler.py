@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import tempfile
 from contextlib import suppress
 from functools import cache
@@ -17,9 +18,12 @@ _DIGEST_BYTES = 32
 
 
 @cache
-def _headers() -> dict[str, bytes]:
-    paths = sorted(path for pattern in ("*.h", "*.cuh") for path in PACKAGE.rglob(pattern))
-    return {path.relative_to(PACKAGE).as_posix(): path.read_bytes() for path in paths}
+def headers_of(source: str) -> dict[str, bytes]:
+    """The package's headers that a file of the package includes, directly or not."""
+    headers = {}
+    for name in re.findall(r'^#include "(.+)"', (PACKAGE / source).read_text(), re.MULTILINE):
+        headers |= {name: (PACKAGE / name).read_bytes(), **headers_of(name)}
+    return headers
 
 
 def compile_binary(source: str, architecture: int) -> bytes:
@@ -33,7 +37,7 @@ def compile_binary(source: str, architecture: int) -> bytes:
         raise StokerError(f'This NVRTC no longer supports sm_{architecture} GPUs. Run pip install ".[cuda12]".')
     # A GPU newer than the compiler gets PTX, which its driver finishes.
     target = f"sm_{architecture}" if architecture in known else f"compute_{max(a for a in known if a < architecture)}"
-    headers = _headers()
+    headers = headers_of(source)
     names = [name.encode() for name in headers]
     _, program = nvrtc.nvrtcCreateProgram(
         (PACKAGE / source).read_bytes(), source.encode(), len(names), list(headers.values()), names
@@ -54,7 +58,9 @@ def compile_binary(source: str, architecture: int) -> bytes:
 
 def cached_binary(source: str, architecture: int) -> bytes:
     """A cache file is a SHA-256 digest and then the binary, so that a damaged one never reaches the driver."""
-    key = hashlib.sha256(repr((_OPTIONS, _headers(), (PACKAGE / source).read_bytes())).encode()).hexdigest()[:20]
+    key = hashlib.sha256(repr((_OPTIONS, headers_of(source), (PACKAGE / source).read_bytes())).encode()).hexdigest()[
+        :20
+    ]
     path = _settings.cache_dir() / "kernels" / f"{Path(source).stem}-sm{architecture}-{key}"
     with suppress(OSError):
         stored = path.read_bytes()

@@ -1,16 +1,17 @@
 """The `stoker` command."""
 
+import importlib
+import pkgutil
 from typing import Annotated
 
 import typer
 
 import stoker
-from stoker._tools import run
-from stoker._tools.demo.command import demo
+from stoker._tools import commands
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(demo)
-app.command(context_settings=run.CONTEXT_SETTINGS)(run.run)
+for _module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+    importlib.import_module(_module.name).add_to(app)
 
 
 def _print_version(wanted: bool) -> None:

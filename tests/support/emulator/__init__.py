@@ -17,14 +17,15 @@ import numpy as np
 
 from stoker import _native
 from stoker._device import driver
-from stoker._device.compiler import PACKAGE
+from stoker._device.compiler import PACKAGE, headers_of
 
 HERE = Path(__file__).parent
 FLAGS = ["-std=c++17", "-O1", "-shared", "-fPIC", "-ffp-contract=off", "-fno-strict-aliasing", "-w", f"-I{PACKAGE}"]
 
 
 def build(source, *options):
-    inputs = [source, HERE / "cuda.h", *sorted(PACKAGE.rglob("*.h")), *sorted(PACKAGE.rglob("*.cuh"))]
+    headers = headers_of(source) if source.is_relative_to(PACKAGE) else ()
+    inputs = [source, HERE / "cuda.h", *(PACKAGE / header for header in headers)]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:16]
     library = Path(tempfile.gettempdir()) / f"stoker-emulator-{os.getuid()}" / f"{source.stem}-{digest}.so"
     if not library.exists():

@@ -3,6 +3,7 @@
 #pragma once
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 struct Index {
   unsigned x;
@@ -28,11 +29,34 @@ T __shfl_up_sync(unsigned, T value, unsigned distance) {
   return value;
 }
 
+// Likewise.
+template <class T>
+T __shfl_xor_sync(unsigned, T value, unsigned mask) {
+  static T values[1024];
+  values[threadIdx.x] = value;
+  __syncthreads();
+  value = values[threadIdx.x ^ mask];
+  __syncthreads();
+  return value;
+}
+
 template <class T>
 T __ldg(const T* address) {
   return *address;
 }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
-inline unsigned atomicAdd(unsigned* address, unsigned value) { return (*address += value) - value; }
-inline void atomicMax(unsigned* address, unsigned value) { *address = std::max(*address, value); }
+inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
+
+template <class T>
+T atomicAdd(T* address, std::common_type_t<T> value) {
+  return std::exchange(*address, *address + value);
+}
+template <class T>
+T atomicMax(T* address, std::common_type_t<T> value) {
+  return std::exchange(*address, std::max(*address, value));
+}
+template <class T>
+T atomicMin(T* address, std::common_type_t<T> value) {
+  return std::exchange(*address, std::min(*address, value));
+}

@@ -111,3 +111,7 @@ def _measure(terminal: Terminal, pipe: Pipeline, seconds: float) -> tuple[int, f
 
 def _undo_normalization(batch: np.ndarray) -> np.ndarray:
     return np.clip(np.rint(batch.transpose(0, 2, 3, 1) * STD + MEAN), 0, 255).astype(np.uint8)
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command()(demo)

@@ -24,3 +24,7 @@ def run(
     compat.install()
     # A new interpreter in this process, so that arguments, signals, tracebacks and exit codes are Python's own.
     os.execv(sys.executable, [sys.executable, *command])
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command(context_settings=CONTEXT_SETTINGS)(run)

@@ -1,0 +1,13 @@
+"""Optional dependencies, imported when they are first needed."""
+
+import importlib
+from typing import Any
+
+
+def require_module(module: str, extra: str, purpose: str) -> Any:
+    """`purpose` is the subject of a sentence, such as "Decoding audio"."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        remedy = f'In stoker\'s source folder, run pip install ".[{extra}]".'
+        raise ImportError(f"{purpose} needs {module}, which cannot be imported ({error}). {remedy}") from error
