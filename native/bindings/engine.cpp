@@ -82,6 +82,12 @@ void bind_engine(nb::module_& module) {
       },
       nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>());
   module.def(
+      "read_ranges",
+      [](nb::handle jobs, nb::bytes root, Arena& arena) {
+        return read_ranges(table<ReadJob>(jobs), std::string(root.c_str(), root.size()), arena);
+      },
+      nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>());
+  module.def(
       "copy_samples",
       [](nb::handle targets, nb::handle sources, nb::handle sizes) {
         Span<i64> counts = table<i64>(sizes);

@@ -21,7 +21,8 @@ void bind_layouts(nb::module_& module) {
   }
   {
     using T = ReadJob;
-    Layout<T>().FIELD(path).FIELD(data).FIELD(size).FIELD(error).publish(module, "READ_JOB");
+    Layout<T>().FIELD(path).FIELD(offset).FIELD(size).FIELD(data).FIELD(file_size).FIELD(error).publish(module,
+                                                                                                        "READ_JOB");
   }
   {
     using T = GatherJob;

@@ -2,21 +2,20 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <tuple>
 
 namespace stoker {
 namespace {
 
 constexpr i64 kSectorBytes = 4096;
-
-struct OpenFile {
-  int descriptor;
-  ~OpenFile() {
-    if (descriptor >= 0) close(descriptor);
-  }
-};
+constexpr i64 kSampleAlignment = 64;
+constexpr i64 kLargestGap = 4096;  // reading through this much is cheaper than another system call
+constexpr int kMostPieces = 256;
 
 int open_for_reading(const char* path, bool bypass_cache) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
@@ -30,18 +29,38 @@ int open_for_reading(const char* path, bool bypass_cache) {
   return open(path, kFlags);
 }
 
+struct OpenFile {
+  int descriptor, error = 0;
+  i64 size = 0;
+
+  OpenFile(const char* name, const std::string& root, bool bypass_cache) {
+    std::string path = root.empty() || !name[0] || name[0] == '/' ? name : root + '/' + name;
+    descriptor = open_for_reading(path.c_str(), bypass_cache);
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status)) {
+      error = errno;
+    } else if (!S_ISREG(status.st_mode)) {
+      error = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
+    } else {
+      size = status.st_size;
+    }
+  }
+  OpenFile(const OpenFile&) = delete;
+  ~OpenFile() {
+    if (descriptor >= 0) close(descriptor);
+  }
+};
+
+i64 rounded_up(i64 bytes, i64 alignment) { return ceil_div<i64>(bytes, alignment) * alignment; }
+
 int read_file(ReadJob& job, const std::string& root, Arena& arena, bool bypass_cache) {
-  const char* name = at<const char>(job.path);
-  std::string path = root.empty() || name[0] == '/' ? name : root + '/' + name;
-  OpenFile file{open_for_reading(path.c_str(), bypass_cache)};
-  struct stat status;
-  if (file.descriptor < 0 || fstat(file.descriptor, &status)) return errno;
-  if (!S_ISREG(status.st_mode)) return S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
-  i64 alignment = bypass_cache ? kSectorBytes : 64, room = ceil_div<i64>(status.st_size, alignment) * alignment;
+  OpenFile file(at<const char>(job.path), root, bypass_cache);
+  if (file.error) return file.error;
+  i64 alignment = bypass_cache ? kSectorBytes : kSampleAlignment, room = rounded_up(file.size, alignment);
   u8* data = arena.take(room, alignment);
   if (!data) return ENOMEM;
   i64 size = 0;
-  while (size < status.st_size) {
+  while (size < file.size) {
     ssize_t got = read(file.descriptor, data + size, room - size);
     if (got == 0) break;
     if (got < 0 && errno != EINTR) return errno;
@@ -51,6 +70,61 @@ int read_file(ReadJob& job, const std::string& root, Arena& arena, bool bypass_c
   job.size = size;
   return 0;
 }
+
+// Checks a range against its file before finding room for it, since a damaged index may ask for anything.
+int find_room(ReadJob& job, const OpenFile& file, Arena& arena) {
+  if (file.error) return file.error;
+  job.file_size = file.size;
+  if (job.offset < 0 || job.size < 0 || job.size > file.size - job.offset) return ERANGE;
+  if (!job.data) job.data = Address(arena.take(rounded_up(job.size, kSampleAlignment), kSampleAlignment));
+  return job.data || !job.size ? 0 : ENOMEM;
+}
+
+int read_range(ReadJob& job, int descriptor) {
+  for (i64 done = 0; done < job.size;) {
+    ssize_t got = pread(descriptor, at<u8>(job.data + done), job.size - done, job.offset + done);
+    if (got < 0 && errno != EINTR) return errno;
+    if (got == 0) {
+      job.file_size = job.offset + done;
+      return ERANGE;
+    }
+    done += greater<i64>(got, 0);
+  }
+  return 0;
+}
+
+// Reads the first range with as many as follow it closely, and gives the job after those.
+ReadJob** read_neighbours(ReadJob** first, ReadJob** last, int descriptor) {
+  u8 gap[kLargestGap];
+  iovec pieces[kMostPieces];
+  int count = 0;
+  i64 start = (*first)->offset, end = start;
+  ReadJob** next = first;
+  for (; next < last && count + 2 <= kMostPieces; next++) {
+    ReadJob& job = **next;
+    if (job.error || job.offset < end || job.offset - end > kLargestGap) break;
+    if (job.offset > end) pieces[count++] = {gap, size_t(job.offset - end)};
+    pieces[count++] = {at<u8>(job.data), size_t(job.size)};
+    end = job.offset + job.size;
+  }
+  if (count == 1 || preadv(descriptor, pieces, count, start) != end - start) {
+    for (ReadJob** job = first; job < next; job++) (*job)->error = read_range(**job, descriptor);
+  }
+  return next;
+}
+
+void read_sorted_ranges(ReadJob** first, ReadJob** last, const std::string& root, Arena& arena) {
+  while (first < last) {
+    Address path = (*first)->path;
+    OpenFile file(at<const char>(path), root, false);
+    ReadJob** end = first;
+    for (; end < last && (*end)->path == path; end++) (*end)->error = find_room(**end, file, arena);
+    while (first < end) first = (*first)->error ? first + 1 : read_neighbours(first, end, file.descriptor);
+  }
+}
+
+// Reads go before older batches' pixels, since nothing else about a batch can be planned without them.
+constexpr i64 kReadPriority = i64(1) << 60;
 
 }  // namespace
 
@@ -66,11 +140,33 @@ u8* Arena::take(i64 bytes, i64 alignment) {
 
 Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_cache) {
   return {[=, &arena](StepContext context) {
-    // Reads go before older batches' pixels, since nothing else about a batch can be planned without them.
-    context.rank -= i64(1) << 60;
+    context.rank -= kReadPriority;
     i64 grain = context.pool ? clamp<i64>(jobs.size / (4 * context.pool->size()), 1, 4) : 1;
     context.parallel_for(jobs.size, grain,
                          [&](i64 i) { jobs[i].error = read_file(jobs[i], root, arena, bypass_cache); });
+  }};
+}
+
+Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena) {
+  return {[=, &arena](StepContext context) {
+    context.rank -= kReadPriority;
+    std::vector<ReadJob*> sorted(jobs.size);
+    for (i64 i = 0; i < jobs.size; i++) sorted[i] = &jobs[i];
+    std::sort(sorted.begin(), sorted.end(),
+              [](ReadJob* a, ReadJob* b) { return std::tie(a->path, a->offset) < std::tie(b->path, b->offset); });
+    // A seek is charged as so many bytes, so that scattered small reads from a slow disk still overlap.
+    constexpr i64 kTaskBytes = 1 << 19, kSeekBytes = 1 << 15;
+    std::vector<i64> starts;
+    for (i64 i = 0, load = kTaskBytes; i < jobs.size; i++) {
+      if (load >= kTaskBytes) starts.push_back(i), load = 0;
+      const ReadJob &job = *sorted[i], &before = *sorted[greater<i64>(i - 1, 0)];
+      bool follows = job.path == before.path && u64(job.offset) - before.offset - before.size <= kLargestGap;
+      load += clamp<i64>(job.size, 0, kTaskBytes) + (follows ? 0 : kSeekBytes);
+    }
+    starts.push_back(jobs.size);
+    context.parallel_for(starts.size() - 1, 1, [&](i64 task) {
+      read_sorted_ranges(sorted.data() + starts[task], sorted.data() + starts[task + 1], root, arena);
+    });
   }};
 }
 

@@ -10,9 +10,11 @@ namespace stoker {
 
 struct ReadJob {
   Address path;  // NUL-terminated; relative to the root unless it starts with a slash
-  Address data;
+  i64 offset;    // these two choose the bytes for read_ranges; read_files reports the size
   i64 size;
-  i32 error;  // an errno
+  Address data;   // where the bytes went; read_ranges may be told where to put them
+  i64 file_size;  // reported with ERANGE
+  i32 error;      // an errno; ERANGE if the range does not lie in the file
 };
 
 // Where the files of a batch go. Their sizes are not known in advance, so those that do not fit the block
@@ -34,6 +36,10 @@ class Arena {
 };
 
 Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_cache);
+
+// Jobs with the same `path` address share a descriptor, and neighbouring ranges share a system call. A thread has one
+// file open at a time.
+Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena);
 
 // Copies `sizes[i]` bytes from `sources[i]` to `targets[i]`.
 Step copy_samples(Span<Address> targets, Span<Address> sources, Span<i64> sizes);

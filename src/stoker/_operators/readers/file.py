@@ -1,6 +1,5 @@
 """fn.readers.file and fn.io.file.read."""
 
-import os
 import zlib
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.node import warn
 from stoker._graph.operator import Input, Operator
-from stoker._operators.readers.local_files import LocalFiles
+from stoker._operators.readers.contents import Contents, Landing
 from stoker._operators.readers.reader import Reader
 
 
@@ -72,9 +71,7 @@ class File(Reader, name="readers.file"):
                 dir_filters=self.dir_filters,
                 case_sensitive=self.case_sensitive_filter,
             )
-        # Anchored now, so that a later os.chdir does not change which files are read.
-        root = self.paths.root
-        self._storage = LocalFiles(root if os.path.isabs(root) else os.path.join(os.getcwd(), root))
+        self._contents = Contents(self.paths)
         return len(self.paths)
 
     def fingerprint(self) -> str:
@@ -90,8 +87,7 @@ class File(Reader, name="readers.file"):
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
         paths = self.paths
-        names = _native.address_of(paths.blob) + paths.starts[indices]
-        contents = self._storage.read(call, names, lambda sample: paths.name(int(indices[sample])))
+        contents = self._contents.read(call, indices, lambda sample: paths.name(int(indices[sample])))
         labels = call.allocate(np.ones((len(indices), 1), np.int64), DALIDataType.INT32)
         labels.sources = contents.sources
         if len(indices):
@@ -108,7 +104,7 @@ class Read(Operator, name="io.file.read"):
     dont_use_mmap = hint(bool, False, "files are never mapped")
 
     def prepare(self, key: int) -> None:
-        self._storage = LocalFiles(bypass_cache=self.use_o_direct)
+        self._landing = Landing()
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         paths = call.readable(inputs[0])
@@ -120,6 +116,6 @@ class Read(Operator, name="io.file.read"):
         # Paths that were padded to one length end in NULs.
         names = [paths.sample(i).tobytes().rstrip(b"\0") for i in range(len(paths))]
         require(np.array([b"\0" not in name for name in names]), "a path cannot contain a NUL", list(map(repr, names)))
-        blob = np.frombuffer(b"\0".join(names) + b"\0", np.uint8)
-        lengths = np.array([len(name) + 1 for name in names], np.int64)
-        return self._storage.read(call, call.table(blob) + lengths.cumsum() - lengths, lambda i: os.fsdecode(names[i]))
+        table = _storage.PathTable(b"\0".join([*names, b""]), "")
+        contents = Contents(table, bypass_cache=self.use_o_direct, landing=self._landing)
+        return contents.read(call, np.arange(len(names)), table.name)
