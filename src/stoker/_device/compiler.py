@@ -1,4 +1,4 @@
-"""Compiles the package's CUDA sources with NVRTC, which needs no GPU, and caches the results on disk."""
+"""Compiles CUDA sources with NVRTC, which needs no GPU, and caches the results on disk."""
 
 import hashlib
 import os
@@ -7,6 +7,7 @@ import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from stoker import _settings
 from stoker.errors import StokerError
@@ -17,16 +18,32 @@ _OPTIONS = ("--std=c++17", "--fmad=false", "--device-as-default-execution-space"
 _DIGEST_BYTES = 32
 
 
+class Text(NamedTuple):
+    """CUDA source that is in no file of the package. `name` is what messages and the cache call it."""
+
+    name: str
+    code: str
+
+
+Source = str | Text
+"""A string is a file's path inside the package."""
+
+
+def text_of(source: Source) -> Text:
+    return source if isinstance(source, Text) else Text(str(source), (PACKAGE / source).read_text("utf-8"))
+
+
 @cache
-def headers_of(source: str) -> dict[str, bytes]:
-    """The package's headers that a file of the package includes, directly or not."""
+def headers_of(source: Source) -> dict[str, bytes]:
+    """The package's headers that a source includes, directly or not."""
     headers = {}
-    for name in re.findall(r'^#include "(.+)"', (PACKAGE / source).read_text(), re.MULTILINE):
-        headers |= {name: (PACKAGE / name).read_bytes(), **headers_of(name)}
+    for name in re.findall(r'^#include "(.+)"', text_of(source).code, re.MULTILINE):
+        if (PACKAGE / name).is_file():  # the compiler reports the others
+            headers |= {name: (PACKAGE / name).read_bytes(), **headers_of(name)}
     return headers
 
 
-def compile_binary(source: str, architecture: int) -> bytes:
+def compile_binary(source: Source, architecture: int) -> bytes:
     from cuda.bindings import nvrtc
 
     try:
@@ -37,17 +54,17 @@ def compile_binary(source: str, architecture: int) -> bytes:
         raise StokerError(f'This NVRTC no longer supports sm_{architecture} GPUs. Run pip install ".[cuda12]".')
     # A GPU newer than the compiler gets PTX, which its driver finishes.
     target = f"sm_{architecture}" if architecture in known else f"compute_{max(a for a in known if a < architecture)}"
-    headers = headers_of(source)
+    text, headers = text_of(source), headers_of(source)
     names = [name.encode() for name in headers]
     _, program = nvrtc.nvrtcCreateProgram(
-        (PACKAGE / source).read_bytes(), source.encode(), len(names), list(headers.values()), names
+        text.code.encode(), text.name.encode(), len(names), list(headers.values()), names
     )
     try:
         options = [option.encode() for option in (*_OPTIONS, f"--gpu-architecture={target}")]
         if nvrtc.nvrtcCompileProgram(program, len(options), options)[0]:
             log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
             nvrtc.nvrtcGetProgramLog(program, log)
-            raise StokerError(f"{source} did not compile for {target}:\n{log.decode(errors='replace')}")
+            raise StokerError(f"{text.name} did not compile for {target}:\n{log.decode(errors='replace')}")
         kind = "CUBIN" if architecture in known else "PTX"
         binary = bytearray(getattr(nvrtc, f"nvrtcGet{kind}Size")(program)[1])
         getattr(nvrtc, f"nvrtcGet{kind}")(program, binary)
@@ -56,12 +73,11 @@ def compile_binary(source: str, architecture: int) -> bytes:
         nvrtc.nvrtcDestroyProgram(program)
 
 
-def cached_binary(source: str, architecture: int) -> bytes:
+def cached_binary(source: Source, architecture: int) -> bytes:
     """A cache file is a SHA-256 digest and then the binary, so that a damaged one never reaches the driver."""
-    key = hashlib.sha256(repr((_OPTIONS, headers_of(source), (PACKAGE / source).read_bytes())).encode()).hexdigest()[
-        :20
-    ]
-    path = _settings.cache_dir() / "kernels" / f"{Path(source).stem}-sm{architecture}-{key}"
+    text = text_of(source)
+    key = hashlib.sha256(repr((_OPTIONS, headers_of(source), text.code.encode())).encode()).hexdigest()[:20]
+    path = _settings.cache_dir() / "kernels" / f"{Path(text.name).stem}-sm{architecture}-{key}"
     with suppress(OSError):
         stored = path.read_bytes()
         if hashlib.sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:

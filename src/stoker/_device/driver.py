@@ -57,8 +57,8 @@ class Gpu:
             int(_checked(cuda.cuGetProcAddress(name.encode(), _ABI_VERSION, 0))) for name in NATIVE_FUNCTIONS
         ]
         self._has_context_events = _checked(cuda.cuDriverGetVersion()) >= _FIRST_WITH_CONTEXT_EVENTS
-        self._modules: dict[str, Any] = {}
-        self._kernels: dict[tuple[str, str], int] = {}
+        self._modules: dict[compiler.Source, Any] = {}
+        self._kernels: dict[tuple[compiler.Source, str], int] = {}
         self._loading = threading.Lock()
         self._spare_events: list[int] = []
 
@@ -134,8 +134,7 @@ class Gpu:
     def recycle(self, fence: int) -> None:
         self._spare_events.append(fence)
 
-    def kernel(self, source: str, name: str) -> int:
-        """`source` is a .cu file's path inside the package."""
+    def kernel(self, source: compiler.Source, name: str) -> int:
         if (source, name) not in self._kernels:
             with self._loading:
                 if source not in self._modules:
@@ -145,7 +144,7 @@ class Gpu:
                 )
         return self._kernels[source, name]
 
-    def _load(self, source: str) -> Any:
+    def _load(self, source: compiler.Source) -> Any:
         try:
             return self._call("cuModuleLoadData", compiler.cached_binary(source, self._architecture))
         except StokerError:  # another machine, with a newer driver, may have filled the cache

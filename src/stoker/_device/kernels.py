@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker._device.compiler import Source
 from stoker._device.lane import Lane
 
 ELEMENTS_PER_TILE = 2048  # kTile in tiles.cuh
@@ -14,9 +15,9 @@ _RUNS_INLINE_BELOW = 4096
 
 @dataclass(frozen=True)
 class Kernel:
-    """A STOKER_KERNEL. `source` is its file's path inside the package."""
+    """A STOKER_KERNEL."""
 
-    source: str
+    source: Source
     name: str
     threads: int = 256
 

@@ -17,14 +17,13 @@ import numpy as np
 
 from stoker import _native
 from stoker._device import driver
-from stoker._device.compiler import PACKAGE, headers_of
+from stoker._device.compiler import PACKAGE, Text, headers_of
 
 HERE = Path(__file__).parent
 FLAGS = ["-std=c++17", "-O1", "-shared", "-fPIC", "-ffp-contract=off", "-fno-strict-aliasing", "-w", f"-I{PACKAGE}"]
 
 
-def build(source, *options):
-    headers = headers_of(source) if source.is_relative_to(PACKAGE) else ()
+def build(source, *options, headers=()):
     inputs = [source, HERE / "cuda.h", *(PACKAGE / header for header in headers)]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:16]
     library = Path(tempfile.gettempdir()) / f"stoker-emulator-{os.getuid()}" / f"{source.stem}-{digest}.so"
@@ -44,7 +43,11 @@ def runtime():
 @cache
 def module(source):
     runtime()
-    return ctypes.CDLL(str(build(PACKAGE / source, "-include", HERE / "cuda.h", "-x", "c++")))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, source.name) if isinstance(source, Text) else PACKAGE / source
+        if isinstance(source, Text):
+            path.write_text(source.code)
+        return ctypes.CDLL(str(build(path, "-include", HERE / "cuda.h", "-x", "c++", headers=headers_of(source))))
 
 
 def address_of(function):
