@@ -43,17 +43,20 @@ def decode(
 ) -> np.ndarray:
     """Decodes the first frame in `data` (1-D uint8) to a new C-contiguous HWC array, scaled to the range of `dtype`.
 
-    `color` is "rgb", "bgr", "gray", or "any" for the channels that `read_header` counts.
+    `color` is "rgb", "bgr", "gray", or "any" for the channels that `read_header` counts. "indices" gives one
+    channel, unscaled: the numbers that a palette or gray PNG stores.
     """
     dtype = np.dtype(dtype)
-    if color not in ("rgb", "bgr", "gray", "any"):
-        raise ValueError(f"color must be 'rgb', 'bgr', 'gray' or 'any', not {color!r}")
+    if color not in ("rgb", "bgr", "gray", "any", "indices"):
+        raise ValueError(f"color must be 'rgb', 'bgr', 'gray', 'any' or 'indices', not {color!r}")
     if not (dtype.kind == "f" or (dtype.kind in "iu" and dtype.itemsize <= 4)):
         raise ValueError(f"dtype must be a float or an integer of up to 32 bits, not {dtype}")
 
     with _opened(data) as image:
         header = image.header
         check_block_limit("it is", header.height, header.width, header.channels, max_pixels)
+        if color == "indices":
+            return _decode_indices(image, dtype, header.orientation if adjust_orientation else 1)
         stored, peak = image.decode(Request(color, max_pixels, max_scans))
     stored = np.atleast_3d(stored)
     # Callers size their buffers from the header.
@@ -66,6 +69,16 @@ def decode(
         result = pixels.upright(result, header.orientation)
     result = pixels.pack(result, 3 if color in ("rgb", "bgr") else result.shape[2])
     return result.copy() if np.may_share_memory(result, data) or not result.flags.writeable else result
+
+
+def _decode_indices(image: ImageFile, dtype: np.dtype, orientation: int) -> np.ndarray:
+    if not isinstance(image, Png):
+        raise ImageError(f"it is {image.format}, and palette indices are read only from PNG")
+    indices = image.decode_indices()
+    exact_to = 2 ** (np.finfo(dtype).nmant + 1) if dtype.kind == "f" else np.iinfo(dtype).max
+    if (largest := int(indices.max())) > exact_to:
+        raise ImageError(f"it holds the value {largest}, which {dtype} cannot; ask for a wider dtype")
+    return pixels.upright(np.atleast_3d(indices), orientation).astype(dtype, order="C")
 
 
 @contextmanager

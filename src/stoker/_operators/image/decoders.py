@@ -40,6 +40,9 @@ class Decoder(Operator):
         choices=_TYPES,
     )
     adjust_orientation = Arg(bool, True, "Turns images upright as their EXIF data says.")
+    palette_indices = Arg(
+        bool, False, "Gives one channel, unscaled: a palette PNG's indices or a gray PNG's levels. Refuses other files."
+    )
 
     use_fast_idct = hint(bool, False, _SAME_PIXELS)
     jpeg_fancy_upsampling = hint(bool, False, _SAME_PIXELS)
@@ -56,6 +59,12 @@ class Decoder(Operator):
     split_stages = hint(bool, False)
     use_chunk_allocator = hint(bool, False)
 
+    def check(self) -> None:
+        super().check()
+        is_color = self.output_type not in (DALIImageType.GRAY, DALIImageType.ANY_DATA)
+        if self.palette_indices and is_color and "output_type" in self.given:
+            raise ValueError(f"'palette_indices' gives one channel, not {self.output_type.name}. Omit 'output_type'.")
+
     def window(self, call: Call, extents: np.ndarray, inputs: Sequence[Batch]) -> Window:
         return np.zeros_like(extents), extents
 
@@ -64,7 +73,7 @@ class Decoder(Operator):
         to_ycbcr = self.output_type == DALIImageType.YCbCr
         dtype = DALIDataType.FLOAT if to_ycbcr and self.dtype != DALIDataType.UINT8 else self.dtype
         images = EncodedImages(call, files, self.output_type, self.adjust_orientation)
-        images.decode_others(dtype)
+        images.decode_others(dtype, self.palette_indices)
         extents = images.shapes[:, :2]
         window = self.window(call, extents, others)
         require_inside(

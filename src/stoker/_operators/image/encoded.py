@@ -49,21 +49,23 @@ class EncodedImages:
             if self._color == DALIImageType.ANY_DATA:
                 self.shapes[index, 2] = header.channels
 
-    def decode_others(self, dtype: DALIDataType) -> None:
+    def decode_others(self, dtype: DALIDataType, as_indices: bool = False) -> None:
         """Completes `shapes` by decoding into `decoded`, and refuses every file that is past a limit."""
         max_pixels, max_scans = self._limits
 
         def decode(data: np.ndarray) -> np.ndarray:
             return _codecs.decode(
                 data,
-                color=_COLORS.get(self._color, "rgb"),
+                color="indices" if as_indices else _COLORS.get(self._color, "rgb"),
                 dtype=numpy_dtype(dtype),
                 adjust_orientation=self._adjust_orientation,
                 max_pixels=max_pixels,
                 max_scans=max_scans,
             )
 
-        self.decoded = self._through_codecs(decode, self._others, "decode")
+        # JPEG has no indices, which it is left to the codecs to say.
+        chosen = list(range(len(self._files))) if as_indices else self._others
+        self.decoded = self._through_codecs(decode, chosen, "decode")
         for index, pixels in self.decoded.items():
             self.shapes[index] = pixels.shape
             self._native.supply(index, pixels, *pixels.shape)
