@@ -1,0 +1,1 @@
+"""Operators whose output pixels depend on their neighbours."""
