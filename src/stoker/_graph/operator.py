@@ -129,6 +129,11 @@ class Operator:
     def output_count(self) -> int:
         return 1
 
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        """If there are any, callers get the outputs as a dict with these keys."""
+        return ()
+
     def check(self) -> None:
         """Refuses combinations of arguments, when the operator is called."""
 

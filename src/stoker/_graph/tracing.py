@@ -95,7 +95,7 @@ class DataNode(Arithmetic):
 
 
 def trace(declaration: type[Operator], inputs: Sequence[Any], keywords: Mapping[str, Any], spelling: str) -> Any:
-    """Gives a DataNode, a list of them, or None for an operator with no outputs.
+    """Gives a DataNode, a list or dict of them, or None for an operator with no outputs.
 
     Where inputs are lists of nodes, the operator is applied to each in turn, and each output is a list too.
     """
@@ -109,6 +109,8 @@ def trace(declaration: type[Operator], inputs: Sequence[Any], keywords: Mapping[
         raise site.blame(error) from None
     columns = [[DataNode(Edge(node, output)) for node in nodes] for output in range(nodes[0].operator.output_count)]
     outputs = [column[0] if len(column) == 1 else column for column in columns]
+    if names := nodes[0].operator.output_names:
+        return dict(zip(names, outputs, strict=True))
     return outputs[0] if len(outputs) == 1 else outputs or None
 
 

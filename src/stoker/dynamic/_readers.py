@@ -154,6 +154,8 @@ class Reader:
             capture.begin_step(values, fetched.ahead)
             THREAD.capture = capture
         outputs = tuple([_convert.wrap(value, batch_size is not None) for value in values])
+        if names := self._operator.output_names:
+            return dict(zip(names, outputs, strict=True))
         return outputs[0] if len(outputs) == 1 else outputs
 
     def _prefetcher_for(self, setup: Setup) -> Prefetcher:

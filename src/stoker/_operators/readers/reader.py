@@ -30,6 +30,7 @@ _ORDER_SETTINGS = (
 class Reader(RandomOperator):
     devices = ("cpu",)
     is_stateful = True
+    clash_with_shuffle_after_epoch: tuple[str, ...] = ("random_shuffle", "stick_to_shard")
 
     random_shuffle = Arg(
         bool, False, "Gives each epoch a new order. Shards are then parts of one fixed shuffle of the set."
@@ -64,7 +65,7 @@ class Reader(RandomOperator):
     def check(self) -> None:
         if self.shard_id >= self.num_shards:
             raise ValueError(f"'shard_id' is {self.shard_id}, but {self.num_shards} shard(s) are numbered from 0.")
-        for other in ("random_shuffle", "stick_to_shard"):
+        for other in self.clash_with_shuffle_after_epoch:
             if self.shuffle_after_epoch and getattr(self, other):
                 raise ValueError(f"'shuffle_after_epoch' and '{other}' cannot both be True. Keep one of them.")
         if self.shuffle_after_epoch_seed and not self.shuffle_after_epoch:
