@@ -12,15 +12,19 @@ MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BATCHES_AHEAD_PER_WORKER = 2
 
 
-def pipeline(library_name: str, workload: str, device: str, reader: dict[str, Any], **options: Any) -> Any:
-    """The job in stoker or DALI. It gives float16 on the GPU and float32 on the CPU."""
+def pipeline(library_name: str, workload: str, device: str, reader: Any, **options: Any) -> Any:
+    """The job in stoker or DALI. It gives float16 on the GPU and float32 on the CPU.
+
+    `reader` holds a file reader's arguments, or is a function of the library and `random_shuffle` that calls a reader.
+    """
     library = importlib.import_module(library_name)
     fn, types = library.fn, library.types
     on_gpu = device == "gpu"
     decoder = "mixed" if on_gpu else "cpu"
     pipe = library.Pipeline(device_id=0 if on_gpu else None, seed=1, **options)
     with pipe:
-        files, labels = fn.readers.file(random_shuffle=workload == "train", **reader)
+        order = {"random_shuffle": workload == "train"}
+        files, labels = reader(library, **order) if callable(reader) else fn.readers.file(**order, **reader)
         if workload == "train":
             images = fn.decoders.image_random_crop(
                 files, device=decoder, random_area=list(AREA), random_aspect_ratio=list(ASPECT_RATIO)
