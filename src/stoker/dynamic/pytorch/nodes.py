@@ -53,7 +53,8 @@ class Reader(_Node):
         if not (isinstance(reader_type, type) and issubclass(reader_type, _readers.Reader)):
             raise InvalidType(f"'reader_type' must be a class such as ndd.readers.File, not {reader_type!r:.60}.")
         self._reader = reader_type(batch_size=batch_size, **kwargs)
-        self._names = ("data", "label") if output_names is None else tuple(output_names)
+        usual_names = self._reader._operator.output_names or ("data", "label")
+        self._names = usual_names if output_names is None else tuple(output_names)
         if len(set(self._names)) != len(self._names) or len(self._names) != self._reader._operator.output_count:
             raise InvalidValue(f"Give 'output_names' a name for each of {self._reader._operator.output_count} outputs.")
         self._epoch: Iterator[Any] = iter(())
@@ -76,6 +77,8 @@ class Reader(_Node):
     def _produce(self) -> dict[str, Any]:
         outputs = next(self._epoch)
         self._has_ended = not self._reader._taken
+        if isinstance(outputs, dict):
+            outputs = tuple(outputs.values())
         return dict(zip(self._names, outputs if isinstance(outputs, tuple) else [outputs], strict=True))
 
 
