@@ -18,6 +18,13 @@ def axes_from_names(names: str, layout: str, argument: str = "axis_names") -> li
     return _distinct([layout.index(name) for name in names], argument)
 
 
+def chosen_axes(axes: Iterable[int] | None, names: str | None, ndim: int, layout: str) -> list[int]:
+    """The axes that 'axes' or 'axis_names' gives, or with neither, all of them."""
+    if names is not None:
+        return axes_from_names(names, layout)
+    return list(range(ndim)) if axes is None else axes_from_numbers(axes, ndim)
+
+
 def checked_layout(layout: str, ndim: int) -> str:
     if layout and len(layout) != ndim:
         raise ValueError(f"the layout '{layout}' must have a letter for each of the {ndim} dimensions.")

@@ -28,3 +28,18 @@ def copy_strided(call: Call, gather: Gather, output: Batch, fill: np.ndarray | f
         del axes[0]
     tables = (table[:, axes] for table in (shapes, strides, begin, end))
     Gather(gather.source, gather.addresses, *tables).write(call, output, fill=fill)
+
+
+def broadcast(call: Call, batch: Batch, shapes: np.ndarray) -> Batch:
+    """Repeats samples along their axes of extent 1. They must have the rank of `shapes`, and otherwise match them."""
+    if np.array_equal(batch.shapes, shapes):
+        return batch
+    strides = Gather.of(batch).strides * (batch.shapes == shapes)
+    output = call.allocate(shapes, batch.dtype)
+    copy_strided(call, Gather(batch, batch.addresses, shapes, strides, np.zeros_like(shapes), shapes), output)
+    return output
+
+
+def with_rank(batch: Batch, ndim: int) -> Batch:
+    """Adds leading axes of extent 1, as NumPy does to broadcast."""
+    return batch.replace(shapes=np.c_[np.ones((len(batch), ndim - batch.ndim), np.int64), batch.shapes], layout="")

@@ -1,0 +1,141 @@
+"""Reducing samples along any axes: a run of neighbouring axes at a time, and long runs in chunks. See reduce.h."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, kernel_type, numpy_dtype
+from stoker._device.kernels import Kernel
+from stoker._graph.call import Call
+from stoker._operators.tensor.strided import broadcast
+
+_CPU_CHUNK, _FEWEST_ROWS = 1 << 20, 256
+_WARP, _WARP_COLUMNS, _THREAD_ROWS = 32, 16, 128
+_RUNS_INLINE_BELOW = 1 << 14
+
+
+class Reduction(IntEnum):
+    WHOLE_SUM = 0
+    REAL_SUM = 1
+    SQUARES = 2
+    MIN = 3
+    MAX = 4
+
+
+class Finish(IntEnum):
+    NOTHING = 0
+    QUOTIENT = 1
+    ROOT = 2
+    INVERSE_ROOT = 3
+
+
+class Ending(NamedTuple):
+    """What becomes of a total."""
+
+    finish: Finish = Finish.NOTHING
+    divisors: np.ndarray | float = 1.0
+    epsilon: float = 0.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class ColumnKernel:
+    on_cpu: Callable[[np.ndarray], Any]
+    on_gpu: Kernel
+
+    def run(self, call: Call, jobs: np.ndarray) -> None:
+        slabs = jobs["slabs"]
+        columns = slabs["outer"] * slabs["inner"]
+        if call.on_gpu:
+            tiles = -(-columns * slabs["chunks"] * slabs["lanes"] // self.on_gpu.threads)
+            self.on_gpu.launch_tiles(call.lane, call.table(jobs), tiles)
+        elif columns @ (slabs["length"] + 1) < _RUNS_INLINE_BELOW:
+            call.lane.submit_small(self.on_cpu(jobs))
+        else:
+            call.lane.submit(self.on_cpu(jobs))
+
+
+REDUCE = ColumnKernel(_native.reduce, Kernel("_operators/tensor/reduce.cu", "reduce"))
+
+
+def runs_of(axes: Sequence[int]) -> list[slice]:
+    """Neighbouring axes, together. With no axes, there is one empty run."""
+    starts = [axis for axis in sorted(axes) if axis - 1 not in axes]
+    stops = [axis + 1 for axis in sorted(axes) if axis + 1 not in axes]
+    return list(map(slice, starts, stops)) or [slice(0, 0)]
+
+
+def collapsed(shapes: np.ndarray, axes: Sequence[int] | slice) -> np.ndarray:
+    shapes = shapes.copy()
+    shapes[:, axes if isinstance(axes, slice) else list(axes)] = 1
+    return shapes
+
+
+def cut(slabs: np.ndarray, data: Batch, run: slice, on_gpu: bool) -> None:
+    """Fills in a table's Slabs. Each depends on its own sample alone, so the batch cannot change how it is rounded."""
+    length, inner = data.shapes[:, run].prod(axis=1), data.shapes[:, run.stop :].prod(axis=1)
+    if on_gpu:
+        slabs["lanes"] = lanes = np.where((inner < _WARP_COLUMNS) & (length >= _WARP // 2), _WARP, 1)
+        chunk = lanes * _THREAD_ROWS
+    else:
+        chunk = np.maximum(_CPU_CHUNK // np.maximum(inner, 1), _FEWEST_ROWS)
+    slabs["source"], slabs["type"] = data.addresses, kernel_type(data.dtype)
+    slabs["outer"], slabs["length"], slabs["inner"] = data.shapes[:, : run.start].prod(axis=1), length, inner
+    slabs["chunk"], slabs["chunks"] = chunk, np.maximum(-(-length // chunk), 1)
+
+
+def set_columns(call: Call, columns: np.ndarray, values: Batch, data: Batch, run: slice) -> None:
+    """Fills in a table's Columns from float samples that broadcast to the data, and do not vary along the run."""
+    varies = values.volumes != 1
+    if varies.any():
+        values = broadcast(call, values, collapsed(data.shapes, run))
+    call.lane.keep(values.owners)
+    columns["values"], columns["step"] = values.addresses, varies
+
+
+def reduce(
+    call: Call,
+    data: Batch,
+    axes: Sequence[int],
+    reduction: Reduction,
+    dtype: DALIDataType,
+    ending: Ending,
+    centres: Batch | None = None,
+) -> Batch:
+    """The reduced axes stay, with extent 1."""
+    call.lane.keep(data.owners)
+    shapes, runs = data.shapes, runs_of(axes)
+    run = runs.pop()
+    jobs = np.zeros(len(data), _native.REDUCE_JOB)
+    if centres is not None:
+        set_columns(call, jobs["centres"], centres, data, run)
+    while True:
+        slabs = jobs["slabs"]
+        cut(slabs, data, run, call.on_gpu)
+        is_split = slabs["chunks"].max(initial=1) > 1
+        is_last = not (is_split or runs)
+        shapes = collapsed(shapes, run)
+        if is_split:
+            shapes[:, run.start] = slabs["chunks"]
+        if is_last:
+            jobs["finish"], jobs["divisor"], jobs["epsilon"], jobs["scale"] = ending
+        data = call.allocate(shapes, dtype if is_last else partial_type(reduction, data.dtype))
+        jobs["output"], jobs["output_type"], jobs["reduction"] = data.addresses, kernel_type(data.dtype), reduction
+        REDUCE.run(call, jobs)
+        if is_last:
+            return data
+        run = run if is_split else runs.pop()
+        reduction = Reduction.REAL_SUM if reduction == Reduction.SQUARES else reduction
+        jobs = np.zeros(len(data), _native.REDUCE_JOB)
+
+
+def partial_type(reduction: Reduction, dtype: DALIDataType) -> DALIDataType:
+    """The type that holds a part of the result without loss."""
+    if reduction == Reduction.WHOLE_SUM:
+        return DALIDataType.INT64 if numpy_dtype(dtype).kind == "i" else DALIDataType.UINT64
+    return dtype if reduction in (Reduction.MIN, Reduction.MAX) else DALIDataType.FLOAT64

@@ -1,0 +1,32 @@
+#include "_operators/tensor/columns.cuh"
+
+using namespace stoker;
+
+STOKER_KERNEL(normalize_columns, 256, NormalizeJob) {
+  __shared__ NormalizeJob job;
+  const i32 tile = load_job(job, jobs, first_tile, job_count, blockIdx.x);
+  const Slabs slabs = job.slabs;
+  const Share share(slabs, tile);
+  const Address output = job.output;
+  const i32 output_type = job.output_type;
+  const float shift = job.shift;
+  float mean = share.read(job.means), factor = share.read(job.factors);
+  with_type(slabs.type, [&](auto element) {
+    using Element = decltype(element);
+    using T = decltype(widen(element));
+    if (!job.means.values) mean = float(reduce_share<Element, RealSum<T>>(slabs, share, 0) / slabs.length);
+    if (!job.factors.values) {
+      double squares = reduce_share<Element, Squares<T>>(slabs, share, mean);
+      factor = float(inverse_deviation(squares, job.divisor, job.epsilon, job.scale));
+    }
+  });
+  if (slabs.type == kF32 && output_type == kF32) {
+    const float* __restrict__ from = at<const float>(slabs.source) + share.first;
+    float* __restrict__ to = at<float>(output) + share.first;
+    for (i64 row = 0; row < share.rows; row++)
+      to[row * share.step] = normalize(from[row * share.step], mean, factor, shift);
+    return;
+  }
+  for (i64 row = 0, index = share.first; row < share.rows; row++, index += share.step)
+    store(output, output_type, index, normalize(load_float(slabs.source, slabs.type, index), mean, factor, shift));
+}

@@ -1,0 +1,144 @@
+"""fn.normalize."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch, offsets_of
+from stoker._data.dtypes import DALIDataType, kernel_type
+from stoker._device.kernels import Kernel
+from stoker._graph.arguments import Arg
+from stoker._graph.call import Call, require
+from stoker._graph.constants import exact_array
+from stoker._graph.operator import Input, Operator
+from stoker._operators.ragged import flat_values
+from stoker._operators.tensor.axes import chosen_axes
+from stoker._operators.tensor.columns import (
+    ColumnKernel,
+    Ending,
+    Finish,
+    Reduction,
+    collapsed,
+    cut,
+    reduce,
+    runs_of,
+    set_columns,
+)
+from stoker._operators.tensor.strided import with_rank
+
+NORMALIZE = ColumnKernel(_native.normalize, Kernel("_operators/tensor/normalize.cu", "normalize_columns"))
+
+
+class TensorArg(Arg):
+    """Takes an array as well as a number."""
+
+    def convert(self, value: Any) -> Any:
+        array = exact_array(value) if np.ndim(value) else np.zeros(())
+        return array.astype(np.float32) if array.size != 1 else super().convert(np.ravel(value)[0])
+
+
+class Normalize(Operator, name="normalize"):
+    """Gives `scale * (input - mean) / stddev + shift`, with the mean and deviation given or measured along some axes.
+
+    Where the deviation is 0, the result is `shift`.
+    """
+
+    inputs = (Input("input", "Any batch."),)
+    axes = Arg(
+        int,
+        None,
+        "The axes to measure along. By default, those that `mean` and `stddev` do not vary along.",
+        many=True,
+    )
+    axis_names = Arg(str, None, "The same, as letters of the layout.")
+    batch = Arg(bool, False, "Measures the whole batch together. The samples must agree on the other axes.")
+    mean = TensorArg(
+        float, None, "A number, or a tensor that broadcasts to the sample. By default, measured.", per_sample=True
+    )
+    stddev = TensorArg(float, None, "The same, for the standard deviation.", per_sample=True)
+    ddof = Arg(int, 0, "Is taken from the number of elements when the variance is measured.", minimum=0)
+    epsilon = Arg(float, 0.0, "Is added to the variance.", minimum=0)
+    scale = Arg(float, 1.0, "The output's standard deviation.")
+    shift = Arg(float, 0.0, "The output's mean.")
+    dtype = Arg(DALIDataType, DALIDataType.FLOAT, "The output's type. Integers are rounded and clamped.")
+
+    def check(self) -> None:
+        self.exclusive("axes", "axis_names")
+        if self.axes == () or self.axis_names == "":
+            raise ValueError("give at least one axis to measure along, or leave the argument out to use them all.")
+
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
+        (data,) = inputs
+        means, factors = self._given(call, "mean", data), self._given(call, "stddev", data)
+        axes = self._axes(data, [values for values in (means, factors) if values is not None])
+        *earlier_runs, run = runs_of(axes)
+        jobs = np.zeros(len(data), _native.NORMALIZE_JOB)
+        slabs = jobs["slabs"]
+        cut(slabs, data, run, call.on_gpu)
+        # Otherwise the kernel measures each column itself, just before it writes it.
+        if self.batch or earlier_runs or slabs["chunks"].max(initial=1) > 1:
+            if means is None:
+                means = self._measure(call, data, axes, None)
+            if factors is None:
+                factors = self._measure(call, data, axes, means)
+        for name, values in (("means", means), ("factors", factors)):
+            if values is not None:
+                set_columns(call, jobs[name], values, data, run)
+        output = call.allocate(data.shapes, self.dtype, data.layout)
+        jobs["output"], jobs["output_type"] = output.addresses, kernel_type(self.dtype)
+        jobs["divisor"], jobs["epsilon"] = slabs["length"] - self.ddof, self.epsilon
+        jobs["scale"], jobs["shift"] = self.scale, self.shift
+        call.lane.keep(data.owners)
+        NORMALIZE.run(call, jobs)
+        return output
+
+    def _given(self, call: Call, name: str, data: Batch) -> Batch | None:
+        """The means, or the factors that the deviations stand for, on the operator's device and in the data's rank."""
+        if name in call.per_sample:
+            given = call.per_sample[name]
+            values, offsets = flat_values(call, given).astype(np.float32), offsets_of(given.volumes)[0]
+        elif name in self.given:
+            values, offsets = np.array(getattr(self, name), np.float32, ndmin=1), np.zeros(len(data), np.int64)
+            given = Batch.from_samples([values]).select(offsets)
+        else:
+            return None
+        if (given.volumes == 1).all():
+            given = given.replace(shapes=given.shapes[:, :0])
+        if given.ndim > data.ndim:
+            raise ValueError(f"'{name}' has {given.ndim} dimensions, but the input has only {data.ndim}.")
+        shapes = with_rank(given, data.ndim).shapes
+        fits = (shapes == data.shapes) | (shapes == 1)
+        require(fits, f"each extent of '{name}' must be 1 or the input's", given.shapes, data.sources)
+        if name == "stddev":
+            deviations = np.sqrt(values.astype(np.float64) ** 2 + self.epsilon) if self.epsilon else values
+            values = np.divide(self.scale, deviations, out=np.zeros_like(values), where=deviations != 0)
+        table = call.table(values if values.size else np.zeros(1, np.float32))
+        return Batch(table + offsets * 4, shapes, DALIDataType.FLOAT, "", data.gpu)
+
+    def _axes(self, data: Batch, given: list[Batch]) -> list[int]:
+        axes = chosen_axes(self.axes, self.axis_names, data.ndim, data.layout)
+        if self.given.isdisjoint(("axes", "axis_names")):
+            return [axis for axis in axes if all((values.shapes[:, axis] == 1).all() for values in given)]
+        for values in given:
+            rule = f"'mean' and 'stddev' must have extent 1 on the axes {axes}, which are measured along"
+            require(values.shapes[:, axes] == 1, rule, values.shapes, data.sources)
+        return axes
+
+    def _measure(self, call: Call, data: Batch, axes: list[int], means: Batch | None) -> Batch:
+        """The means, or given those, the factors."""
+        counts = data.shapes[:, axes].prod(axis=1)
+        counts = counts.sum() if self.batch else counts
+        reduction, ending = Reduction.REAL_SUM, Ending(Finish.QUOTIENT, counts)
+        if means is not None:
+            reduction = Reduction.SQUARES
+            ending = Ending(Finish.INVERSE_ROOT, counts - self.ddof, self.epsilon, self.scale)
+        if not self.batch or not len(data):
+            return reduce(call, data, axes, reduction, DALIDataType.FLOAT, ending, means)
+        shapes = collapsed(data.shapes, axes)
+        rule = "with batch=True, the samples must have equal extents on the axes that are not measured along"
+        require(shapes == shapes[0], rule, data.shapes, data.sources)
+        totals = reduce(call, data, axes, reduction, DALIDataType.FLOAT64, Ending(), means)
+        stacked = totals.replace(addresses=totals.addresses[:1], shapes=np.array([totals.dense_shape]))
+        result = reduce(call, stacked, [0], Reduction.REAL_SUM, DALIDataType.FLOAT, ending)
+        return result.replace(addresses=result.addresses.repeat(len(data)), shapes=shapes)
