@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from threading import Event
 from typing import Any, Literal
 
 import numpy as np
@@ -142,6 +143,13 @@ class Lane:
         """Runs Python code that releases the GIL, such as a codec, for several samples at once, and waits for it."""
         with self._not_planning():
             return self.resources.map(function, items)
+
+    def wait(self, event: Event) -> None:
+        """Waits for something that takes none of the workers, such as the network, or for the pipeline to close."""
+        with self._not_planning():
+            while not event.wait(0.05):
+                if self.resources.is_cancelled:
+                    raise RuntimeError("the pipeline was closed.")
 
     @contextmanager
     def borrow_stream(self) -> Iterator[int]:

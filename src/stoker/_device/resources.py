@@ -27,6 +27,7 @@ class Resources:
         if gpu:
             self.pools["pinned"] = Pool(gpu.allocate_pinned, gpu.free_pinned, gpu, spare_blocks)
             self.pools["device"] = Pool(gpu.allocate, gpu.free, gpu, spare_blocks)
+        self.is_cancelled = False
         self.counters: Counter[str] = Counter()
         self._lock, self._making = threading.Lock(), threading.Lock()
         self._shared: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
@@ -53,6 +54,7 @@ class Resources:
 
     def cancel(self) -> None:
         """Abandons queued work and joins the workers. Lanes that are waiting for them get an exception."""
+        self.is_cancelled = True
         self.threads.close()
         if self._python_threads:
             self._python_threads.shutdown(cancel_futures=True)
