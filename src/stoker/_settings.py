@@ -77,6 +77,12 @@ def _url(name: str) -> Setting[str]:
     return Setting(name, "", _parse_url, "a URL that starts with http:// or https://")
 
 
+def _aws_url(name: str) -> Setting[str]:
+    return Setting(
+        name, "", lambda text: _parse_url(text if "://" in text else f"https://{text}"), "an HTTP or HTTPS URL"
+    )
+
+
 INSTRUCTION_SETS = ("portable", "avx2")
 
 OPTIMIZE_GRAPH = _switch("DALI_OPTIMIZE_GRAPH", True)
@@ -98,12 +104,9 @@ PRELOAD_PLUGINS: Setting[tuple[str, ...]] = Setting(
 GDS_CHUNK_SIZE = Setting("DALI_GDS_CHUNK_SIZE", 2 << 20, _parse_chunk_size, "a power of 2 from 4k to 16M")
 EXTRA_PATH = Setting("DALI_EXTRA_PATH", "", str, "a path")
 
-S3_ENDPOINT = Setting(
-    "AWS_ENDPOINT_URL",
-    "",
-    lambda text: _parse_url(text if "://" in text else f"https://{text}"),
-    "an HTTP or HTTPS URL",
-)
+S3_ENDPOINT = _aws_url("AWS_ENDPOINT_URL")
+S3_SERVICE_ENDPOINT = _aws_url("AWS_ENDPOINT_URL_S3")
+S3_REGION = Setting("AWS_REGION", "", str, "a region")
 S3_NO_VERIFY_SSL = _switch("DALI_S3_NO_VERIFY_SSL", False)
 GCS_ENDPOINT = _url("DALI_GCS_ENDPOINT_URL")
 GCS_ANONYMOUS = _switch("DALI_GCS_ANONYMOUS", False)

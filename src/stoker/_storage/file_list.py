@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stoker._storage.files import open_binary
 from stoker._storage.list_lines import LineParser
 from stoker._storage.paths import PathTable, checked_root, missing_path_remedy
 
@@ -41,10 +42,18 @@ def read_file_list(list_path: str, root: str | None) -> tuple[PathTable, np.ndar
     return PathTable(names, root), np.concatenate(labels)
 
 
+def read_name_list(list_path: str, root: str | None) -> PathTable:
+    """The paths in a list file that has one on each line, and no labels."""
+    lines = [name for line in _read_text(list_path).split(b"\n") if (name := line.strip())]
+    if not lines:
+        raise ValueError(f"file_list {list_path!r} lists no files. Write one name per line.")
+    return PathTable(b"\0".join([*lines, b""]), checked_root(root) if root else os.path.dirname(list_path))
+
+
 def _read_text(list_path: str) -> bytes:
     """The file without a byte-order mark, wide encodings turned to UTF-8, and every line ended by LF."""
     try:
-        with open(list_path, "rb") as file:
+        with open_binary(list_path) as file:
             text = file.read()
     except FileNotFoundError:
         raise FileNotFoundError(f"file_list {list_path!r} does not exist. {missing_path_remedy(list_path)}") from None

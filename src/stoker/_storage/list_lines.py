@@ -5,11 +5,13 @@ otherwise no error here: it is reported when it is read, and costs only its own 
 """
 
 import csv
-import os
 import re
 from typing import NoReturn
 
 import numpy as np
+
+from stoker._storage.files import FileFinder
+from stoker._storage.urls import join
 
 _INVISIBLE = " \t\f\v\x1a\u00a0\u200b\u202f\u3000\ufeff"
 _DELIMITERS = "\t,;|"
@@ -32,6 +34,7 @@ class LineParser:
     def __init__(self, list_path: str, root: str) -> None:
         self._list_path = list_path
         self._root = root
+        self._finder = FileFinder()
         self._line_number = 0
         self._line = ""
 
@@ -106,8 +109,7 @@ class LineParser:
         return western
 
     def _exists(self, name: str) -> bool:
-        path = os.path.join(self._root, name)
-        return os.path.lexists(path) and not os.path.isdir(path)
+        return self._finder.exists(join(self._root, name))
 
     def _refuse_without_label(self, readings: list[tuple[str, str]]) -> NoReturn:
         for name, label in readings:

@@ -3,12 +3,15 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from stoker._storage.globs import compile_globs
 from stoker._storage.paths import PathTable, checked_root
+from stoker._storage.remote.errands import Errands
+from stoker._storage.remote.objects import list_under
+from stoker._storage.urls import is_remote
 
 _DALI_SUFFIXES = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp flac ogg wav"
 _MORE_SUFFIXES = "gif avif apng dib j2c j2k jfi jfif jif jpc jpe jpf jpx mpo pjpeg"
@@ -29,7 +32,7 @@ def list_directory(
     root = checked_root(root)
     file_filters = DEFAULT_FILE_FILTERS if file_filters is None else _as_patterns(file_filters)
     class_filters = ["*"] if dir_filters is None else _as_patterns(dir_filters)
-    walker = _Walker(root, compile_globs("file_filters", file_filters, case_sensitive))
+    walker = _walker(root, compile_globs("file_filters", file_filters, case_sensitive))
     is_class = compile_globs("dir_filters", class_filters, case_sensitive)
 
     loose, folders, dangling = walker.scan("")
@@ -40,10 +43,9 @@ def list_directory(
         )
 
     names, counts = bytearray(), []
-    for folder in sorted(filter(is_class, folders), key=os.fsencode):
-        samples = walker.samples_under(folder)
-        names += _sorted_blob(samples)
-        counts.append(len(samples))
+    for blob in walker.blobs_under(sorted(filter(is_class, folders), key=os.fsencode)):
+        names += blob
+        counts.append(blob.count(0))
 
     if names and loose:
         warnings.warn(
@@ -56,6 +58,28 @@ def list_directory(
     if not names:
         raise FileNotFoundError(_nothing_found(root, file_filters, dir_filters, len(counts), walker.passed_over))
     return PathTable(names, root), np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+
+
+def find_files(root: str, file_filter: str) -> PathTable:
+    """The matching files in `root` itself, then those beneath each of its folders, all in the order of their bytes."""
+    root = checked_root(root)
+    walker = _walker(root, compile_globs("file_filter", [file_filter], case_sensitive=True))
+    loose, folders, _ = walker.scan("")
+    names = b"".join([_sorted_blob(loose), *walker.blobs_under(sorted(folders, key=os.fsencode))])
+    if not names:
+        raise FileNotFoundError(
+            f"no files found in {root!r}: looked there and in its {len(folders)} folder(s) for {file_filter}, apart "
+            "from hidden files. Check file_root and file_filter."
+        )
+    return PathTable(names, root)
+
+
+def _walker(root: str, is_sample: Callable[[str], object]) -> "_Walker":
+    return (_BucketWalker if is_remote(root) else _Walker)(root, is_sample)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
 
 
 class _Walker:
@@ -77,7 +101,7 @@ class _Walker:
         with entries:
             for entry in entries:
                 name = entry.name
-                if name[0] == "." or name in _SYSTEM_FOLDERS:
+                if _is_hidden(name):
                     continue
                 broken = entry.is_symlink() and not os.path.exists(entry.path)
                 if not broken and entry.is_dir():
@@ -90,7 +114,11 @@ class _Walker:
                     self.passed_over[os.path.splitext(name)[1]] += 1
         return samples, folders, dangling
 
-    def samples_under(self, class_folder: str) -> list[str]:
+    def blobs_under(self, folders: list[str]) -> Iterable[bytes]:
+        """For each folder, the sorted, NUL-ended paths of the samples beneath it."""
+        return (_sorted_blob(self._samples_under(folder)) for folder in folders)
+
+    def _samples_under(self, class_folder: str) -> list[str]:
         found: list[str] = []
         pending = [(class_folder, [self._real_path(""), self._real_path(class_folder)])]
         while pending:
@@ -107,6 +135,39 @@ class _Walker:
     def _real_path(self, folder: str) -> str:
         """Ends in a slash, so that a prefix is an ancestor."""
         return os.path.join(os.path.realpath(os.path.join(self._root, folder)), "")
+
+
+class _BucketWalker(_Walker):
+    """Lists each class folder whole, and all of them at once."""
+
+    def scan(self, folder: str) -> tuple[list[str], list[str], list[str]]:
+        names, folders = list_under(os.path.join(self._root, folder), deep=False)
+        if "" in folders:
+            warnings.warn(
+                f"Skipping the keys that start with {os.path.join(self._root, '') + '/'!r}, whose folder has no name. "
+                "To read them, give that as file_root.",
+                stacklevel=3,
+            )
+        return self._samples(names), [name for name in folders if name and not _is_hidden(name)], []
+
+    def blobs_under(self, folders: list[str]) -> Iterable[bytes]:
+        return Errands(lambda folder: _sorted_blob(self._samples_under(folder)), folders).wait()
+
+    def _samples_under(self, class_folder: str) -> list[str]:
+        paths, _ = list_under(os.path.join(self._root, class_folder), deep=True)
+        return [f"{class_folder}/{path}" for path in self._samples(paths)]
+
+    def _samples(self, paths: list[str]) -> list[str]:
+        samples = []
+        for path in paths:
+            parts = path.split("/")
+            if any(map(_is_hidden, parts)):
+                continue
+            if self._is_sample(parts[-1]):
+                samples.append(path)
+            else:
+                self.passed_over[os.path.splitext(path)[1]] += 1
+        return samples
 
 
 def _as_patterns(filters: Sequence[str]) -> Sequence[str]:

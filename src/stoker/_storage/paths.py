@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stoker._storage.urls import is_remote, join, split
+
 _SCAN_BYTES = 1 << 22
 
 
@@ -13,12 +15,15 @@ class PathTable:
     """Paths in the form that native code opens them.
 
     `blob` holds the file-system encoded paths, each followed by a NUL, and `starts` where each begins.
-    A path is relative to `root` unless it is absolute or `root` is empty.
+    A path is relative to `root` unless it is absolute or in a bucket, or `root` is empty.
     """
 
     def __init__(self, names: bytes | bytearray, root: str) -> None:
         self.blob: np.ndarray = np.frombuffer(names, np.uint8)
         self.root = root
+        self.has_remote = is_remote(root) or any(
+            names.startswith(scheme) or b"\0" + scheme in names for scheme in (b"s3://", b"gs://")
+        )
         # In pieces, because a mask over the whole blob would double its memory.
         after_nuls = [
             np.flatnonzero(self.blob[at : at + _SCAN_BYTES] == 0) + (at + 1) for at in range(0, len(names), _SCAN_BYTES)
@@ -36,7 +41,7 @@ class PathTable:
 
     def path(self, i: int) -> str:
         """The path joined with the root."""
-        return os.path.join(self.root, self.name(i))
+        return join(self.root, self.name(i))
 
     def fingerprint(self) -> str:
         """A digest of the names and their order. It leaves out the folder they share, so a data set may move."""
@@ -50,6 +55,9 @@ class PathTable:
 def checked_root(root: str | os.PathLike[str]) -> str:
     """`root` as a string, once it is known to be a folder. The empty string is the working directory."""
     root = os.fsdecode(root)
+    if is_remote(root):
+        split(root)  # a bucket has no folders to look for
+        return root
     if not root or os.path.isdir(root):
         return root
     if os.path.exists(root):
@@ -63,7 +71,9 @@ def checked_root(root: str | os.PathLike[str]) -> str:
 def missing_path_remedy(path: str) -> str:
     if path.startswith("~"):
         return "'~' is not expanded: use os.path.expanduser."
-    if os.path.isabs(path):
+    if path.startswith(("s3:/", "gs:/")) and not is_remote(path):
+        return f"For a bucket, write {path[:3]}// in a str: pathlib.Path drops the second slash."
+    if os.path.isabs(path) or is_remote(path):
         return "Check the path."
     return f"Check the path; it is relative to the working directory, {os.getcwd()!r}."
 

@@ -6,11 +6,13 @@ import os
 import numpy as np
 
 from stoker import _native
-from stoker._data.batch import Batch, Sources
+from stoker._data.batch import Batch, Sources, offsets_of
 from stoker._data.dtypes import DALIDataType
+from stoker._device.lane import Lane
 from stoker._device.transfer import Head, Mirror
 from stoker._graph.call import Call
-from stoker._storage import PathTable
+from stoker._storage import PathTable, anchored
+from stoker._storage.remote.download import Download
 
 _ALIGNMENT = 64
 _MOST_UNCHECKED = 1 << 28  # bytes set aside on an index's word, before its ranges have met their files
@@ -38,8 +40,7 @@ class Contents:
 
     def __init__(self, paths: PathTable, *, bypass_cache: bool = False, landing: Landing | None = None) -> None:
         self._paths, self._bypass_cache, self._landing = paths, bypass_cache, landing or Landing()
-        # Anchored now, so that a later os.chdir does not change which files are read.
-        self._root = paths.root if os.path.isabs(paths.root) else os.path.join(os.getcwd(), paths.root)
+        self._root = anchored(paths.root)
 
     def read(
         self,
@@ -53,34 +54,72 @@ class Contents:
 
         The samples can be read when this returns. Each starts at a multiple of 64 bytes.
         """
-        lane, landing, count = call.lane, self._landing, len(files)
-        jobs = np.zeros(count, _native.READ_JOB)
+        lane, landing = call.lane, self._landing
+        if self._paths.has_remote:
+            batch, mirror = self._download(call, files, sources, offsets, sizes)
+        else:
+            batch, mirror = self._read_local(call, self._jobs(files, offsets, sizes), files, sources, sizes is None)
+        if landing.head and mirror.device and not lane.is_callers:
+            mirror.head_start = (batch.addresses, batch.shapes, landing.head(lane, batch))
+        return batch
+
+    def _jobs(self, files: np.ndarray, offsets: np.ndarray | None, sizes: np.ndarray | int | None) -> np.ndarray:
+        jobs = np.zeros(len(files), _native.READ_JOB)
         jobs["path"] = _native.address_of(self._paths.blob) + self._paths.starts[files]
-        room = int(landing.room_per_sample * count)
         if sizes is not None:
             jobs["offset"], jobs["size"] = offsets, sizes
-            wanted = int(np.abs(jobs["size"]).sum(dtype=np.float64)) + _ALIGNMENT * count
+        return jobs
+
+    def _take_block(self, lane: Lane, size: int) -> Mirror:
+        block = lane.take(size, "pinned" if lane.gpu else "host")
+        copy = lane.take(block.size, "device") if lane.gpu and self._landing.uploads else None
+        return Mirror(block, copy, lane.gpu, self._landing.start_uploading)
+
+    def _read_local(
+        self, call: Call, jobs: np.ndarray, files: np.ndarray, sources: Sources, whole: bool
+    ) -> tuple[Batch, Mirror]:
+        lane, landing, count = call.lane, self._landing, len(jobs)
+        room = int(landing.room_per_sample * count)
+        if not whole:
+            wanted = int(np.abs(jobs["size"].astype(np.float64)).sum()) + _ALIGNMENT * count
             room = min(wanted, max(room, _MOST_UNCHECKED))
-        block = lane.take(room, "pinned" if lane.gpu else "host")
-        arena = _native.Arena(block.address, block.size)
-        if sizes is None:
+        mirror = self._take_block(lane, room)
+        arena = _native.Arena(mirror.host.address, mirror.host.size)
+        if whole:
             lane.submit(_native.read_files(jobs, os.fsencode(self._root), arena, self._bypass_cache))
         else:
             lane.submit(_native.read_ranges(jobs, os.fsencode(self._root), arena))
-        copy = lane.take(block.size, "device") if lane.gpu and landing.uploads else None
-        if copy:
-            lane.enqueue(arena.upload(lane.stream, copy.address))
+        if mirror.device:
+            lane.enqueue(arena.upload(lane.stream, mirror.device.address))
         lane.flush()
         landing.room_per_sample = max(1.15 * arena.demand / max(count, 1), 0.99 * landing.room_per_sample)
         if jobs["error"].any():
             failed = np.flatnonzero(jobs["error"]).tolist()
             raise call.fail("read", {i: self._explain(jobs[i], int(files[i])) for i in failed}, sources)
-        mirror = Mirror(block, None if arena.has_overflowed else copy, lane.gpu, landing.start_uploading)
-        shapes = jobs["size"].copy()[:, None]
-        batch = Batch(jobs["data"].copy(), shapes, DALIDataType.UINT8, "", None, (block, arena, mirror), sources)
-        if landing.head and mirror.device and not lane.is_callers:
-            mirror.head_start = (batch.addresses, batch.shapes, landing.head(lane, batch))
-        return batch
+        if arena.has_overflowed:
+            mirror.device = None
+        shapes, owners = jobs["size"].copy()[:, None], (mirror.host, arena, mirror)
+        return Batch(jobs["data"].copy(), shapes, DALIDataType.UINT8, "", None, owners, sources), mirror
+
+    def _download(
+        self, call: Call, files: np.ndarray, sources: Sources, offsets: np.ndarray | None, sizes: np.ndarray | None
+    ) -> tuple[Batch, Mirror]:
+        lane, download = call.lane, Download(self._paths, self._root, files, offsets, sizes)
+        try:
+            lane.wait(download.done)
+        finally:
+            download.cancel()
+        fetched = download.result()
+        if fetched.causes:
+            raise call.fail("read", fetched.causes, sources)
+        starts, total = offsets_of(-(-fetched.sizes // _ALIGNMENT) * _ALIGNMENT)
+        mirror = self._take_block(lane, total)
+        addresses, lengths = starts + mirror.host.address, fetched.sizes.copy()
+        lane.submit(_native.copy_samples(addresses, fetched.addresses, lengths))
+        if mirror.device:
+            lane.enqueue(lane.stream.copy(mirror.device.address, mirror.host.address, total))
+        lane.flush()
+        return Batch(addresses, lengths[:, None], DALIDataType.UINT8, "", None, (mirror.host, mirror), sources), mirror
 
     def _explain(self, job: np.void, file: int) -> str:
         code, name = int(job["error"]), self._paths.name(file)
