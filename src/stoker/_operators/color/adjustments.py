@@ -1,0 +1,166 @@
+"""fn.brightness, contrast, brightness_contrast, hue, saturation, hsv and color_twist."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
+from stoker._graph.arguments import Arg, hint
+from stoker._graph.call import Call, require
+from stoker._graph.operator import Input
+from stoker._operators.color.chain import ColorChain, Step
+from stoker._operators.frames import FrameOperator
+from stoker._operators.image.color_space import full_scale
+
+_TYPES = tuple(
+    DALIDataType[name] for name in ("UINT8", "INT8", "UINT16", "INT16", "INT32", "FLOAT16", "BFLOAT16", "FLOAT")
+)
+
+# Hue turns, and saturation scales, the chroma plane of YIQ. These are the coefficients that reproduce DALI's results.
+_TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
+_IN_YIQ = np.array([np.diag([1, 0, 0]), np.diag([0, 1, 1]), [[0, 0, 0], [0, 0, 1], [0, -1, 0]]])
+_LUMA, _CHROMA, _TURNED_CHROMA = (np.linalg.inv(_TO_YIQ) @ _IN_YIQ @ _TO_YIQ).reshape(3, 9)
+
+
+def twist_matrices(hue: np.ndarray, saturation: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """The maps of RGB, as (N, 9), for hues in degrees."""
+    angle = np.radians(hue, dtype=np.float64)[:, None]
+    return gain[:, None] * (_LUMA + saturation[:, None] * (np.cos(angle) * _CHROMA + np.sin(angle) * _TURNED_CHROMA))
+
+
+def _factor(doc: str, default: float | None = 1.0) -> Arg:
+    return Arg(float, default, f"{doc} It may also vary by frame.", per_sample=True)
+
+
+class Adjustment(FrameOperator):
+    """A linear map of each pixel, which is a step of a ColorChain."""
+
+    inputs = (Input("images", "Images, frames or volumes, with channels last."),)
+    defers_output = accepts_deferred = True
+    passes = ("color",)
+    dtype = Arg(
+        DALIDataType,
+        None,
+        "The output's type, to which values are rounded and clamped. By default, the input's.",
+        choices=_TYPES,
+    )
+
+    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> Step:
+        """`dtype` is the output's."""
+        raise NotImplementedError
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        (images,) = inputs
+        if images.dtype not in _TYPES:
+            names = ", ".join(numpy_dtype(dtype).name for dtype in _TYPES)
+            raise TypeError(
+                f"the input must be one of {names}, not {numpy_dtype(images.dtype)}. Convert it with fn.cast."
+            )
+        if isinstance(images, Batch) and not images.layout:
+            images = images.replace(layout={2: "HW", 3: "HWC", 4: "FHWC", 5: "FDHWC"}.get(images.ndim, ""))
+        if any(values.layout.startswith("F") for values in call.per_sample.values()):
+            return super().execute(call, images)
+        return self.compute(call, images)  # to a sample's one step, its frames are just more pixels
+
+    def compute(self, call: Call, *inputs: Any) -> ColorChain:
+        chain = ColorChain.of(call, inputs[0])
+        dtype = chain.dtype if self.dtype is None else self.dtype
+        with np.errstate(over="ignore", invalid="ignore"):
+            return chain.then(self.step(call, chain, dtype), dtype)
+
+    def _value(self, call: Call, name: str, neutral: float) -> np.ndarray:
+        """An argument's value for each sample, or `neutral` where it was not given."""
+        if name not in self.given:
+            return np.full(call.batch_size, neutral, np.float32)
+        values = call.scalars(name)
+        require(np.isfinite(values), f"'{name}' must be finite", values)
+        return values
+
+    def _gain_and_offset(self, call: Call, center: np.ndarray | float) -> Step:
+        brightness, contrast = self._value(call, "brightness", 1), self._value(call, "contrast", 1)
+        return Step(brightness * contrast, brightness * (center - contrast * center))
+
+
+class _Levels(Adjustment):
+    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> Step:
+        white = full_scale(images.dtype)
+        gain, offset, _ = self._gain_and_offset(call, self._value(call, "contrast_center", (white + (white > 1)) / 2))
+        return Step(gain, self._value(call, "brightness_shift", 0) * full_scale(dtype) + offset)
+
+
+class Brightness(_Levels, name="brightness"):
+    """Scales and shifts every value: `brightness * input + brightness_shift * white`.
+
+    White is the largest value of an integer output, or 1 for floats.
+    """
+
+    brightness = _factor("Multiplies every value.")
+    brightness_shift = _factor("Is added afterwards, as a share of white.", 0.0)
+
+
+class Contrast(_Levels, name="contrast"):
+    """Scales each value's distance from a centre: `contrast_center + contrast * (input - contrast_center)`."""
+
+    contrast = _factor("Multiplies the distance from the centre. Zero leaves a flat gray.")
+    contrast_center = _factor(
+        "The value that stays put. By default, half of the input's white: 128 for uint8, 0.5 for floats.", None
+    )
+
+
+class BrightnessContrast(Brightness, Contrast, name="brightness_contrast"):
+    """Changes the contrast as `contrast` does, and then the brightness as `brightness` does, rounding only once."""
+
+
+class _Twist(Adjustment):
+    inputs = (Input("images", "RGB or gray images, frames or volumes, with channels last."),)
+
+    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> Step:
+        if not images.layout.endswith("C"):
+            raise ValueError(f"the input must have channels last, as in 'HWC', but its layout is '{images.layout}'.")
+        channels = images.shapes[:, -1]
+        require((channels == 3) | (channels == 1), "images must have 3 channels, or 1", channels, images.sources)
+        # Unlike fn.contrast, DALI's color_twist takes 128 for the gray of every integer type.
+        gain, offset, _ = self._gain_and_offset(call, 128 if full_scale(images.dtype) > 1 else 0.5)
+        gain = gain * self._value(call, "value", 1)
+        return Step(gain, offset, twist_matrices(self._value(call, "hue", 0), self._value(call, "saturation", 1), gain))
+
+
+_HUE = "Turns the colours about the gray axis, in degrees."
+_SATURATION = "Multiplies each colour's distance from gray. Zero leaves a gray image."
+_IMAGE_TYPE = "the channels are always taken as red, green and blue, as they are in DALI"
+
+
+class Hue(_Twist, name="hue"):
+    """Shifts the hue, by a rotation of the chroma plane of YIQ."""
+
+    hue = _factor(_HUE, 0.0)
+    image_type = hint(DALIImageType, DALIImageType.RGB, _IMAGE_TYPE)
+
+
+class Saturation(_Twist, name="saturation"):
+    """Makes colours stronger or weaker, and keeps their luma."""
+
+    saturation = _factor(_SATURATION)
+    image_type = hint(DALIImageType, DALIImageType.RGB, _IMAGE_TYPE)
+
+
+class Hsv(_Twist, name="hsv"):
+    """Changes hue, saturation and value in one linear map of RGB, which is close to the same change made in HSV."""
+
+    hue = _factor(_HUE, 0.0)
+    saturation = _factor(_SATURATION)
+    value = _factor("Multiplies every channel.")
+    dtype = Arg(
+        DALIDataType,
+        DALIDataType.UINT8,
+        "The output's type, whatever the input's. Values are rounded and clamped to it.",
+        choices=_TYPES,
+    )
+
+
+class ColorTwist(Hue, Saturation, name="color_twist"):
+    """Changes hue, saturation, contrast and brightness, in that order, rounding only once."""
+
+    brightness = _factor("Multiplies every value.")
+    contrast = _factor("Multiplies the distance from gray, which is 128 for integers and 0.5 for floats.")

@@ -1,0 +1,4 @@
+#include "_device/tiles.cuh"
+#include "_operators/color/lookup.h"
+
+STOKER_ELEMENT_KERNEL(lookup, stoker::LookupJob)

@@ -1,0 +1,57 @@
+"""fn.lookup_table."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, kernel_type, numpy_dtype
+from stoker._device.kernels import ElementKernel, Kernel
+from stoker._graph.arguments import Arg
+from stoker._graph.call import Call
+from stoker._graph.operator import Input, Operator
+from stoker._operators.tensor.constant import _converted
+
+LOOKUP = ElementKernel(_native.lookup, Kernel("_operators/color/lookup.cu", "lookup"))
+_LARGEST_KEY = 65535
+
+
+class LookupTable(Operator, name="lookup_table"):
+    """Replaces each element by the value that goes with it in a table."""
+
+    inputs = (Input("data", "Integers, of any shape."),)
+    renamed: ClassVar = {"output_dtype": "dtype"}
+    keys = Arg(
+        int, (), f"The elements that have a value, from 0 to {_LARGEST_KEY}. Of equal keys, the last counts.", many=True
+    )
+    values = Arg(float, (), "The value for each key.", many=True)
+    default_value = Arg(float, 0.0, "The value for every other element.")
+    dtype = Arg(DALIDataType, DALIDataType.FLOAT, "The output's type. Values are rounded and clamped to fit it.")
+
+    def check(self) -> None:
+        if len(self.keys) != len(self.values):
+            raise ValueError(
+                f"'keys' and 'values' must be equally long, but have {len(self.keys)} and {len(self.values)} items."
+            )
+        for key in self.keys:
+            if not 0 <= key <= _LARGEST_KEY:
+                raise ValueError(f"'keys' must be from 0 to {_LARGEST_KEY}, but one is {key}.")
+        entries = dict(zip(self.keys, self.values, strict=True))
+        table = np.full(max((255, *entries)) + 2, self.default_value, np.float64)
+        table[list(entries)] = list(entries.values())
+        self._table = _converted(table, numpy_dtype(self.dtype))
+
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
+        (data,) = inputs
+        if numpy_dtype(data.dtype).kind not in "iu":
+            raise TypeError(
+                f"the input must hold integers, not {numpy_dtype(data.dtype)}. Convert it with fn.cast first."
+            )
+        output = call.allocate(data.shapes, self.dtype, data.layout)
+        jobs = np.zeros(len(data), _native.LOOKUP_JOB)
+        jobs["count"], jobs["source"], jobs["output"] = data.volumes, data.addresses, output.addresses
+        jobs["table"], jobs["keys"] = call.table(self._table.view(np.uint8)), len(self._table) - 1
+        jobs["source_type"], jobs["entry_size"] = kernel_type(data.dtype), output.itemsize
+        LOOKUP.run(call.lane, jobs, call.on_gpu)
+        return output
