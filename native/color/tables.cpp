@@ -1,4 +1,5 @@
 // Look-up tables and tone curves.
+#include <type_traits>
 #include <vector>
 
 #include "avx2.h"
@@ -57,29 +58,14 @@ void count_levels(const ToneJob& job, u32* histograms) {
   }
 }
 
-void map_channels(const ToneJob job, const u8* __restrict tables) {
+// `channels` may be a compile-time constant, which unrolls the inner loop.
+template <class Count>
+void map_channels(const ToneJob job, const u8* __restrict tables, Count channels) {
   const u8* __restrict source = at<const u8>(job.source);
   u8* __restrict output = at<u8>(job.output);
+#pragma GCC unroll 4
   for (i64 pixel = 0; pixel < job.count; pixel++) {
-    for (i32 channel = 0; channel < job.channels; channel++) *output++ = tables[channel * kLevels + *source++];
-  }
-}
-
-// Planes can use the vector look-up, which more than pays for making them.
-void map_rgb(const ToneJob job, const u8* tables) {
-  constexpr i64 kBlock = 2048;
-  alignas(32) u8 planes[3][kBlock];
-  for (i64 first = 0; first < job.count; first += kBlock) {
-    const i64 count = lesser(kBlock, job.count - first);
-    const u8* __restrict source = at<const u8>(job.source) + 3 * first;
-    u8* __restrict output = at<u8>(job.output) + 3 * first;
-    for (i64 i = 0; i < count; i++) {
-      for (i32 c = 0; c < 3; c++) planes[c][i] = source[3 * i + c];
-    }
-    for (i32 c = 0; c < 3; c++) map_bytes(tables + c * kLevels, planes[c], planes[c], count);
-    for (i64 i = 0; i < count; i++) {
-      for (i32 c = 0; c < 3; c++) output[3 * i + c] = planes[c][i];
-    }
+    for (i32 channel = 0; channel < channels; channel++) *output++ = tables[channel * kLevels + *source++];
   }
 }
 
@@ -120,10 +106,10 @@ void compute_range(const ToneJob& job, i64, i64) {
   }
   if (table_count == 1) {
     map_bytes(tables.data(), at<const u8>(job.source), at<u8>(job.output), job.count * job.channels);
-  } else if (table_count == 3 && instruction_set >= kAvx2) {
-    vectorized([&] { map_rgb(job, tables.data()); });
+  } else if (table_count == 3) {
+    map_channels(job, tables.data(), std::integral_constant<i32, 3>());
   } else {
-    map_channels(job, tables.data());
+    map_channels(job, tables.data(), job.channels);
   }
 }
 

@@ -121,6 +121,15 @@ def test_a_fused_chain_rounds_as_its_steps_do():
     assert [node.operator.operator_name for node in chain] == ["saturation", "brightness", "hue"]
 
 
+@pytest.mark.parametrize("middle", ["contrast", "saturation"])
+def test_a_chain_of_bytes_clamps_between_steps(middle):
+    def graph(api, image):
+        image = api.fn.brightness(image, brightness=1.9, brightness_shift=-0.3)
+        return api.fn.brightness(calling(middle, **{middle: 0.6})(api, image), brightness=0.5)
+
+    check_operator(graph, images())
+
+
 def test_classes_dynamic_mode_and_serializing():
     image, given = noise((5, 7, 3)), ARGUMENTS["color_twist"]
     (wanted,) = run(lambda api, x: fn.contrast(fn.color_twist(x, **given), contrast=0.7), [image])[0].samples
