@@ -1,0 +1,1 @@
+"""Warps, affine transforms of coordinates, and pasting."""

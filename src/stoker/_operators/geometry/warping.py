@@ -1,0 +1,152 @@
+"""What all warps share: their layouts, their output's size, and their table of jobs."""
+
+from enum import IntEnum
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, DALIInterpType, kernel_type, numpy_dtype
+from stoker._device.kernels import ElementKernel, Kernel
+from stoker._graph.call import Call, require
+from stoker._operators.frames import FrameOperator
+from stoker._operators.tensor.gather import convert
+
+WARP_TYPES = {  # and the file of each one's kernels
+    DALIDataType.UINT8: "warp_bytes.cu",
+    DALIDataType.UINT16: "warp_integers.cu",
+    DALIDataType.INT16: "warp_integers.cu",
+    DALIDataType.INT32: "warp_integers.cu",
+    DALIDataType.FLOAT: "warp_floats.cu",
+}
+BORDERS = ("constant", "replicate", "reflect", "reflect_101", "wrap")  # WarpBorder in sampler.h
+NEAREST_OR_LINEAR = (DALIInterpType.INTERP_NN, DALIInterpType.INTERP_LINEAR)
+IMAGE_LAYOUTS = ("HW", "HWC", "FHWC", "CHW", "FHW", "FCHW")
+VOLUME_LAYOUTS = ("DHWC", "FDHWC", "DHW", "CDHW", "FDHW", "FCDHW")
+MAX_EXTENT = 1 << 23  # float32 holds the centre of every pixel below this
+
+
+class Mapping(IntEnum):
+    """WarpMapping in warp.h."""
+
+    AFFINE = 0
+    VOLUME = 1
+    PERSPECTIVE = 2
+    TABLES = 3
+    WAVES = 4
+    SPHERE = 5
+    JITTER = 6
+
+
+@cache
+def warp_kernel(source: DALIDataType, output: DALIDataType) -> ElementKernel:
+    name = f"warp_{numpy_dtype(source).name}_to_{numpy_dtype(output).name}"
+    return ElementKernel(_native.warp, Kernel(f"_operators/geometry/{WARP_TYPES[source]}", name))
+
+
+def spatial_axes(layout: str) -> slice:
+    return slice(int(layout.startswith("C")), len(layout) - layout.endswith("C"))
+
+
+def extents_of(images: Batch) -> np.ndarray:
+    """(N, 2) or (N, 3), outermost first."""
+    return images.shapes[:, spatial_axes(images.layout)]
+
+
+def warp_jobs(images: Batch, output: Batch, interp_type: Any, fill: Any, border: str = "constant") -> np.ndarray:
+    """A job for each sample, with no mapping yet. If channels come first, it covers only the first of them.
+
+    `interp_type` is one filter or (N,). `fill` is a number, (4,), (N, 1) or (N, 4); None repeats the edge instead.
+    """
+    jobs = np.zeros(len(images), _native.WARP_JOB)
+    source, extents, sizes = jobs["source"], extents_of(images), extents_of(output)
+    jobs["count"], jobs["output"], jobs["output_type"] = sizes.prod(axis=1), output.addresses, kernel_type(output.dtype)
+    jobs["height"], jobs["width"] = sizes[:, -2], sizes[:, -1]
+    source["data"], source["type"], source["filter"] = images.addresses, kernel_type(images.dtype), interp_type
+    source["height"], source["width"] = extents[:, -2], extents[:, -1]
+    source["depth"] = extents[:, 0] if extents.shape[1] == 3 else 1
+    source["channels"] = images.shapes[:, -1] if images.layout.endswith("C") else 1
+    source["border"] = BORDERS.index("replicate" if fill is None else border)
+    if fill is not None:
+        source["fill"] = _representable(fill, images.dtype)
+    return jobs
+
+
+def affine_jobs(images: Batch, output: Batch, matrices: np.ndarray, interp_type: Any, fill: Any) -> np.ndarray:
+    """Jobs for `run_warp`. `matrices` is (N, 2, 3) or (N, 3, 4), and maps the output's (x, y[, z]) to the source's."""
+    jobs = warp_jobs(images, output, interp_type, fill)
+    count, rows, columns = matrices.shape
+    jobs["mapping"] = Mapping.AFFINE if rows == 2 else Mapping.VOLUME
+    jobs["matrix"][:, : rows * columns] = matrices.reshape(count, rows * columns)
+    return jobs
+
+
+def _representable(fill: Any, dtype: DALIDataType) -> Any:
+    if dtype == DALIDataType.FLOAT:
+        return fill
+    limits, values = np.iinfo(numpy_dtype(dtype)), np.asarray(fill, np.float64)
+    whole = np.trunc(values + np.copysign(0.5, values))
+    # The largest float32 below 2**31 is the most that converts back to an int32.
+    return np.where(whole == whole, np.minimum(np.maximum(whole, limits.min), min(limits.max, 2**31 - 128)), 0)
+
+
+def allocate_warped(call: Call, images: Batch, sizes: np.ndarray, dtype: DALIDataType | None = None) -> Batch:
+    """The kernel writes the source's type or floats. `run_warp` converts to any other."""
+    if sizes.max(initial=0) > 1024:
+        fits = (sizes.max(axis=1) <= MAX_EXTENT) & (sizes.prod(axis=1, dtype=np.float64) < 2**31)
+        require(fits, "the output must have fewer than 2**31 pixels, and at most 2**23 a side", sizes, images.sources)
+    shapes = images.shapes.copy()
+    shapes[:, spatial_axes(images.layout)] = sizes
+    return call.allocate(shapes, images.dtype if dtype in (None, images.dtype) else DALIDataType.FLOAT, images.layout)
+
+
+def run_warp(call: Call, jobs: np.ndarray, images: Batch, output: Batch, dtype: DALIDataType | None = None) -> Batch:
+    if images.layout.startswith("C"):
+        jobs = _for_each_plane(jobs, images, output)
+    warp_kernel(images.dtype, output.dtype).run(call.lane, jobs, call.on_gpu)
+    return output if dtype in (None, output.dtype) else convert(call, output, dtype)
+
+
+def _for_each_plane(jobs: np.ndarray, images: Batch, output: Batch) -> np.ndarray:
+    samples, channels = np.nonzero(np.arange(images.shapes[:, 0].max(initial=0)) < images.shapes[:, :1])
+    planes = jobs[samples]
+    source = planes["source"]
+    source["data"] += channels * extents_of(images).prod(axis=1)[samples] * images.itemsize
+    source["fill"] = source["fill"][np.arange(len(planes)), np.minimum(channels, 3), None]
+    planes["output"] += channels * planes["count"] * output.itemsize
+    return planes
+
+
+def requested_sizes(call: Call, images: Batch, rounds: bool) -> np.ndarray:
+    """The `size` argument, rounded or else truncated to whole pixels. By default, the input's size."""
+    extents = extents_of(images)
+    if "size" not in call.node.operator.given or not (sizes := call.vectors("size")).shape[1]:
+        return extents
+    if sizes.shape[1] != extents.shape[1]:
+        axes = images.layout[spatial_axes(images.layout)]
+        raise ValueError(f"'size' must have a value for each of the axes '{axes}', but has {sizes.shape[1]}.")
+    require((sizes > 0) & (sizes <= MAX_EXTENT), "'size' must be positive, and at most 2**23", sizes, images.sources)
+    return np.maximum(sizes + 0.5 * rounds, 1).astype(np.int64)
+
+
+class Warp(FrameOperator):
+    layouts: tuple[str, ...] = IMAGE_LAYOUTS  # an input with none gets the first that has its rank
+
+    def checked(self, images: Batch) -> Batch:
+        """The input, with a layout."""
+        if images.dtype not in WARP_TYPES:
+            raise TypeError(
+                f"the input must be uint8, uint16, int16, int32 or float, not {images.dtype}. Convert it with fn.cast."
+            )
+        layout = images.layout or next((layout for layout in self.layouts if len(layout) == images.ndim), "")
+        if layout not in self.layouts:
+            found = f"the layout '{layout}'" if layout else f"{images.ndim} dimension(s) and no layout"
+            raise ValueError(f"the input's layout must be one of {', '.join(self.layouts)}, but it has {found}.")
+        if images.shapes.max(initial=0) > MAX_EXTENT:
+            require(images.shapes <= MAX_EXTENT, "no extent may be above 2**23", images.shapes, images.sources)
+        return images if images.layout else images.replace(layout=layout)
+
+    def execute(self, call: Call, *inputs: Batch) -> Any:
+        return super().execute(call, self.checked(inputs[0]), *inputs[1:])
