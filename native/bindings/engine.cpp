@@ -42,7 +42,10 @@ void bind_engine(nb::module_& module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   using KeepsSelf = nb::keep_alive<0, 1>;
 
-  nb::class_<ThreadPool>(module, "ThreadPool").def(nb::init<i32>()).def("close", &ThreadPool::close, Unlocked());
+  nb::class_<ThreadPool>(module, "ThreadPool")
+      .def(nb::init<i32>())
+      .def("pin", &ThreadPool::pin)
+      .def("close", &ThreadPool::close, Unlocked());
 
   nb::class_<Step>(module, "Step").def("run_here", [](Step& step) { step.run({nullptr, 0}); });
   module.def("run_steps", run_steps, "steps"_a, "pool"_a.none(), "rank"_a, "planners"_a.none());

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <system_error>
 
 namespace stoker {
 
@@ -56,6 +57,17 @@ void ThreadPool::work() {
     if (error && !loop.error) loop.error = error;
     if (--loop.running == 0 && loop.next >= loop.count) loop.finished.notify_one();
   }
+}
+
+void ThreadPool::pin(i32 worker, const std::vector<i32>& cores) {
+#ifdef __linux__
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  for (i32 core : cores) CPU_SET(core, &set);
+  if (int error = pthread_setaffinity_np(workers_.at(worker).native_handle(), sizeof set, &set)) {
+    throw std::system_error(error, std::generic_category(), "cannot pin a worker thread");
+  }
+#endif
 }
 
 void ThreadPool::close() {

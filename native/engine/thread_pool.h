@@ -25,6 +25,7 @@ class ThreadPool {
   void parallel_for(i64 count, i64 grain, i64 rank, const std::function<void(i64)>& body);
   // Abandons the work that has not started, and joins the workers.
   void close();
+  void pin(i32 worker, const std::vector<i32>& cores);
   i32 size() const { return size_; }
 
  private:

@@ -1,6 +1,7 @@
 """stoker reads, decodes and augments training data, on CPU threads and on the GPU, with NVIDIA DALI's API."""
 
 from stoker import backend, backend_impl, compat, errors, fn, math, ops, pickling, tensors, types
+from stoker._memory import memory_stats
 from stoker.data_node import newaxis
 from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 
@@ -15,6 +16,7 @@ __all__ = [
     "errors",
     "fn",
     "math",
+    "memory_stats",
     "newaxis",
     "ops",
     "pickling",

@@ -6,24 +6,41 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from stoker.errors import InvalidValue
+
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Setting(Generic[T]):
     name: str
     default: T
     parse: Callable[[str], T]
     allowed: str
+    general: "Setting[T] | None" = None  # stands in where this one is not set
+    _override: T | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return self._override is not None or bool(os.environ.get(self.name, "").strip())
+
+    def override(self, value: T) -> None:
+        """From now on the environment is not looked at."""
+        try:
+            self._override = self.parse(str(value))
+        except ValueError:
+            raise InvalidValue(f"The value for {self.name} must be {self.allowed}, not {value!r}.") from None
 
     def get(self) -> T:
+        if self._override is not None:
+            return self._override
         text = os.environ.get(self.name, "").strip()
         if not text:
-            return self.default
+            return self.general.get() if self.general else self.default
         try:
             return self.parse(text)
         except ValueError:
-            raise ValueError(f"{self.name} is set to {text!r}, but must be {self.allowed}.") from None
+            raise InvalidValue(f"{self.name} is set to {text!r}, but must be {self.allowed}.") from None
 
 
 def _switch(name: str, default: bool) -> Setting[bool]:
@@ -40,10 +57,15 @@ def _count(name: str, default: int) -> Setting[int]:
     return Setting(name, default, _parse_count, "a whole number of at least 1")
 
 
-def _parse_share(text: str) -> float:
-    if not 0 <= float(text) <= 1:
-        raise ValueError(text)
-    return float(text)
+def _number(
+    name: str, default: float, low: float, high: float, general: Setting[float] | None = None
+) -> Setting[float]:
+    def parse(text: str) -> float:
+        if not low <= float(text) <= high:
+            raise ValueError(text)
+        return float(text)
+
+    return Setting(name, default, parse, f"a number from {low} to {high}", general)
 
 
 def parse_bytes(text: str, suffixes: str = "kM") -> int:
@@ -90,7 +112,7 @@ ENABLE_CSE = _switch("DALI_ENABLE_CSE", True)
 MAX_JPEG_SCANS = _count("DALI_MAX_JPEG_SCANS", 256)
 NUM_THREADS = _count("DALI_NUM_THREADS", 0)
 MAX_IMAGE_PIXELS = _count("STOKER_MAX_IMAGE_PIXELS", 2**28)
-JPEG_ENGINE_SHARE = Setting("STOKER_JPEG_ENGINE_SHARE", 0.0, _parse_share, "a number from 0 to 1")
+JPEG_ENGINE_SHARE = _number("STOKER_JPEG_ENGINE_SHARE", 0.0, 0, 1)
 DECODER_LOG_LEVEL = Setting(
     "DALI_NVIMGCODEC_LOG_LEVEL", 2, lambda text: 1 + tuple("12345").index(text), "1, 2, 3, 4 or 5"
 )
@@ -103,6 +125,27 @@ PRELOAD_PLUGINS: Setting[tuple[str, ...]] = Setting(
 )
 GDS_CHUNK_SIZE = Setting("DALI_GDS_CHUNK_SIZE", 2 << 20, _parse_chunk_size, "a power of 2 from 4k to 16M")
 EXTRA_PATH = Setting("DALI_EXTRA_PATH", "", str, "a path")
+USE_EXEC2 = _switch("DALI_USE_EXEC2", False)  # there is one executor
+AFFINITY_MASK: Setting[tuple[int, ...]] = Setting(
+    "DALI_AFFINITY_MASK",
+    (),
+    lambda text: tuple(_parse_natural(core.strip()) for core in text.split(",")),
+    "CPU numbers separated by commas",
+)
+DISABLE_NVML = _switch("DALI_DISABLE_NVML", False)
+
+USE_DEVICE_MEM_POOL = _switch("DALI_USE_DEVICE_MEM_POOL", True)
+USE_VMM = _switch("DALI_USE_VMM", True)
+USE_CUDA_MALLOC_ASYNC = _switch("DALI_USE_CUDA_MALLOC_ASYNC", False)
+USE_PINNED_MEM_POOL = _switch("DALI_USE_PINNED_MEM_POOL", True)
+RESTRICT_PINNED_MEM = _switch("DALI_RESTRICT_PINNED_MEM", False)
+MALLOC_POOL_THRESHOLD = Setting(
+    "DALI_MALLOC_POOL_THRESHOLD", 0, parse_bytes, "a whole number of bytes, or of KiB or MiB with k or M after it"
+)
+GROWTH_FACTOR = _number("DALI_BUFFER_GROWTH_FACTOR", 1.1, 1, 4)
+HOST_GROWTH_FACTOR = _number("DALI_HOST_BUFFER_GROWTH_FACTOR", 1.1, 1, 4, GROWTH_FACTOR)
+DEVICE_GROWTH_FACTOR = _number("DALI_DEVICE_BUFFER_GROWTH_FACTOR", 1.1, 1, 4, GROWTH_FACTOR)
+HOST_SHRINK_THRESHOLD = _number("DALI_HOST_BUFFER_SHRINK_THRESHOLD", 0.5, 0, 1)
 
 S3_ENDPOINT = _aws_url("AWS_ENDPOINT_URL")
 S3_SERVICE_ENDPOINT = _aws_url("AWS_ENDPOINT_URL_S3")
@@ -116,9 +159,37 @@ GCS_REQUEST_TIMEOUT = Setting("DALI_GCS_REQUEST_TIMEOUT_SEC", 60, _parse_natural
 _CACHE_DIR = Setting("STOKER_CACHE_DIR", "", str, "a path")
 
 
+def every() -> list[Setting]:
+    return sorted((value for value in globals().values() if isinstance(value, Setting)), key=lambda each: each.name)
+
+
+def check_all() -> None:
+    """Reports a mistake in any of DALI's or stoker's variables, even one that this program has no use for."""
+    for setting in every():
+        if setting.name.startswith(("DALI_", "STOKER_")):
+            setting.get()
+    device_allocator()
+
+
+def device_allocator() -> str:
+    """One of vmm, pool, async and plain."""
+    if not USE_CUDA_MALLOC_ASYNC.get():
+        return ("vmm" if USE_VMM.get() else "pool") if USE_DEVICE_MEM_POOL.get() else "plain"
+    for other, clashing in ((USE_DEVICE_MEM_POOL, False), (USE_VMM, True)):
+        if other.is_set and other.get() == clashing:
+            raise InvalidValue(
+                f"DALI_USE_CUDA_MALLOC_ASYNC=1 cannot be used with {other.name}={clashing:d}. "
+                f"Set DALI_USE_CUDA_MALLOC_ASYNC to 0, or {other.name} to {not clashing:d}, or unset one of them."
+            )
+    return "async"
+
+
+def usable_cores() -> int:
+    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+
+
 def default_num_threads() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return NUM_THREADS.get() or usable or 1
+    return NUM_THREADS.get() or usable_cores()
 
 
 def cache_dir() -> Path:

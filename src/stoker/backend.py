@@ -1,6 +1,36 @@
-"""Where older programs find the tensor classes."""
+"""Controls for memory and plugins, and where older programs find the tensor classes."""
 
 from stoker import types
+from stoker._memory import (
+    GetDeviceBufferGrowthFactor,
+    GetHostBufferGrowthFactor,
+    GetHostBufferShrinkThreshold,
+    PreallocateDeviceMemory,
+    PreallocatePinnedMemory,
+    ReleaseUnusedMemory,
+    RestrictPinnedMemUsage,
+    SetBufferGrowthFactor,
+    SetDeviceBufferGrowthFactor,
+    SetHostBufferGrowthFactor,
+    SetHostBufferShrinkThreshold,
+)
 from stoker.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
 
-__all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU", "types"]
+__all__ = [
+    "GetDeviceBufferGrowthFactor",
+    "GetHostBufferGrowthFactor",
+    "GetHostBufferShrinkThreshold",
+    "PreallocateDeviceMemory",
+    "PreallocatePinnedMemory",
+    "ReleaseUnusedMemory",
+    "RestrictPinnedMemUsage",
+    "SetBufferGrowthFactor",
+    "SetDeviceBufferGrowthFactor",
+    "SetHostBufferGrowthFactor",
+    "SetHostBufferShrinkThreshold",
+    "TensorCPU",
+    "TensorGPU",
+    "TensorListCPU",
+    "TensorListGPU",
+    "types",
+]

@@ -3,7 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-__all__ = ["InvalidType", "InvalidValue", "MissingFile", "NoGpuWarning", "SampleError", "SampleFailure", "StokerError"]
+__all__ = [
+    "InvalidType",
+    "InvalidValue",
+    "MemoryLimitError",
+    "MissingFile",
+    "NoGpuWarning",
+    "SampleError",
+    "SampleFailure",
+    "StokerError",
+    "TooManyErrors",
+]
 
 
 class StokerError(RuntimeError):
@@ -33,9 +43,18 @@ class SampleFailure(NamedTuple):
 class SampleError(StokerError):
     """Samples of a batch could not be read or decoded. `failures` lists them. Later batches are not affected."""
 
-    def __init__(self, message: str, failures: Sequence[SampleFailure] = ()) -> None:
+    def __init__(self, message: str, failures: Sequence[SampleFailure] = (), positions: Sequence[int] = ()) -> None:
         super().__init__(message)
         self.failures = tuple(failures)
+        self.positions = tuple(positions)  # of each in the pipeline's stream of samples, where that is known
+
+
+class TooManyErrors(SampleError):
+    """More samples are bad than the pipeline's `max_errors` allows. `failures` lists them all."""
+
+
+class MemoryLimitError(StokerError, MemoryError):
+    """One batch needs more than the pipeline's `memory_limit`."""
 
 
 class NoGpuWarning(RuntimeWarning):

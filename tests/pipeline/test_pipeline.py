@@ -19,7 +19,10 @@ def test_has_dalis_members_and_parameters(dali):
         ours, theirs = getattr(Pipeline, name), getattr(dali.Pipeline, name)
         assert isinstance(ours, property) == isinstance(theirs, property), name
         if callable(theirs):
-            assert list(inspect.signature(ours).parameters) == list(inspect.signature(theirs).parameters), name
+            added = ("memory_limit", "on_error", "max_errors", "timeout")
+            assert [key for key in inspect.signature(ours).parameters if key not in added] == list(
+                inspect.signature(theirs).parameters
+            ), name
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")
@@ -126,10 +129,3 @@ def test_a_definition_may_go_on_in_a_second_block():
         more = types.Constant(np.int32([2])) + 1
     pipe.set_outputs(more)
     assert values(pipe.run()) == [[[3], [3]]]
-
-
-def test_set_affinity_warns_at_the_callers_line_and_the_pipeline_runs():
-    with pytest.warns(UserWarning, match="set_affinity=True has no effect") as caught:
-        pipe = pipeline_def(lambda: 1, batch_size=2, set_affinity=True)()
-    assert caught[0].filename == __file__
-    assert pipe.set_affinity and values(pipe.run()) == [[1, 1]]

@@ -15,6 +15,10 @@ Sources = Callable[[int], str]
 """Names a sample of a batch (by its file, as a rule). It is a function so that names cost nothing until wanted."""
 
 
+class FailedSource(str):
+    """The name of a sample that could not be decoded, and was left blank. Every operator passes names on."""
+
+
 def offsets_of(sizes: np.ndarray) -> tuple[np.ndarray, int]:
     """Where each of a row of pieces starts, and their total."""
     ends = sizes.cumsum()

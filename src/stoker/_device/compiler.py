@@ -36,7 +36,7 @@ def text_of(source: Source) -> Text:
 @cache
 def headers_of(source: Source) -> dict[str, bytes]:
     """The package's headers that a source includes, directly or not."""
-    headers = {}
+    headers: dict[str, bytes] = {}
     for name in re.findall(r'^#include "(.+)"', text_of(source).code, re.MULTILINE):
         if (PACKAGE / name).is_file():  # the compiler reports the others
             headers |= {name: (PACKAGE / name).read_bytes(), **headers_of(name)}

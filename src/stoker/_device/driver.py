@@ -10,6 +10,7 @@ from typing import Any
 from stoker import _native, _settings
 from stoker._caller import user_frame
 from stoker._device import compiler
+from stoker._device.virtual_memory import DeviceAddressSpace, StreamOrderedPool
 from stoker.errors import InvalidValue, NoGpuWarning, StokerError
 
 # In the order of CudaStream::Function.
@@ -41,18 +42,13 @@ class Gpu:
 
     def __init__(self, number: int) -> None:
         self.number = number
-        self._cuda = cuda = _driver()
-        device = _checked(cuda.cuDeviceGet(number))
+        self.cuda = cuda = _driver()
+        self._device = device = _checked(cuda.cuDeviceGet(number))
         self._context = _checked(cuda.cuDevicePrimaryCtxRetain(device))
         self.name = _checked(cuda.cuDeviceGetName(128, device)).split(b"\0")[0].decode()
-        major, minor = (
-            _checked(cuda.cuDeviceGetAttribute(getattr(cuda.CUdevice_attribute, attribute), device))
-            for attribute in (
-                "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR",
-                "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR",
-            )
+        self.architecture = 10 * self._attribute("COMPUTE_CAPABILITY_MAJOR") + self._attribute(
+            "COMPUTE_CAPABILITY_MINOR"
         )
-        self._architecture = 10 * major + minor
         self._functions = [
             int(_checked(cuda.cuGetProcAddress(name.encode(), _ABI_VERSION, 0))) for name in NATIVE_FUNCTIONS
         ]
@@ -64,35 +60,56 @@ class Gpu:
 
     @contextmanager
     def current(self) -> Iterator[Any]:
-        _checked(self._cuda.cuCtxPushCurrent(self._context))
+        _checked(self.cuda.cuCtxPushCurrent(self._context))
         try:
-            yield self._cuda
+            yield self.cuda
         finally:
-            self._cuda.cuCtxPopCurrent()
+            self.cuda.cuCtxPopCurrent()
 
-    def _call(self, function: str, *arguments: Any) -> Any:
+    def call(self, function: str, *arguments: Any) -> Any:
         with self.current() as cuda:
             return _checked(getattr(cuda, function)(*arguments))
 
+    def _attribute(self, name: str) -> int:
+        attribute = getattr(self.cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return int(_checked(self.cuda.cuDeviceGetAttribute(attribute, self._device)))
+
+    def bus_id(self) -> str:
+        return "{:08x}:{:02x}:{:02x}.0".format(*map(self._attribute, ("PCI_DOMAIN_ID", "PCI_BUS_ID", "PCI_DEVICE_ID")))
+
+    def total_bytes(self) -> int:
+        return int(self.call("cuDeviceTotalMem", self._device))
+
+    def has_virtual_memory(self) -> bool:
+        return bool(self._attribute("VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED"))
+
+    def address_space(self) -> DeviceAddressSpace:
+        return DeviceAddressSpace(self)
+
+    def stream_ordered_pool(self) -> StreamOrderedPool:
+        if not self._attribute("MEMORY_POOLS_SUPPORTED"):
+            raise StokerError(f"{self.name} does not support cudaMallocAsync. Unset DALI_USE_CUDA_MALLOC_ASYNC.")
+        return StreamOrderedPool(self)
+
     def allocate(self, size: int) -> int:
-        return int(self._call("cuMemAlloc", size))
+        return int(self.call("cuMemAlloc", size))
 
     def free(self, address: int) -> None:
-        self._call("cuMemFree", address)
+        self.call("cuMemFree", address)
 
     def allocate_pinned(self, size: int) -> int:
-        return int(self._call("cuMemHostAlloc", size, self._cuda.CU_MEMHOSTALLOC_PORTABLE))
+        return int(self.call("cuMemHostAlloc", size, self.cuda.CU_MEMHOSTALLOC_PORTABLE))
 
     def free_pinned(self, address: int) -> None:
-        self._call("cuMemFreeHost", address)
+        self.call("cuMemFreeHost", address)
 
     def copy(self, target: int, source: int, size: int, stream: int = 0) -> None:
         """Enqueues a copy between any two addresses."""
         if size:
-            self._call("cuMemcpyAsync", target, source, size, stream)
+            self.call("cuMemcpyAsync", target, source, size, stream)
 
     def synchronize(self, stream: int = 0) -> None:
-        self._call("cuStreamSynchronize", stream)
+        self.call("cuStreamSynchronize", stream)
 
     def open_stream(self, spins: bool) -> tuple[Any, int, int]:
         """A maker of native steps, its stream, and the event that it sleeps or spins on."""
@@ -107,8 +124,8 @@ class Gpu:
         return _native.CudaStream(self._functions, int(self._context), stream, event), stream, event
 
     def close_stream(self, stream: int, event: int) -> None:
-        self._call("cuEventDestroy", event)
-        self._call("cuStreamDestroy", stream)
+        self.call("cuEventDestroy", event)
+        self.call("cuStreamDestroy", stream)
 
     def fence(self) -> int | None:
         """An event that follows all the work now queued on every stream, whoever queued it.
@@ -116,20 +133,20 @@ class Gpu:
         Old drivers have no such event, so this waits for that work instead, and gives None.
         """
         if not self._has_context_events:
-            self._call("cuCtxSynchronize")
+            self.call("cuCtxSynchronize")
             return None
         try:
             event = self._spare_events.pop()
         except IndexError:
-            event = int(self._call("cuEventCreate", self._cuda.CUevent_flags.CU_EVENT_DISABLE_TIMING))
-        _checked(self._cuda.cuCtxRecordEvent(self._context, event))
+            event = int(self.call("cuEventCreate", self.cuda.CUevent_flags.CU_EVENT_DISABLE_TIMING))
+        _checked(self.cuda.cuCtxRecordEvent(self._context, event))
         return event
 
     def has_passed(self, fence: int) -> bool:
-        return not self._cuda.cuEventQuery(fence)[0]
+        return not self.cuda.cuEventQuery(fence)[0]
 
     def wait(self, fence: int) -> None:
-        self._call("cuEventSynchronize", fence)
+        self.call("cuEventSynchronize", fence)
 
     def recycle(self, fence: int) -> None:
         self._spare_events.append(fence)
@@ -140,15 +157,15 @@ class Gpu:
                 if source not in self._modules:
                     self._modules[source] = self._load(source)
                 self._kernels[source, name] = int(
-                    self._call("cuModuleGetFunction", self._modules[source], name.encode())
+                    self.call("cuModuleGetFunction", self._modules[source], name.encode())
                 )
         return self._kernels[source, name]
 
     def _load(self, source: compiler.Source) -> Any:
         try:
-            return self._call("cuModuleLoadData", compiler.cached_binary(source, self._architecture))
+            return self.call("cuModuleLoadData", compiler.cached_binary(source, self.architecture))
         except StokerError:  # another machine, with a newer driver, may have filled the cache
-            return self._call("cuModuleLoadData", compiler.compile_binary(source, self._architecture))
+            return self.call("cuModuleLoadData", compiler.compile_binary(source, self.architecture))
 
 
 class _Unavailable(Exception):
@@ -181,9 +198,13 @@ def why_no_gpu() -> str | None:
     return None
 
 
+def gpu_count() -> int:
+    return int(_checked(_driver().cuDeviceGetCount()))
+
+
 @cache
 def get_gpu(number: int) -> Gpu:
-    count = _checked(_driver().cuDeviceGetCount())
+    count = gpu_count()
     if not 0 <= number < count:
         raise InvalidValue(f"device_id is {number}, but this process sees {count} GPU(s), numbered from 0.")
     return Gpu(number)

@@ -15,7 +15,6 @@ from stoker._device.resources import Resources
 
 Place = Literal["host", "pinned", "device"]
 
-_POOLED_FROM = 1 << 16  # smaller host buffers are quicker from NumPy
 _TABLE_BYTES = 1 << 19
 
 
@@ -34,6 +33,7 @@ class Lane:
         self.stream: Any = None
         if self.gpu:
             self.stream, self.stream_handle, self._event = self.gpu.open_stream(spins=self.is_callers)
+        self.bytes_taken = 0
         self._planners = planners
         self._steps: list[Any] = []
         self._checks: list[Callable[[], None]] = []
@@ -73,7 +73,8 @@ class Lane:
     # Memory
 
     def take(self, size: int, place: Place) -> Buffer:
-        buffer = self.resources.pools[place].take(size)
+        buffer = self.resources.pools[place].take(size, may_exceed_budget=self.is_callers)
+        self.bytes_taken += buffer.size
         fence = buffer.block.fence
         if fence is not None:
             self.enqueue(self.stream.wait_for(fence), writes_host=place == "pinned")
@@ -98,7 +99,7 @@ class Lane:
                 f"sample {sample} would have shape {tuple(shapes[sample].tolist())}, which no memory can hold."
             )
         owner: Any
-        if place == "host" and size < _POOLED_FROM:
+        if place == "host" and size in self.resources.unpooled_sizes:
             owner = np.empty(size + 1, np.uint8)
             address = _native.address_of(owner)
             self._kept.append(owner)

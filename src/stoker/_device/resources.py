@@ -1,14 +1,16 @@
 """What the batches of one pipeline share."""
 
+import os
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from stoker import _native, _settings
 from stoker._device.driver import Gpu
-from stoker._device.memory import Pool, host_pool
+from stoker._device.memory import Budget, Pool, allocators
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -16,17 +18,34 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
+_POOLED_FROM = 1 << 16  # smaller host buffers are quicker from NumPy
+
 
 class Resources:
-    def __init__(self, num_threads: int, gpu: Gpu | None, spare_blocks: int = 0, threads: Any = None) -> None:
+    def __init__(
+        self,
+        num_threads: int,
+        gpu: Gpu | None,
+        spare_blocks: int = 0,
+        threads: Any = None,
+        memory_limit: int | None = None,
+        cores: Sequence[Sequence[int]] = (),
+    ) -> None:
+        """`cores`, if given, has those that each worker may run on."""
+        _settings.check_all()
         _native.use_instruction_set(_settings.INSTRUCTION_SET.get())
         self.num_threads = num_threads
         self.gpu = gpu
-        self.threads = threads or _native.ThreadPool(num_threads)
-        self.pools = {"host": host_pool()}
+        self.budget = budget = None if memory_limit is None else Budget(memory_limit)
+        self.pools = {"host": Pool(allocators.host(), budget=budget)}
         if gpu:
-            self.pools["pinned"] = Pool(gpu.allocate_pinned, gpu.free_pinned, gpu, spare_blocks)
-            self.pools["device"] = Pool(gpu.allocate, gpu.free, gpu, spare_blocks)
+            for place, allocator in (("pinned", allocators.pinned(gpu)), ("device", allocators.device(gpu))):
+                self.pools[place] = Pool(allocator, place, gpu, spare_blocks=spare_blocks, budget=budget)
+        self.unpooled_sizes = range(_settings.MALLOC_POOL_THRESHOLD.get(), _POOLED_FROM)
+        self.threads = threads or _native.ThreadPool(num_threads)
+        self._cores = {core for own in cores for core in own}
+        for worker, own in enumerate(cores):
+            self.threads.pin(worker, own)
         self.is_cancelled = False
         self.counters: Counter[str] = Counter()
         self._lock, self._making = threading.Lock(), threading.Lock()
@@ -49,7 +68,8 @@ class Resources:
             if self._python_threads is None:
                 from concurrent.futures import ThreadPoolExecutor
 
-                self._python_threads = ThreadPoolExecutor(self.num_threads, "stoker-python")
+                pin = partial(os.sched_setaffinity, 0, self._cores) if self._cores else None
+                self._python_threads = ThreadPoolExecutor(self.num_threads, "stoker-python", pin)
         return list(self._python_threads.map(function, items))
 
     def cancel(self) -> None:

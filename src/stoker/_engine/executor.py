@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from queue import SimpleQueue
 from typing import Any
@@ -15,12 +15,14 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._device.lane import Lane, run_checks
+from stoker._device.memory import OverLimit
 from stoker._device.resources import Resources
+from stoker._engine.bad_samples import BadSamples
 from stoker._engine.evaluate import evaluate
 from stoker._engine.turns import Turn
 from stoker._graph.graph import Graph
 from stoker._graph.node import Node
-from stoker.errors import StokerError
+from stoker.errors import MemoryLimitError, SampleError, SampleFailure, StokerError
 
 _SIGNAL_CHECK_SECONDS = 0.1
 _PLANNING_SECONDS = 0.002
@@ -38,6 +40,8 @@ class Iteration:
     outputs: list[Batch] = field(default_factory=list)
     checks: list[Callable[[], None]] = field(default_factory=list)
     error: BaseException | None = None
+    failures: Sequence[SampleFailure] = ()  # the samples that were left out
+    kept: np.ndarray | None = None  # if some were skipped, the places of the others
 
     def wait(self) -> None:
         while not self.done.is_open():
@@ -45,11 +49,11 @@ class Iteration:
 
     def result(self) -> list[Batch]:
         """Empties the iteration, so that an exception's traceback does not keep its batches alive."""
-        outputs, checks, errors = self.outputs, self.checks, [self.error]
-        self.outputs, self.checks, self.error = [], [], None
+        outputs, errors = self.outputs, [self.error]
+        self.outputs, self.error = [], None
         if errors[0] is not None:
+            del outputs
             raise errors.pop()  # type: ignore[misc]
-        run_checks(checks)
         return outputs
 
 
@@ -57,10 +61,18 @@ class Executor:
     """A batch depends only on its number and its tickets, so the order in which threads get to it changes nothing."""
 
     def __init__(
-        self, graph: Graph, resources: Resources, batch_size: int, lanes: int, owns_resources: bool = True
+        self,
+        graph: Graph,
+        resources: Resources,
+        batch_size: int,
+        lanes: int,
+        owns_resources: bool = True,
+        bad_samples: BadSamples | None = None,
     ) -> None:
         self.graph, self.resources, self.batch_size, self.lanes = graph, resources, batch_size, lanes
         self._owns_resources = owns_resources
+        self.bad_samples = bad_samples or BadSamples(graph)
+        self._batch_bytes = 0  # the most that a batch has taken, under a memory limit
         self._stateful = [node for node in graph.nodes if node.operator.is_stateful]
         self.turn_takers = [node for node in graph.nodes if getattr(node.operator, "takes_turns", False)]
         self._last_turn: Turn | None = None
@@ -117,9 +129,19 @@ class Executor:
         if self.turn_takers:
             iteration.turn = self._last_turn = Turn(self._last_turn, len(self.turn_takers))
             tickets.update(dict.fromkeys(self.turn_takers, iteration.turn))
+        self._start(iteration)
+        return iteration
+
+    def _start(self, iteration: Iteration) -> None:
         self._planners.add(1)
         self._queues[iteration.number % self.lanes].put(iteration)
-        return iteration
+
+    def has_room(self) -> bool:
+        """Whether another batch is likely to fit the memory limit. The first shows how much one takes."""
+        if (budget := self.resources.budget) is None or not self.in_flight:
+            return True
+        running = sum(not iteration.done.is_open() for iteration in self.in_flight)
+        return bool(self._batch_bytes) and budget.room >= (running + 1) * self._batch_bytes
 
     def next_positions(self, count: int) -> np.ndarray:
         """A short batch leaves a gap, so that a batch's draws follow from its number alone."""
@@ -127,7 +149,7 @@ class Executor:
         return np.arange(first, first + count)
 
     def fill(self) -> None:
-        while len(self.in_flight) < self.lanes:
+        while len(self.in_flight) < self.lanes and self.has_room():
             self.schedule()
 
     def take(self) -> list[Batch]:
@@ -143,7 +165,47 @@ class Executor:
             # A caller that is busy in Python gives the GIL up only every 5 ms, which would starve the planners.
             self._planners.wait(_PLANNING_SECONDS)
         self._check_open()
-        return self.in_flight.popleft()
+        if isinstance(self.in_flight[0].error, OverLimit):
+            self._run_alone()
+        iteration = self.in_flight.popleft()
+        self._record(iteration)
+        return iteration
+
+    def _run_alone(self) -> None:
+        """Computes the oldest batch again, in the memory of the others, which will each be computed again in turn."""
+        oldest, *others = self.in_flight
+        for other in others:
+            other.wait()
+            if other.error is None:
+                other.outputs, other.error = [], OverLimit()
+        assert self.resources.budget
+        held = self.resources.budget.limit - self.resources.budget.room
+        for pool in self.resources.pools.values():
+            pool.release_idle()
+        oldest.error, oldest.done = None, _native.Latch(1)
+        self._start(oldest)
+        oldest.wait()
+        self._check_open()
+        if isinstance(oldest.error, OverLimit):
+            oldest.error = MemoryLimitError(
+                f"{oldest.error} One batch does not fit in memory_limit={self.resources.budget.limit:,} bytes, of "
+                f"which batches that are still held take {held:,}. "
+                "Raise the limit, lower batch_size, or keep fewer batches."
+            )
+
+    def _record(self, iteration: Iteration) -> None:
+        try:
+            if iteration.checks:
+                checks, iteration.checks = iteration.checks, []
+                run_checks(checks)
+        except Exception as error:
+            iteration.error = error
+        if isinstance(iteration.error, SampleError):
+            iteration.failures = iteration.error.failures
+        try:
+            self.bad_samples.record(iteration.number, len(iteration.positions), iteration.failures)
+        except SampleError as error:
+            iteration.error = error
 
     def next(self) -> list[Batch]:
         """Waits for the oldest batch, and starts another in its place."""
@@ -204,9 +266,13 @@ class Executor:
         lane.rank = iteration.number
         try:
             graph = self.graph if iteration.keys is None else replace(self.graph, keys=iteration.keys)
-            iteration.outputs = evaluate(graph, lane, iteration.positions, iteration.tickets)
-            iteration.checks = lane.take_checks()
-            lane.finish(iteration.done)
+            if self.bad_samples.policy == "raise" and self.resources.budget is None:
+                iteration.outputs = evaluate(graph, lane, iteration.positions, iteration.tickets)
+                iteration.checks = lane.take_checks()
+                lane.finish(iteration.done)
+            else:
+                self._compute_and_check(graph, lane, iteration)
+                iteration.done.add(-1)
         except BaseException as error:
             lane.abandon()
             iteration.error = error
@@ -214,3 +280,28 @@ class Executor:
         if iteration.turn:
             iteration.turn.give_up()
         return True
+
+    def _compute_and_check(self, graph: Graph, lane: Lane, iteration: Iteration) -> None:
+        """The batch is checked, and its scratch memory is given back, before the caller hears of it."""
+
+        def compute(positions: np.ndarray, tickets: Mapping[Node, Any]) -> list[Batch]:
+            lane.bytes_taken = 0
+            try:
+                outputs = evaluate(graph, lane, positions, tickets)
+                lane.finish()
+            except BaseException:
+                lane.abandon()
+                raise
+            self._batch_bytes = max(self._batch_bytes, lane.bytes_taken, 1)
+            return outputs
+
+        try:
+            if self.bad_samples.policy == "raise":
+                iteration.outputs = compute(iteration.positions, iteration.tickets)
+            else:
+                salvaged = self.bad_samples.salvage(compute, iteration.positions, iteration.tickets)
+                iteration.outputs, iteration.failures, iteration.kept = salvaged
+        except MemoryError as error:
+            if not isinstance(error.__cause__ or error, OverLimit):
+                raise
+            iteration.error = OverLimit(f"{error}.")  # without the traceback, which holds memory

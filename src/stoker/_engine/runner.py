@@ -101,6 +101,8 @@ class Runner:
             if self._ended:
                 self.requested = len(executor.in_flight)
                 return
+            if not executor.has_room():
+                return
             try:
                 if not self._is_paced:
                     iteration = executor.schedule()

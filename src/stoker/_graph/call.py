@@ -16,6 +16,8 @@ from stoker._graph.node import Node
 from stoker.errors import SampleError, SampleFailure
 
 _FAILURES_SHOWN = 5
+_REMEDY = 'Mend or remove the file, or pass on_error="replace" or "skip" to the pipeline to carry on past such files.'
+_REMEDY_IN_DYNAMIC_MODE = 'Mend or remove the file, or catch the error. Image decoders also take on_error="blank".'
 
 
 class Deferred(ABC):
@@ -88,10 +90,8 @@ class Call:
         ]
         if len(failures) > _FAILURES_SHOWN:
             lines.append(f"{len(failures) - _FAILURES_SHOWN} more samples of this batch failed too.")
-        lines.append(
-            "Mend or remove the file. To skip just this batch, catch the error: the next batch is not affected."
-        )
-        return SampleError(self.node.locate("\n".join(lines)), failures)
+        lines.append(_REMEDY_IN_DYNAMIC_MODE if self.node.site.spelling.startswith("ndd") else _REMEDY)
+        return SampleError(self.node.locate("\n".join(lines)), failures, self.positions[sorted(causes)].tolist())
 
     def check_later(self, verb: str, find_causes: Callable[[], Mapping[int, str]], sources: Sources | None) -> None:
         """Asks `find_causes` which samples failed, once the steps queued so far have run."""

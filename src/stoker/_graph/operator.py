@@ -59,6 +59,7 @@ class Operator:
     renamed: ClassVar[Mapping[str, str]] = {}  # old argument names
     is_random: ClassVar[bool] = False
     is_stateful: ClassVar[bool] = False
+    gives_samples: ClassVar[bool] = False  # its ticket says which, so it implements `select_samples`
     defers_output: ClassVar[bool] = False  # `execute` may return a Deferred
     accepts_deferred: ClassVar[bool] = False  # its first input may be one; in an "elementwise" pass, any input
     passes: ClassVar[tuple[str, ...]] = ("image",)  # the kinds of fused pass that it can be a step of
@@ -143,6 +144,10 @@ class Operator:
     def advance(self, batch_size: int) -> Any:
         """Moves a stateful operator on by one batch. Called in order; the result becomes `call.ticket`."""
         raise NotImplementedError
+
+    def select_samples(self, ticket: Any, places: np.ndarray) -> Any:
+        """The ticket for a batch of just these samples of the ticket's batch."""
+        return ticket
 
     def plan(self, call: Call, *inputs: Any) -> Plan:
         raise NotImplementedError

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from stoker._data.batch import FailedSource
 from stoker._engine.recording import Value
 from stoker._graph.expressions import subscript
 from stoker.dynamic import _convert
@@ -51,6 +52,12 @@ class Batch(Data):
     def shape(self) -> list[tuple[int, ...]]:
         """Each sample's shape."""
         return list(map(tuple, self._computed().shapes.tolist()))
+
+    @property
+    def failed(self) -> list[int]:
+        """The positions of the samples that a decoder with on_error="blank" left blank, in it or in a later result."""
+        batch = self._computed()
+        return [index for index in range(len(batch)) if isinstance(batch.source(index), FailedSource)]
 
     @property
     def tensors(self) -> BatchSamples:

@@ -8,7 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from stoker._device import driver
+from stoker._device.affinity import worker_cores
 from stoker._device.resources import Resources
+from stoker._engine.bad_samples import BadSamples
 from stoker._engine.executor import Executor
 from stoker._engine.resume import Checkpointer
 from stoker._engine.runner import Runner
@@ -53,6 +55,7 @@ class Core:
         self.checkpointer: Checkpointer | None = None
         self.expected: list[tuple[int, str, Any]] = []
         self.memory_statistics = MemoryStatistics()
+        self.bad_samples: BadSamples | None = None
         self.closed = False
         self.lock = threading.RLock()
         self.closes_on_exit: list[bool] = []  # for each open `with` block
@@ -106,7 +109,10 @@ class Core:
                 self.memory_statistics.watch(node)
         # Reading, copying and computing overlap only if each has a batch of its own.
         lanes = options.depth + (2 if gpu else 1) if options.exec_pipelined and options.exec_async else 1
-        executor = Executor(graph, Resources(options.num_threads, gpu), options.batch_size, lanes)
+        cores = worker_cores(options.num_threads, gpu, options.set_affinity)
+        resources = Resources(options.num_threads, gpu, memory_limit=options.memory_limit, cores=cores)
+        self.bad_samples = BadSamples(graph, options.on_error, options.max_errors)
+        executor = Executor(graph, resources, options.batch_size, lanes, bad_samples=self.bad_samples)
         runner = Runner(executor, sources, options.depth, set_up)
         stop = self.on_close(_stop, executor, runner.intake)
         try:

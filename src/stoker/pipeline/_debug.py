@@ -10,6 +10,7 @@ import numpy as np
 
 from stoker._data.batch import Batch
 from stoker._device import driver
+from stoker._device.affinity import worker_cores
 from stoker._device.lane import Lane
 from stoker._device.resources import Resources
 from stoker._engine.evaluate import evaluate
@@ -39,6 +40,8 @@ class DebugPipeline(Pipeline):
         core.check_usable()
         if core.options.enable_checkpointing or core.options.saved:
             raise InvalidValue("Checkpoints are not available in debug mode. Leave out one or the other.")
+        if core.options.on_error != "raise" or (core.options.max_errors, core.options.memory_limit) != (None, None):
+            raise InvalidValue("on_error, max_errors and memory_limit are not available in debug mode. Leave them out.")
         self._function = function
         self._batches = 0
         self._ended = False
@@ -90,7 +93,8 @@ class DebugPipeline(Pipeline):
 
     def _device(self, wants_gpu: bool) -> tuple[Lane, Intake]:
         if wants_gpu not in self._devices:
-            resources = Resources(self.num_threads, driver.find_gpu(self.device_id) if wants_gpu else None)
+            gpu = driver.find_gpu(self.device_id) if wants_gpu else None
+            resources = Resources(self.num_threads, gpu, cores=worker_cores(self.num_threads, gpu, self.set_affinity))
             lane, intake = self._devices[wants_gpu] = Lane(resources), Intake(resources)
             for close in (lane.close, intake.close, resources.close):
                 self._pipeline_core.on_close(close)

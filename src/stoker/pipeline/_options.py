@@ -1,5 +1,7 @@
 """`Pipeline`'s arguments, checked."""
 
+import numbers
+import re
 import secrets
 from dataclasses import dataclass, field
 from enum import Enum
@@ -7,6 +9,7 @@ from typing import Any, Self
 
 from stoker import _settings
 from stoker._engine import checkpoint, resume
+from stoker._engine.bad_samples import POLICIES
 from stoker._graph.arguments import Arg
 from stoker._graph.node import CallSite
 from stoker._operators.python.pool import START_METHODS
@@ -52,6 +55,9 @@ class Options:
     exec_dynamic: bool | None
     stream_policy: Any
     concurrency: Any
+    memory_limit: Any
+    on_error: str
+    max_errors: Any
     unset: set[str] = field(init=False)  # those that a serialized pipeline may fill in
     saved: dict[str, Any] | None = field(init=False)  # the checkpoint's payload
 
@@ -90,6 +96,12 @@ class Options:
         sizes = (depth["cpu_size"], depth["gpu_size"]) if isinstance(depth, dict) else (depth, depth)
         self.queue_sizes = [_whole("prefetch_queue_depth", size, 1) for size in sizes]
 
+        if self.memory_limit is not None:
+            self.memory_limit = _bytes("memory_limit", self.memory_limit)
+        Arg(str, None, "", choices=POLICIES, name="on_error").convert(self.on_error)
+        if self.max_errors is not None:
+            self.max_errors = _count_or_share("max_errors", self.max_errors)
+
         self.py_num_workers = _whole("py_num_workers", self.py_num_workers, 0)
         Arg(str, None, "", choices=START_METHODS, name="py_start_method").convert(self.py_start_method)
         if self.py_callback_pickler is not None:
@@ -104,6 +116,24 @@ class Options:
             )
         if self.py_start_method != "spawn":
             raise ValueError("'py_callback_pickler' is used only with py_start_method='spawn'. Leave it out.")
+
+
+def _bytes(name: str, value: Any) -> int:
+    if not isinstance(value, str):
+        return _whole(name, value, 1)
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?", value.strip().upper())
+    if not match or not (size := int(float(match[1]) * 1024 ** "_KMGT".index(match[2] or "_"))):
+        raise ValueError(f'\'{name}\' must be a number of bytes, or a size such as "512M" or "2G", not {value!r}.')
+    return size
+
+
+def _count_or_share(name: str, value: Any) -> int | float:
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral) and 0 <= float(value) <= 1:
+        return float(value)
+    try:
+        return _whole(name, value, 0)
+    except (TypeError, ValueError):
+        raise ValueError(f"'{name}' must be a count, or a float from 0 to 1 for a share, not {value!r}.") from None
 
 
 def _whole(name: str, value: Any, minimum: int | None = None) -> int:

@@ -15,7 +15,6 @@ from stoker._data.batch import Batch
 from stoker._engine.checkpoint import write_atomically
 from stoker._engine.executor import Executor
 from stoker._engine.runner import Runner
-from stoker._graph.node import warn
 from stoker._graph.rewrites import optimize
 from stoker._graph.tracing import TRACES, DataNode
 from stoker.errors import InvalidType, InvalidValue, StokerError
@@ -42,6 +41,7 @@ class Pipeline(Properties):
         prefetch_queue_depth: Batches to prepare ahead; of a dict's "cpu_size" and "gpu_size", the larger. If no code of
             the user's takes part, one more than this is in flight, or two more on a GPU.
         exec_pipelined, exec_async: If either is False, batches are computed one at a time.
+        set_affinity: Pins the workers, to cores near the GPU if NVML can tell which. DALI_AFFINITY_MASK overrides it.
         enable_memory_stats: Gathers `executor_statistics`.
         enable_checkpointing: Allows `checkpoint`.
         checkpoint: What `checkpoint` gave. The pipeline goes on from there, with that pipeline's seed.
@@ -51,9 +51,14 @@ class Pipeline(Properties):
             `dumps` and those for its `loads`.
         output_dtype, output_ndim, output_layout: What every output is checked to have, or a list with an entry for
             each. None allows anything.
+        memory_limit: The most host and device memory that batches may take together: bytes, or a size such as "2G".
+            Fewer batches are prepared ahead to stay within it.
+        on_error: What becomes of a sample that cannot be read or decoded. "raise" fails its batch; "skip" drops it from
+            every output; "replace" puts a good sample in its place in every output. `errors` lists them.
+        max_errors: Raises `TooManyErrors` once more samples than this are bad: a count, or a share of the data set.
 
     `bytes_per_sample`, `max_streams`, `default_cuda_stream_priority`, `exec_dynamic`, `experimental_exec_dynamic`,
-    `stream_policy` and `concurrency` tune DALI's executors, and have no effect. Nor has `set_affinity`, which warns.
+    `stream_policy` and `concurrency` tune DALI's executors, and have no effect.
     """
 
     def __init__(
@@ -83,9 +88,10 @@ class Pipeline(Properties):
         experimental_exec_dynamic: bool | None = None,
         stream_policy: Any = None,
         concurrency: Any = None,
+        memory_limit: int | str | None = None,
+        on_error: str = "raise",
+        max_errors: int | float | None = None,
     ) -> None:
-        if set_affinity:
-            warn("Pipeline", "set_affinity=True has no effect. To choose the cores, start the process with taskset.")
         exec_dynamic = experimental_exec_dynamic if exec_dynamic is None else exec_dynamic
         given = locals()
         options = Options(**{field.name: given[field.name] for field in dataclasses.fields(Options) if field.init})

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stoker.errors import SampleFailure
 from stoker.pipeline._core import Core
 
 
@@ -29,9 +30,18 @@ class Properties:
     py_start_method: str = _option("py_start_method", "How those workers are started.")
     stream_policy: Any = _option("stream_policy", "As it was given. It has no effect.")
     concurrency: Any = _option("concurrency", "As it was given. It has no effect.")
-    set_affinity: bool = _option("set_affinity", "As it was given. It has no effect.")
+    set_affinity: bool = _option("set_affinity", "Whether the workers are pinned to cores.")
+    memory_limit: int | None = _option("memory_limit", "In bytes, or None.")
+    on_error: str = _option("on_error", "What becomes of a bad sample.")
+    max_errors: int | float | None = _option("max_errors", "As it was given.")
     max_streams: int = _fixed(-1, "Always -1.")
     default_cuda_stream_priority: int = _fixed(0, "Always 0.")
+
+    @property
+    def errors(self) -> list[SampleFailure]:
+        """The bad samples in the batches taken so far, with their sources and causes. A file is listed once."""
+        bad_samples = self._pipeline_core.bad_samples
+        return list(bad_samples.errors.values()) if bad_samples else []
 
     @property
     def cpu_queue_size(self) -> int:

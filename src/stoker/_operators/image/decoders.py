@@ -11,6 +11,7 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
+from stoker._operators.image.blanks import decode_or_blank
 from stoker._operators.image.color_space import convert_colors, full_scale, to_wide_ycbcr
 from stoker._operators.image.decoder_cache import DecoderCache
 from stoker._operators.image.encoded import EncodedImages
@@ -43,6 +44,12 @@ class Decoder(Operator):
     palette_indices = Arg(
         bool, False, "Gives one channel, unscaled: a palette PNG's indices or a gray PNG's levels. Refuses other files."
     )
+    on_error = Arg(
+        str,
+        "raise",
+        'With "blank", a bad file gives a black image, which dynamic mode lists in `batch.failed`. It prevents fusion.',
+        choices=("raise", "blank"),
+    )
 
     use_fast_idct = hint(bool, False, _SAME_PIXELS)
     jpeg_fancy_upsampling = hint(bool, False, _SAME_PIXELS)
@@ -70,6 +77,11 @@ class Decoder(Operator):
 
     def execute(self, call: Call, *inputs: Batch) -> Any:
         files, *others = inputs
+        if self.on_error == "raise":
+            return self.decode(call, files, others)
+        return decode_or_blank(call, files, lambda attempt: call.concrete(self.decode(call, attempt, others)))
+
+    def decode(self, call: Call, files: Batch, others: Sequence[Batch]) -> Any:
         to_ycbcr = self.output_type == DALIImageType.YCbCr
         dtype = DALIDataType.FLOAT if to_ycbcr and self.dtype != DALIDataType.UINT8 else self.dtype
         images = EncodedImages(call, files, self.output_type, self.adjust_orientation)
@@ -130,13 +142,13 @@ class Image(Decoder, name="decoders.image"):
     cache_debug = Arg(bool, False, "Prints each batch's cache hits.")
     cache_batch_copy = hint(bool, True, "cached images are read where they are")
 
-    def execute(self, call: Call, *inputs: Batch) -> Any:
-        decode, (files,) = super().execute, inputs
+    def decode(self, call: Call, files: Batch, others: Sequence[Batch]) -> Any:
+        decode = super().decode
         if not self.cache_size or files.ndim != 1:
-            return decode(call, files)
+            return decode(call, files, others)
         options = (self.cache_size << 20, self.cache_threshold, self.cache_type == "largest", self.cache_debug)
         cache = call.lane.resources.shared(self, lambda: DecoderCache(call, *options))
-        return cache.fetch(call, files, lambda missing: call.concrete(decode(call, missing)))
+        return cache.fetch(call, files, lambda missing: call.concrete(decode(call, missing, others)))
 
 
 class ImageCrop(Decoder, CropWindow, name="decoders.image_crop"):

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._device.transfer import copy_batch
@@ -29,7 +31,7 @@ class ExternalSource(Operator, name="external_source"):
     batch size. StopIteration ends the epoch, and `Pipeline.reset` starts the next.
     """
 
-    is_stateful = True
+    is_stateful = gives_samples = True
 
     source = Arg(
         object,
@@ -118,6 +120,9 @@ class ExternalSource(Operator, name="external_source"):
 
     def advance(self, batch_size: int) -> Any:
         raise TypeError("it works only in a pipeline. In dynamic mode, use ExternalSource.")
+
+    def select_samples(self, ticket: list[Delivery], places: np.ndarray) -> list[Delivery]:
+        return [Delivery(batch.select(places), is_private) for batch, is_private in ticket]
 
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         outputs = []

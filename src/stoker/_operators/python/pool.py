@@ -20,6 +20,7 @@ from multiprocessing.reduction import recv_handle, send_handle
 from typing import Any, NamedTuple
 
 from stoker._device.memory import Buffer, Pool
+from stoker._device.memory.heaps import Plain
 from stoker._native import address_of
 from stoker._operators.python.worker import Job, Reply, Task, memory_file, run_process, serve
 from stoker.errors import InvalidType, StokerError
@@ -51,7 +52,11 @@ class SharedMemory:
             return address_of(mapping)
 
         self.blocks = blocks
-        self.pool = Pool(allocate, lambda address: os.close(blocks.pop(address).descriptor))
+
+        def free(address: int) -> None:
+            os.close(blocks.pop(address).descriptor)
+
+        self.pool = Pool(Plain("shared memory", allocate, free, allows_reuse=True), "shared")
         weakref.finalize(self, self.pool.close).atexit = False
 
 

@@ -28,8 +28,12 @@ class Landing:
 
     def __init__(self) -> None:
         self.room_per_sample = float(1 << 17)
-        self.uploads = False
+        self.is_measured = self.uploads = False
         self.head: Head | None = None
+
+    def measure(self, bytes_per_sample: float) -> None:
+        self.room_per_sample = max(1.15 * bytes_per_sample, 0.99 * self.room_per_sample * self.is_measured)
+        self.is_measured = True
 
     def start_uploading(self, head: Head | None) -> None:
         self.uploads, self.head = True, head
@@ -83,6 +87,8 @@ class Contents:
         if not whole:
             wanted = int(np.abs(jobs["size"].astype(np.float64)).sum()) + _ALIGNMENT * count
             room = min(wanted, max(room, _MOST_UNCHECKED))
+        if lane.resources.budget and not landing.is_measured:
+            room = min(room, lane.resources.budget.limit // 16)  # a mere guess must not use up the limit
         mirror = self._take_block(lane, room)
         arena = _native.Arena(mirror.host.address, mirror.host.size)
         if whole:
@@ -92,7 +98,7 @@ class Contents:
         if mirror.device:
             lane.enqueue(arena.upload(lane.stream, mirror.device.address))
         lane.flush()
-        landing.room_per_sample = max(1.15 * arena.demand / max(count, 1), 0.99 * landing.room_per_sample)
+        landing.measure(arena.demand / max(count, 1))
         if jobs["error"].any():
             failed = np.flatnonzero(jobs["error"]).tolist()
             raise call.fail("read", {i: self._explain(jobs[i], int(files[i])) for i in failed}, sources)

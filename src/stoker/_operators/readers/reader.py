@@ -29,7 +29,7 @@ _ORDER_SETTINGS = (
 
 class Reader(RandomOperator):
     devices = ("cpu",)
-    is_stateful = True
+    is_stateful = gives_samples = True
     clash_with_shuffle_after_epoch: tuple[str, ...] = ("random_shuffle", "stick_to_shard")
 
     random_shuffle = Arg(
@@ -159,6 +159,9 @@ class Reader(RandomOperator):
     def advance(self, batch_size: int) -> np.ndarray:
         indices, self.cursor = self.order().take(self.cursor, batch_size)
         return indices
+
+    def select_samples(self, ticket: np.ndarray, places: np.ndarray) -> np.ndarray:
+        return ticket[places]
 
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         return self.fetch(call, call.ticket)

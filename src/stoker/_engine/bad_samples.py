@@ -1,0 +1,133 @@
+"""Carries on past samples that cannot be read or decoded.
+
+A batch follows from its tickets alone, so it is simply computed again with other tickets. Every output, labels
+included, then agrees by construction, and a batch with no bad sample pays nothing.
+"""
+
+import logging
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType
+from stoker._graph.call import describe_sample
+from stoker._graph.graph import Graph
+from stoker._graph.node import Node
+from stoker._operators.readers.reader import Reader
+from stoker.errors import SampleError, SampleFailure, TooManyErrors
+
+POLICIES = ("raise", "skip", "replace")
+_MOST_TRIES = 64  # batches from elsewhere in the data set, to replace one with no good sample
+_FEWEST_JUDGED = 100  # a share of a stream of unknown length is a share of at least this many samples
+_LOGGED = 10
+
+Tickets = Mapping[Node, Any]
+Compute = Callable[[np.ndarray, Tickets], list[Batch]]
+"""Gives a batch's finished outputs from its positions and tickets, or raises."""
+
+
+class Salvaged(NamedTuple):
+    outputs: list[Batch]
+    failures: list[SampleFailure]
+    kept: np.ndarray | None = None  # after a skip, the place that each sample had in the whole batch
+
+
+class BadSamples:
+    """One pipeline's policy, and its record. `salvage` runs on any lane; `record` is called in the order of batches."""
+
+    def __init__(self, graph: Graph, policy: str = "raise", max_errors: int | float | None = None) -> None:
+        self.policy, self._max_errors, self._graph = policy, max_errors, graph
+        self._readers = [node for node in graph.nodes if isinstance(node.operator, Reader)]
+        self._seen = 0
+        self.errors: dict[object, SampleFailure] = {}
+        self._nothing = [
+            Batch(np.empty(0, np.int64), np.empty((0, 0), np.int64), DALIDataType.UINT8) for _ in graph.outputs
+        ]
+
+    def salvage(self, compute: Compute, positions: np.ndarray, tickets: Tickets) -> Salvaged:
+        failures: list[SampleFailure] = []
+        for _ in range(_MOST_TRIES):
+            if result := self._leave_out_bad(compute, positions, tickets, failures):
+                return result
+            if self.policy == "skip":
+                return Salvaged([batch.replace() for batch in self._nothing], failures, np.empty(0, np.int64))
+            if any(node.operator.gives_samples and node not in self._readers for node in tickets) or not self._readers:
+                break
+            tickets = {**tickets, **{node: _elsewhere(node, tickets[node]) for node in self._readers}}
+        raise SampleError(
+            f"No good sample was found to replace a batch of bad ones, such as {_describe(failures[0])}. "
+            'Check the data, or use larger batches or on_error="skip".',
+            failures,
+        )
+
+    def _leave_out_bad(
+        self, compute: Compute, positions: np.ndarray, tickets: Tickets, failures: list[SampleFailure]
+    ) -> Salvaged | None:
+        """Each round finds the samples that fail at one more stage. Gives None if all do."""
+        is_good = np.ones(len(positions), bool)
+        places, own_positions, own_tickets = np.arange(len(positions)), positions, tickets
+        while True:
+            try:
+                outputs = compute(own_positions, own_tickets)
+            except SampleError as error:
+                if not len(error.positions) or not np.isin(error.positions, own_positions).all():
+                    raise  # raised by the user's own code, about some other batch
+                for failure, position in zip(error.failures, error.positions, strict=True):
+                    if is_good[place := int(places[own_positions == position][0])]:
+                        is_good[place] = False
+                        failures.append(failure._replace(sample=place))
+            else:
+                self._nothing = [batch.select(places[:0]).replace(owners=(), sources=None) for batch in outputs]
+                return Salvaged(outputs, failures, places if len(places) < len(positions) else None)
+            if not is_good.any():
+                return None
+            places = np.flatnonzero(is_good)
+            if self.policy == "skip":
+                own_positions = positions[places]
+            else:  # a stand-in keeps the bad sample's position, so it is augmented differently from its original
+                stand_ins = np.resize(places, np.count_nonzero(~is_good))
+                places = np.arange(len(positions))
+                places[~is_good] = stand_ins
+            own_tickets = {node: node.operator.select_samples(ticket, places) for node, ticket in tickets.items()}
+
+    def record(self, batch_number: int, batch_size: int, failures: Sequence[SampleFailure]) -> None:
+        """Notes a batch that is being delivered, and raises if the data has now proved too bad."""
+        self._seen += batch_size
+        if not failures:
+            return
+        for failure in failures:
+            is_new = self.errors.setdefault(failure.source or (batch_number, failure.sample), failure) is failure
+            if is_new and self.policy != "raise" and len(self.errors) <= _LOGGED:
+                more = " Any more are only listed in pipe.errors." * (len(self.errors) == _LOGGED)
+                logging.getLogger("stoker").warning("stoker left out %s.%s", _describe(failure), more)
+        if self._max_errors is not None and len(self.errors) > (allowed := self._allowed(self._max_errors)):
+            raise TooManyErrors(
+                f"{len(self.errors)} samples are bad, and max_errors={self._max_errors} allows {allowed}. "
+                f"The latest is {_describe(failures[-1])}. See pipe.errors, and mend the data or raise max_errors.",
+                list(self.errors.values()),
+            )
+
+    def _allowed(self, max_errors: int | float) -> int:
+        if isinstance(max_errors, int):
+            return max_errors
+        if not self._readers:
+            return math.floor(max_errors * max(self._seen, _FEWEST_JUDGED))
+        order = self._readers[0].operator.order()  # type: ignore[attr-defined]
+        reachable = order.largest_shard if order.stick_to_shard and order.shuffle != "across shards" else order.size
+        return math.floor(max_errors * min(max(self._seen, order.largest_shard), reachable) + 1e-9)
+
+
+def _elsewhere(reader: Node, indices: np.ndarray) -> np.ndarray:
+    """Other samples. They follow from the indices alone, so readers that were in step stay so."""
+    size = reader.operator.order().size  # type: ignore[attr-defined]
+    stride = int(size * 0.618) or 1
+    while math.gcd(stride, size) != 1:
+        stride += 1
+    return (indices + stride) % size
+
+
+def _describe(failure: SampleFailure) -> str:
+    return f"{describe_sample(failure.sample, failure.source)}: {failure.cause.rstrip('.')}"
