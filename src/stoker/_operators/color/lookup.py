@@ -11,7 +11,7 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
 from stoker._graph.operator import Input, Operator
-from stoker._operators.tensor.constant import _converted
+from stoker._operators.tensor.constant import Value
 
 LOOKUP = ElementKernel(_native.lookup, Kernel("_operators/color/lookup.cu", "lookup"))
 _LARGEST_KEY = 65535
@@ -40,7 +40,7 @@ class LookupTable(Operator, name="lookup_table"):
         entries = dict(zip(self.keys, self.values, strict=True))
         table = np.full(max((255, *entries)) + 2, self.default_value, np.float64)
         table[list(entries)] = list(entries.values())
-        self._table = _converted(table, numpy_dtype(self.dtype))
+        self._table = Value({"value": table, "dtype": self.dtype})
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         (data,) = inputs
@@ -51,7 +51,8 @@ class LookupTable(Operator, name="lookup_table"):
         output = call.allocate(data.shapes, self.dtype, data.layout)
         jobs = np.zeros(len(data), _native.LOOKUP_JOB)
         jobs["count"], jobs["source"], jobs["output"] = data.volumes, data.addresses, output.addresses
-        jobs["table"], jobs["keys"] = call.table(self._table.view(np.uint8)), len(self._table) - 1
+        tables = self._table.execute(call)
+        jobs["table"], jobs["keys"] = tables.addresses, tables.shapes[:, 0] - 1
         jobs["source_type"], jobs["entry_size"] = kernel_type(data.dtype), output.itemsize
         LOOKUP.run(call.lane, jobs, call.on_gpu)
         return output
