@@ -128,7 +128,11 @@ class Executor:
             return iteration
         if self.turn_takers:
             iteration.turn = self._last_turn = Turn(self._last_turn, len(self.turn_takers))
-            tickets.update(dict.fromkeys(self.turn_takers, iteration.turn))
+            for node in self.turn_takers:
+                if node.operator.is_stateful:
+                    tickets[node].turn = iteration.turn
+                else:
+                    tickets[node] = iteration.turn
         self._start(iteration)
         return iteration
 
