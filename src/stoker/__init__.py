@@ -1,6 +1,20 @@
 """stoker reads, decodes and augments training data, on CPU threads and on the GPU, with NVIDIA DALI's API."""
 
-from stoker import backend, backend_impl, compat, errors, fn, math, ops, pickling, tensors, types
+from stoker import (
+    backend,
+    backend_impl,
+    compat,
+    custom,
+    errors,
+    fn,
+    math,
+    ops,
+    pickling,
+    plugin_manager,
+    sysconfig,
+    tensors,
+    types,
+)
 from stoker._memory import memory_stats
 from stoker.data_node import newaxis
 from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
@@ -13,6 +27,7 @@ __all__ = [
     "backend",
     "backend_impl",
     "compat",
+    "custom",
     "errors",
     "fn",
     "math",
@@ -21,6 +36,10 @@ __all__ = [
     "ops",
     "pickling",
     "pipeline_def",
+    "plugin_manager",
+    "sysconfig",
     "tensors",
     "types",
 ]
+
+plugin_manager._start()

@@ -14,12 +14,15 @@ from stoker._memory import (
     SetHostBufferGrowthFactor,
     SetHostBufferShrinkThreshold,
 )
+from stoker.plugin_manager._loading import LoadDirectory, LoadLibrary
 from stoker.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
 
 __all__ = [
     "GetDeviceBufferGrowthFactor",
     "GetHostBufferGrowthFactor",
     "GetHostBufferShrinkThreshold",
+    "LoadDirectory",
+    "LoadLibrary",
     "PreallocateDeviceMemory",
     "PreallocatePinnedMemory",
     "ReleaseUnusedMemory",

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import difflib
 import inspect
+import keyword
+import os
+import sys
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -14,12 +17,15 @@ import numpy as np
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import REQUIRED, Arg, hint
+from stoker._graph.catalogue import OLD_NAMES
 
 if TYPE_CHECKING:
     from stoker._graph.call import Call
 
 REGISTRY: dict[str, type[Operator]] = {}
 """Operators by dotted name. A name that starts with an underscore is for the engine's own use."""
+
+ON_REPLACED: list[Callable[[], None]] = []
 
 
 class Input(NamedTuple):
@@ -70,10 +76,15 @@ class Operator:
     def __init_subclass__(cls, name: str | None = None) -> None:
         cls.arguments = {key: value for key in dir(cls) if isinstance(value := getattr(cls, key), Arg)}
         if name is not None:
-            if name in REGISTRY:
-                raise ValueError(f"An operator named '{name}' already exists. Choose another name.")
+            if name in REGISTRY and not _is_redeclared(REGISTRY[name], cls):
+                where = ": it is built in" if is_built_in(REGISTRY[name]) else f", in {origin_of(REGISTRY[name])}"
+                raise ValueError(f"An operator named '{name}' already exists{where}. Choose another name.")
+            if not is_built_in(cls):
+                _check_name(name)
             cls.operator_name = name
-            REGISTRY[name] = cls
+            is_replacement, REGISTRY[name] = name in REGISTRY, cls
+            for listener in ON_REPLACED if is_replacement else ():
+                listener()
 
     def __init__(self, constants: Mapping[str, Any], per_sample: Collection[str] = ()) -> None:
         """`constants` and `per_sample` hold only declared names: see `canonical_arguments`."""
@@ -168,6 +179,33 @@ class RandomOperator(Operator):
 
     is_random = True
     seed = Arg(int, -1, "Fixes this operator's draws. By default they follow the pipeline's seed.")
+
+
+def is_built_in(declaration: type[Operator]) -> bool:
+    return declaration.__module__.startswith("stoker.")
+
+
+def _is_redeclared(old: type[Operator], new: type[Operator]) -> bool:
+    """A notebook's cell that runs again, or a module that is reloaded, replaces what it declared before."""
+    if is_built_in(old) or origin_of(old) != origin_of(new):
+        return False
+    return origin_of(new) == "__main__" or old.__qualname__ == new.__qualname__
+
+
+def origin_of(declaration: type[Operator]) -> str:
+    """Its file, or the name of its module if that has none."""
+    file = getattr(sys.modules.get(declaration.__module__), "__file__", None)
+    return os.path.realpath(file) if file and file != "<stdin>" else declaration.__module__
+
+
+def _check_name(name: str) -> None:
+    if not all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split(".")):
+        raise ValueError(f"An operator's name is one or more Python names joined by dots, so not {name!r}.")
+    if name in OLD_NAMES:
+        raise ValueError(f"An operator named '{name}' already exists: it is built in. Choose another name.")
+    for known in (*REGISTRY, *OLD_NAMES):
+        if known.startswith(f"{name}.") or name.startswith(f"{known}."):
+            raise ValueError(f"The name '{name}' clashes with the operator '{known}'. Choose another name.")
 
 
 def suggest(name: str, known: Collection[str]) -> str:

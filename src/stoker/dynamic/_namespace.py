@@ -3,12 +3,14 @@
 from inspect import Parameter, Signature
 from typing import Any
 
+from stoker._engine.state import KeepsState
 from stoker._graph import namespace
 from stoker._graph.catalogue import class_name
 from stoker._graph.operator import Operator
 from stoker._operators.readers.reader import Reader as ReaderOperator
 from stoker.dynamic._calls import call
 from stoker.dynamic._readers import Reader
+from stoker.dynamic._stateful import with_state
 from stoker.fn._function import signature_of
 
 
@@ -40,6 +42,8 @@ def _make(declaration: type[Operator], dotted: str) -> tuple[str, Any] | None:
     function.__doc__ = "\n".join(lines).replace("Devices: cpu, mixed.", "Devices: cpu, gpu.")
     extra = {"rng": None} if declaration.is_random else {}
     function.__signature__ = _signature(declaration, extra, "seed")  # type: ignore[attr-defined]
+    if issubclass(declaration, KeepsState):
+        return name, with_state(function, declaration, declaration.initial_state)
     return name, function
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from stoker._engine import checkpoint
 from stoker._engine.values import decode, encode
+from stoker._graph.namespace import find_operator
 from stoker._graph.node import CallSite, Edge, Node
-from stoker._graph.operator import REGISTRY
 from stoker._operators.python.external_source import ExternalSource
 from stoker.errors import InvalidType, InvalidValue
 from stoker.pipeline._core import Core
@@ -60,7 +60,7 @@ def _node(saved: Mapping[str, Any], nodes: list[Node]) -> Node:
         return Edge(nodes[location[0]], location[1])
 
     site = CallSite(*saved["site"])
-    declaration = REGISTRY.get(saved["operator"])
+    declaration = find_operator(saved["operator"])
     if declaration is None:
         raise InvalidValue(
             site.locate(f"there is no operator {saved['operator']!r}. Import its module first, or upgrade stoker.")

@@ -1,0 +1,86 @@
+"""State that an operator's body changes, kept batch by batch so that a checkpoint ignores what was prefetched."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from typing import Any, ClassVar
+
+from stoker._engine.turns import Turn
+from stoker._engine.values import decode, encode
+from stoker._graph.operator import Operator
+
+State = dict[str, Any]
+
+
+class Revision:
+    """The state after one batch. It is made when the batch is scheduled, before the body has run.
+
+    If the batch fails, or no sample of it reaches the operator, the state stays as the batch before left it.
+    """
+
+    def __init__(self, before: Revision | State) -> None:
+        self._before = before
+        self._after: State | None = None
+        self.turn: Turn | None = None
+
+    def read(self) -> State:
+        found: Revision | State = self
+        while isinstance(found, Revision):
+            found = found._before if found._after is None else found._after
+        return found
+
+    @contextmanager
+    def edit(self) -> Iterator[State]:
+        with self.turn or nullcontext():
+            if isinstance(self._before, Revision):
+                self._before = self._before.read()
+            state = copy.deepcopy(self._before)
+            yield state
+            self._after = state
+
+
+class History:
+    def __init__(self, state: State) -> None:
+        self.latest = Revision(state)
+
+    def advance(self) -> Revision:
+        self.latest = Revision(self.latest)
+        return self.latest
+
+
+def encode_state(state: State) -> Any:
+    try:
+        return encode(state)
+    except TypeError as error:
+        raise TypeError(
+            f"its state cannot be saved: {error}. Keep to numbers, strings, arrays, lists, tuples and dictionaries."
+        ) from None
+
+
+class KeepsState(Operator):
+    """Its ticket is a `Revision`. Each call in a pipeline has a history of its own, unless the class has one."""
+
+    is_stateful = takes_turns = True
+    initial_state: ClassVar[State]
+    shared_history: ClassVar[History | None] = None
+
+    def __init__(self, constants: Mapping[str, Any], per_sample: Any = ()) -> None:
+        super().__init__(constants, per_sample)
+        self._history = self.shared_history or History(self.initial_state)
+        if self.shared_history:
+            self.preserve = True  # dynamic mode then runs it at once, and so in the order of the calls
+
+    @property
+    def cursor(self) -> Revision:
+        return self._history.latest
+
+    def advance(self, batch_size: int) -> Revision:
+        return self._history.advance()
+
+    def get_state(self, cursor: Revision) -> Any:
+        return encode_state(cursor.read())
+
+    def set_state(self, state: Any) -> None:
+        self._history.latest = Revision(decode(state))
