@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.photos import write_photos
 
 import stoker
 import stoker.dynamic as ndd
@@ -58,6 +59,20 @@ def test_batches_that_take_another_branch_leave_it_alone():
         return fn.running_sum(value) if value & 1 else fn.reshape(value * 0, shape=[1])
 
     assert take(pipeline(), 6) == [0, 1, 0, 4, 0, 9]
+
+
+@pytest.mark.parametrize("policy", ["skip", "replace"])
+def test_a_batch_that_is_computed_again_counts_once(policy, tmp_path):
+    write_photos(tmp_path)
+    min(tmp_path.rglob("*.jpg")).write_bytes(b"not an image")
+
+    @stoker.pipeline_def(batch_size=2, num_threads=2, on_error=policy)
+    def pipeline():
+        files, labels = fn.readers.file(file_root=tmp_path)
+        return fn.running_sum(labels * 0 + 1), fn.decoders.image(files)
+
+    pipe = pipeline()
+    assert take(pipe, 2)[-2:] == [3, 4] and len(pipe.errors) == 1
 
 
 def test_debug_mode_keeps_it():

@@ -23,7 +23,6 @@ class Revision:
     def __init__(self, before: Revision | State) -> None:
         self._before = before
         self._after: State | None = None
-        self.turn: Turn | None = None
 
     def read(self) -> State:
         found: Revision | State = self
@@ -31,23 +30,35 @@ class Revision:
             found = found._before if found._after is None else found._after
         return found
 
+    def write(self, before: State, after: State) -> None:
+        """When a batch is computed again without its bad samples, the next may have gone on, so the first stands."""
+        if self._after is None or self._before is not before:
+            self._before, self._after = before, after
+
+
+class Edit:
+    """A batch's ticket."""
+
+    def __init__(self, previous: Revision, own: Revision) -> None:
+        self._previous, self._own = previous, own
+        self.turn: Turn | None = None
+
     @contextmanager
-    def edit(self) -> Iterator[State]:
+    def open(self) -> Iterator[State]:
         with self.turn or nullcontext():
-            if isinstance(self._before, Revision):
-                self._before = self._before.read()
-            state = copy.deepcopy(self._before)
+            before = self._previous.read()
+            state = copy.deepcopy(before)
             yield state
-            self._after = state
+            self._own.write(before, state)
 
 
 class History:
     def __init__(self, state: State) -> None:
         self.latest = Revision(state)
 
-    def advance(self) -> Revision:
-        self.latest = Revision(self.latest)
-        return self.latest
+    def advance(self) -> Edit:
+        previous, self.latest = self.latest, Revision(self.latest)
+        return Edit(previous, self.latest)
 
 
 def encode_state(state: State) -> Any:
@@ -60,7 +71,7 @@ def encode_state(state: State) -> Any:
 
 
 class KeepsState(Operator):
-    """Its ticket is a `Revision`. Each call in a pipeline has a history of its own, unless the class has one."""
+    """Each call in a pipeline has a history of its own, unless the class has one."""
 
     is_stateful = takes_turns = True
     initial_state: ClassVar[State]
@@ -76,7 +87,7 @@ class KeepsState(Operator):
     def cursor(self) -> Revision:
         return self._history.latest
 
-    def advance(self, batch_size: int) -> Revision:
+    def advance(self, batch_size: int) -> Edit:
         return self._history.advance()
 
     def get_state(self, cursor: Revision) -> Any:
