@@ -1,5 +1,5 @@
-#include "_operators/geometry/points.h"
 #include "bindings/kernel.h"
+#include "geometry/loops.h"
 #include "geometry/warp.h"
 
 namespace stoker {
@@ -32,6 +32,7 @@ STOKER_BINDINGS(module) {
         .FIELD(matrix)
         .FIELD(stored_matrix)
         .FIELD(centre)
+        .FIELD(grid)
         .FIELD(reach)
         .FIELD(x_table)
         .FIELD(y_table)
@@ -58,6 +59,26 @@ STOKER_BINDINGS(module) {
         .FIELD(output_type)
         .publish(module, "POINTS_JOB");
     bind_elements<T>(module, "transform_points");
+  }
+  {
+    using T = PasteRegion;
+    Layout<T>().FIELD(source).FIELD(pitch).FIELD(top).FIELD(left).FIELD(height).FIELD(width).publish(module,
+                                                                                                     "PASTE_REGION");
+  }
+  {
+    using T = PasteJob;
+    Layout<T>()
+        .FIELD(count)
+        .FIELD(output)
+        .FIELD(regions)
+        .FIELD(fill)
+        .FIELD(width)
+        .FIELD(region_count)
+        .FIELD(channels)
+        .FIELD(source_type)
+        .FIELD(output_type)
+        .publish(module, "PASTE_JOB");
+    bind_elements<T>(module, "paste");
   }
 }
 

@@ -15,10 +15,11 @@ struct WarpJob {
   i32 width, height;  // of the output
   i32 output_type;    // the source's, or float
   i32 mapping;
-  float matrix[12];          // from output to source, by rows: 2x3, 3x4 or 3x3
-  Address stored_matrix;     // if not null, it is read instead
-  float centre;              // of pixel 0, in the coordinates of a perspective matrix or of tables: 0.5 or 0
-  i32 reach;                 // of jitter
+  float matrix[12];       // from output to source, by rows: 2x3, 3x4 or 3x3
+  Address stored_matrix;  // if not null, it is read instead
+  float centre;           // of pixel 0, in the coordinates of a perspective matrix or of tables: 0.5 or 0
+  float grid;  // if not zero, their points are rounded to this many steps a pixel, and ties go to the even one
+  i32 reach;   // of jitter
   Address x_table, y_table;  // floats: a coordinate for each pixel; for waves, a shift for each row and each column
   u64 key, position;         // of jitter's draws
 };
@@ -33,10 +34,9 @@ STOKER_SHARED WarpPoint affine_point(const float* matrix, i32 x, i32 y) {
   return {project(matrix, x + 0.5f, y + 0.5f), project(matrix + 3, x + 0.5f, y + 0.5f), 0};
 }
 
-// For the operators that follow OpenCV, where a point midway between two pixels is nearest to the even one.
 STOKER_SHARED float from_centre(const WarpJob& job, float coordinate) {
-  float centred = coordinate - job.centre, whole = rintf(centred);
-  return (job.source.filter == kWarpNearest ? whole : centred) + 0.5f;
+  float centred = coordinate - job.centre, snapped = rintf(centred * job.grid) * (1 / job.grid);
+  return (job.grid ? snapped : centred) + 0.5f;
 }
 
 template <i32 kMapping>
