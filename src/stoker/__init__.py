@@ -13,6 +13,7 @@ from stoker import (
     plugin_manager,
     sysconfig,
     tensors,
+    tfrecord,
     types,
 )
 from stoker._memory import memory_stats
@@ -39,6 +40,7 @@ __all__ = [
     "plugin_manager",
     "sysconfig",
     "tensors",
+    "tfrecord",
     "types",
 ]
 

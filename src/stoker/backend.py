@@ -1,6 +1,6 @@
 """Controls for memory and plugins, and where older programs find the tensor classes."""
 
-from stoker import types
+from stoker import tfrecord, types
 from stoker._memory import (
     GetDeviceBufferGrowthFactor,
     GetHostBufferGrowthFactor,
@@ -35,5 +35,6 @@ __all__ = [
     "TensorGPU",
     "TensorListCPU",
     "TensorListGPU",
+    "tfrecord",
     "types",
 ]

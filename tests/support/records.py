@@ -2,10 +2,17 @@
 
 import functools
 import io
+import re
 import struct
+import subprocess
+import sys
 import tarfile
+from pathlib import Path
 
+import numpy as np
 import pytest
+
+import stoker
 
 RECORDIO_MAGIC = struct.pack("<I", 0xCED7230A)
 
@@ -84,7 +91,7 @@ def recordio_record(image, label):
         data = struct.pack(f"<IfQQ{len(label)}f", len(label), 0, 0, 0, *label) + image
     else:
         data = struct.pack("<IfQQ", 0, label, 0, 0) + image
-    cuts = [at for at in range(0, len(data), 4) if data[at : at + 4] == RECORDIO_MAGIC]
+    cuts = [found.start() for found in re.finditer(re.escape(RECORDIO_MAGIC), data) if found.start() % 4 == 0]
     parts = [data[begin + 4 : end] for begin, end in zip([-4, *cuts], [*cuts, len(data)], strict=True)]
     flags = [1, *[2] * (len(parts) - 2), 3] if cuts else [0]
     return b"".join(
@@ -110,3 +117,43 @@ def write_lmdb(path, values, **options):
         for number, value in enumerate(values):
             work.put(b"%08d" % number, value)
     return str(path)
+
+
+def write(path, data):
+    path.write_bytes(data)
+    return str(path)
+
+
+def outputs_of(api, reader, **arguments):
+    outputs = getattr(api.fn.readers, reader)(**arguments)
+    return tuple(outputs.values() if isinstance(outputs, dict) else outputs if isinstance(outputs, list) else [outputs])
+
+
+def reading(reader, batch_size, **arguments):
+    pipe = stoker.Pipeline(batch_size, 1, None, exec_async=False, exec_pipelined=False, prefetch_queue_depth=1)
+    with pipe:
+        pipe.set_outputs(*outputs_of(stoker, reader, name="reader", **arguments))
+    pipe.build()
+    return pipe
+
+
+def read_all(reader, **arguments):
+    """One epoch, as a tuple for each sample: bytes for rows of uint8, and otherwise lists."""
+    with reading(reader, 1, **arguments) as pipe:
+        epoch = [[np.array(output[0]) for output in pipe.run()] for _ in range(pipe.epoch_size("reader"))]
+    return [tuple(a.tobytes() if (a.dtype, a.ndim) == (np.uint8, 1) else a.tolist() for a in row) for row in epoch]
+
+
+def failures(reader, batch_size, **arguments):
+    """What is said of each bad sample of the first batch."""
+    with reading(reader, batch_size, **arguments) as pipe, pytest.raises(stoker.errors.SampleError) as caught:
+        pipe.run()
+    return {failure.sample: f"{failure.source}: {failure.cause}" for failure in caught.value.failures}
+
+
+def dali_tool(name, *arguments):
+    tool = Path(sys.executable).with_name(name)
+    if not tool.exists():
+        pytest.skip(f"DALI's {name} is not installed")
+    subprocess.run([tool, *arguments], check=True, capture_output=True)
+    return str(arguments[-1])

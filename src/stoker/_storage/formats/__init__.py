@@ -1,0 +1,1 @@
+"""Finds the records in container files, and reads and writes their indices."""
