@@ -1,5 +1,6 @@
 """fn.readers.webdataset."""
 
+import dataclasses
 import os
 from pathlib import Path
 
@@ -139,7 +140,8 @@ class Webdataset(ContainerReader, name="readers.webdataset"):
         samples, outputs = is_present.nonzero()
         try:
             files, sources = self.files_of(rows), self.sources_of(rows)
-            raw = self.contents.read(call, files, sources, offsets - tar.BLOCK, sizes + tar.BLOCK)
+            by_member = dataclasses.replace(call, positions=call.positions[samples])
+            raw = self.contents.read(by_member, files, sources, offsets - tar.BLOCK, sizes + tar.BLOCK)
         except SampleError as error:
             causes = {failure.sample: failure.cause for failure in error.failures}
         else:
