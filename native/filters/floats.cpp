@@ -1,5 +1,7 @@
 #include "filters/floats.h"
 
+#include <algorithm>
+
 #include "avx2.h"
 
 namespace stoker::filters {
@@ -31,10 +33,9 @@ STOKER_AVX2 i64 write_bytes(const float* from, i64 count, u8* to) {
 #endif
 
 template <class From, class To>
-void convert_run(const From* __restrict from, i64 begin, i64 end, To* __restrict to) {
-  vectorized([=] {
-    for (i64 i = begin; i < end; i++) to[i] = convert<To>(from[i]);
-  });
+void convert_run(const From* from, i64 begin, i64 end, To* to) {
+  vectorized(
+      [=] { std::transform(from + begin, from + end, to + begin, [](From value) { return convert<To>(value); }); });
 }
 
 }  // namespace

@@ -1,6 +1,9 @@
 // linear.h, a row at a time.
 #include "_operators/filters/linear.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "filters/floats.h"
 #include "filters/rows.h"
 
@@ -84,7 +87,7 @@ void compute_range(const StencilJob<kSeparable>& job, i64 begin, i64 end) {
     }
     if (job.addend) {
       vectorized([=, addend = at<const float>(job.addend) + first] {
-        for (i64 i = 0; i < length; i++) result[i] += addend[i];
+        std::transform(result, result + length, addend, result, std::plus<float>());
       });
     }
     write_floats(result, job.output, job.output_type, first, length);

@@ -1,0 +1,4 @@
+#include "_device/tiles.cuh"
+#include "_operators/random/noise.h"
+
+STOKER_ELEMENT_KERNEL(add_noise, stoker::noise::NoiseJob)
