@@ -26,7 +26,7 @@ STOKER_SHARED T distance(T a, T b) {
 }
 
 template <i32 kMethod, class T, class Sensor>
-STOKER_SHARED RowColors<T> average_neighbours(const Sensor& sensor, T is_green) {
+STOKER_SHARED RowColors<T> average_neighbours(const Sensor& sensor, bool is_green) {
   constexpr i32 kUp = kMethod != kChromaGuided;  // which rounds down
   const T middle = sensor(0, 0), left = sensor(0, -1), right = sensor(0, 1), above = sensor(-1, 0),
           below = sensor(1, 0);
@@ -39,21 +39,18 @@ STOKER_SHARED RowColors<T> average_neighbours(const Sensor& sensor, T is_green) 
     const T change_down = distance(middle, T((sensor(-2, 0) + sensor(2, 0)) >> 1));
     green = change_across < change_down ? across : change_across > change_down ? down : green;
   }
-  const T mask = -is_green;  // not a branch, so that loops are vectorised
-  auto pick = [mask](T if_green, T if_not) { return T((if_green & mask) | (if_not & ~mask)); };
-  return {pick(across, middle), pick(middle, green), pick(down, corners)};
+  return {is_green ? across : middle, is_green ? middle : green, is_green ? down : corners};
 }
 
 // BT.601 luma of the bilinear colours. Bytes take 8-bit weights, so that vectors of 16-bit sums can hold them.
-template <class T, class Sensor>
-STOKER_SHARED T luma(const Sensor& sensor, T is_green, bool is_red_row) {
-  const RowColors<T> colors = average_neighbours<kBilinear, T>(sensor, is_green);
+template <class T, class Value>
+STOKER_SHARED Value luma(RowColors<Value> colors, bool is_red_row) {
   if constexpr (sizeof(T) == 1) {
-    const u8 own = is_red_row ? 77 : 29, other = 106 - own;
-    return T(u16(colors.own * own + colors.green * 150 + colors.other * other + 128) >> 8);
+    const u16 own = is_red_row ? 77 : 29, other = 106 - own;
+    return u16(colors.own * own + colors.green * 150 + colors.other * other + 128) >> 8;
   } else {
     const u32 own = is_red_row ? 4899 : 1868, other = 6767 - own;
-    return T((colors.own * own + colors.green * 9617u + colors.other * other + 8192) >> 14);
+    return (colors.own * own + colors.green * 9617u + colors.other * other + 8192) >> 14;
   }
 }
 
@@ -124,9 +121,9 @@ STOKER_SHARED i64 place_to_compute(const DebayerJob& job, i64 place, i64 extent)
 }
 
 template <class T>
-STOKER_SHARED void demosaic_pixel(const DebayerJob& job, i64 index) {
-  const i64 y = place_to_compute(job, index / job.width, job.height),
-            x = place_to_compute(job, index % job.width, job.width);
+STOKER_SHARED void demosaic_pixel(const DebayerJob& job, i64 row, i64 column) {
+  const i64 y = place_to_compute(job, row, job.height), x = place_to_compute(job, column, job.width);
+  const i64 index = row * job.width + column;
   i64 rows[5], columns[5];
   STOKER_UNROLL
   for (i32 i = 0; i < 5; i++) {
@@ -136,7 +133,7 @@ STOKER_SHARED void demosaic_pixel(const DebayerJob& job, i64 index) {
   auto sensor = [&](i32 dy, i32 dx) { return at<const T>(job.source)[rows[2 + dy] + columns[2 + dx]]; };
   const bool green = is_green(job, y, x), red_row = is_red_row(job, y);
   if (job.method == kLuma) {
-    at<T>(job.output)[index] = luma<T>(sensor, green, red_row);
+    at<T>(job.output)[index] = luma<T>(average_neighbours<kBilinear, T>(sensor, green), red_row);
     return;
   }
   RowColors<T> colors = job.method == kEdgeAware      ? average_neighbours<kEdgeAware, T>(sensor, green)
@@ -151,7 +148,8 @@ STOKER_SHARED void demosaic_pixel(const DebayerJob& job, i64 index) {
 }
 
 STOKER_SHARED void compute_element(const DebayerJob& job, i64 index) {
-  job.type == kU8 ? demosaic_pixel<u8>(job, index) : demosaic_pixel<u16>(job, index);
+  const i64 row = index / job.width, column = index % job.width;
+  job.type == kU8 ? demosaic_pixel<u8>(job, row, column) : demosaic_pixel<u16>(job, row, column);
 }
 
 }  // namespace stoker::filters
