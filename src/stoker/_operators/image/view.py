@@ -69,7 +69,7 @@ class ImageView(Deferred):
         if to_resample:
             return self.dtype == DALIDataType.UINT8 and self._only_cropped
         if to_normalize:
-            return not self._normalized and self.dtype != DALIDataType.INT8
+            return not self._normalized and self.dtype != DALIDataType.INT8 and self.layout == "HWC"
         return self.layout == "HWC"
 
     @property
@@ -103,6 +103,10 @@ class ImageView(Deferred):
         self._jobs.normalize(*normalization, output_channels, fill)
         self.dtype, self.layout = dtype, layout
         self._shapes, self._only_cropped, self._normalized = None, False, True
+        return self
+
+    def channels_first(self) -> ImageView:
+        self.layout, self._shapes, self._only_cropped = "CHW", None, False
         return self
 
     def can_cast(self, dtype: DALIDataType) -> bool:
