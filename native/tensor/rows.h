@@ -16,4 +16,7 @@ inline Row float_row(const float* values, i64 stride = 1) { return {Address(valu
 
 void convert_row(Row to, Row from, i64 count);
 
+// Fills `size` bytes, a whole number of periods, with a pattern that lies elsewhere.
+void repeat_bytes(void* to, i64 size, const void* pattern, i64 period);
+
 }  // namespace stoker

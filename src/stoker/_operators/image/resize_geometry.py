@@ -12,6 +12,7 @@ from stoker._operators.image.windows import LARGEST_EXTENT, warn_of_unused_depth
 
 _PER_AXIS = ("resize_z", "resize_y", "resize_x")
 _KEEPS_ASPECT = {"resize_shorter": "not_smaller", "resize_longer": "not_larger"}
+ROUNDINGS = {"round": lambda lengths: lengths + 0.5, "truncate": np.floor, "ceil": np.ceil}
 
 
 class Mapping(NamedTuple):
@@ -22,19 +23,9 @@ class Mapping(NamedTuple):
     end: np.ndarray
 
 
-class ResizeGeometry(Operator):
-    size = Arg(
-        float,
-        None,
-        "The output's extents. A zero is worked out from the rest; a negative flips.",
-        many=True,
-        per_sample=True,
-    )
-    resize_x = Arg(float, 0.0, "The output's width, instead of `size`.", per_sample=True)
-    resize_y = Arg(float, 0.0, "The output's height, instead of `size`.", per_sample=True)
-    resize_z = Arg(float, 0.0, "A volume's output depth, instead of `size`.", per_sample=True)
-    resize_shorter = Arg(float, 0.0, "The length of the shorter side. The aspect ratio is kept.", per_sample=True)
-    resize_longer = Arg(float, 0.0, "The length of the longer side. The aspect ratio is kept.", per_sample=True)
+class SizeRules(Operator):
+    """How the size that was asked for becomes whole extents and a region."""
+
     mode = Arg(
         str,
         "default",
@@ -54,59 +45,15 @@ class ResizeGeometry(Operator):
 
     def check(self) -> None:
         super().check()
-        self.exclusive("size", _PER_AXIS, *_KEEPS_ASPECT)
-        self.exclusive("mode", *_KEEPS_ASPECT)
-        if self.given.isdisjoint(("size", *_PER_AXIS, *_KEEPS_ASPECT)):
-            raise ValueError(
-                "say what size to resize to, with 'size', 'resize_x', 'resize_y', 'resize_shorter' or 'resize_longer'."
-            )
         if ("roi_start" in self.given) != ("roi_end" in self.given):
             raise ValueError("'roi_start' and 'roi_end' go together. Give both.")
-        self._size_is_final = (
-            self.given.isdisjoint(("mode", "max_size", "roi_start"))
-            and "size" in self.constants
-            and all(0 < length < LARGEST_EXTENT and length.is_integer() for length in self.size)
-        )
 
-    def mapping(self, call: Call, extents: np.ndarray, sources: Sources | None) -> Mapping:
-        """Works in float32, as DALI does: that decides which way a size that ends in a half is rounded."""
-        ndim = extents.shape[1]
-        if self._size_is_final:
-            return Mapping(
-                call.vectors("size", ndim).astype(np.int64) * (extents > 0), np.zeros(extents.shape), extents
-            )
-        wanted, mode = self._wanted(call, ndim)
-        start, end = self._region(call, extents)
-        lengths = np.abs(wanted)
-        require(lengths < LARGEST_EXTENT, "the size must be a count of pixels", wanted, sources)
-        limits = None if self.max_size is None else call.vectors("max_size", ndim) * wanted.any(axis=1, keepdims=True)
-        lengths = _complete(lengths, np.abs(end - start), mode, limits)
-        require(
-            lengths < LARGEST_EXTENT,
-            "the output's size must be under 2**28 pixels a side ('max_size' can limit it)",
-            lengths,
-            sources,
-        )
-        lengths = lengths.astype(np.float64)
-        sizes = np.maximum((lengths + 0.5).astype(np.int64), 1) * (extents > 0)
-        if wanted.min(initial=0) < 0:
-            start, end = np.where(wanted < 0, end, start), np.where(wanted < 0, start, end)
-        if self.subpixel_scale:
-            margin = (end - start) / 2 * (np.minimum(sizes / np.maximum(lengths, 1e-9), 10) - 1)
-            start, end = start - margin, end + margin
-        return Mapping(sizes, start, end)
+    def limits(self, call: Call, wanted: np.ndarray) -> np.ndarray | None:
+        if self.max_size is None:
+            return None
+        return call.vectors("max_size", wanted.shape[1]) * wanted.any(axis=1, keepdims=True)
 
-    def _wanted(self, call: Call, ndim: int) -> tuple[np.ndarray, str]:
-        for name, mode in _KEEPS_ASPECT.items():
-            if name in self.given:
-                return call.scalars(name)[:, None].repeat(ndim, axis=1), mode
-        if "size" in self.given:
-            return call.vectors("size", ndim), self.mode
-        if "resize_z" in self.given and ndim == 2 and call.scalars("resize_z").any():
-            warn_of_unused_depth(call, "'resize_z'")
-        return np.stack([call.scalars(name) for name in _PER_AXIS[-ndim:]], axis=1), self.mode
-
-    def _region(self, call: Call, extents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def region(self, call: Call, extents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         whole = extents.astype(np.float32)
         if "roi_start" not in self.given:
             return np.zeros(extents.shape, np.float32), whole
@@ -119,6 +66,85 @@ class ResizeGeometry(Operator):
         thin, half = np.abs(end - start) < 1e-3, np.where(end < start, -5e-4, 5e-4).astype(np.float32)
         return np.where(thin, start - half, start) * (whole > 0), np.where(thin, end + half, end) * (whole > 0)
 
+    def fit(
+        self,
+        wanted: np.ndarray,
+        mode: str,
+        extents: np.ndarray,
+        region: tuple[np.ndarray, np.ndarray],
+        limits: np.ndarray | None,
+        sources: Sources | None,
+        rounding: str = "round",
+        alignment: np.ndarray | float = 0.5,
+    ) -> Mapping:
+        """Works in float32, as DALI does: that decides which way a size that ends in a half is rounded."""
+        start, end = region
+        lengths = np.abs(wanted)
+        require(lengths < LARGEST_EXTENT, "the size must be a count of pixels", wanted, sources)
+        lengths = _complete(lengths, np.abs(end - start), mode, limits)
+        require(
+            lengths < LARGEST_EXTENT,
+            "the output's size must be under 2**28 pixels a side ('max_size' can limit it)",
+            lengths,
+            sources,
+        )
+        lengths = lengths.astype(np.float64)
+        sizes = np.maximum(ROUNDINGS[rounding](lengths).astype(np.int64), 1) * (extents > 0)
+        if wanted.min(initial=0) < 0:
+            start, end = np.where(wanted < 0, end, start), np.where(wanted < 0, start, end)
+        if self.subpixel_scale:
+            margin = (end - start) * (np.minimum(sizes / np.maximum(lengths, 1e-9), 10) - 1)
+            start, end = start - margin * alignment, end + margin * (1 - alignment)
+        return Mapping(sizes, start, end)
+
+
+class ResizeGeometry(SizeRules):
+    size = Arg(
+        float,
+        None,
+        "The output's extents. A zero is worked out from the rest; a negative flips.",
+        many=True,
+        per_sample=True,
+    )
+    resize_x = Arg(float, 0.0, "The output's width, instead of `size`.", per_sample=True)
+    resize_y = Arg(float, 0.0, "The output's height, instead of `size`.", per_sample=True)
+    resize_z = Arg(float, 0.0, "A volume's output depth, instead of `size`.", per_sample=True)
+    resize_shorter = Arg(float, 0.0, "The length of the shorter side. The aspect ratio is kept.", per_sample=True)
+    resize_longer = Arg(float, 0.0, "The length of the longer side. The aspect ratio is kept.", per_sample=True)
+
+    def check(self) -> None:
+        super().check()
+        self.exclusive("size", _PER_AXIS, *_KEEPS_ASPECT)
+        self.exclusive("mode", *_KEEPS_ASPECT)
+        if self.given.isdisjoint(("size", *_PER_AXIS, *_KEEPS_ASPECT)):
+            raise ValueError(
+                "say what size to resize to, with 'size', 'resize_x', 'resize_y', 'resize_shorter' or 'resize_longer'."
+            )
+        self._size_is_final = (
+            self.given.isdisjoint(("mode", "max_size", "roi_start"))
+            and "size" in self.constants
+            and all(0 < length < LARGEST_EXTENT and length.is_integer() for length in self.size)
+        )
+
+    def mapping(self, call: Call, extents: np.ndarray, sources: Sources | None) -> Mapping:
+        ndim = extents.shape[1]
+        if self._size_is_final:
+            return Mapping(
+                call.vectors("size", ndim).astype(np.int64) * (extents > 0), np.zeros(extents.shape), extents
+            )
+        wanted, mode = self._wanted(call, ndim)
+        return self.fit(wanted, mode, extents, self.region(call, extents), self.limits(call, wanted), sources)
+
+    def _wanted(self, call: Call, ndim: int) -> tuple[np.ndarray, str]:
+        for name, mode in _KEEPS_ASPECT.items():
+            if name in self.given:
+                return call.scalars(name)[:, None].repeat(ndim, axis=1), mode
+        if "size" in self.given:
+            return call.vectors("size", ndim), self.mode
+        if "resize_z" in self.given and ndim == 2 and call.scalars("resize_z").any():
+            warn_of_unused_depth(call, "'resize_z'")
+        return np.stack([call.scalars(name) for name in _PER_AXIS[-ndim:]], axis=1), self.mode
+
 
 def _complete(lengths: np.ndarray, spans: np.ndarray, mode: str, limits: np.ndarray | None) -> np.ndarray:
     """Works out the extents that were left at zero, and applies the mode and the limits."""
@@ -127,7 +153,10 @@ def _complete(lengths: np.ndarray, spans: np.ndarray, mode: str, limits: np.ndar
         if mode in ("default", "stretch"):
             if mode == "default":
                 product = np.nanprod(scales, axis=1, keepdims=True)
-                spans = spans * np.where((scales > 0).sum(axis=1, keepdims=True) == 2, np.sqrt(product), product)
+                known = (scales > 0).sum(axis=1, keepdims=True, dtype=np.float32)
+                spans = spans * np.where(
+                    known > 2, product ** (1 / known), np.where(known == 2, np.sqrt(product), product)
+                )
             lengths = np.where(lengths != 0, lengths, spans)
             return lengths if limits is None else np.where(limits > 0, np.minimum(lengths, limits), lengths)
         common = (np.fmin if mode == "not_larger" else np.fmax).reduce(scales, axis=1, keepdims=True)

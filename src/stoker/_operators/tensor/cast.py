@@ -1,4 +1,4 @@
-"""fn.cast."""
+"""fn.cast and fn.cast_like."""
 
 from typing import Any
 
@@ -23,9 +23,23 @@ class Cast(Operator, name="cast"):
     dtype = Arg(DALIDataType, REQUIRED, "The type to convert to.")
 
     def execute(self, call: Call, *inputs: Any) -> Any:
-        (data,) = inputs
-        if data.dtype == self.dtype:
-            return data
-        if isinstance(data, ImageView) and data.can_cast(self.dtype):
-            return data.cast(self.dtype)
-        return Expression.of(call, data).cast(self.dtype)
+        return _cast(call, inputs[0], self.dtype)
+
+
+class CastLike(Operator, name="cast_like"):
+    """Converts to the element type of another batch, as `cast` does."""
+
+    inputs = (Input("input_0", "Any batch."), Input("input_1", "The batch whose type to take.", shape_only=True))
+    defers_output = accepts_deferred = True
+    passes = ("image", "elementwise")
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        return _cast(call, inputs[0], inputs[1].dtype)
+
+
+def _cast(call: Call, data: Any, dtype: DALIDataType) -> Any:
+    if data.dtype == dtype:
+        return data
+    if isinstance(data, ImageView) and data.can_cast(dtype):
+        return data.cast(dtype)
+    return Expression.of(call, data).cast(dtype)

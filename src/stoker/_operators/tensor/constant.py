@@ -12,6 +12,7 @@ from stoker._graph.call import Call
 from stoker._graph.constants import constant_array, exact_array
 from stoker._graph.operator import Operator
 from stoker._operators.tensor.axes import checked_layout
+from stoker._operators.tensor.fills import clamped
 from stoker._operators.tensor.properties import on_own_device
 
 
@@ -26,7 +27,7 @@ class Repeated(Operator):
     def check(self) -> None:
         array = self.values()
         if self.dtype is not None:
-            array = _converted(array, numpy_dtype(self.dtype))
+            array = clamped(array, numpy_dtype(self.dtype))
         if self.shape is not None:
             array = _shaped(array, self.shape)
         self._sample = Batch.from_samples([array], checked_layout(self.layout, array.ndim))
@@ -59,20 +60,6 @@ class Constant(Repeated, name="constant"):
             raise ValueError("give the elements, as 'fdata' or 'idata'.")
         array = np.array(self.fdata, np.float64) if self.idata is None else np.array(self.idata, np.int64)
         return constant_array(array) if self.dtype is None else array
-
-
-def _converted(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    if dtype.kind not in "iu" or array.dtype in (dtype, bool):
-        with np.errstate(over="ignore"):
-            return array.astype(dtype)
-    if array.dtype.kind not in "iu":
-        real = np.nan_to_num(array.astype(np.float64))
-        array = np.trunc(real) + np.trunc(np.modf(real)[0] * 2)
-    limits = np.iinfo(dtype)
-    low, high = array <= limits.min, array >= limits.max
-    result = np.where(low | high, 0, array).astype(dtype)
-    result[low], result[high] = limits.min, limits.max
-    return result
 
 
 def _shaped(array: np.ndarray, shape: Sequence[int]) -> np.ndarray:

@@ -26,6 +26,13 @@ class Normalization(NamedTuple):
     shift: float
 
 
+def strides_of(shapes: np.ndarray) -> np.ndarray:
+    """Of contiguous samples, in elements."""
+    strides = np.ones_like(shapes)
+    strides[:, :-1] = shapes[:, :0:-1].cumprod(axis=1)[:, ::-1]
+    return strides
+
+
 @dataclass
 class Gather:
     """How to read each output element. Arrays are (N, ndim), over the output's axes."""
@@ -40,9 +47,7 @@ class Gather:
     @staticmethod
     def of(source: Batch) -> Gather:
         shapes = source.shapes
-        strides = np.ones_like(shapes)
-        strides[:, :-1] = shapes[:, :0:-1].cumprod(axis=1)[:, ::-1]
-        return Gather(source, source.addresses, shapes, strides, np.zeros_like(shapes), shapes)
+        return Gather(source, source.addresses, shapes, strides_of(shapes), np.zeros_like(shapes), shapes)
 
     def window(self, anchors: np.ndarray, shapes: np.ndarray) -> Gather:
         """Anchors may be negative, and windows may reach past the end."""

@@ -18,6 +18,11 @@ from stoker._operators.tensor.axes import axes_from_names, axes_from_numbers, re
 PLACE = ElementKernel(_native.place, Kernel("_operators/tensor/place.cu", "place"))
 
 
+def widest_unit(bits: np.ndarray) -> np.ndarray:
+    """The most bytes, up to 8, that a kernel can move at once, given its addresses and sizes joined with `|`."""
+    return (bits | 8) & -(bits | 8)
+
+
 def concatenate(lane: Lane, parts: Sequence[Batch], axis: int, layout: str) -> Batch:
     """One launch, whatever the number of parts. Their shapes must agree on the other axes."""
     shapes = parts[0].shapes.copy()
@@ -27,8 +32,7 @@ def concatenate(lane: Lane, parts: Sequence[Batch], axis: int, layout: str) -> B
     rows = np.stack([part.shapes[:, axis:].prod(axis=1) for part in parts]) * output.itemsize
     sources = np.stack([part.addresses for part in parts])
     targets, pitch = output.addresses + rows.cumsum(axis=0) - rows, rows.sum(axis=0)
-    bits = rows | sources | targets | pitch | 8
-    unit = bits & -bits  # the widest that divides them all
+    unit = widest_unit(rows | sources | targets | pitch)
     jobs = np.empty(rows.shape, _native.PLACE_JOB)
     jobs["source"], jobs["output"], jobs["unit"] = sources, targets, unit
     jobs["row"], jobs["pitch"] = rows // unit, pitch // unit

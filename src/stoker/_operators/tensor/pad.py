@@ -8,6 +8,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.tensor.axes import axes_from_names
+from stoker._operators.tensor.fills import wrapped
 from stoker._operators.tensor.gather import Gather
 from stoker._operators.tensor.strided import copy_strided
 
@@ -39,7 +40,7 @@ class Pad(Operator, name="pad"):
         fill = call.vectors("fill_value", 1)
         output = call.allocate(shapes, data.dtype, data.layout)
         padded = Gather.of(data).window(np.zeros_like(shapes), shapes)
-        copy_strided(call, padded, output, _as_element(fill, numpy_dtype(data.dtype)))
+        copy_strided(call, padded, output, wrapped(fill, numpy_dtype(data.dtype)))
         return output
 
     def _axes(self, call: Call, data: Batch) -> np.ndarray:
@@ -56,12 +57,3 @@ class Pad(Operator, name="pad"):
         if getattr(self, name) == ():
             return np.full(axes.shape, self.arguments[name].default)
         return call.vectors(name, axes.shape[1])
-
-
-def _as_element(fill: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Truncates and wraps, since programs pad uint8 masks with -1 to get 255."""
-    if dtype.kind not in "iu":
-        return fill
-    whole = np.nan_to_num(fill).clip(-(2.0**62), 2.0**62).astype(np.int64)
-    # float32 rounds a wide type's largest value up, so such a value is left to be clamped.
-    return whole.astype(dtype) if dtype.itemsize < 4 else np.where(whole < 0, whole.astype(dtype), np.trunc(fill))

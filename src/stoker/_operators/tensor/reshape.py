@@ -1,13 +1,14 @@
-"""fn.reshape, fn.expand_dims and fn.squeeze, which copy nothing."""
+"""fn.reshape, fn.reinterpret, fn.expand_dims and fn.squeeze, which copy nothing."""
 
 import numpy as np
 
 from stoker._data.batch import Batch
-from stoker._data.dtypes import numpy_dtype
+from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.tensor.axes import axes_from_names, axes_from_numbers, checked_layout, require_layout
+from stoker._operators.tensor.join import pack
 
 
 def _reshaped(data: Batch, shapes: np.ndarray, layout: str) -> Batch:
@@ -39,8 +40,9 @@ class Reshape(Operator, name="reshape"):
         self.exclusive("shape", "rel_shape")
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
-        data = inputs[0]
-        shapes = self._requested(call, *inputs)
+        return self._with_shapes(inputs[0], self._requested(call, *inputs))
+
+    def _with_shapes(self, data: Batch, shapes: np.ndarray) -> Batch:
         free = shapes < 0
         if free.any():
             require(free.sum(axis=1) < 2, "only one extent may be negative", shapes, data.sources)
@@ -78,6 +80,32 @@ class Reshape(Operator, name="reshape"):
         )
         extents = np.pad(extents, ((0, 0), (0, max(count - known, 0))))[:, :count]
         return np.where(shares < 0, -1, np.floor(extents * shares.astype(np.float64) + 0.5)).astype(np.int64)
+
+
+class Reinterpret(Reshape, name="reinterpret"):
+    """Reads the same bytes as another type. Unless a shape is given, the last extent changes to suit."""
+
+    dtype = Arg(DALIDataType, None, "The type to read them as. By default, the input's.")
+
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
+        data = inputs[0]
+        if self.dtype is None:
+            return super().execute(call, *inputs)
+        is_shaped = len(inputs) > 1 or not self.given.isdisjoint(("shape", "rel_shape"))
+        shapes = self._requested(call, *inputs) if is_shaped or "src_dims" in self.given else data.shapes
+        size = numpy_dtype(self.dtype).itemsize
+        if not is_shaped and size != data.itemsize:
+            shapes = shapes.copy() if shapes.shape[1] else np.ones((len(data), 1), np.int64)
+            row = shapes[:, -1] * data.itemsize
+            require(row % size == 0, f"the bytes along the last axis must be a multiple of {size}", row, data.sources)
+            shapes[:, -1] = row // size
+        total = data.sample_bytes
+        require(total % size == 0, f"a sample's bytes must be a multiple of {size}", total, data.sources)
+        if (data.addresses % size).any():  # kernels need aligned elements
+            data = pack(call.lane, data)
+        layout = self.layout if self.layout is not None else data.layout * (shapes.shape[1] == data.ndim)
+        flat = data.replace(shapes=(total // size)[:, None], dtype=self.dtype, layout="")
+        return self._with_shapes(flat, shapes).replace(layout=layout)
 
 
 class ExpandDims(Operator, name="expand_dims"):

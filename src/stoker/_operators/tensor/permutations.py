@@ -1,0 +1,65 @@
+"""fn.permute_batch and fn.batch_permutation."""
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType
+from stoker._graph.arguments import REQUIRED, Arg
+from stoker._graph.call import Call, require
+from stoker._graph.operator import Input, Operator, RandomOperator
+from stoker._operators.random.distributions import Kind
+
+_ATTEMPTS = 32
+
+
+class PermuteBatch(Operator, name="permute_batch"):
+    """Gives the samples in another order, without copying them. They may be repeated or left out."""
+
+    inputs = (Input("input", "Any batch."),)
+    indices = Arg(int, REQUIRED, "The sample to put at each place of the batch.", many=True, per_sample=True)
+
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
+        (data,) = inputs
+        indices = call.scalars("indices") if "indices" in call.per_sample else np.array(self.indices, np.int64)
+        if len(indices) != len(data):
+            raise ValueError(f"'indices' must have a value for each of the {len(data)} samples, not {len(indices)}.")
+        require((indices >= 0) & (indices < len(data)), f"'indices' must be from 0 to {len(data) - 1}", indices)
+        return data.select(indices)
+
+
+class BatchPermutation(RandomOperator, name="batch_permutation"):
+    """Gives each sample the number of a sample of the batch, at random, for `permute_batch`."""
+
+    devices = ("cpu",)
+    allow_repetitions = Arg(bool, False, "Draws each number on its own, so that some repeat and others are missing.")
+    no_fixed_points = Arg(bool, False, "Gives no sample its own number, unless it is alone in the batch.")
+
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
+        count = call.batch_size
+        moves_all, own = self.no_fixed_points and count > 1, np.arange(count)
+        if self.allow_repetitions:
+            indices = (_draws(call, 1)[:, 0] * (count - moves_all)).astype(np.int64)
+            indices += moves_all & (indices >= own)
+        elif moves_all:
+            indices = _derangement(_draws(call, _ATTEMPTS).argsort(axis=0, kind="stable"))
+        else:
+            indices = _draws(call, 1)[:, 0].argsort(kind="stable")
+        return Batch.from_dense(indices.astype(np.int32))
+
+
+def _draws(call: Call, count: int) -> np.ndarray:
+    """Uniform on [0, 1), `count` for each sample."""
+    draws, jobs = np.empty((call.batch_size, count)), np.zeros(call.batch_size, _native.DRAW_JOB)
+    jobs["output"], jobs["output_type"], jobs["count"] = Batch.from_dense(draws).addresses, DALIDataType.FLOAT64, count
+    jobs["key"], jobs["position"], jobs["distribution"], jobs["b"] = call.key, call.positions, Kind.UNIFORM, 1
+    _native.draw(jobs).run_here()
+    return draws
+
+
+def _derangement(orders: np.ndarray) -> np.ndarray:
+    """The first column that moves every sample. Once in 400,000 batches at most there is none, and a cycle serves."""
+    moves_all = (orders != np.arange(len(orders))[:, None]).all(axis=0)
+    if moves_all.any():
+        return orders[:, moves_all.argmax()]
+    return np.roll(orders[:, 0], 1)[orders[:, 0].argsort()]
