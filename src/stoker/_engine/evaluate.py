@@ -40,7 +40,8 @@ def hand_over(graph: Graph, lane: Lane, values: Mapping[Edge, Any]) -> list[Batc
     outputs: list[Batch] = []
     for edge in graph.outputs:
         batch = values[graph.resolve(edge)]
-        keeps = is_private(batch, lane, outputs) and (edge in graph.unpacked or batch.is_contiguous)
+        may_lie_apart = edge in graph.unpacked or (edge.node.operator.leaves_gaps and not batch.is_uniform)
+        keeps = is_private(batch, lane, outputs) and (may_lie_apart or batch.is_contiguous)
         outputs.append(batch if keeps else copy_scattered(lane, batch, batch.gpu is not None))
     return outputs
 

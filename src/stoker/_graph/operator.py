@@ -66,6 +66,7 @@ class Operator:
     is_random: ClassVar[bool] = False
     is_stateful: ClassVar[bool] = False
     gives_samples: ClassVar[bool] = False  # its ticket says which, so it implements `select_samples`
+    leaves_gaps: ClassVar[bool] = False  # a ragged output is given to the caller as it lies, without being packed
     defers_output: ClassVar[bool] = False  # `execute` may return a Deferred
     accepts_deferred: ClassVar[bool] = False  # its first input may be one; in an "elementwise" pass, any input
     passes: ClassVar[tuple[str, ...]] = ("image",)  # the kinds of fused pass that it can be a step of
