@@ -33,6 +33,7 @@ class ContainerReader(Reader):
     """A subclass's `open` calls `open_files`, finds an index for each, and gives them to `set_records`."""
 
     clash_with_shuffle_after_epoch = ("stick_to_shard",)
+    leaves_gaps = True
 
     def check_paths(self, name: str, index_name: str | None = None) -> None:
         paths, index_paths = getattr(self, name), index_name and getattr(self, index_name)

@@ -78,6 +78,8 @@ def confirm(container: Container, path: str, listed: list[tuple], found: list[tu
 
     An index may list only some records, or some that a cut file has lost. Any other difference makes it stale.
     """
+    if found and not listed:
+        raise ValueError(f"the index {path!r} lists none of the records in {container.name!r}. {REMEDY}")
     known = set(found)
     for entry in listed:
         if entry not in known and not (is_cut and entry[0] + entry[1] > container.size):

@@ -122,6 +122,8 @@ def test_a_stale_index_is_noticed(tmp_path, reader):
             images_in(reader, write_set(reader, tmp_path / "a", images), index)
     with pytest.warns(UserWarning, match="leaves out .* may be stale"):
         assert images_in(reader, write_set(reader, tmp_path / "a", [*IMAGES, b"new"]), index) == IMAGES
+    with pytest.raises(ValueError, match=r"lists none of the records|expected v1\.1"):
+        images_in(reader, path, write(tmp_path / "empty", b""))
     with pytest.raises(ValueError, match="not swapped"):
         images_in(reader, path, path)
 
@@ -190,6 +192,16 @@ def test_a_run_goes_on_past_a_cut_file(tmp_path, reader):
         pipe.set_outputs(outputs_of(stoker, reader, **arguments_for(reader, path))[0])
         found = [np.array(sample).tobytes() for sample in pipe.run()[0]]
     assert len(found) == 7 and set(found) == set(IMAGES)
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_outputs_are_the_callers_and_uniform_ones_are_dense(tmp_path, reader):
+    with reading(reader, 3, **arguments_for(reader, write_set(reader, tmp_path / "a"))) as pipe:
+        kept = [pipe.run() for _ in range(6)]
+    assert [np.array(sample).tobytes() for images, _ in kept for sample in images] == IMAGES * 3
+    assert kept[0][0].as_reshaped_tensor([2103]).shape() == [2103] and kept[0][1].is_dense_tensor()
+    with reading(reader, 2, **arguments_for(reader, write_set(reader, tmp_path / "b", [b"ab" * 999] * 2))) as pipe:
+        assert pipe.run()[0].is_dense_tensor()
 
 
 def test_both_kinds_of_shuffle_go_together(tmp_path):
