@@ -44,6 +44,28 @@ STOKER_BINDINGS(module) {
         .FIELD(amount)
         .publish(module, "TONE_JOB");
   }
+  {
+    using T = AugmentJob;
+    Layout<T>()
+        .FIELD(tone)
+        .FIELD(effect)
+        .FIELD(height)
+        .FIELD(width)
+        .FIELD(matrix)
+        .FIELD(shape)
+        .FIELD(filter)
+        .FIELD(border)
+        .FIELD(fill)
+        .publish(module, "AUGMENT_JOB");
+  }
+  module.def(
+      "augment",
+      [](nb::handle job_table) {
+        return Step{[jobs = table<AugmentJob>(job_table)](const StepContext& context) {
+          context.parallel_for(jobs.size, 1, [&](i64 i) { augment(jobs[i]); });
+        }};
+      },
+      nb::keep_alive<0, 1>());
   bind_elements<AdjustJob>(module, "adjust");
   bind_elements<LookupJob>(module, "lookup");
   bind_elements<ToneJob>(module, "tone");

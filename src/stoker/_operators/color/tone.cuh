@@ -5,12 +5,13 @@
 
 namespace stoker {
 
-// Takes the tiles of for_each_element, with a thread for each level.
+constexpr i64 kToneTile = 2048;  // pixels: ELEMENTS_PER_TILE in kernels.py
+
+// Takes a block for each tile, and a thread for each level.
 __device__ inline void count_levels(const ToneJob& job, i64 tile) {
-  constexpr i64 kTile = 2048;
   __shared__ u32 counts[kLevels];
   if (!needs_histograms(job)) return;
-  const i64 begin = tile * kTile, end = lesser(begin + kTile, job.count);
+  const i64 begin = tile * kToneTile, end = lesser(begin + kToneTile, job.count);
   for (i32 channel = 0; channel < job.channels; channel++) {
     counts[threadIdx.x] = 0;
     __syncthreads();
