@@ -46,8 +46,8 @@ class Augment(Operator, name="_augment"):
         require(np.isfinite(shape), "'shape' must be finite", shape)
         if data.layout == "HWC":
             return self._apply(call, data, choices, shape)
-        frames = Frames(data.shapes[:, 0])
-        images = frames.spread(data, "the input")
+        frames = Frames(call, data.shapes[:, 0])
+        images = frames.unfold(data)
         return frames.fold(self._apply(call, images, frames.of_samples(choices), frames.of_samples(shape)))
 
     def _checked(self, data: Batch) -> Batch:

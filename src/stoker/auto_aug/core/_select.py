@@ -1,13 +1,14 @@
 """Giving each sample to one of several functions."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from stoker import dynamic
 from stoker._graph.conditionals.runtime import choose
-from stoker._graph.tracing import DataNode
+from stoker._graph.tracing import TRACES, DataNode
 from stoker.auto_aug.core import _modes as modes
 from stoker.auto_aug.core._signed_bin import SignedBin
 
@@ -23,9 +24,12 @@ def select(ops: Sequence[Callable[..., Any]], selected_op_idx: Any, *op_args: An
         return modes.with_branches(ops[number], number)(*op_args, **op_kwargs)
     index = modes.pick(np.arange(len(ops)), selected_op_idx, "'selected_op_idx'", _SPELLING)
     if isinstance(index, DataNode):
-        return _trace_branches(
-            lambda number: modes.with_branches(ops[number], index)(*op_args, **op_kwargs), index, range(len(ops))
-        )
+        branches = [partial(modes.with_branches(op, index), *op_args, **op_kwargs) for op in ops]
+        outer = TRACES.branch
+        try:
+            return _trace_branches(branches, index, range(len(ops)))
+        finally:
+            TRACES.branch = outer  # after an error too, which would leave later nodes in a branch
     if not isinstance(index, dynamic.Batch):
         return ops[int(np.asarray(index))](*op_args, **op_kwargs)
     if not index.batch_size:
@@ -39,15 +43,15 @@ def select(ops: Sequence[Callable[..., Any]], selected_op_idx: Any, *op_args: An
     return _joined(results, numbers.argsort(kind="stable").argsort())
 
 
-def _trace_branches(apply: Callable[[int], Any], index: DataNode, numbers: range) -> Any:
+def _trace_branches(branches: Sequence[Callable[[], Any]], index: DataNode, numbers: range) -> Any:
     """Halves the functions at each step, so that a sample meets few conditions."""
     if len(numbers) == 1:
-        return apply(numbers[0])
+        return branches[numbers[0]]()
     half = len(numbers) // 2
     return choose(
         index < numbers[half],
-        lambda: _trace_branches(apply, index, numbers[:half]),
-        lambda: _trace_branches(apply, index, numbers[half:]),
+        lambda: _trace_branches(branches, index, numbers[:half]),
+        lambda: _trace_branches(branches, index, numbers[half:]),
         _SPELLING,
     )
 
