@@ -252,7 +252,7 @@ def test_variants_that_share_a_name_are_numbered():
         (lambda x: Policy("test", 3, [[(a.rotate, 2, 1)]]), "the chance of rotate"),
         (lambda x: a.rotate(x, magnitude_bin=3), "'num_magnitude_bins' must be"),
         (lambda x: a.solarize(x, magnitude_bin=x.shape()[0], num_magnitude_bins=10), "0 to 9, but sample 1 has 14"),
-        (lambda x: select([a.invert], x.shape()[2], x), "from 0 to 0, but sample 0 has 3"),
+        (lambda x: select([a.invert] * 2, x.shape()[2], x), "from 0 to 1, but sample 0 has 3"),
         (lambda x: augmentation(lambda data: data), "the data and a parameter"),
     ],
 )
