@@ -131,7 +131,7 @@ def test_an_unchanged_sample_is_not_shared_with_the_caller():
     batch = ndd.batch([GRAY] * 20)
     for chosen in ([a.identity], [a.identity, a.invert]):
         for sample in apply_trivial_augment(chosen, batch, seed=1):
-            np.from_dlpack(sample).fill(0) if np.from_dlpack(sample).flags.writeable else None
+            np.asarray(sample)[...] = 0
         assert (np.asarray(batch) == 100).all()
 
 

@@ -11,7 +11,7 @@ from stoker._graph.operator import Input, Operator
 from stoker._operators.augment.effects import MOST_PARAMETERS, RECIPES, prepare_jobs
 from stoker._operators.color.tone import ToneKernels, require_countable
 from stoker._operators.frames import Frames
-from stoker._operators.geometry.warping import BORDERS, MAX_EXTENT, NEAREST_OR_LINEAR
+from stoker._operators.geometry.warping import BORDERS, NEAREST_OR_LINEAR
 
 STAGE = ToneKernels(_native.augment, "_operators/augment/stage.cu")
 
@@ -39,7 +39,7 @@ class Augment(Operator, name="_augment"):
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         data = self._checked(inputs[0])
         choices = call.vectors("choices")
-        require((choices >= 0) & (choices < self._jobs.size), "a choice must name a variant", choices)
+        require(choices.view(np.uint64) < self._jobs.size, "a choice must name a variant", choices)
         shape = call.vectors("shape")
         if shape.shape[1] < 2:
             raise ValueError(f"'shape' must start with a height and a width, but has {shape.shape[1]} value(s).")
@@ -55,31 +55,28 @@ class Augment(Operator, name="_augment"):
         if layout not in ("HWC", "FHWC"):
             found = f"the layout '{layout}'" if layout else f"{data.ndim} dimension(s)"
             raise ValueError(f"the input must hold images ('HWC') or videos ('FHWC'), but has {found}.")
-        height, width, channels = data.shapes.T[-3:]
-        require(data.shapes <= MAX_EXTENT, "no extent may be above 2**23", data.shapes, data.sources)
-        require_countable(data, height * width, channels)
-        if self._needs_luma:
+        require_countable(data, layout.index("H"))
+        channels = data.shapes[:, -1]
+        if self._needs_luma and np.count_nonzero(channels - 3):
             rule = "for the color and contrast augmentations, images must have 3 channels, or 1"
             require((channels == 3) | (channels == 1), rule, channels, data.sources)
         return data if data.layout else data.replace(layout=layout)
 
     def _apply(self, call: Call, images: Batch, choices: np.ndarray, shape: np.ndarray) -> Batch:
+        """Plans all the stages at once, so that more of them cost hardly more Python."""
+        jobs = self._jobs.take(choices.T)
+        changes = jobs["effect"] != 0
         height, width, channels = images.shapes.T
-        pixels, addresses, owners = height * width * (channels > 0), images.addresses, images.owners
-        for stage in choices.T:
-            jobs = self._jobs.take(stage)
-            # A sample that is left as it is stays where it is.
-            changes = jobs["effect"] != 0
-            changed = np.count_nonzero(changes)
-            if not changed:
-                continue
-            output = call.allocate(images.shapes * changes[:, None], images.dtype)
-            tones = jobs["tone"]
-            tones["count"], tones["channels"] = pixels * changes, channels
-            tones["source"], tones["output"] = addresses, output.addresses
-            jobs["height"], jobs["width"], jobs["shape"] = height, width, shape[:, :2]
-            STAGE.run(call, jobs, tones)
-            addresses = np.where(changes, output.addresses, addresses)
-            # The first owner decides whether an output is private, so shared memory comes first.
-            owners = output.owners if changed == len(jobs) else (*owners, *output.owners)
+        pixels = height * width * np.minimum(channels, 1) * changes
+        written = call.allocate((pixels * channels).reshape(-1, 1), images.dtype)
+        outputs, addresses, tones = written.addresses.reshape(jobs.shape), images.addresses, jobs["tone"]
+        for stage, sources in enumerate(tones["source"]):
+            sources[:] = addresses
+            addresses = np.where(changes[stage], outputs[stage], addresses)  # an unchanged sample stays where it is
+        tones["count"], tones["channels"], tones["output"] = pixels, channels, outputs
+        jobs["height"], jobs["width"], jobs["shape"] = height, width, shape[:, :2]
+        STAGE.run(call, jobs, tones)
+        # The first owner decides whether an output is private, so memory that is shared comes first.
+        shared = images.owners if np.count_nonzero(addresses == images.addresses) else ()
+        owners = (*shared, *written.owners)
         return Batch(addresses, images.shapes, images.dtype, images.layout, images.gpu, owners, images.sources)

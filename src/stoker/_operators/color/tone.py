@@ -1,6 +1,6 @@
 """fn.equalize, and the launches that it shares with automatic augmentation."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
@@ -12,6 +12,7 @@ from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
+from stoker._operators.geometry.warping import MAX_EXTENT
 
 _WORKSPACE_PER_CHANNEL = 256 * 5  # a histogram and a table
 _MOST_CHANNELS = 4096
@@ -31,43 +32,48 @@ class Curve(IntEnum):
     EQUALIZE = 7
 
 
-@dataclass(frozen=True)
 class ToneKernels:
     """Runs jobs that are, or hold, a ToneJob. On the GPU, that is three launches over one table."""
 
-    on_cpu: Any
-    source: str
+    def __init__(self, on_cpu: Callable[[np.ndarray], Any], source: str) -> None:
+        self.on_cpu = on_cpu
+        self.on_gpu = [Kernel(source, name) for name in ("histograms", "tables", "pixels")]
 
     def run(self, call: Call, jobs: np.ndarray, tones: np.ndarray) -> None:
-        """`tones` is the view of the ToneJobs in `jobs`."""
-        lane = call.lane
+        """`jobs` has a row for each stage, which may read what earlier ones wrote. `tones` views their ToneJobs."""
+        lane, (stages, count) = call.lane, jobs.shape
         if not call.on_gpu:
-            return lane.submit(self.on_cpu(jobs))
-        tiles = -(-tones["count"] // ELEMENTS_PER_TILE)
-        offsets, size = offsets_of((tiles > 0) * tones["channels"].astype(np.int64) * _WORKSPACE_PER_CHANNEL)
+            for stage in jobs:
+                lane.submit(self.on_cpu(stage))
+            return
+        tiles = (tones["count"] + (ELEMENTS_PER_TILE - 1)) // ELEMENTS_PER_TILE
+        offsets, size = offsets_of((np.minimum(tiles, 1) * tones["channels"]).ravel() * _WORKSPACE_PER_CHANNEL)
         if not size:
-            return None
+            return
         workspace = lane.take(size, "device").address
-        tones["workspace"] = offsets + workspace
-        first_tiles = np.zeros(len(jobs) + 1, np.int32)
-        first_tiles[1:] = tiles.cumsum()
-        tables = call.table(jobs), call.table(first_tiles), len(jobs)
+        tones["workspace"] = offsets.reshape(jobs.shape) + workspace
+        first_tiles = np.zeros((stages, count + 1), np.int32)
+        first_tiles[:, 1:] = tiles.cumsum(axis=1)
+        job_table, tile_table = call.table(jobs), call.table(first_tiles)
         lane.enqueue(lane.stream.zero(workspace, size))
-        tile_count = int(first_tiles[-1])
-        for name, blocks in (("histograms", tile_count), ("tables", len(jobs)), ("pixels", tile_count)):
-            Kernel(self.source, name).launch(lane, *tables, blocks)
-        return None
+        for stage, tile_count in enumerate(first_tiles[:, -1].tolist()):
+            tables = job_table + stage * count * jobs.itemsize, tile_table + stage * (count + 1) * first_tiles.itemsize
+            for kernel, blocks in zip(self.on_gpu, (tile_count, count, tile_count), strict=True):
+                kernel.launch(lane, *tables, count, blocks)
 
 
 TONE = ToneKernels(_native.tone, "_operators/color/tone.cu")
 
 
-def require_countable(images: Batch, pixels: np.ndarray, channels: np.ndarray) -> None:
-    """Refuses what a histogram of 256 levels in 32 bits cannot describe."""
+def require_countable(images: Batch, rows: int) -> None:
+    """Refuses what histograms of 256 levels in 32 bits cannot describe. `rows` is the number of the 'H' axis."""
     if images.dtype != DALIDataType.UINT8:
         raise TypeError(f"the input must be uint8, not {numpy_dtype(images.dtype)}. Convert it with fn.cast first.")
-    rule = f"an image must have fewer than 2**31 pixels and at most {_MOST_CHANNELS} channels"
-    require((pixels < 1 << 31) & (channels <= _MOST_CHANNELS), rule, images.shapes, images.sources)
+    shapes = images.shapes[:, rows:]
+    if shapes.max(initial=0) > _MOST_CHANNELS:
+        fits = (shapes <= MAX_EXTENT).all(axis=1) & (shapes[:, :2].prod(axis=1) < 1 << 31)
+        rule = f"an image must have under 2**31 pixels, at most 2**23 a side, and at most {_MOST_CHANNELS} channels"
+        require(fits & (shapes[:, 2:].prod(axis=1) <= _MOST_CHANNELS), rule, shapes, images.sources)
 
 
 class Equalize(Operator, name="equalize"):
@@ -83,7 +89,7 @@ class Equalize(Operator, name="equalize"):
             raise ValueError(f"the input must have one of the layouts {', '.join(_LAYOUTS)}, but has {found}.")
         rows, shapes = layout.index("H"), images.shapes
         pixels, channels = shapes[:, rows] * shapes[:, rows + 1], shapes[:, rows + 2 :].prod(axis=1)
-        require_countable(images, pixels, channels)
+        require_countable(images, rows)
         output = call.allocate(shapes, images.dtype, layout)
 
         # A job for each frame, and for each channel that is a plane of its own.
@@ -93,5 +99,5 @@ class Equalize(Operator, name="equalize"):
         jobs = np.zeros(len(samples), _native.TONE_JOB)
         jobs["count"], jobs["channels"], jobs["curve"] = pixels[samples], channels[samples], Curve.EQUALIZE
         jobs["source"], jobs["output"] = images.addresses[samples] + offsets, output.addresses[samples] + offsets
-        TONE.run(call, jobs, jobs)
+        TONE.run(call, jobs[None], jobs[None])
         return output
