@@ -1,4 +1,7 @@
 // A stage of automatic augmentation on the CPU: each image goes to the loop of the operator that has its effect.
+#include <algorithm>
+#include <vector>
+
 #include "color/color.h"
 #include "geometry/warp.h"
 #include "instruction_set.h"
@@ -14,13 +17,19 @@ void mix_image(const AugmentJob& job) {
   compute_range(adjust, 0, adjust.count);
 }
 
+// Each row is made into floats once, in a ring of three.
 void filter_image(const AugmentJob job) {
-  const i64 channels = job.tone.channels, last = (job.width - 1) * channels;
+  const i64 channels = job.tone.channels, stride = job.width * channels, last = stride - channels;
+  std::vector<float> ring(3 * stride);
+  auto row = [&](i32 y) { return ring.data() + y % 3 * stride; };
+  auto widen_row = [&](i32 y) { std::copy_n(at<const u8>(job.tone.source) + y * stride, stride, row(y)); };
+  widen_row(0);
   for (i32 y = 0; y < job.height; y++) {
-    const FilterRows rows(job, y);
-    u8* out = at<u8>(job.tone.output) + y * (last + channels);
+    if (y + 1 < job.height) widen_row(y + 1);
+    const float* rows[3] = {row(neighbour(y, -1, job.height)), row(y), row(neighbour(y, 1, job.height))};
+    u8* out = at<u8>(job.tone.output) + y * stride;
 #pragma GCC ivdep
-    for (i64 i = channels; i < last; i++) out[i] = rows.filtered(job.matrix, i - channels, i, i + channels);
+    for (i64 i = channels; i < last; i++) out[i] = filtered(job.matrix, rows, i - channels, i, i + channels);
     filter_pixel(job, 0, y, out);
     filter_pixel(job, job.width - 1, y, out + last);
   }

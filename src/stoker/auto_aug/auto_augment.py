@@ -1,4 +1,4 @@
-"""AutoAugment (Cubuk et al., arXiv:1805.09501): each sample gets one sequence of augmentations from a learned policy."""
+"""AutoAugment (Cubuk et al., arXiv:1805.09501): each sample gets one sequence of augmentations from a policy."""
 
 from typing import Any
 

@@ -20,7 +20,7 @@ class DrawAugmentations(RandomOperator, name="_draw_augmentations"):
     variants = Arg(int, REQUIRED, "How many variants every augmentation has.", minimum=1)
     rounds = Arg(int, 1, "How many sub-policies a sample gets.", minimum=1)
 
-    def execute(self, call: Call) -> Batch:  # type: ignore[override]
+    def execute(self, call: Call) -> Batch:
         options, stages = self.augmentations.shape
         draws = np.empty((call.batch_size, self.rounds, 1 + 2 * stages))
         jobs = np.zeros(call.batch_size, _native.DRAW_JOB)

@@ -50,32 +50,23 @@ STOKER_SHARED i32 neighbour(i32 index, i32 step, i32 extent) {
   return u32(index + step) < u32(extent) ? index + step : extent > 1 ? index - step : index;
 }
 
-struct FilterRows {
-  const u8* rows[3];
-
-  STOKER_SHARED FilterRows(const AugmentJob& job, i32 y) {
-    STOKER_UNROLL
-    for (i32 row = 0; row < 3; row++) {
-      rows[row] =
-          at<const u8>(job.tone.source) + i64(neighbour(y, row - 1, job.height)) * job.width * job.tone.channels;
-    }
-  }
-
-  // The arguments are places within a row, in bytes.
-  STOKER_SHARED u8 filtered(const float* weights, i64 left, i64 middle, i64 right) const {
-    float sum = 0;
-    STOKER_UNROLL
-    for (i32 row = 0; row < 3; row++)
-      sum = mix(weights + 3 * row, sum, rows[row][left], rows[row][middle], rows[row][right]);
-    return u8(nearest_level(sum));
-  }
-};
+// The other arguments are places within the three rows.
+template <class T>
+STOKER_SHARED u8 filtered(const float* weights, const T* const* rows, i64 left, i64 middle, i64 right) {
+  float sum = 0;
+  STOKER_UNROLL
+  for (i32 row = 0; row < 3; row++)
+    sum = mix(weights + 3 * row, sum, rows[row][left], rows[row][middle], rows[row][right]);
+  return u8(nearest_level(sum));
+}
 
 STOKER_SHARED void filter_pixel(const AugmentJob& job, i32 x, i32 y, u8* out) {
-  const FilterRows rows(job, y);
-  const i64 channels = job.tone.channels;
+  const i64 channels = job.tone.channels, stride = job.width * channels;
+  const u8* source = at<const u8>(job.tone.source);
+  const u8* rows[3] = {source + neighbour(y, -1, job.height) * stride, source + y * stride,
+                       source + neighbour(y, 1, job.height) * stride};
   const i64 left = neighbour(x, -1, job.width) * channels, right = neighbour(x, 1, job.width) * channels;
-  for (i32 c = 0; c < channels; c++) out[c] = rows.filtered(job.matrix, left + c, x * channels + c, right + c);
+  for (i32 c = 0; c < channels; c++) out[c] = filtered(job.matrix, rows, left + c, x * channels + c, right + c);
 }
 
 // A gray image has no colour to change.

@@ -29,7 +29,7 @@ class Augmentation:
         name: str | None = None,
     ) -> None:
         self._op = op
-        self._settings = {
+        self._settings: dict[str, Any] = {
             "mag_range": mag_range,
             "mag_to_param": mag_to_param,
             "randomly_negate": randomly_negate,
