@@ -32,7 +32,7 @@ CASES = {
     "hsv": (picture, lambda fn, types, x: fn.hsv(x, hue=15.0, saturation=1.3, value=0.9)),
     "color_twist": (picture, lambda fn, types, x: fn.color_twist(x, hue=15.0, saturation=1.3, contrast=0.8)),
     "color_twist float": (float_picture, lambda fn, types, x: fn.color_twist(x, hue=15.0, contrast=0.8)),
-    "four colour steps": (picture, color_jitter),
+    "brightness then contrast, saturation and hue": (picture, color_jitter),
     "equalize": (picture, lambda fn, types, x: fn.equalize(x)),
     "lookup_table": (picture, lambda fn, types, x: gamma(fn, x, types.UINT8)),
     "lookup_table to float": (picture, lambda fn, types, x: gamma(fn, x, types.FLOAT)),
