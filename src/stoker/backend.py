@@ -14,13 +14,14 @@ from stoker._memory import (
     SetHostBufferGrowthFactor,
     SetHostBufferShrinkThreshold,
 )
-from stoker.plugin_manager._loading import LoadDirectory, LoadLibrary
+from stoker.plugin_manager._loading import LoadDefaultPlugins, LoadDirectory, LoadLibrary
 from stoker.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
 
 __all__ = [
     "GetDeviceBufferGrowthFactor",
     "GetHostBufferGrowthFactor",
     "GetHostBufferShrinkThreshold",
+    "LoadDefaultPlugins",
     "LoadDirectory",
     "LoadLibrary",
     "PreallocateDeviceMemory",

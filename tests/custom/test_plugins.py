@@ -192,3 +192,4 @@ print(stoker.fn.one.__name__, ndd.two().item())
 """
     result = run_python("-c", program, cwd=tmp_path)
     assert result.stdout == "one 2\n" and "Cannot load the plugin a (absent)" in result.stderr
+    run_python("-c", "import sys, stoker; stoker.backend.LoadDefaultPlugins(); sys.modules['installed']", cwd=tmp_path)

@@ -15,7 +15,7 @@ from stoker._caller import user_frame
 from stoker._graph import namespace
 from stoker._graph.operator import REGISTRY, is_built_in, origin_of
 from stoker.errors import MissingFile, StokerError
-from stoker.plugin_manager import _abi, _files, _operator
+from stoker.plugin_manager import _files
 
 AnyPath = str | bytes | os.PathLike[str]
 
@@ -52,13 +52,18 @@ def LoadDirectory(dir_path: AnyPath, global_symbols: bool = False, allow_fail: b
             LoadLibrary(path, global_symbols, allow_fail)
 
 
+def LoadDefaultPlugins() -> None:
+    """Loads the plugins of installed packages now. Otherwise that waits until a name is missed."""
+    namespace.search()
+
+
 def start() -> None:
     """Looking for entry points reads a file of every installed package, so it waits until a name is missed."""
     namespace.FINDERS.append(_load_entry_points)
     for path in _settings.PRELOAD_PLUGINS.get():
         try:
             if path == "default":  # DALI's word for the plugins that are installed
-                namespace.search()
+                LoadDefaultPlugins()
             else:
                 (LoadDirectory if os.path.isdir(path) else LoadLibrary)(path)
         except StokerError as error:
@@ -119,6 +124,8 @@ def _run_python(path: Path) -> None:
 
 
 def _open_native(path: Path, digest: bytes, global_symbols: bool) -> None:
+    from stoker.plugin_manager import _abi, _operator
+
     if _opened.get(path, digest) != digest:
         raise StokerError("it has changed since this process loaded it. Restart Python, or give it a new file name.")
     if reason := _files.why_not_loadable(path):

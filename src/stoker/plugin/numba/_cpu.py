@@ -6,7 +6,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import cgutils, errors
+from numba.core import cgutils, errors, imputils
 from numba.extending import intrinsic
 
 from stoker._data.batch import Batch
@@ -34,15 +34,31 @@ def _pointer(context: Any, address: Any) -> Any:
     return numba.types.voidptr(address), generate
 
 
+@intrinsic
+def _copy(context: Any, array: Any, address: Any) -> Any:
+    """Fills a new array from an address, and gives it. Numba's own copy goes element by element."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        target = context.make_array(array)(context, builder, arguments[0])
+        source = builder.inttoptr(arguments[1], target.data.type)
+        cgutils.raw_memcpy(builder, target.data, source, target.nitems, target.itemsize)
+        return imputils.impl_ret_borrowed(context, builder, array, arguments[0])
+
+    return numba.core.typing.signature(array, array, address), generate
+
+
 @lru_cache(maxsize=128)
 def compiled(function: Callable[..., Any]) -> Any:
     return function if numba.extending.is_jitted(function) else numba.njit(function, nogil=True)
 
 
 @lru_cache(maxsize=128)
-def _loop(function: Callable[..., Any], kinds: tuple[tuple[DALIDataType, int], ...], whole_batch: bool) -> Any:
+def _loop(
+    function: Callable[..., Any], kinds: tuple[tuple[DALIDataType, int], ...], outputs: int, whole_batch: bool
+) -> Any:
     """A row of the table has the address and then the extents of each array."""
     names: dict[str, Any] = {"function": compiled(function), "carray": numba.carray, "pointer": _pointer}
+    names |= {"copy": _copy, "empty": np.empty}
     views, column = [], 0
     for index, (dtype, ndim) in enumerate(kinds):
         if dtype in (DALIDataType.FLOAT16, DALIDataType.BFLOAT16):
@@ -50,6 +66,8 @@ def _loop(function: Callable[..., Any], kinds: tuple[tuple[DALIDataType, int], .
         names[f"type{index}"] = numpy_dtype(dtype).type
         shape = "".join(f"table[i, {column + 1 + axis}], " for axis in range(ndim))
         view = f"carray(pointer(table[i, {column}]), ({shape}), type{index})"
+        if index >= outputs:  # copied just before its use, a sample is still in the cache
+            view = f"copy(empty(({shape}), type{index}), table[i, {column}])"
         views.append(f"[{view} for i in range(end)]" if whole_batch else view)
         column += 1 + ndim
     exec((_WHOLE_BATCH if whole_batch else _EACH_SAMPLE).format(views=", ".join(views)), names)
@@ -59,8 +77,11 @@ def _loop(function: Callable[..., Any], kinds: tuple[tuple[DALIDataType, int], .
         raise TypeError(f"Numba cannot compile 'run_fn' for these types and dimensions. {error}") from None
 
 
-def run(call: Call, function: Callable[..., Any], batches: Sequence[Batch], whole_batch: bool) -> None:
-    loop = _loop(function, tuple((batch.dtype, batch.ndim) for batch in batches), whole_batch)
+def run(
+    call: Call, function: Callable[..., Any], outputs: Sequence[Batch], inputs: Sequence[Batch], whole_batch: bool
+) -> None:
+    batches = [*outputs, *inputs]
+    loop = _loop(function, tuple((batch.dtype, batch.ndim) for batch in batches), len(outputs), whole_batch)
     table = np.ascontiguousarray(np.column_stack([part for b in batches for part in (b.addresses, b.shapes)]))
 
     def work(indices: range) -> None:
@@ -70,7 +91,7 @@ def run(call: Call, function: Callable[..., Any], batches: Sequence[Batch], whol
         except Exception:
             if whole_batch:
                 raise
-            with BlamingSample(int(place[0]), batches[-1:]):
+            with BlamingSample(int(place[0]), inputs):
                 raise
 
     call.lane.flush()

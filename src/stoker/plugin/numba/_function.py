@@ -78,13 +78,12 @@ class NumbaFunction(Operator, name="_numba_function"):
             _cpu.compiled(self.setup_fn)(tuple(shapes), tuple(batch.shapes.copy() for batch in inputs))
         outputs = [allocate_checked(call, i, shapes[i], dtype, "") for i, dtype in enumerate(self.out_types)]
         # Programs do write to their inputs, and the originals may be constants, or another operator's input.
-        batches = [*outputs, *(copy_batch(call.lane, batch, call.on_gpu) for batch in inputs)]
         if is_kernel:
-            (_gpu.launch if call.on_gpu else _gpu.simulate)(
-                call, self.run_fn, batches, self.blocks, self.threads_per_block
-            )
+            batches = [*outputs, *(copy_batch(call.lane, batch, call.on_gpu) for batch in inputs)]
+            launch = _gpu.launch if call.on_gpu else _gpu.simulate
+            launch(call, self.run_fn, batches, self.blocks, self.threads_per_block)
         else:
-            _cpu.run(call, self.run_fn, batches, self.batch_processing)
+            _cpu.run(call, self.run_fn, outputs, inputs, self.batch_processing)
         return outputs
 
     def _check_inputs(self, inputs: Sequence[Batch]) -> None:

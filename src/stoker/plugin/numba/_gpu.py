@@ -27,7 +27,8 @@ def launch(
     from numba import cuda
 
     def view(batch: Batch, index: int) -> Any:
-        shape, data = tuple(batch.shapes[index].tolist()), (int(batch.addresses[index]), False)
+        shape = tuple(batch.shapes[index].tolist())
+        data = (0 if 0 in shape else int(batch.addresses[index]), False)
         interface = {"shape": shape, "typestr": numpy_dtype(batch.dtype).str, "data": data, "version": 3}
         return cuda.from_cuda_array_interface(interface, sync=False)
 
