@@ -1,10 +1,12 @@
 """stoker reads, decodes and augments training data, on CPU threads and on the GPU, with NVIDIA DALI's API."""
 
+import importlib as _importlib
+import typing as _typing
+
 from stoker import (
     backend,
     backend_impl,
     compat,
-    custom,
     errors,
     fn,
     math,
@@ -43,5 +45,16 @@ __all__ = [
     "tfrecord",
     "types",
 ]
+
+if _typing.TYPE_CHECKING:
+    from stoker import custom
+else:
+
+    def __getattr__(name: str) -> _typing.Any:
+        """Few programs need these, so they are imported on use."""
+        if name in ("custom", "testing"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 plugin_manager._start()

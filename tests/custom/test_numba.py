@@ -36,7 +36,7 @@ def transpose_all(outs, totals, images, gains):
 
 
 @pytest.mark.parametrize(
-    ("package", "run_fn"), [("stoker", transpose), ("stoker", transpose_all), ("nvidia.dali", transpose_all)]
+    ("package", "run_fn"), [("stoker", transpose), ("stoker", transpose_all), ("nvidia.dali", transpose)]
 )
 def test_both_modes_give_what_dali_gives(run_fn, package):
     pytest.importorskip(package)

@@ -107,8 +107,8 @@ def sample_seeds(call: Call) -> np.ndarray:
 def in_parallel(call: Call, work: Callable[[range], None]) -> None:
     """Shares the samples among the threads. If several parts fail, the error is that of the earliest."""
     count, threads = call.batch_size, call.lane.resources.num_threads
-    parts = min(count, threads * _PARTS_FOR_EACH_THREAD)
-    if parts < 2:
+    parts = min(count, threads * _PARTS_FOR_EACH_THREAD if threads > 1 else 1)
+    if count < 2:
         work(range(count))
         return
 
