@@ -12,14 +12,17 @@ namespace {
 constexpr i32 kFewCoordinates = 4, kPointsAtOnce = 512;
 
 template <i32 kRows, i32 kColumns>
-void transform_floats(const float* given, const float* __restrict points, float* __restrict out, i64 count) {
-  float matrix[kRows][kColumns + 1];
-  memcpy(matrix, given, sizeof matrix);
-  vectorized([=] {
+void transform_floats(const float* given, const float* points, float* out, i64 count) {
+  vectorized([&] {
+    // Local copies cannot alias the output.
+    float matrix[kRows][kColumns + 1], *const to = out;
+    const float* const from = points;
+    const i64 length = count;
+    memcpy(matrix, given, sizeof matrix);
 #pragma GCC ivdep
-    for (i64 i = 0; i < count; i++) {
+    for (i64 i = 0; i < length; i++) {
       for (i32 row = 0; row < kRows; row++) {
-        out[i * kRows + row] = transform_point(matrix[row], kColumns, [&](i32 k) { return points[i * kColumns + k]; });
+        to[i * kRows + row] = transform_point(matrix[row], kColumns, [&](i32 k) { return from[i * kColumns + k]; });
       }
     }
   });
