@@ -80,11 +80,12 @@ def time_training(started: float, threads: int, case: Result, batch: int, second
 def time_starting(started: float, threads: int, library: str, case: Result, batch: int) -> Result:
     importlib.import_module(library)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    memory, clock = peak_megabytes(), time.perf_counter()
+    memory, clock, cpu = peak_megabytes(), time.perf_counter(), time.process_time()
     with tempfile.TemporaryDirectory() as cache:
         os.environ["STOKER_CACHE_DIR"] = cache
         reading_pipeline(library, case, batch, threads).run()
-        return {"seconds": time.perf_counter() - clock, "megabytes": peak_megabytes() - memory}
+        times = {"seconds": time.perf_counter() - clock, "cpu_seconds": time.process_time() - cpu}
+        return {**times, "megabytes": peak_megabytes() - memory}
 
 
 def peak_megabytes() -> float:
@@ -156,7 +157,7 @@ def measure_start_up(options: Any, modules: dict[str, str]) -> Iterator[tuple[st
 
 def columns(result: Result) -> str:
     if "samples" in result:
-        return f"{result['seconds']:10.3f} s{result['megabytes']:10.1f} MB"
+        return f"{result['seconds']:10.3f} s{result['cpu_seconds']:10.3f} CPU s{result['megabytes']:10.1f} MB"
     ratios = f"{result['ratio']:8.2f}x rate{result['cpu_ratio']:8.2f}x by CPU time" if "ratio" in result else ""
     return f"{result['images_per_second']:10,.0f} /s{1e3 * result['cpu_ms_per_image']:10.1f} CPU µs{ratios}"
 

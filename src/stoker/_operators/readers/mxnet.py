@@ -39,7 +39,7 @@ class MXNet(ContainerReader, name="readers.mxnet"):
         containers = self.open_files(self.path, recordio.is_plain)
         index_paths = self.index_path or ()
         groups = [containers] if len(index_paths) == 1 else [[container] for container in containers]
-        listed = [
+        listed: list[tuple[str, np.ndarray] | None] = [
             (path, offsets)
             for path, group in zip(index_paths, groups, strict=False)
             for offsets in recordio.read_offsets(path, group)
