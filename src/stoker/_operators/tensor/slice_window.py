@@ -16,7 +16,7 @@ SLICE_INPUTS = (
     Input("anchor", "Where each slice starts, instead of the arguments that say so.", optional=True, on_host=True),
     Input("shape_input", "Each slice's extents; given together with `anchor`.", optional=True, on_host=True),
 )
-_STARTS, _STOPS = ("start", "rel_start"), ("end", "rel_end", "shape", "rel_shape")
+STARTS, STOPS = ("start", "rel_start"), ("end", "rel_end", "shape", "rel_shape")
 
 
 class SliceWindow(Operator):
@@ -33,8 +33,8 @@ class SliceWindow(Operator):
 
     def check(self) -> None:
         super().check()
-        self.exclusive(*_STARTS)
-        self.exclusive(*_STOPS)
+        self.exclusive(*STARTS)
+        self.exclusive(*STOPS)
 
     def slice_window(self, call: Call, shapes: np.ndarray, layout: str, inputs: Sequence[Batch]) -> Window:
         """A window over all the axes, which may reach outside `shapes`."""
@@ -72,17 +72,8 @@ class SliceWindow(Operator):
         return axes, used
 
     def _from_arguments(self, call: Call, extents: np.ndarray, used: np.ndarray) -> Window:
-        values = {name: self._argument(call, name, used) for name in _STARTS + _STOPS if name in self.given}
-        # Which way a half rounds depends on the precision, so each product has the one that it has in DALI.
-        pixels = {
-            name: (value * extents).astype(np.float32).astype(np.float64) if name.startswith("rel_") else value
-            for name, value in values.items()
-        }
-        start = pixels.get("start", pixels.get("rel_start", np.zeros(extents.shape)))
-        if "rel_start" in values and "rel_shape" in values:
-            return start, (values["rel_start"] + values["rel_shape"]) * extents
-        length = pixels.get("shape", pixels.get("rel_shape"))
-        return start, pixels.get("end", pixels.get("rel_end", extents)) if length is None else start + length
+        values = {name: self._argument(call, name, used) for name in STARTS + STOPS if name in self.given}
+        return slice_bounds(values, extents)
 
     def _argument(self, call: Call, name: str, used: np.ndarray) -> np.ndarray:
         if name in call.per_sample and not used.all():
@@ -90,7 +81,7 @@ class SliceWindow(Operator):
         return call.vectors(name, used.shape[1]) * used.astype(np.float64)
 
     def _from_inputs(self, call: Call, extents: np.ndarray, used: np.ndarray, inputs: Sequence[Batch]) -> Window:
-        if len(inputs) != 2 or not self.given.isdisjoint(_STARTS + _STOPS):
+        if len(inputs) != 2 or not self.given.isdisjoint(STARTS + STOPS):
             raise ValueError("give the slice either as two inputs (anchor and shape) or as named arguments.")
         anchor, shape = _read_rows(call, inputs[0], "the anchor", used), _read_rows(call, inputs[1], "the shape", used)
         if self.normalized_anchor and numpy_dtype(inputs[0].dtype).kind not in "iub":
@@ -98,6 +89,20 @@ class SliceWindow(Operator):
         if self.normalized_shape and numpy_dtype(inputs[1].dtype).kind not in "iub":
             shape *= extents
         return anchor, anchor + shape
+
+
+def slice_bounds(values: dict[str, np.ndarray], extents: np.ndarray) -> Window:
+    """Starts and ends, not yet rounded, from the values of some of STARTS and STOPS."""
+    # Which way a half rounds depends on the precision, so each product has the one that it has in DALI.
+    pixels = {
+        name: (value * extents).astype(np.float32).astype(np.float64) if name.startswith("rel_") else value
+        for name, value in values.items()
+    }
+    start = pixels.get("start", pixels.get("rel_start", np.zeros(extents.shape)))
+    if "rel_start" in values and "rel_shape" in values:
+        return start, (values["rel_start"] + values["rel_shape"]) * extents
+    length = pixels.get("shape", pixels.get("rel_shape"))
+    return start, pixels.get("end", pixels.get("rel_end", extents)) if length is None else start + length
 
 
 def _spread(values: np.ndarray, used: np.ndarray) -> np.ndarray:
