@@ -86,8 +86,8 @@ void bind_engine(nb::module_& module) {
       nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>());
   module.def(
       "read_ranges",
-      [](nb::handle jobs, nb::bytes root, Arena& arena) {
-        return read_ranges(table<ReadJob>(jobs), std::string(root.c_str(), root.size()), arena);
+      [](nb::handle jobs, nb::bytes root, Arena& arena, bool trims) {
+        return read_ranges(table<ReadJob>(jobs), std::string(root.c_str(), root.size()), arena, trims);
       },
       nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>());
   module.def(

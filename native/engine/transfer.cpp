@@ -72,9 +72,10 @@ int read_file(ReadJob& job, const std::string& root, Arena& arena, bool bypass_c
 }
 
 // Checks a range against its file before finding room for it, since a damaged index may ask for anything.
-int find_room(ReadJob& job, const OpenFile& file, Arena& arena) {
+int find_room(ReadJob& job, const OpenFile& file, Arena& arena, bool trims) {
   if (file.error) return file.error;
   job.file_size = file.size;
+  if (trims) job.size = lesser(job.size, file.size - job.offset);
   if (job.offset < 0 || job.size < 0 || job.size > file.size - job.offset) return ERANGE;
   if (!job.data) job.data = Address(arena.take(rounded_up(job.size, kSampleAlignment), kSampleAlignment));
   return job.data || !job.size ? 0 : ENOMEM;
@@ -113,12 +114,12 @@ ReadJob** read_neighbours(ReadJob** first, ReadJob** last, int descriptor) {
   return next;
 }
 
-void read_sorted_ranges(ReadJob** first, ReadJob** last, const std::string& root, Arena& arena) {
+void read_sorted_ranges(ReadJob** first, ReadJob** last, const std::string& root, Arena& arena, bool trims) {
   while (first < last) {
     Address path = (*first)->path;
     OpenFile file(at<const char>(path), root, false);
     ReadJob** end = first;
-    for (; end < last && (*end)->path == path; end++) (*end)->error = find_room(**end, file, arena);
+    for (; end < last && (*end)->path == path; end++) (*end)->error = find_room(**end, file, arena, trims);
     while (first < end) first = (*first)->error ? first + 1 : read_neighbours(first, end, file.descriptor);
   }
 }
@@ -147,7 +148,7 @@ Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_
   }};
 }
 
-Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena) {
+Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena, bool trims) {
   return {[=, &arena](StepContext context) {
     context.rank -= kReadPriority;
     std::vector<ReadJob*> sorted(jobs.size);
@@ -165,7 +166,7 @@ Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena) {
     }
     starts.push_back(jobs.size);
     context.parallel_for(starts.size() - 1, 1, [&](i64 task) {
-      read_sorted_ranges(sorted.data() + starts[task], sorted.data() + starts[task + 1], root, arena);
+      read_sorted_ranges(sorted.data() + starts[task], sorted.data() + starts[task + 1], root, arena, trims);
     });
   }};
 }

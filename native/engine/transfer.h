@@ -13,7 +13,7 @@ struct ReadJob {
   i64 offset;    // these two choose the bytes for read_ranges; read_files reports the size
   i64 size;
   Address data;   // where the bytes went; read_ranges may be told where to put them
-  i64 file_size;  // reported with ERANGE
+  i64 file_size;  // reported by read_ranges
   i32 error;      // an errno; ERANGE if the range does not lie in the file
 };
 
@@ -38,8 +38,8 @@ class Arena {
 Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_cache);
 
 // Jobs with the same `path` address share a descriptor, and neighbouring ranges share a system call. A thread has one
-// file open at a time.
-Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena);
+// file open at a time. With `trims`, a range that runs past the end of its file is shortened instead of failing.
+Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena, bool trims);
 
 // Copies `sizes[i]` bytes from `sources[i]` to `targets[i]`.
 Step copy_samples(Span<Address> targets, Span<Address> sources, Span<i64> sizes);

@@ -4,6 +4,8 @@ import ctypes
 import json
 import re
 import socket
+import subprocess
+import sys
 import threading
 import traceback
 
@@ -14,7 +16,7 @@ from support.fault_server import self_signed_certificate
 from support.pipelines import environment, run
 
 import stoker
-from stoker import _storage, fn
+from stoker import _native, _storage, fn
 from stoker._storage.remote import locate, retries, s3
 from stoker._storage.remote.download import Download
 from stoker.errors import SampleError
@@ -41,8 +43,9 @@ def read_one(bucket):
 
 def download(bucket, offsets, sizes):
     job = Download(_storage.from_paths(["shard"], bucket.url), bucket.url, np.zeros(len(sizes), int), offsets, sizes)
-    job.done.wait()
-    return job.result()
+    fetched = job.run(threading.Event.wait, _native.Arena(0, 0))
+    spans = zip(fetched.addresses.tolist(), fetched.sizes.tolist(), strict=True)
+    return fetched.causes or [ctypes.string_at(*span) for span in spans]
 
 
 @both_schemes
@@ -83,8 +86,7 @@ def test_neighbouring_ranges_are_one_request(scheme, fault):
     with faulty_bucket(scheme) as bucket:
         bucket.put("shard", data)
         bucket.server.fault = lambda request: fault
-        fetched = download(bucket, offsets, sizes)
-        assert list(map(ctypes.string_at, fetched.addresses.tolist(), fetched.sizes.tolist())) == [
+        assert download(bucket, offsets, sizes) == [
             data[offset : offset + size] for offset, size in zip(offsets, sizes, strict=True)
         ]
         asked = {request.headers["Range"] for request in bucket.server.requests}
@@ -95,7 +97,7 @@ def test_neighbouring_ranges_are_one_request(scheme, fault):
 def test_ranges_outside_the_object_name_it_and_their_offset(scheme):
     with faulty_bucket(scheme) as bucket:
         bucket.put("shard", bytes(100))
-        causes = download(bucket, np.array([0, 95, 10**7, -4, 5, 7]), np.array([9, 6, 1, 2, -1, 2**63 - 1])).causes
+        causes = download(bucket, np.array([0, 95, 10**7, -4, 5, 7]), np.array([9, 6, 1, 2, -1, 2**63 - 1]))
         assert sorted(causes) == [1, 2, 3, 4, 5]
         assert "data/shard' ends early, so the 6 bytes at offset 95" in causes[1]
 
@@ -203,8 +205,8 @@ def test_s3_addresses(monkeypatch):
         ({"AWS_ENDPOINT_URL_S3": "http://127.0.0.1:9"}, "http://127.0.0.1:9/data"),
     ]:
         pytest.importorskip("botocore")
-        with network_settings(**variables):  # no request is made
-            assert s3.S3()._address("data", "eu-west-1") == address
+        with network_settings(AWS_REGION="eu-west-1", **variables):  # no request is made
+            assert s3.S3().address("data") == address
 
 
 @both_schemes
@@ -227,6 +229,11 @@ def test_certificates_are_verified_unless_that_is_turned_off(tmp_path):
     for variables in ({"DALI_S3_NO_VERIFY_SSL": 1}, {"AWS_CA_BUNDLE": certificate}):
         with faulty_bucket("s3", certificate, **variables) as bucket:
             assert (read_one(bucket), read(file_root=bucket.url)) == (b"content", [b"content"])
+            assert bucket.server.requests[0].headers["User-Agent"] == "stoker"
+    with faulty_bucket("s3", self_signed_certificate(tmp_path, "127.0.0.2"), AWS_CA_BUNDLE=certificate) as bucket:
+        with pytest.raises(RuntimeError, match=r"not trusted.*mismatch"):
+            read_one(bucket)
+        assert not bucket.server.requests
 
 
 def test_gcs_uses_default_credentials_unless_it_is_anonymous(tmp_path):
@@ -280,8 +287,42 @@ def test_an_object_that_changes_under_an_open_file_is_noticed(scheme):
 
 
 @both_schemes
-def test_ordinary_reads_go_through_obstore(scheme):
-    pytest.importorskip("obstore")
+def test_ordinary_reads_are_native(scheme):
     with faulty_bucket(scheme) as bucket:
-        read_one(bucket)
-        assert all("object_store" in request.headers["User-Agent"] for request in bucket.server.requests)
+        assert read_one(bucket) == read_one(bucket) == b"content"
+        assert {request.headers["User-Agent"] for request in bucket.server.requests} == {"stoker"}
+
+
+def test_signatures_are_the_ones_that_botocore_makes():
+    with faulty_bucket("s3", AWS_SESSION_TOKEN=TOKEN) as bucket:
+        from botocore import auth, awsrequest, credentials
+
+        bucket.put("a b/ü+~*=//c.jpg", b"1")
+        read(file_root=bucket.url)
+        _storage.open_binary(f"{bucket.url}/a b/ü+~*=//c.jpg").close()
+        signer = auth.S3SigV4Auth(credentials.Credentials(KEY_ID, SECRET, TOKEN), "s3", "us-east-1")
+        assert len(bucket.server.requests) >= 4
+        for _, _, headers, target in bucket.server.requests:
+            names, signature = re.search("SignedHeaders=(.*), Signature=(.*)", headers["Authorization"]).groups()
+            request = awsrequest.AWSRequest(
+                "GET", bucket.server.url + target, {n: headers[n] for n in names.split(";")}
+            )
+            request.context["timestamp"] = headers["x-amz-date"]
+            assert signature == signer.signature(
+                signer.string_to_sign(request, signer.canonical_request(request)), request
+            )
+
+
+def test_a_program_ends_while_its_requests_are_stalled():
+    program = """
+import stoker
+pipe = stoker.pipeline_def(lambda: stoker.fn.readers.file(files=["gs://data/a"]))(batch_size=1, device_id=None)
+pipe.schedule_run()
+input()
+"""
+    with faulty_bucket("gs", DALI_GCS_REQUEST_TIMEOUT_SEC=0) as bucket:
+        stalled = threading.Event()
+        bucket.server.fault = lambda request: stalled.set() or "stall"
+        with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+            assert stalled.wait(60)
+            assert (child.communicate(b"\n", timeout=60)[1], child.returncode) == (b"", 0)

@@ -20,6 +20,7 @@ class Request(NamedTuple):
     number: int
     key: str  # empty for a listing
     headers: object
+    target: str
 
 
 class FaultServer(ThreadingHTTPServer):
@@ -70,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
         asked, is_json = dict(parse_qsl(url.query)), url.path.startswith("/storage/v1/")
         key = unquote(re.sub(rf"^(/storage/v1/b/{server.bucket}/o|/{server.bucket})?/?", "", url.path))
         with server.lock:
-            server.requests.append(request := Request(len(server.requests), key, self.headers))
+            server.requests.append(request := Request(len(server.requests), key, self.headers, self.path))
         self.fault = server.fault(request)
         if self.fault in ("stall", "hang up"):
             self.close_connection = True
@@ -141,8 +142,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.closing.wait()
 
 
-def self_signed_certificate(folder):
-    """Writes a certificate for 127.0.0.1, with its key beside it."""
+def self_signed_certificate(folder, address="127.0.0.1"):
+    """Writes a certificate, with its key beside it."""
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
@@ -151,7 +152,7 @@ def self_signed_certificate(folder):
     name = x509.Name.from_rfc4514_string("CN=stoker test")
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]), False)
         .sign(key, hashes.SHA256())
     )
     pem = serialization.Encoding.PEM

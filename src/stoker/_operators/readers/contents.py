@@ -11,7 +11,7 @@ from stoker._data.dtypes import DALIDataType
 from stoker._device.lane import Lane
 from stoker._device.transfer import Head, Mirror
 from stoker._graph.call import Call
-from stoker._storage import PathTable, anchored
+from stoker._storage import PathTable, anchored, join
 from stoker._storage.remote.download import Download
 
 _ALIGNMENT = 64
@@ -34,6 +34,11 @@ class Landing:
     def measure(self, bytes_per_sample: float) -> None:
         self.room_per_sample = max(1.15 * bytes_per_sample, 0.99 * self.room_per_sample * self.is_measured)
         self.is_measured = True
+
+    def affordable(self, lane: Lane, room: int) -> int:
+        """A mere guess must not use up a memory limit."""
+        budget = lane.resources.budget
+        return min(room, budget.limit // 16) if budget and not self.is_measured else room
 
     def start_uploading(self, head: Head | None) -> None:
         self.uploads, self.head = True, head
@@ -67,7 +72,42 @@ class Contents:
             mirror.head_start = (batch.addresses, batch.shapes, landing.head(lane, batch))
         return batch
 
-    def _jobs(self, files: np.ndarray, offsets: np.ndarray | None, sizes: np.ndarray | int | None) -> np.ndarray:
+    def read_starts(self, call: Call, files: np.ndarray, sources: Sources, size: int) -> tuple[Batch, np.ndarray]:
+        """Up to `size` bytes from the start of each local file, and the files' sizes."""
+        jobs, block = self._jobs(files, 0, size), call.lane.take(len(files) * (size + _ALIGNMENT), "host")
+        arena = _native.Arena(block.address, block.size)
+        call.lane.submit(_native.read_ranges(jobs, os.fsencode(self._root), arena, True))
+        call.lane.flush()
+        self._check(call, jobs, files, sources)
+        return _as_batch(jobs, (block, arena), sources), jobs["file_size"]
+
+    def read_into(
+        self,
+        call: Call,
+        files: np.ndarray,
+        sources: Sources,
+        samples: np.ndarray,
+        offsets: np.ndarray,
+        sizes: np.ndarray,
+        targets: np.ndarray,
+    ) -> None:
+        """Queues reads from local files to the addresses in `targets`. `samples` says which of `files` each is from."""
+        jobs = self._jobs(files[samples], offsets, sizes)
+        jobs["data"] = targets
+        call.lane.submit(_native.read_ranges(jobs, os.fsencode(self._root), _native.Arena(0, 0), False))
+        call.lane.check_later(lambda: self._check(call, jobs, files, sources, samples))
+
+    def path(self, file: int) -> str:
+        return join(self._root, self._paths.name(file))
+
+    def _check(
+        self, call: Call, jobs: np.ndarray, files: np.ndarray, sources: Sources, samples: np.ndarray | None = None
+    ) -> None:
+        if jobs["error"].any():
+            failed = {i if samples is None else int(samples[i]): jobs[i] for i in np.flatnonzero(jobs["error"]).tolist()}
+            raise call.fail("read", {i: self._explain(job, int(files[i])) for i, job in failed.items()}, sources)
+
+    def _jobs(self, files: np.ndarray, offsets: np.ndarray | int | None, sizes: np.ndarray | int | None) -> np.ndarray:
         jobs = np.zeros(len(files), _native.READ_JOB)
         jobs["path"] = _native.address_of(self._paths.blob) + self._paths.starts[files]
         if sizes is not None:
@@ -87,40 +127,34 @@ class Contents:
         if not whole:
             wanted = int(np.abs(jobs["size"].astype(np.float64)).sum()) + _ALIGNMENT * count
             room = min(wanted, max(room, _MOST_UNCHECKED))
-        if lane.resources.budget and not landing.is_measured:
-            room = min(room, lane.resources.budget.limit // 16)  # a mere guess must not use up the limit
-        mirror = self._take_block(lane, room)
+        mirror = self._take_block(lane, landing.affordable(lane, room))
         arena = _native.Arena(mirror.host.address, mirror.host.size)
         if whole:
             lane.submit(_native.read_files(jobs, os.fsencode(self._root), arena, self._bypass_cache))
         else:
-            lane.submit(_native.read_ranges(jobs, os.fsencode(self._root), arena))
+            lane.submit(_native.read_ranges(jobs, os.fsencode(self._root), arena, False))
         if mirror.device:
             lane.enqueue(arena.upload(lane.stream, mirror.device.address))
         lane.flush()
         landing.measure(arena.demand / max(count, 1))
-        if jobs["error"].any():
-            failed = np.flatnonzero(jobs["error"]).tolist()
-            raise call.fail("read", {i: self._explain(jobs[i], int(files[i])) for i in failed}, sources)
+        self._check(call, jobs, files, sources)
         if arena.has_overflowed:
             mirror.device = None
-        shapes, owners = jobs["size"].copy()[:, None], (mirror.host, arena, mirror)
-        return Batch(jobs["data"].copy(), shapes, DALIDataType.UINT8, "", None, owners, sources), mirror
+        return _as_batch(jobs, (mirror.host, arena, mirror), sources), mirror
 
     def _download(
         self, call: Call, files: np.ndarray, sources: Sources, offsets: np.ndarray | None, sizes: np.ndarray | None
     ) -> tuple[Batch, Mirror]:
         lane, download = call.lane, Download(self._paths, self._root, files, offsets, sizes)
-        try:
-            lane.wait(download.done)
-        finally:
-            download.cancel()
-        fetched = download.result()
+        scratch = lane.take(self._landing.affordable(lane, int(self._landing.room_per_sample * len(files))), "host")
+        arena = _native.Arena(scratch.address, scratch.size)
+        fetched = download.run(lane.wait, arena, scratch)
+        self._landing.measure(arena.demand / max(len(files), 1))
         if fetched.causes:
             raise call.fail("read", fetched.causes, sources)
         starts, total = offsets_of(-(-fetched.sizes // _ALIGNMENT) * _ALIGNMENT)
         mirror = self._take_block(lane, total)
-        addresses, lengths = starts + mirror.host.address, fetched.sizes.copy()
+        addresses, lengths = starts + mirror.host.address, fetched.sizes
         lane.submit(_native.copy_samples(addresses, fetched.addresses, lengths))
         if mirror.device:
             lane.enqueue(lane.stream.copy(mirror.device.address, mirror.host.address, total))
@@ -137,3 +171,7 @@ class Contents:
         if code == errno.ENOENT and not os.path.isabs(name):
             return f"{_CAUSES[code]} in {os.fsencode(self._root).decode(errors='backslashreplace')}"
         return _CAUSES.get(code, os.strerror(code).lower())
+
+
+def _as_batch(jobs: np.ndarray, owners: tuple[object, ...], sources: Sources) -> Batch:
+    return Batch(jobs["data"].copy(), jobs["size"].copy()[:, None], DALIDataType.UINT8, "", None, owners, sources)

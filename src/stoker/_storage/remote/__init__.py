@@ -5,7 +5,6 @@ import threading
 from typing import TYPE_CHECKING
 
 from stoker._storage import urls
-from stoker._storage.remote import shortcut
 
 if TYPE_CHECKING:
     from stoker._storage.remote.service import Service
@@ -34,7 +33,6 @@ def forget_services() -> None:
 def _after_fork() -> None:
     global _connecting
     _connecting = threading.Lock()
-    shortcut.after_fork()
     for service in _services.values():
         service.reconnect()
 

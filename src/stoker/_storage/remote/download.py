@@ -1,6 +1,9 @@
 """Fetches a batch of objects, or of byte ranges in them, all at once."""
 
 import os
+import threading
+from collections import defaultdict
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,79 +14,124 @@ from stoker._storage.paths import PathTable
 from stoker._storage.remote import locate
 from stoker._storage.remote.errands import Errands
 from stoker._storage.remote.retries import Unavailable
+from stoker._storage.remote.shortcut import group_size
 
 _LARGEST_GAP = 1 << 15  # fetching this much for nothing is cheaper than another request
 _LARGEST_MERGED = 1 << 21  # beyond this, two connections are quicker than one
 
 
+Wait = Callable[[threading.Event], object]
+
+
 class Fetched(NamedTuple):
     addresses: np.ndarray
     sizes: np.ndarray
-    owners: list[Any]
     causes: dict[int, str]  # of the samples that failed
 
 
 class Download:
-    """Starts when it is made. The table may hold local paths too, which start at `root`."""
+    """Owns the bytes that it fetches. The table may hold local paths too, which start at `root`."""
 
     def __init__(
         self, paths: PathTable, root: str, files: np.ndarray, offsets: np.ndarray | None, sizes: np.ndarray | None
     ) -> None:
-        self._is_hopeless = False
         self._ranges = None
-        spans: list[Any]
         if offsets is None or sizes is None:
             wanted, self._request_of = np.unique(files, return_inverse=True)
-            spans = [None] * len(wanted)
+            starts, ends = np.array(0), np.array(-1)
         else:
             self._ranges = offsets, sizes = np.asarray(offsets, np.int64), np.asarray(sizes, np.int64)
             self._request_of, firsts, starts, ends = _merge(files, offsets, sizes)
-            wanted, spans = files[firsts], list(zip(starts.tolist(), ends.tolist(), strict=True))
-            self._skips = offsets - starts[self._request_of]
+            wanted = files[firsts]
+        self._jobs = np.zeros(len(wanted), _native.HTTP_JOB)
+        self._jobs["offset"], self._jobs["size"] = starts, ends - starts
         self._paths = [urls.join(root, paths.name(file)) for file in wanted.tolist()]
-        self._errands = Errands(self._fetch, list(zip(self._paths, spans, strict=True)))
-        self.done = self._errands.done
+        self._stop = _native.Latch(1)
+        self._is_hopeless = False
 
-    def cancel(self) -> None:
-        self._errands.cancelled = self._is_hopeless = True
-
-    def result(self) -> Fetched:
-        """Once `done`. Raises if the fault is the service's or the program's, and not some samples'."""
-        buffers = self._errands.results
-        errors = {i: buffer for i, buffer in enumerate(buffers) if isinstance(buffer, Exception)}
+    def run(self, wait: Wait, arena: Any, arena_owner: object = None) -> Fetched:
+        """Raises if the fault is the service's or the program's, and not some samples'."""
+        self._arena, self._arena_owner = arena, arena_owner  # our threads may outlive an interrupted caller
+        try:
+            for error in filter(None, _run_all(self._fetch_quickly, self._groups(), wait)):
+                raise error
+            left = np.flatnonzero(self._jobs["data"] == 0).tolist()
+            self._late = dict(zip(left, _run_all(self._fetch_patiently, left, wait), strict=True))
+        finally:
+            self._stop.add(-1)
+            self._is_hopeless = True
+        errors = {i: result for i, result in self._late.items() if isinstance(result, Exception)}
         for error in errors.values():
             if not isinstance(error, OSError):
                 raise error
-        if errors and len(errors) == len(buffers) and all(isinstance(e, Unavailable) for e in errors.values()):
+        if errors and len(errors) == len(self._jobs) and all(isinstance(e, Unavailable) for e in errors.values()):
             raise ConnectionError(f"cannot read {self._paths[0]!r} or the rest of its batch: {_cause(errors[0])}.")
-        buffers = [b"" if i in errors else buffer for i, buffer in enumerate(buffers)]
-        addresses = np.fromiter(map(_native.address_of, buffers), np.int64)[self._request_of]
-        sizes = np.fromiter(map(len, buffers), np.int64)[self._request_of]
-        causes = {}
-        if self._ranges:
-            offsets, wanted = self._ranges
-            for i in np.flatnonzero(~_is_sane(offsets, wanted) | (self._skips + wanted > sizes)).tolist():
-                causes[i] = (
-                    f"{self._paths[self._request_of[i]]!r} ends early, so the {wanted[i]} bytes at offset {offsets[i]} "
-                    "are not all there; it is cut short, or its index is stale"
-                )
-            addresses, sizes = addresses + self._skips, wanted
-        for i in np.flatnonzero(np.isin(self._request_of, list(errors))).tolist() if errors else ():
-            causes[i] = _cause(errors[self._request_of[i]])
-        return Fetched(addresses, sizes, buffers, causes)
+        for i, data in self._late.items():
+            self._jobs["data"][i], self._jobs["size"][i] = (
+                (0, 0) if i in errors else (_native.address_of(data), len(data))
+            )
+        return self._samples(errors)
 
-    def _fetch(self, request: tuple[str, tuple[int, int] | None]) -> Any:
-        path, span = request
-        if span and span[0] == span[1]:
+    def _groups(self) -> list[tuple[Any, str, tuple[int, ...], tuple[str, ...]]]:
+        """The service, the bucket, and the numbers and keys of some requests to it."""
+        buckets = defaultdict(list)
+        for i, (path, size) in enumerate(zip(self._paths, self._jobs["size"].tolist(), strict=True)):
+            if size and urls.is_remote(path):
+                service, bucket, key = locate(path)
+                if key and not key.endswith("/"):
+                    buckets[service, bucket].append((i, key))
+        size = group_size()
+        return [
+            (*place, *zip(*requests[first : first + size], strict=True))
+            for place, requests in buckets.items()
+            for first in range(0, len(requests), size)
+        ]
+
+    def _fetch_quickly(self, group: Any) -> None:
+        service, bucket, numbers, keys = group
+        jobs = self._jobs[list(numbers)]
+        service.read_quickly(bucket, keys, jobs, self._arena, self._stop)
+        self._jobs[list(numbers)] = jobs
+
+    def _fetch_patiently(self, number: int) -> bytes:
+        path, (offset, size, _) = self._paths[number], self._jobs[number].item()
+        span = None if size < 0 else (offset, offset + size)
+        if not size:
             return b""
         if not urls.is_remote(path):
             return _read_local(path, span)
         service, bucket, key = locate(path)
         try:
-            return service.read(bucket, key, span, lambda: not self._is_hopeless)
+            return service.read_patiently(bucket, key, span, lambda: not self._is_hopeless)
         except Unavailable:
             self._is_hopeless = True  # or a batch larger than the pool would wait for a dead endpoint several times
             raise
+
+    def _samples(self, errors: dict[int, Exception]) -> Fetched:
+        jobs, causes = self._jobs[self._request_of], {}
+        addresses, sizes = jobs["data"].copy(), jobs["size"].copy()
+        if self._ranges:
+            offsets, wanted = self._ranges
+            skips = offsets - jobs["offset"]
+            for i in np.flatnonzero(~_is_sane(offsets, wanted) | (skips + wanted > sizes)).tolist():
+                causes[i] = (
+                    f"{self._paths[self._request_of[i]]!r} ends early, so the {wanted[i]} bytes at offset {offsets[i]} "
+                    "are not all there; it is cut short, or its index is stale"
+                )
+            addresses, sizes = addresses + skips, wanted.copy()
+        for i in np.flatnonzero(np.isin(self._request_of, list(errors))).tolist() if errors else ():
+            causes[i] = _cause(errors[self._request_of[i]])
+        return Fetched(addresses, sizes, causes)
+
+
+def _run_all(function: Callable[[Any], Any], items: list[Any], wait: Wait) -> list[Any]:
+    errands = Errands(function, items)
+    try:
+        if items:
+            wait(errands.done)
+    finally:
+        errands.cancelled = True
+    return errands.results
 
 
 def _is_sane(offsets: np.ndarray, sizes: np.ndarray) -> np.ndarray:

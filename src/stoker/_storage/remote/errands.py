@@ -11,7 +11,7 @@ _IDLE_SECONDS = 60
 
 
 def most_in_flight() -> int:
-    """Each request needs a descriptor, and may leave another idle."""
+    """Each request needs a descriptor, and others lie idle between requests."""
     descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return 512 if descriptors == resource.RLIM_INFINITY else max(4, min(512, descriptors // 4))
 

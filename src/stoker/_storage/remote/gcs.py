@@ -8,11 +8,24 @@ import threading
 import time
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
 
 from stoker import _settings
 from stoker._extras import require_module
 from stoker._storage.remote.retries import Damaged, Stalled, Transient, first_stall
-from stoker._storage.remote.service import Page, Piece, Service, Span, escaped, piece_of, query, range_header
+from stoker._storage.remote.service import (
+    Page,
+    Piece,
+    Service,
+    Span,
+    escaped,
+    header_lines,
+    piece_of,
+    query,
+    range_header,
+)
 
 _ENDPOINT = "https://storage.googleapis.com"
 _SCOPE = "https://www.googleapis.com/auth/devstorage.read_only"
@@ -41,28 +54,24 @@ class CloudStorage(Service):
         self._renewing = threading.Lock()
         super().reconnect()
 
-    def identity(self, bucket: str) -> str | None:
-        if self._credentials is None:
-            return None
-        with self._renewing:
-            if not self._credentials.valid:
-                self._renew(self._credentials)
-            return str(self._credentials.token)
+    def address(self, bucket: str) -> str:
+        return f"{self.endpoint}/storage/v1/b/{bucket}/o"
 
-    def open_store(self, stores: Any, bucket: str, identity: Any, **options: Any) -> Any:
-        if identity:
-            options["client_options"]["default_headers"] = {"Authorization": f"Bearer {identity}"}
-        return stores.HTTPStore.from_url(f"{self.endpoint}/{bucket}", **options)
+    def write_requests(self, bucket: str, keys: list[str]) -> list[str]:
+        address = urlsplit(self.address(bucket))
+        shared = header_lines({"Host": address.netloc, **self._authorization()})
+        return [f"GET {address.path}/{escaped(key)}?alt=media HTTP/1.1\r\n{shared}" for key in keys]
 
-    def read_quickly(self, bucket: str, key: str, span: Span | None) -> Any:
-        return None if self._crc32c else super().read_quickly(bucket, key, span)  # obstore checks no checksum
+    def read_quickly(self, bucket: str, keys: list[str], jobs: np.ndarray, arena: Any, stop: Any) -> None:
+        if not self._crc32c:  # which the shortcut does not check
+            super().read_quickly(bucket, keys, jobs, arena, stop)
 
     def stat(self, bucket: str, key: str) -> tuple[int, str]:
         found = self.persist(lambda stall: self._describe(bucket, key, stall))
         return int(found["size"]), f"{found.get('generation')}-{found.get('crc32c')}"
 
     def download(self, bucket: str, key: str, span: Span | None, stall: float) -> Piece:
-        response = self._get(f"{bucket}/o/{escaped(key)}?alt=media", range_header(span), stall)
+        response = self._get(f"{self.address(bucket)}/{escaped(key)}?alt=media", range_header(span), stall)
         headers = response.headers
         piece = piece_of(response, span, headers.get("x-goog-generation") or headers.get("ETag", ""))
         # A checksum covers a whole object as it is stored, and one stored as gzip is sent unpacked.
@@ -78,26 +87,32 @@ class CloudStorage(Service):
     def list_page(self, bucket: str, prefix: str, delimiter: str, token: str | None, stall: float) -> Page:
         fields = "items(name),prefixes,nextPageToken"
         asked = query({"prefix": prefix, "delimiter": delimiter, "pageToken": token, "fields": fields})
-        page = self._get_json(f"{bucket}/o?{asked}", stall)
+        page = self._get_json(f"{self.address(bucket)}?{asked}", stall)
         return Page(
             [item["name"] for item in page.get("items", ())], page.get("prefixes", []), page.get("nextPageToken")
         )
 
     def _describe(self, bucket: str, key: str, stall: float) -> dict[str, Any]:
-        return self._get_json(f"{bucket}/o/{escaped(key)}", stall)
+        return self._get_json(f"{self.address(bucket)}/{escaped(key)}", stall)
 
-    def _get_json(self, target: str, stall: float) -> dict[str, Any]:
+    def _get_json(self, url: str, stall: float) -> dict[str, Any]:
         try:
-            return dict(json.loads(self._get(target, {}, stall).data))
+            return dict(json.loads(self._get(url, {}, stall).data))
         except (ValueError, TypeError):
             raise Damaged(f"the answer from {self.endpoint} was not Cloud Storage's JSON") from None
 
-    def _get(self, target: str, headers: dict[str, str], stall: float) -> Any:
-        if token := self.identity(""):
-            headers = {**headers, "Authorization": f"Bearer {token}"}
-        response = self.send("GET", f"{self.endpoint}/storage/v1/b/{target}", headers, stall)
+    def _get(self, url: str, headers: dict[str, str], stall: float) -> Any:
+        response = self.send("GET", url, {**headers, **self._authorization()}, stall)
         self.check_status(response)
         return response
+
+    def _authorization(self) -> dict[str, str]:
+        if self._credentials is None:
+            return {}
+        with self._renewing:
+            if not self._credentials.valid:
+                self._renew(self._credentials)
+            return {"Authorization": f"Bearer {self._credentials.token}"}
 
     def _default_credentials(self) -> Any:
         auth = require_module("google.auth", self.extra, self.purpose)

@@ -1,10 +1,9 @@
-"""Amazon S3, and services that speak its protocol. botocore finds the credentials and signs the requests."""
+"""Amazon S3, and services that speak its protocol. botocore finds the credentials."""
 
 import errno
 import ipaddress
 import re
 import socket
-from collections.abc import Hashable
 from functools import cache
 from typing import Any
 from urllib.parse import unquote_plus, urlsplit
@@ -13,7 +12,18 @@ from xml.etree import ElementTree
 from stoker import _settings
 from stoker._extras import require_module
 from stoker._storage.remote.retries import Damaged, Transient
-from stoker._storage.remote.service import Page, Piece, Service, Span, escaped, piece_of, query, range_header
+from stoker._storage.remote.service import (
+    Page,
+    Piece,
+    Service,
+    Span,
+    escaped,
+    header_lines,
+    piece_of,
+    query,
+    range_header,
+)
+from stoker._storage.remote.signing import Signer
 
 _PATIENCE = 40.0
 _PATIENCE_WITH_SILENCE = 6.0  # an endpoint that has never answered is more likely wrong than busy
@@ -44,21 +54,23 @@ class S3(Service):
     def may_recover(self, seconds_lost: float) -> bool:
         return self.has_answered or seconds_lost < _PATIENCE_WITH_SILENCE
 
-    def identity(self, bucket: str) -> tuple[str, Hashable]:
-        try:
-            keys = self._credentials and self._credentials.get_frozen_credentials()
-        except Exception as error:
-            raise Transient(f"the credentials could not be renewed ({type(error).__name__})") from None
-        return self._regions.get(bucket, self._region), keys
+    def address(self, bucket: str) -> str:
+        endpoint = self.endpoint if self._custom_endpoint else _amazon(self._regions.get(bucket, self._region))
+        if _HOST_LABEL.fullmatch(bucket) and (not self._custom_endpoint or _has_own_host(bucket, endpoint)):
+            return endpoint.replace("://", f"://{bucket}.", 1)
+        return f"{endpoint}/{bucket}"
 
-    def open_store(self, stores: Any, bucket: str, identity: Any, **options: Any) -> Any:
-        region, keys = identity
-        if keys:
-            options |= {"access_key_id": keys.access_key, "secret_access_key": keys.secret_key}
-            options |= {"session_token": keys.token} if keys.token else {}
-        # With this flag obstore takes the endpoint as the bucket's whole address, whichever style that has.
-        address = {"endpoint": self._address(bucket, region), "virtual_hosted_style_request": True}
-        return stores.S3Store(bucket, region=region, skip_signature=not keys, **address, **options)
+    def write_requests(self, bucket: str, keys: list[str]) -> list[str]:
+        address = urlsplit(self.address(bucket))
+        targets = [f"{address.path}/{escaped(key, '/')}" for key in keys]
+        signer = self._signer(bucket, address.netloc)
+        shared = header_lines(signer.headers if signer else {"Host": address.netloc})
+        if signer is None:
+            return [f"GET {target} HTTP/1.1\r\n{shared}" for target in targets]
+        return [
+            f"GET {target} HTTP/1.1\r\n{shared}Authorization: {signer.authorization('GET', target)}\r\n"
+            for target in targets
+        ]
 
     def stat(self, bucket: str, key: str) -> tuple[int, str]:
         headers = self.persist(lambda stall: self._request("HEAD", bucket, escaped(key, "/"), {}, stall)).headers
@@ -87,14 +99,12 @@ class S3(Service):
         return Page(keys, prefixes, next_token if is_truncated else None)
 
     def _request(self, method: str, bucket: str, target: str, headers: dict[str, str], stall: float) -> Any:
-        from botocore.auth import S3SigV4Auth
-        from botocore.awsrequest import AWSRequest
-
-        region, keys = self.identity(bucket)
-        request = AWSRequest(method, f"{self._address(bucket, region)}/{target}", headers)
-        if keys:
-            S3SigV4Auth(keys, "s3", region).add_auth(request)
-        response = self.send(method, request.url, dict(request.headers), stall)
+        url, region = self.address(bucket), self._regions.get(bucket, self._region)
+        address = urlsplit(url)
+        if signer := self._signer(bucket, address.netloc):
+            authorization = signer.authorization(method, f"{address.path}/{target}")
+            headers = {**headers, **signer.headers, "Authorization": authorization}
+        response = self.send(method, f"{url}/{target}", headers, stall)
         home = response.headers.get("x-amz-bucket-region", region)
         if response.status in (301, 307, 400) and home != region and _HOST_LABEL.fullmatch(home):
             self._regions[bucket] = home
@@ -102,11 +112,16 @@ class S3(Service):
         self.check_status(response)
         return response
 
-    def _address(self, bucket: str, region: str) -> str:
-        endpoint = self.endpoint if self._custom_endpoint else _amazon(region)
-        if _HOST_LABEL.fullmatch(bucket) and (not self._custom_endpoint or _has_own_host(bucket, endpoint)):
-            return endpoint.replace("://", f"://{bucket}.", 1)
-        return f"{endpoint}/{bucket}"
+    def _signer(self, bucket: str, host: str) -> Signer | None:
+        if self._credentials is None:
+            return None
+        try:
+            keys = self._credentials.get_frozen_credentials()
+        except Exception as error:
+            raise Transient(f"the credentials could not be renewed ({type(error).__name__})") from None
+        if not all(part.isprintable() for part in keys if part):
+            raise PermissionError(errno.EACCES, f"the credentials hold a line break or the like. {self.access_remedy}")
+        return Signer(keys, self._regions.get(bucket, self._region), host)
 
 
 def _amazon(region: str) -> str:

@@ -5,10 +5,13 @@ import re
 import ssl
 import urllib.request
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote, unquote, urlencode, urlsplit
+
+import numpy as np
 
 from stoker._extras import require_module
 from stoker._storage.remote.errands import most_in_flight
@@ -18,6 +21,7 @@ from stoker._storage.remote.shortcut import Shortcut
 T = TypeVar("T")
 Span = tuple[int, int]  # the first byte, and the one after the last
 
+_COMMON_HEADERS = {"Accept-Encoding": "identity", "User-Agent": "stoker"}
 _TRANSIENT_STATUSES = frozenset({408, 429, 499, 500, 502, 503, 504})
 _CONTENT_RANGE = re.compile(r"bytes (\d{1,19})--?\d+/(\d{1,19})")
 # Of an error's body only its code is shown. The rest may quote the credentials.
@@ -56,12 +60,12 @@ class Service(ABC):
         """An object's size and version."""
 
     @abstractmethod
-    def identity(self, bucket: str) -> Hashable:
-        """What a request to the bucket is signed with now."""
+    def address(self, bucket: str) -> str:
+        """The URL that the bucket's requests start with."""
 
     @abstractmethod
-    def open_store(self, stores: Any, bucket: str, identity: Any, **options: Any) -> Any:
-        """The bucket as one of obstore's `stores`."""
+    def write_requests(self, bucket: str, keys: list[str]) -> list[str]:
+        """For each object, the first line and the headers of a request for it."""
 
     @abstractmethod
     def download(self, bucket: str, key: str, span: Span | None, stall: float) -> Piece:
@@ -71,20 +75,26 @@ class Service(ABC):
     def list_page(self, bucket: str, prefix: str, delimiter: str, token: str | None, stall: float) -> Page:
         """One attempt."""
 
-    def read(self, bucket: str, key: str, span: Span | None, is_wanted: Callable[[], bool]) -> Any:
-        """A buffer with the object, or with as much of the span as it holds. Retries only while `is_wanted()`."""
-        if (data := self.read_quickly(bucket, key, span)) is not None:
-            self.has_answered = True
-            return data
+    def read_quickly(self, bucket: str, keys: list[str], jobs: np.ndarray, arena: Any, stop: Any) -> None:
+        """Makes one attempt at each of the HTTP_JOBs. It may leave any of them undone, and does not say why."""
+
+        def write() -> list[str]:
+            ranges = [
+                "" if size < 0 else f"Range: bytes={offset}-{offset + size - 1}\r\n"
+                for offset, size, _ in jobs.tolist()
+            ]
+            return [f"{head}{line}\r\n" for head, line in zip(self.write_requests(bucket, keys), ranges, strict=True)]
+
+        if self._shortcut.is_worth_trying and not self._has_proxy:
+            with suppress(Transient, OSError, ValueError):
+                self._shortcut.get(self.address(bucket), write, jobs, arena, stop)
+            self.has_answered |= bool(jobs["data"].any())
+
+    def read_patiently(self, bucket: str, key: str, span: Span | None, is_wanted: Callable[[], bool]) -> bytes:
+        """What `read_quickly` left: the object, or as much of the span as it holds. Retries while `is_wanted()`."""
         data = self.read_piece(bucket, key, span, is_wanted).data
         self._shortcut.count_miss()
         return data
-
-    def read_quickly(self, bucket: str, key: str, span: Span | None) -> Any:
-        try:
-            return self._shortcut.read(bucket, key, span, self.identity(bucket))
-        except Transient:
-            return None
 
     def read_piece(
         self, bucket: str, key: str, span: Span | None, is_wanted: Callable[[], bool] | None = None
@@ -163,7 +173,7 @@ class Service(ABC):
 
     def _connect(self) -> None:
         urllib3, parts = self._urllib3, urlsplit(self.endpoint)
-        options: dict[str, Any] = {"maxsize": most_in_flight() // 2}
+        options: dict[str, Any] = {"maxsize": most_in_flight() // 4}
         if parts.scheme == "https":
             # One context for all connections, because loading the authorities takes tens of milliseconds.
             options["ssl_context"] = context = ssl.create_default_context(cafile=self._authorities)
@@ -171,14 +181,17 @@ class Service(ABC):
                 context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
                 options["cert_reqs"] = "CERT_NONE"
         proxy = urllib.request.getproxies().get(parts.scheme)
-        if proxy and not urllib.request.proxy_bypass(parts.netloc):
+        self._has_proxy = bool(proxy) and not urllib.request.proxy_bypass(parts.netloc)
+        if proxy and self._has_proxy:
             proxy = proxy if "://" in proxy else f"http://{proxy}"
             login = urllib3.util.parse_url(proxy).auth
             headers = urllib3.make_headers(proxy_basic_auth=login and unquote(login))
             self._pool = urllib3.ProxyManager(proxy, proxy_headers=headers, **options)
         else:
             self._pool = urllib3.PoolManager(**options)
-        self._shortcut = Shortcut(self.open_store, first_stall(self._patience), self._verifies, self._authorities)
+        self._shortcut = Shortcut(
+            parts.scheme == "https", self._verifies, self._authorities, first_stall(self._patience)
+        )
 
 
 class Untrusted(Unavailable):
@@ -197,6 +210,12 @@ def escaped(key: str, safe: str = "") -> str:
 def query(parameters: dict[str, str | None]) -> str:
     given = sorted((name, value) for name, value in parameters.items() if value)
     return urlencode(given, errors="surrogateescape", quote_via=quote)
+
+
+def header_lines(headers: dict[str, str]) -> str:
+    if not all(value.isprintable() for value in headers.values()):
+        raise ValueError("a header holds characters that cannot be sent")
+    return "".join(f"{name}: {value}\r\n" for name, value in {**headers, **_COMMON_HEADERS}.items())
 
 
 def range_header(span: Span | None) -> dict[str, str]:

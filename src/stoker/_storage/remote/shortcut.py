@@ -1,80 +1,83 @@
-"""Reading through obstore, which takes a fraction of Python's CPU time for a request, and takes it without the GIL.
+"""The first attempt at a batch's reads, made natively: without the GIL, and in a fraction of any library's CPU time.
 
-It never has the last word: what it cannot read at the first attempt is left to plain HTTP, which retries and explains.
+It never has the last word. What it does not bring is asked for again through urllib3, which retries and explains.
 """
 
-import sys
+import atexit
+import socket
+import ssl
 import threading
-from collections.abc import Callable, Hashable
-from datetime import timedelta
+import time
 from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
 
 from stoker import _native
 from stoker._storage.remote.errands import most_in_flight
 
-_TO_THE_END = 1 << 48
-_MOST_MISSES = 16
-_is_usable = True
+_ADDRESS_SECONDS = 10
+_MOST_MISSES = 64
+
+
+def group_size() -> int:
+    """How many requests one thread looks after."""
+    return min(64, most_in_flight())
 
 
 class Shortcut:
-    """`open_store(obstore.store, bucket, identity, **options)` makes the store for a bucket."""
+    def __init__(self, is_secure: bool, verifies: bool, authorities: str | None, stall: float) -> None:
+        tls, system = None, ssl.get_default_verify_paths()
+        if is_secure:
+            trusted = (authorities, "") if authorities else (system.cafile or "", system.capath or "")
+            tls = _native.TlsContext(verifies, *trusted)
+        self._client = _native.HttpClient(tls, most_in_flight())
+        self._default_port, self._stall = 443 if is_secure else 80, stall
+        self._turns = threading.Semaphore(most_in_flight() // group_size())
+        self._addresses: dict[str, tuple[float, list[str]]] = {}
+        self._stops: list[Any] = []  # of the calls under way
+        self._has_worked, self._misses, self._is_closed = False, 0, False
+        atexit.register(self._close)
 
-    def __init__(self, open_store: Callable[..., Any], stall: float, verifies: bool, authorities: str | None) -> None:
-        self._open_store, self._authorities = open_store, authorities
-        self._options: dict[str, Any] = {
-            "allow_http": True,
-            "allow_invalid_certificates": not verifies,
-            "connect_timeout": timedelta(seconds=stall),
-            "read_timeout": timedelta(seconds=stall),
-            "timeout": timedelta(hours=1),
-            "pool_max_idle_per_host": str(most_in_flight()),
-        }
-        self._stores: dict[str, tuple[Hashable, Any]] = {}
-        self._opening = threading.Lock()
-        self._misses = 0
-
-    def read(self, bucket: str, key: str, span: tuple[int, int] | None, identity: Hashable) -> Any:
-        """The bytes, or None. `identity` holds what may change about a store, such as its credentials."""
-        # obstore would drop a slash from either end of a key, and so read another object.
-        if not _is_usable or self._misses >= _MOST_MISSES or key.strip("/") != key:
-            return None
-        try:
-            known = self._stores.get(bucket)
-            if known is None or known[0] != identity:
-                known = self._open(bucket, identity)
-            start, end = span or (0, _TO_THE_END)
-            data = known[1].get_range(key, start=start, end=end)
-        except Exception:
-            return None
-        self._misses = -sys.maxsize  # once it has worked, failures are the network's
-        return data
+    @property
+    def is_worth_trying(self) -> bool:
+        return self._has_worked or self._misses < _MOST_MISSES
 
     def count_miss(self) -> None:
-        """Plain HTTP read what this could not. Some endpoints, such as those that speak only JSON, never suit it."""
+        """urllib3 read what this could not. Some servers never suit it, and nor does a system without OpenSSL 3."""
         self._misses += 1
 
-    def _open(self, bucket: str, identity: Hashable) -> tuple[Hashable, Any]:
-        with self._opening:
-            if bucket not in self._stores or self._stores[bucket][0] != identity:
-                import obstore.store
-
-                options = dict(self._options)
-                if self._authorities:
-                    with open(self._authorities, "rb") as file:
-                        options["root_certificate"] = file.read()
-                store = self._open_store(
-                    obstore.store, bucket, identity, client_options=options, retry_config={"max_retries": 0}
-                )
-                self._stores[bucket] = identity, store
-            return self._stores[bucket]
+    def get(self, url: str, write_requests: Any, jobs: np.ndarray, arena: Any, stop: Any) -> None:
+        """Fills in the `jobs` that succeed. `write_requests()` gives their text, and `url` their server."""
+        parts = urlsplit(url)
+        host = parts.hostname or ""
+        with self._turns:
+            addresses, requests = self._look_up(host), write_requests()
+            self._stops.append(stop)
+            try:
+                if not (self._is_closed or stop.is_open()):
+                    port = self._default_port if parts.port is None else parts.port
+                    self._client.get(host, port, addresses, requests, jobs, arena, self._stall, stop)
+            finally:
+                self._stops.remove(stop)
+        self._has_worked |= bool(jobs["data"].any())
 
     def abandon(self) -> None:
-        """In a forked child, where dropping a store would wait for threads that only the parent has."""
-        _native.leak(self._stores)
+        """In a forked child, where its locks may be held for ever, and its connections are the parent's."""
+        atexit.unregister(self._close)
+        _native.leak(self)
 
+    def _look_up(self, host: str) -> list[str]:
+        if time.monotonic() >= self._addresses.get(host, (0, []))[0]:
+            found = [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+            preferred = [address for address in found if ":" not in address] or found  # IPv6 is often a black hole
+            self._addresses[host] = time.monotonic() + _ADDRESS_SECONDS, preferred
+        return self._addresses[host][1]
 
-def after_fork() -> None:
-    """obstore's threads are not copied, so it hangs in a child if the parent has used it, even on its own account."""
-    global _is_usable
-    _is_usable = _is_usable and "obstore" not in sys.modules
+    def _close(self) -> None:
+        """A thread that came back from native code while Python was shutting down would abort the process."""
+        self._is_closed = True
+        while stops := self._stops.copy():
+            for stop in stops:
+                stop.add(-1)
+            time.sleep(0.01)
