@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -5,18 +7,16 @@ from stoker import _storage
 from stoker._device.lane import Lane
 from stoker._device.resources import Resources
 from stoker._graph.call import Call
+from stoker._graph.node import CallSite
 from stoker._operators.readers.contents import Contents
 from stoker.errors import SampleError
-
-
-class Unlocated:
-    locate = staticmethod(str)
 
 
 @pytest.fixture
 def call():
     resources = Resources(2, None)
-    yield Call(Unlocated(), Lane(resources), False, np.arange(0), 0, None, {})
+    site = CallSite.here("fn.readers.test")
+    yield Call(SimpleNamespace(site=site, locate=site.locate), Lane(resources), False, np.arange(0), 0, None, {})
     resources.close()
 
 

@@ -104,7 +104,9 @@ class Contents:
         self, call: Call, jobs: np.ndarray, files: np.ndarray, sources: Sources, samples: np.ndarray | None = None
     ) -> None:
         if jobs["error"].any():
-            failed = {i if samples is None else int(samples[i]): jobs[i] for i in np.flatnonzero(jobs["error"]).tolist()}
+            failed = {
+                i if samples is None else int(samples[i]): jobs[i] for i in np.flatnonzero(jobs["error"]).tolist()
+            }
             raise call.fail("read", {i: self._explain(job, int(files[i])) for i, job in failed.items()}, sources)
 
     def _jobs(self, files: np.ndarray, offsets: np.ndarray | int | None, sizes: np.ndarray | int | None) -> np.ndarray:

@@ -1,0 +1,178 @@
+"""fn.experimental.readers.fits. Plain images are found here, since astropy takes far longer; it decodes the rest."""
+
+import gzip
+import io
+import math
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, dali_dtype
+from stoker._device.transfer import copy_batch
+from stoker._extras import require_module
+from stoker._graph.arguments import Arg
+from stoker._graph.call import Call
+from stoker._operators.arrays.array_reader import ArrayReader
+from stoker._operators.arrays.npy import require_one_kind
+from stoker._operators.arrays.pieces import copy_swapped
+from stoker._operators.tensor.gather import convert
+
+_BLOCK, _CARD = 2880, 80
+_KEYWORDS = frozenset(word.ljust(8) for word in b"XTENSION BITPIX PCOUNT GCOUNT GROUPS BZERO BSCALE ZIMAGE".split())
+_SCALING = ((b"BZERO", b"0"), (b"BSCALE", b"1"))
+_TYPES = {  # by BITPIX and BZERO. The other signedness is stored with half the range taken off.
+    **{
+        (bits, 0): np.dtype(name)
+        for bits, name in {8: "u1", 16: "i2", 32: "i4", 64: "i8", -32: "f4", -64: "f8"}.items()
+    },
+    **{(bits, 2 ** (bits - 1)): np.dtype(f"u{bits // 8}") for bits in (16, 32, 64)},
+    (8, -128): np.dtype("i1"),
+}
+
+
+class _Image(NamedTuple):
+    address: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    swap_width: int
+    flips_sign: bool
+    owner: Any
+
+
+class _Unreadable(Exception):
+    pass
+
+
+class FitsReader(ArrayReader, name="experimental.readers.fits"):
+    """Gives images from FITS files: one output for each of `hdu_indices`.
+
+    With `file_root` alone, it reads the matching files in that folder and then those beneath it. BZERO and BSCALE are
+    applied. Files may be compressed with gzip, and images by tiles.
+    """
+
+    file_filter = Arg(str, "*.fits", "A glob pattern for the names to list.")
+    hdu_indices = Arg(int, (2,), "The header-data units to read. The primary one is 1.", many=True, minimum=1)
+    dtypes = Arg(DALIDataType, None, "A type to convert each output to. By default, it has the files'.", many=True)
+
+    @property
+    def output_count(self) -> int:
+        return len(self.hdu_indices)
+
+    def check(self) -> None:
+        super().check()
+        if not self.hdu_indices:
+            raise ValueError("'hdu_indices' is empty. Give at least one.")
+        if self.dtypes is not None and len(self.dtypes) != len(self.hdu_indices):
+            raise ValueError(f"there are {len(self.dtypes)} 'dtypes' for {len(self.hdu_indices)} 'hdu_indices'.")
+
+    def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
+        files = self.contents.read(call, indices, self.sources(indices))
+        if not len(files):
+            return [call.allocate(files.shapes, files.dtype) for _ in self.hdu_indices]
+        found = [self._find(files.sample(i), _plain_images) for i in range(len(files))]
+        if left := [i for i, images in enumerate(found) if images is None]:
+            for i, images in zip(
+                left, call.lane.map(lambda i: self._find(files.sample(i), _decode), left), strict=True
+            ):
+                found[i] = images
+        if causes := {i: cause for i, cause in enumerate(found) if isinstance(cause, str)}:
+            raise call.fail("read", causes, files.sources)
+        call.lane.keep(found)
+        dtypes = self.dtypes or [None] * self.output_count
+        return [
+            _stack(call, images, dtype, files) for images, dtype in zip(zip(*found, strict=True), dtypes, strict=True)
+        ]
+
+    def _find(self, file: np.ndarray, finder: Any) -> Any:
+        """What `finder` gives, or why the file cannot be read."""
+        try:
+            return finder(file, self.hdu_indices)
+        except _Unreadable as error:
+            return str(error)
+
+
+def _stack(call: Call, images: tuple[_Image, ...], dtype: DALIDataType | None, files: Batch) -> Batch:
+    addresses, shapes, types, widths, flips, _ = zip(*images, strict=True)
+    if len(set(types)) > 1 or len(set(map(len, shapes))) > 1:
+        kinds = [f"a {len(image.shape)}-dimensional image of {image.dtype}" for image in images]
+        require_one_kind(call, "read", kinds, files.sources)
+    batch = call.lane.allocate(np.array(shapes), dali_dtype(types[0]), "", "pinned" if call.on_gpu else "host")
+    copy_swapped(call.lane, batch.addresses, np.array(addresses), batch.sample_bytes, np.array(widths), np.array(flips))
+    if call.on_gpu:
+        batch = copy_batch(call.lane, batch, to_gpu=True)
+    if dtype not in (None, batch.dtype):
+        batch = convert(call, batch, dtype)
+    batch.sources = files.sources
+    return batch
+
+
+def _read_header(file: memoryview, start: int, number: int) -> tuple[dict[bytes, bytes], int]:
+    """The values of the keywords that describe the data, and where the data starts."""
+    if start >= len(file):
+        raise _Unreadable(f"it has only {number - 1} HDU(s). The primary one is read with hdu_indices=[1]")
+    values = {}
+    for block_start in range(start, len(file), _BLOCK):
+        block = file[block_start : block_start + _BLOCK].tobytes()
+        for card in range(0, len(block), _CARD):
+            keyword = block[card : card + 8]
+            if keyword in _KEYWORDS or keyword[:5] == b"NAXIS":
+                values[keyword.rstrip()] = block[card + 9 : card + _CARD].partition(b"/")[0].strip(b" '")
+            elif keyword == b"END     ":
+                return values, block_start + _BLOCK
+    raise _Unreadable(f"it ends within the header of HDU {number}, which starts at offset {start}")
+
+
+def _plain_images(file: np.ndarray, wanted: tuple[int, ...]) -> list[_Image] | None:
+    """None if anything needs decoding."""
+    view, images, start = file.data, {}, 0
+    if view[:2] == b"\x1f\x8b":
+        return None
+    if view[:6] != b"SIMPLE":
+        raise _Unreadable("it is not a FITS file")
+    for number in range(1, max(wanted) + 1):
+        header, start = _read_header(view, start, number)
+        try:
+            bits = int(header[b"BITPIX"])
+            shape = tuple(int(header[b"NAXIS%d" % axis]) for axis in range(int(header[b"NAXIS"]), 0, -1))
+            has_groups, more = header.get(b"GROUPS") == b"T", int(header.get(b"PCOUNT", 0))
+            size = int(header.get(b"GCOUNT", 1)) * (more + math.prod(shape[: len(shape) - has_groups])) * abs(bits) // 8
+            zero, scale = (float(header.get(key, unset).replace(b"D", b"E")) for key, unset in _SCALING)
+            if (bits, 0) not in _TYPES or not all(0 <= extent < 2**40 for extent in shape) or min(more, size) < 0:
+                raise ValueError
+        except (KeyError, ValueError):
+            raise _Unreadable(f"the header of HDU {number} is damaged") from None
+        size *= bool(shape)
+        if size > max(len(view) - start, 0):
+            raise _Unreadable(f"it is cut short: HDU {number} needs {size} bytes from offset {start}")
+        if number in wanted and header.get(b"ZIMAGE") != b"T":
+            if has_groups or header.get(b"XTENSION", b"IMAGE") != b"IMAGE" or not shape:
+                raise _Unreadable(f"HDU {number} holds no image. Choose another with 'hdu_indices'")
+            if size != math.prod(shape) * abs(bits) // 8:
+                raise _Unreadable(f"the header of HDU {number} is damaged")
+            if scale == 1 and (dtype := _TYPES.get((bits, zero))) is not None:
+                images[number] = _Image(_native.address_of(file) + start, shape, dtype, dtype.itemsize, zero != 0, file)
+        start += -(-size // _BLOCK) * _BLOCK
+    return [images[number] for number in wanted] if images.keys() >= set(wanted) else None
+
+
+def _decode(file: np.ndarray, wanted: tuple[int, ...]) -> list[_Image]:
+    if file.data[:2] == b"\x1f\x8b":
+        try:
+            file = np.frombuffer(gzip.decompress(file.data), np.uint8)
+        except (OSError, EOFError, zlib.error) as error:
+            raise _Unreadable(f"its gzip compression is damaged ({error})") from None
+        if images := _plain_images(file, wanted):
+            return images
+    fits = require_module("astropy.io.fits", "fits", "Reading scaled or tile-compressed FITS images")
+    try:
+        with fits.open(io.BytesIO(file.data), memmap=False, ignore_blank=True) as units:
+            arrays = [units[number - 1].data for number in wanted]
+            arrays = [np.ascontiguousarray(array, array.dtype.newbyteorder("=")) for array in arrays]
+            for array in arrays:
+                dali_dtype(array.dtype)
+    except Exception as error:
+        raise _Unreadable(f"astropy cannot decode it ({error})") from None
+    return [_Image(_native.address_of(array), array.shape, array.dtype, 1, False, array) for array in arrays]

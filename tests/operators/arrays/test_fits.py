@@ -1,0 +1,103 @@
+import gzip
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from support.buckets import faulty_bucket
+from support.check import check_operator
+from support.mutations import mutations
+from support.pipelines import run
+
+import stoker.dynamic as ndd
+from stoker._operators.arrays.fits import _plain_images, _Unreadable
+from stoker.errors import SampleError
+
+fits = pytest.importorskip("astropy.io.fits")
+
+
+def make(shape, dtype):
+    values = np.random.default_rng(shape).integers(256, size=(*shape, np.dtype(dtype).itemsize), dtype="u1")
+    return values[..., 0].astype(dtype) / 3 if "f" in dtype else values.view(dtype)[..., 0]
+
+
+def encode(*units, primary=None):
+    fits.HDUList([fits.PrimaryHDU(primary), *units]).writeto(file := io.BytesIO())
+    return file.getvalue()
+
+
+def table():
+    return fits.BinTableHDU.from_columns([fits.Column("a", "PJ()", array=[np.arange(900), np.arange(3)])])
+
+
+def reader(folder, files, **arguments):
+    for i, file in enumerate(files):
+        (folder / f"{i}.fits").write_bytes(file)
+    arguments.setdefault("file_root", folder)
+    return lambda api: api.fn.experimental.readers.fits(device=api.device, **arguments)
+
+
+def check(folder, files, *expected, **arguments):
+    # DALI's reader needs a GPU even for device="cpu".
+    outputs = check_operator(reader(folder, files, **arguments), batch_size=len(files), dali=None)
+    for output, arrays in zip(outputs, expected, strict=True):
+        for ours, theirs in zip(output.samples, arrays, strict=True):
+            np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"])
+def test_every_type(tmp_path, dtype):
+    arrays = [make((3, 50, 7), dtype), make((1, 2, 3), dtype)]
+    files = [encode(fits.ImageHDU(array.copy())) for array in arrays]
+    check(tmp_path, [files[0], gzip.compress(files[1])], arrays)
+
+
+def test_several_units_scaled_compressed_and_converted(tmp_path):
+    first, raw, tiled = make((5,), "i2"), make((4, 6), "i2"), make((30, 20), "u2")
+    scaled = fits.ImageHDU(raw.copy())
+    scaled.header.update(BSCALE=0.5, BZERO=3, **{f"NOTE{i}": "END     " for i in range(50)})
+    files = [encode(table(), scaled, fits.CompImageHDU(tiled.copy()), primary=first.copy())]
+    check(tmp_path, files, [tiled], [first], [raw.astype("f4") / 2 + 3], hdu_indices=[4, 1, 3])
+    check(tmp_path, files, [first.astype("f8")], hdu_indices=1, dtypes=[np.float64])
+
+
+def test_from_a_bucket_in_dynamic_mode():
+    with faulty_bucket("gs") as bucket:
+        bucket.put("sky/a.fits", encode(fits.ImageHDU(make((3, 4), "f4"))))
+        image = next(iter(ndd.experimental.readers.Fits(file_root=f"{bucket.url}/sky").next_epoch()))
+        np.testing.assert_array_equal(np.asarray(image), make((3, 4), "f4"))
+
+
+GOOD = encode(fits.ImageHDU(make((40, 40), "i2")))
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        (b"", "not a FITS file"),
+        (GOOD[:7000], "cut short: HDU 2 needs 3200 bytes from offset 5760"),
+        (GOOD[:3000], "ends within the header of HDU 2"),
+        (gzip.compress(GOOD)[:-20], "gzip"),
+        (encode(primary=make((2, 2), "i2")), r"only 1 HDU.*hdu_indices=\[1\]"),
+        (encode(table()), "HDU 2 holds no image"),
+        (GOOD.replace(b"NAXIS2", b"NAXIS7"), "damaged"),
+        (encode(fits.ImageHDU(make((2, 2), "f4"))), "float32, but others"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_file_is_named(tmp_path, file, cause):
+    with pytest.raises(SampleError, match=rf"1\.fits \(sample 1\).*{cause}"):
+        run(reader(tmp_path, [GOOD, file, GOOD]), batch_size=3)
+
+
+@settings(max_examples=400)
+@given(mutations(GOOD[2880:3520], b"0123456789- "))
+def test_a_mutated_header_never_reaches_outside_its_file(header):
+    file = np.frombuffer(GOOD[:2880] + header + GOOD[3520:], np.uint8)
+    try:
+        images = _plain_images(file, (2,))
+    except _Unreadable:
+        return
+    for image in images or ():
+        size = np.prod(image.shape, dtype=object) * image.dtype.itemsize
+        assert not size or 0 <= image.address - file.ctypes.data <= len(file) - size
