@@ -1,6 +1,7 @@
 #include "bindings/kernel.h"
 #include "instruction_set.h"
 #include "sampling.h"
+#include "tensor/color.h"
 
 namespace stoker {
 namespace {
