@@ -80,6 +80,15 @@ def test_a_short_mean_broadcasts_as_in_numpy():
     check_operator(graph, images(), reference=lambda x: (x - mean) / 2, dali=None)
 
 
+def test_given_statistics_join_the_image_pass():
+    mean, stddev = np.float32([[[1, 2, 3]]]), np.float32([[[2, 4, 8]]])
+
+    def graph(api, x):
+        return api.fn.transpose(api.fn.normalize(api.fn.flip(x), mean=mean, stddev=stddev), perm=[2, 0, 1])
+
+    check_operator(graph, images(), reference=lambda x: ((x[:, ::-1] - mean) / stddev).transpose(2, 0, 1))
+
+
 def test_data_that_does_not_vary_becomes_the_shift():
     samples = [np.full(shape, 0.1, np.float32) for shape in ((2, 1001), (3, 7))]
     check_operator(calling("normalize", axes=1, shift=3.0), samples, reference=lambda x: x * 0 + 3, dali=None)

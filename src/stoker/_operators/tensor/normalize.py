@@ -1,5 +1,6 @@
 """fn.normalize."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.constants import exact_array
 from stoker._graph.operator import Input, Operator
+from stoker._operators.image.view import RENDER_TYPES, ImageView
 from stoker._operators.ragged import flat_values
 from stoker._operators.tensor.axes import chosen_axes
 from stoker._operators.tensor.columns import (
@@ -25,6 +27,7 @@ from stoker._operators.tensor.columns import (
     runs_of,
     set_columns,
 )
+from stoker._operators.tensor.gather import Normalization
 from stoker._operators.tensor.strided import with_rank
 
 NORMALIZE = ColumnKernel(_native.normalize, Kernel("_operators/tensor/normalize.cu", "normalize_columns"))
@@ -45,6 +48,7 @@ class Normalize(Operator, name="normalize"):
     """
 
     inputs = (Input("input", "Any batch."),)
+    defers_output = accepts_deferred = True
     axes = Arg(
         int,
         None,
@@ -68,8 +72,34 @@ class Normalize(Operator, name="normalize"):
         if self.axes == () or self.axis_names == "":
             raise ValueError("give at least one axis to measure along, or leave the argument out to use them all.")
 
-    def execute(self, call: Call, *inputs: Batch) -> Batch:
+    def execute(self, call: Call, *inputs: Any) -> Any:
         (data,) = inputs
+        if isinstance(data, ImageView) and self._is_step_of_image_pass(data):
+            data = ImageView.of(call, data, to_normalize=True)
+            if isinstance(data, ImageView):
+                mean, stddev = (
+                    np.array(values, np.float32).reshape(1, -1).repeat(call.batch_size, 0)
+                    for values in (self.mean, self.stddev)
+                )
+                terms = Normalization(mean, self._factors(stddev), self.shift)
+                return data.normalize(terms, self.dtype, "HWC", data.shapes[:, 2].copy(), 0.0)
+        return self._normalize(call, call.concrete(data))
+
+    def _is_step_of_image_pass(self, images: ImageView) -> bool:
+        if not {"mean", "stddev"} <= self.constants.keys() or not self.given.isdisjoint(("axes", "axis_names")):
+            return False
+        channels = images.shapes[:, 2]
+        by_channel = all(
+            not shape or (len(shape) <= 3 and math.prod(shape) == shape[-1] and (channels == shape[-1]).all())
+            for shape in map(np.shape, (self.mean, self.stddev))
+        )
+        return by_channel and images.layout == "HWC" and self.dtype in RENDER_TYPES
+
+    def _factors(self, stddev: np.ndarray) -> np.ndarray:
+        deviations = np.sqrt(stddev.astype(np.float64) ** 2 + self.epsilon) if self.epsilon else stddev
+        return np.divide(self.scale, deviations, out=np.zeros_like(stddev), where=deviations != 0)
+
+    def _normalize(self, call: Call, data: Batch) -> Batch:
         means, factors = self._given(call, "mean", data), self._given(call, "stddev", data)
         axes = self._axes(data, [values for values in (means, factors) if values is not None])
         *earlier_runs, run = runs_of(axes)
@@ -111,8 +141,7 @@ class Normalize(Operator, name="normalize"):
         fits = (shapes == data.shapes) | (shapes == 1)
         require(fits, f"each extent of '{name}' must be 1 or the input's", given.shapes, data.sources)
         if name == "stddev":
-            deviations = np.sqrt(values.astype(np.float64) ** 2 + self.epsilon) if self.epsilon else values
-            values = np.divide(self.scale, deviations, out=np.zeros_like(values), where=deviations != 0)
+            values = self._factors(values)
         table = call.table(values if values.size else np.zeros(1, np.float32))
         return Batch(table + offsets * 4, shapes, DALIDataType.FLOAT, "", data.gpu)
 
