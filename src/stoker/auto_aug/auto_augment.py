@@ -7,6 +7,7 @@ from stoker.auto_aug import _suites as suites
 from stoker.auto_aug import augmentations as built_in
 from stoker.auto_aug._scheme import Option, Scheme
 from stoker.auto_aug.core import Policy
+from stoker.auto_aug.core import signed_bin as signed_bin  # DALI's module offers it too
 from stoker.auto_aug.core._modes import refusal
 
 _SPELLING = "auto_aug.auto_augment"

@@ -6,6 +6,7 @@ from typing import Any
 from stoker.auto_aug import _suites as suites
 from stoker.auto_aug import augmentations as built_in
 from stoker.auto_aug._scheme import any_one_of
+from stoker.auto_aug.core import signed_bin as signed_bin  # DALI's module offers it too
 from stoker.auto_aug.core._augmentation import Augmentation
 from stoker.auto_aug.core._modes import whole_number
 

@@ -86,7 +86,7 @@ class Augmentation:
     ) -> Augmentation:
         """The same function, with the settings that are given changed. They are those of `@augmentation`."""
         given = zip(self._settings, (mag_range, mag_to_param, randomly_negate, param_device, name), strict=True)
-        changes = {key: value for key, value in given if value is not KEPT}
+        changes: dict[str, Any] = {key: value for key, value in given if value is not KEPT}
         return (augmentation_cls or type(self))(self._op, **self._settings | changes)
 
     def __call__(
