@@ -1,5 +1,6 @@
 """The arguments that say what size to resize to, and which region to take."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,11 @@ from stoker._operators.image.windows import LARGEST_EXTENT, warn_of_unused_depth
 
 _PER_AXIS = ("resize_z", "resize_y", "resize_x")
 _KEEPS_ASPECT = {"resize_shorter": "not_smaller", "resize_longer": "not_larger"}
-ROUNDINGS = {"round": lambda lengths: lengths + 0.5, "truncate": np.floor, "ceil": np.ceil}
+ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "round": lambda lengths: lengths + 0.5,
+    "truncate": np.floor,
+    "ceil": np.ceil,
+}
 
 
 class Mapping(NamedTuple):
