@@ -16,7 +16,7 @@ from stoker.errors import SampleError
 def call():
     resources = Resources(2, None)
     site = CallSite.here("fn.readers.test")
-    yield Call(SimpleNamespace(site=site, locate=site.locate), Lane(resources), False, np.arange(0), 0, None, {})
+    yield Call(SimpleNamespace(site=site, locate=site.locate), Lane(resources), False, np.arange(2), 0, None, {})
     resources.close()
 
 
