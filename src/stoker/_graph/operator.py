@@ -70,6 +70,7 @@ class Operator:
     defers_output: ClassVar[bool] = False  # `execute` may return a Deferred
     accepts_deferred: ClassVar[bool] = False  # its first input may be one; in an "elementwise" pass, any input
     passes: ClassVar[tuple[str, ...]] = ("image",)  # the kinds of fused pass that it can be a step of
+    input_count = 0  # set when the operator is called, for an `output_count` that follows an optional input
 
     preserve = Arg(bool, False, "Runs the operator even if nothing uses its outputs.")
     bytes_per_sample_hint = hint(int, (0,), "memory comes from a pool that adapts", many=True)

@@ -183,6 +183,7 @@ def _make_node(declaration: type[Operator], inputs: list[Any], keywords: dict[st
     while inputs and inputs[-1] is None:
         inputs.pop()
     check_input_count(declaration, len(inputs))
+    operator.input_count = len(inputs)
     edges = [as_edge(value, site) for value in inputs]
     device = choose_device(declaration, device, [edge.device for edge in edges])
     edges = [moved(edge, "gpu", site) if needs_gpu(declaration, i, device) else edge for i, edge in enumerate(edges)]

@@ -51,6 +51,7 @@ def form_of(
         device = "mixed"
     device = choose_device(declaration, device, input_devices)
     operator = make_operator(declaration, constants, per_sample)
+    operator.input_count = len(input_devices)
     operator.prepare(0)
     uploads = tuple(found == "cpu" and needs_gpu(declaration, i, device) for i, found in enumerate(input_devices))
     per_sample = tuple(declaration.renamed.get(argument, argument) for argument in per_sample)

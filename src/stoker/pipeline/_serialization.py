@@ -72,6 +72,7 @@ def _node(saved: Mapping[str, Any], nodes: list[Node]) -> Node:
     except (TypeError, ValueError) as error:
         raise site.blame(error) from None
     inputs, branch = tuple(map(edge, saved["inputs"])), saved["branch"] and edge(saved["branch"])
+    operator.input_count = len(inputs)
     return Node(operator, saved["device"], inputs, per_sample, site, saved["name"], branch=branch)
 
 
