@@ -94,7 +94,7 @@ class Rotate(AffineWarp, name="rotate"):
         if self.keep_size or self.size or "size" in call.per_sample:
             sizes = self.requested_sizes(call, images)
         else:
-            sizes = _canvas(extents, to_source, frames)[:, ::-1]
+            sizes = enclosing_canvas(extents, to_source, frames)[:, ::-1]
         output = warping.allocate_warped(call, images, sizes, self.dtype)
         # Rounding error would otherwise keep right angles from being exact.
         matrices = affine(np.where(np.abs(to_source) < 5e-7, 0, to_source), sizes[:, ::-1] / 2, extents / 2)
@@ -102,7 +102,7 @@ class Rotate(AffineWarp, name="rotate"):
         return warping.run_warp(call, jobs, images, output, self.dtype)
 
 
-def _canvas(extents: np.ndarray, to_source: np.ndarray, frames: Frames | None) -> np.ndarray:
+def enclosing_canvas(extents: np.ndarray, to_source: np.ndarray, frames: Frames | None) -> np.ndarray:
     """Each side is odd or even like the input's side that runs most nearly along it, which keeps the centre sharp."""
     shares = np.abs(to_source)
     sizes = np.ceil((extents[:, None, :] @ shares)[:, 0] - _OVERHANG).astype(np.int64)
