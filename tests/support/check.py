@@ -55,6 +55,7 @@ def check_operator(
     empty=True,
     batch_size=None,
     on_host=False,
+    alone=True,
 ):
     """Runs `graph(api, *nodes)` every way that must agree, and gives its outputs.
 
@@ -95,7 +96,8 @@ def check_operator(
         )
     with environment(STOKER_INSTRUCTION_SET="portable"):
         assert_close(run(placed, *inputs, batch_size=count), outputs, what="portable against vector code")
-    assert_close(run(placed, *inputs, batch_size=1, batches=count), outputs, what="one by one against the batch")
+    if alone:  # False for operators that mix the samples of a batch
+        assert_close(run(placed, *inputs, batch_size=1, batches=count), outputs, what="one by one against the batch")
     if inputs and empty:
         _check_empty_sample(placed, inputs, outputs, empty, across_devices)
     assert_close(inputs, originals, what="inputs after the run against before")
