@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from stoker import _native
-from stoker._data.batch import Batch, offsets_of
+from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Output, Plan, RandomOperator
-from stoker._operators.ragged import flat_values
+from stoker._operators.ragged import ragged_argument
 
 DRAW = ElementKernel(_native.draw, Kernel("_operators/random/draw.cu", "draw"))
 
@@ -27,6 +27,17 @@ class Kind(IntEnum):
     BERNOULLI = 3
 
 
+def shapes_to_draw(call: Call, shape_like: Sequence[Batch]) -> np.ndarray:
+    """The shapes of the input if there is one, else those of the argument `shape`."""
+    if "shape" not in call.node.operator.given:
+        return shape_like[0].shapes if shape_like else np.empty((call.batch_size, 0), np.int64)
+    if shape_like:
+        raise ValueError("give either 'shape' or an input to take the shape from, not both.")
+    shapes = call.vectors("shape")
+    require(shapes >= 0, "'shape' cannot be negative", shapes)
+    return shapes
+
+
 class Distribution(RandomOperator):
     inputs = (Input("shape_like", "The output takes this batch's shapes.", optional=True, shape_only=True),)
     default_dtype: ClassVar[DALIDataType] = DALIDataType.FLOAT
@@ -35,15 +46,7 @@ class Distribution(RandomOperator):
     dtype = Arg(DALIDataType, None, "The output's type. Draws are rounded and clamped to fit it.")
 
     def plan(self, call: Call, *inputs: Batch) -> Plan:
-        if inputs and "shape" in self.given:
-            raise ValueError("give either 'shape' or an input to take the shape from, not both.")
-        if inputs:
-            shapes = inputs[0].shapes
-        elif "shape" in self.given:
-            shapes = call.vectors("shape")
-            require(shapes >= 0, "'shape' cannot be negative", shapes)
-        else:
-            shapes = np.empty((call.batch_size, 0), np.int64)
+        shapes = shapes_to_draw(call, inputs)
         jobs = np.zeros(call.batch_size, _native.DRAW_JOB)
         self.describe_draws(call, jobs)
         return Plan([Output(shapes, self.default_dtype if self.dtype is None else self.dtype)], jobs)
@@ -84,13 +87,7 @@ class Uniform(Distribution, name="random.uniform"):
         return None
 
     def _describe_choices(self, call: Call, jobs: np.ndarray) -> None:
-        if "values" in call.per_sample:
-            batch = call.per_sample["values"]
-            counts, choices = batch.volumes, flat_values(call, batch).astype(np.float32)
-            offsets = offsets_of(counts)[0]
-        else:
-            choices = np.array(self.values, np.float32)
-            counts, offsets = np.full(call.batch_size, len(choices)), np.zeros(call.batch_size, np.int64)
+        choices, offsets, counts = ragged_argument(call, "values")
         require(counts > 0, "'values' must hold at least one value", counts)
         jobs["distribution"], jobs["a"], jobs["choices"] = Kind.CHOICE, counts, call.table(choices) + 4 * offsets
 

@@ -1,0 +1,84 @@
+"""fn.roi_random_crop and fn.random_crop_generator: random windows to give to fn.slice."""
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._data.dtypes import numpy_dtype
+from stoker._graph.arguments import REQUIRED, Arg
+from stoker._graph.call import Call, require
+from stoker._graph.operator import Input, RandomOperator
+from stoker._operators.image.windows import LARGEST_EXTENT, RandomWindow
+from stoker._operators.random.host_draws import draw_fractions
+
+
+class RandomCropGenerator(RandomWindow, name="random_crop_generator"):
+    """Draws a window of random area and aspect ratio. Gives its anchor (y, x) and its shape (height, width), as int32."""
+
+    inputs = (Input("shapes", "Each image's (height, width) or (height, width, channels)."),)
+    devices = ("cpu",)
+
+    @property
+    def output_count(self) -> int:
+        return 2
+
+    def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
+        (shapes,) = inputs
+        if shapes.ndim != 1 or numpy_dtype(shapes.dtype).kind not in "iu":
+            raise TypeError(
+                f"the input must be a list of whole numbers, not {shapes.ndim}-dimensional {shapes.dtype}. "
+                "Pass images.shape(), not the images."
+            )
+        lengths = shapes.shapes[:, 0]
+        require((lengths == 2) | (lengths == 3), "a shape must have 2 or 3 values", lengths, shapes.sources)
+        extents = call.readable(shapes).replace(shapes=np.full_like(shapes.shapes, 2)).dense().astype(np.int64)
+        require(
+            (extents >= 0) & (extents < LARGEST_EXTENT), "a size must be a count of pixels", extents, shapes.sources
+        )
+        return [Batch.from_dense(part.astype(np.int32)) for part in self.random_window(call, extents)]
+
+
+class RoiRandomCrop(RandomOperator, name="roi_random_crop"):
+    """Places a window of a fixed shape at random, so that it covers as much of a region as it can. Gives its anchor.
+
+    Along each axis, the window holds the region if it is the longer, and otherwise lies within it. With an input or
+    `in_shape`, the window also stays inside the data.
+    """
+
+    inputs = (Input("data", "What will be cropped. Only its shape is used.", optional=True, shape_only=True),)
+    devices = ("cpu",)
+    crop_shape = Arg(int, REQUIRED, "The window's shape.", many=True, per_sample=True)
+    roi_start = Arg(int, REQUIRED, "The region's first coordinates.", many=True, per_sample=True)
+    roi_end = Arg(int, None, "The coordinates just past the region.", many=True, per_sample=True)
+    roi_shape = Arg(int, None, "The region's shape, instead of `roi_end`.", many=True, per_sample=True)
+    in_shape = Arg(int, None, "The data's shape, instead of the input.", many=True, per_sample=True)
+
+    def check(self) -> None:
+        self.exclusive("roi_end", "roi_shape")
+        if self.given.isdisjoint(("roi_end", "roi_shape")):
+            raise ValueError("give the region's extent, with 'roi_end' or 'roi_shape'.")
+
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
+        crop = call.vectors("crop_shape")
+        require(crop >= 0, "'crop_shape' cannot be negative", crop)
+        start = self._like(crop, call.vectors("roi_start"), "'roi_start'")
+        if "roi_end" in self.given:
+            end = self._like(crop, call.vectors("roi_end"), "'roi_end'")
+        else:
+            end = start + self._like(crop, call.vectors("roi_shape"), "'roi_shape'")
+        require(end >= start, "the region's shape cannot be negative", end - start)
+        low, high = np.minimum(start, end - crop), np.maximum(start, end - crop)
+        if inputs and "in_shape" in self.given:
+            raise ValueError("give either 'in_shape' or an input to take the shape from, not both.")
+        if inputs or "in_shape" in self.given:
+            extents = self._like(crop, inputs[0].shapes if inputs else call.vectors("in_shape"), "the data's shape")
+            sources = inputs[0].sources if inputs else None
+            require(crop <= extents, "the data must be at least as large as 'crop_shape'", extents, sources)
+            require(start >= 0, "the region must start inside the data", start, sources)
+            require(end <= extents, "the region must end inside the data", end, sources)
+            low, high = np.maximum(low, 0), np.minimum(high, extents - crop)
+        return Batch.from_dense(low + (draw_fractions(call, crop.shape[1]) * (high - low + 1)).astype(np.int64))
+
+    def _like(self, crop: np.ndarray, values: np.ndarray, what: str) -> np.ndarray:
+        if values.shape != crop.shape:
+            raise ValueError(f"{what} has {values.shape[1]} values, but 'crop_shape' has {crop.shape[1]}.")
+        return values
