@@ -1,0 +1,87 @@
+// The CPU's side of the box operators that also run on the GPU.
+#include "_operators/boxes/encoder.h"
+
+#include "_operators/boxes/move.h"
+#include "bindings/samples.h"
+#include "instruction_set.h"
+
+namespace stoker {
+namespace {
+
+// Lets one box compete for every anchor, and gives the bits of its largest overlap.
+inline i32 offer_box(Corners box, i32 number, const float* __restrict anchors, i64 count, i32* __restrict overlaps,
+                     float* __restrict best, i32* __restrict best_box) {
+  i32 largest = 0;
+  for (i64 i = 0; i < count; i++) {
+    float overlap = intersection_over_union(box, load_anchor(anchors, count, i)), rival = best[i];
+    i32 bits = bit_cast<i32>(overlap), holder = best_box[i];  // integers, whose maximum a compiler will vectorise
+    overlaps[i] = bits;
+    largest = greater(largest, bits);
+    best_box[i] = overlap >= rival ? number : holder;
+    best[i] = greater(rival, overlap);
+  }
+  return largest;
+}
+
+void encode(EncodeJob& job) {
+  thread_local std::vector<i32> overlaps, best_box;
+  thread_local std::vector<float> best;
+  const i64 count = job.count;
+  memcpy(at<float>(job.encoded_boxes), at<const float>(job.unmatched), 16 * count);
+  memset(at<i32>(job.encoded_labels), 0, 4 * count);
+  if (!job.box_count) return;
+  overlaps.resize(count), best_box.resize(count), best.assign(count, 0);
+  i32 *own = overlaps.data(), *holders = best_box.data();
+  float* bests = best.data();
+  vectorized([&] {
+    for (i32 box = 0; box < job.box_count; box++) {
+      i32 largest = offer_box(load_box(job, box), box, at<const float>(job.anchors), count, own, bests, holders);
+      i32 last = 0;
+      for (i32 i = 0; i < i32(count); i++) last = greater(last, -i32(own[i] == largest) & i);
+      bests[last] = kBestOverlap, holders[last] = box;
+    }
+  });
+  const float criteria = job.criteria;
+  for (i64 i = 0; i < count; i++) {
+    if (bests[i] > criteria) encode_anchor(job, i, holders[i]);
+  }
+}
+
+}  // namespace
+
+STOKER_BINDINGS(module) {
+  {
+    using T = EncodeJob;
+    Layout<T>()
+        .FIELD(count)
+        .FIELD(box_count)
+        .FIELD(boxes)
+        .FIELD(labels)
+        .FIELD(anchors)
+        .FIELD(best_anchors)
+        .FIELD(unmatched)
+        .FIELD(encoded_boxes)
+        .FIELD(encoded_labels)
+        .FIELD(criteria)
+        .FIELD(scale)
+        .FIELD(means)
+        .FIELD(stds)
+        .FIELD(gives_offsets)
+        .publish(module, "ENCODE_JOB");
+    bind_samples<T>(module, "encode_boxes", encode, 1);
+  }
+  {
+    using T = MoveBoxesJob;
+    Layout<T>()
+        .FIELD(count)
+        .FIELD(source)
+        .FIELD(output)
+        .FIELD(scale)
+        .FIELD(shift)
+        .FIELD(has_corners)
+        .publish(module, "MOVE_BOXES_JOB");
+    bind_elements<T>(module, "move_boxes");
+  }
+}
+
+}  // namespace stoker

@@ -1,0 +1,4 @@
+#include "_device/tiles.cuh"
+#include "_operators/boxes/move.h"
+
+STOKER_ELEMENT_KERNEL(move_boxes, stoker::MoveBoxesJob)
