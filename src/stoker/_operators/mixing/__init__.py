@@ -1,0 +1,1 @@
+"""Operators that mix each sample with another of its batch."""
