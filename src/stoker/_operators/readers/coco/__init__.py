@@ -1,0 +1,1 @@
+"""fn.readers.coco, and the two forms in which it takes annotations."""
