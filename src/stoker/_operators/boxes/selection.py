@@ -23,7 +23,7 @@ def _columns(layout: str) -> np.ndarray:
 def check_box_layout(layout: str, lengths: tuple[int, ...]) -> None:
     if len(layout) not in lengths or (_columns(layout) < 0).any():
         raise ValueError(
-            f"'bbox_layout' must give a start and an end or size for each axis, as 'xyXY' and 'xyWH' do, not '{layout}'."
+            f"'bbox_layout' must give each axis a start and an end or size, as 'xyXY' and 'xyWH' do, not '{layout}'."
         )
 
 

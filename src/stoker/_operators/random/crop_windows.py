@@ -12,7 +12,7 @@ from stoker._operators.random.host_draws import draw_fractions
 
 
 class RandomCropGenerator(RandomWindow, name="random_crop_generator"):
-    """Draws a window of random area and aspect ratio. Gives its anchor (y, x) and its shape (height, width), as int32."""
+    """Draws a window of random area and aspect ratio. Gives its int32 anchor (y, x) and shape (height, width)."""
 
     inputs = (Input("shapes", "Each image's (height, width) or (height, width, channels)."),)
     devices = ("cpu",)

@@ -143,9 +143,7 @@ class _AnnotationFile:
         labels = (ids if keeps_ids else places + 1).astype(np.int32)
         if keeps_ids and (labels != ids).any():
             found = self.show(ids[labels != ids][0])
-            raise ValueError(
-                f"the category {found} is not an int32, so it cannot be a label. Leave out 'avoid_class_remapping'"
-            )
+            raise ValueError(f"the category {found} cannot be an int32 label. Leave out 'avoid_class_remapping'")
         return labels
 
     def _annotations_by_image(self, options: Options) -> Groups:

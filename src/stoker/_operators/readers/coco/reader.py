@@ -26,8 +26,8 @@ _JSON_OPTIONS = [field.name for field in dataclasses.fields(from_json.Options)]
 class Coco(Reader, name="readers.coco"):
     """Reads a data set in COCO's format, in the order of its image ids.
 
-    The outputs are each image's file as bytes, its float32 boxes (N, 4) and their int32 labels (N,). Then come, if asked
-    for, its polygons and vertices or its map of labels, and last its id.
+    The outputs are each image's file as bytes, its float32 boxes (N, 4) and their int32 labels (N,). Then, if asked
+    for, come its polygons and vertices or its map of labels, and last its id.
     """
 
     renamed: ClassVar[dict[str, str]] = {
