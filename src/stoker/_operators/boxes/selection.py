@@ -15,7 +15,7 @@ from stoker._operators.boxes.inputs import check_labels, count_boxes
 def _columns(layout: str) -> np.ndarray:
     """For each axis: the column of its start, that of its end or size, and whether that is a size."""
     columns = np.zeros((3, 3), np.int32)
-    for axis, (start, end, size) in enumerate(("xXW", "yYH", "zZD")[: len(layout) // 2]):
+    for axis, (start, end, size) in enumerate(zip("xyz"[: len(layout) // 2], "XYZ", "WHD", strict=False)):
         columns[:, axis] = layout.find(start), max(layout.find(end), layout.find(size)), size in layout
     return columns
 

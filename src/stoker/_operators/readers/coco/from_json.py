@@ -153,7 +153,7 @@ class _AnnotationFile:
             first = f"annotations[{strays[0]}] has the image_id {self.show(self.annotations['image'][strays[0]])}"
             if len(strays) == len(owners):
                 raise ValueError(f"no annotation belongs to any of its 'images': {first}")
-            message = f"{len(strays)} annotation(s) in {self.path!r} are passed over, as their images are not listed: {first}."
+            message = f"{len(strays)} annotation(s) in {self.path!r} are passed over, for want of an image: {first}."
             warnings.warn(message, stacklevel=1)
         wanted = (owners >= 0) & (self.annotations["box"][:, 2:] >= np.float32(options.size_threshold)).all(axis=1)
         if not options.include_iscrowd:
