@@ -20,10 +20,12 @@ from stoker import (
 )
 from stoker._memory import memory_stats
 from stoker.data_node import newaxis
+from stoker.loader import Loader
 from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 
 __version__ = "0.1.0"
 __all__ = [
+    "Loader",
     "OperatorConcurrency",
     "Pipeline",
     "StreamPolicy",

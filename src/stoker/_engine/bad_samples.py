@@ -49,14 +49,15 @@ class BadSamples:
 
     def salvage(self, compute: Compute, positions: np.ndarray, tickets: Tickets) -> Salvaged:
         failures: list[SampleFailure] = []
-        for _ in range(_MOST_TRIES):
-            if result := self._leave_out_bad(compute, positions, tickets, failures):
+        own = tickets
+        for attempt in range(1, _MOST_TRIES + 1):
+            if result := self._leave_out_bad(compute, positions, own, failures):
                 return result
             if self.policy == "skip":
                 return Salvaged([batch.replace() for batch in self._nothing], failures, np.empty(0, np.int64))
             if any(node.operator.gives_samples and node not in self._readers for node in tickets) or not self._readers:
                 break
-            tickets = {**tickets, **{node: _elsewhere(node, tickets[node]) for node in self._readers}}
+            own = {**tickets, **{node: _elsewhere(node, tickets[node], attempt) for node in self._readers}}
         raise SampleError(
             f"No good sample was found to replace a batch of bad ones, such as {_describe(failures[0])}. "
             'Check the data, or use larger batches or on_error="skip".',
@@ -120,13 +121,14 @@ class BadSamples:
         return math.floor(max_errors * min(max(self._seen, order.largest_shard), reachable) + 1e-9)
 
 
-def _elsewhere(reader: Node, indices: np.ndarray) -> np.ndarray:
+def _elsewhere(reader: Node, indices: np.ndarray, attempt: int) -> np.ndarray:
     """Other samples. They follow from the indices alone, so readers that were in step stay so."""
-    size = reader.operator.order().size  # type: ignore[attr-defined]
-    stride = int(size * 0.618) or 1
-    while math.gcd(stride, size) != 1:
+    order = reader.operator.order()  # type: ignore[attr-defined]
+    stride = int(order.size * 0.618) or 1
+    while math.gcd(stride, order.size) != 1:
         stride += 1
-    return (indices + stride) % size
+    places = (indices + attempt * stride) % order.size
+    return places if order.selection is None else order.selection.stand_ins(places)
 
 
 def _describe(failure: SampleFailure) -> str:

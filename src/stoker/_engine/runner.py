@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from stoker._data.batch import Batch
-from stoker._engine.executor import Executor
+from stoker._engine.executor import Executor, Iteration
 from stoker._graph.node import Node
 from stoker._operators.python.parallel import ParallelSource
 from stoker._operators.python.sources import FedSource, Intake, Source, pull_all
@@ -59,6 +59,9 @@ class Runner:
         self._request(count or (self.depth if self._epoch_is_new else 1))
 
     def take(self) -> list[Batch]:
+        return self.pop().result()
+
+    def pop(self) -> Iteration:
         """Raises StopIteration if no batch is coming."""
         executor = self.executor
         with executor.caller:
@@ -74,7 +77,7 @@ class Runner:
             self.consumed = iteration.context
             if not self._is_paced:
                 self._launch()
-            return iteration.result()
+            return iteration
 
     def reset(self) -> None:
         """Does nothing until a source has ended. Batches that are on their way are still delivered."""
@@ -88,6 +91,14 @@ class Runner:
                 self.executor.in_flight[-1].context = self.consumed and self._now()
             else:
                 self.consumed = self.consumed and self._now()
+
+    def restart(self, epoch: int) -> None:
+        """Drops the batches that are on their way, and takes the sources to the start of an epoch."""
+        with self.executor.caller:
+            self.executor.discard()
+            self.requested, self._ended, self._epoch_is_new = 0, False, True
+            for source in self.sources:
+                source.restart(epoch)
 
     def _request(self, count: int) -> None:
         with self.executor.caller:

@@ -159,7 +159,7 @@ def test_what_is_not_a_file_is_refused_without_waiting(tmp_path, root):
         ({"files": ["a"], "file_list": "b"}, "'files' and 'file_list' cannot be used together"),
         ({"files": ["a"], "labels": [1, 2]}, "2 'labels' for 1 'files'"),
         ({"file_root": ".", "labels": [1]}, "'labels' goes with 'files'"),
-        ({"files": ["a"], "labels": [2**31]}, "'labels' must fit in 32 bits"),
+        ({"files": ["a"], "labels": ["cat"]}, "'labels' must be numbers"),
         ({"files": ["a"], "shard_id": 1}, "'shard_id' is 1"),
         ({"files": ["a"], "num_shards": 2}, "cannot fill 2 shards"),
         ({"files": ["a"], "shuffle_after_epoch": True, "random_shuffle": True}, "cannot both be True"),

@@ -53,6 +53,12 @@ class ParallelSource(Source):
         super().reset()
         self._forget_orders()
 
+    def restart(self, epoch: int) -> None:
+        if self._is_iterable and self._ended_epoch != self.cursor[0]:
+            message = "a parallel iterable cannot start again before its end. Use a callable that takes a SampleInfo."
+            raise StokerError(self.node.locate(message))
+        super().restart(epoch)
+
     def set_state(self, state: Mapping[str, int]) -> None:
         super().set_state(state)
         self._forget_orders()

@@ -46,6 +46,10 @@ class Producer:
     def start(self) -> None:
         self._iterator = iter(self._source() if self._is_generator_function else self._source)
 
+    def rewind(self) -> None:
+        """An iterable starts again when it is next asked."""
+        self._iterator, self._owes_end = None, False
+
     def batch(self, epoch: int, iteration: int) -> Any:
         if self.is_indexed:
             return self._source(BatchInfo(iteration, epoch) if self._batch_info else iteration)

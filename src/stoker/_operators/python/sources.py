@@ -84,6 +84,11 @@ class Source:
     def reset(self) -> None:
         self.cursor = (self.cursor[0] + 1, 0)
 
+    def restart(self, epoch: int) -> None:
+        """As `reset`, but at any time."""
+        self.reset()
+        self.cursor = (epoch, 0)
+
     def get_state(self, cursor: tuple[int, int]) -> dict[str, int]:
         return {"epoch": cursor[0], "iteration": cursor[1]}
 
@@ -137,6 +142,10 @@ class CalledSource(Source):
         assert self.operator.producer is not None
         self._producer = self.operator.producer
         self.is_resumable = self._producer.is_indexed
+
+    def restart(self, epoch: int) -> None:
+        super().restart(epoch)
+        self._producer.rewind()
 
     def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
         count = self.operator.num_outputs

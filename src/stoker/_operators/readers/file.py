@@ -1,23 +1,23 @@
 """fn.readers.file and fn.io.file.read."""
 
-import zlib
 from pathlib import Path
 
 import numpy as np
 
-from stoker import _native, _storage
+from stoker import _storage
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.node import warn
 from stoker._graph.operator import Input, Operator
+from stoker._operators.readers import labels
 from stoker._operators.readers.contents import Contents, Landing
 from stoker._operators.readers.reader import Reader
 
 
 class File(Reader, name="readers.file"):
-    """Gives the bytes of each file, and its label as one int32.
+    """Gives the bytes of each file, and its label, which for a class number is one int32.
 
     The files come from one of three places. With `file_root` alone, each folder in it is a class, numbered in sorted
     order, and holds every matching file beneath it; if there are no such folders, its own files have label 0. Hidden
@@ -30,7 +30,9 @@ class File(Reader, name="readers.file"):
         Path, None, "A text file of paths and labels. Paths start at its folder unless `file_root` is given."
     )
     files = Arg(Path, None, "The paths to read.", many=True)
-    labels = Arg(int, None, "A label for each of `files`. By default, its place in that list.", many=True)
+    labels = Arg(
+        object, None, "For each of `files`, a number or an array of any shape and type. By default, its place."
+    )
     file_filters = Arg(
         str, None, "Glob patterns for the names to list. By default, image and audio suffixes.", many=True
     )
@@ -51,6 +53,7 @@ class File(Reader, name="readers.file"):
         if self.labels is not None:
             if self.files is None:
                 raise ValueError("'labels' goes with 'files'. Folders and file lists have labels of their own.")
+            self.labels = self.constants["labels"] = labels.as_table(self.labels)
             if (count := len(self.labels)) != len(self.files):
                 raise ValueError(f"there are {count} 'labels' for {len(self.files)} 'files'. Give one for each.")
         filters = [name for name in ("file_filters", "dir_filters", "case_sensitive_filter") if getattr(self, name)]
@@ -61,7 +64,7 @@ class File(Reader, name="readers.file"):
     def open(self) -> int:
         if self.files is not None:
             self.paths = _storage.from_paths(self.files, self.file_root or None)
-            self._labels = self._listed_labels()
+            self._labels = np.arange(len(self.files), dtype=np.int32) if self.labels is None else self.labels
         elif self.file_list:
             self.paths, self._labels = _storage.read_file_list(self.file_list, self.file_root or None)
         else:
@@ -75,24 +78,14 @@ class File(Reader, name="readers.file"):
         return len(self.paths)
 
     def fingerprint(self) -> str:
-        return f"{self.paths.fingerprint()}-{zlib.crc32(self._labels.astype('<i4').tobytes()):08x}"
-
-    def _listed_labels(self) -> np.ndarray:
-        try:
-            return (
-                np.arange(len(self.files), dtype=np.int32) if self.labels is None else np.array(self.labels, np.int32)
-            )
-        except OverflowError:
-            raise ValueError("'labels' must fit in 32 bits.") from None
+        return f"{self.paths.fingerprint()}-{labels.digest(self._labels)}"
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
         paths = self.paths
         contents = self._contents.read(call, indices, lambda sample: paths.name(int(indices[sample])))
-        labels = call.allocate(np.ones((len(indices), 1), np.int64), DALIDataType.INT32)
-        labels.sources = contents.sources
-        if len(indices):
-            _native.write_at(int(labels.addresses[0]), self._labels[indices])
-        return [contents, labels]
+        found = labels.fetch(call, self._labels, indices)
+        found.sources = contents.sources
+        return [contents, found]
 
 
 class Read(Operator, name="io.file.read"):

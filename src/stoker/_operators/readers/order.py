@@ -1,12 +1,13 @@
 """Shuffling, sharding and padding, over indices. Every reader shares them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from stoker import _native
 from stoker._graph.graph import derive_key
+from stoker._operators.readers.sampling import Selection
 
 _DEALING_KEY = derive_key("shards")
 
@@ -27,6 +28,7 @@ class SampleOrder:
     pad_last_batch: bool = False
     shuffle: Literal["never", "within shards", "across shards"] = "never"
     key: int = 0
+    selection: Selection | None = None  # then `size` is its length
 
     def shard(self, epoch: int) -> range:
         """Unless it sticks to its shard, a reader moves on to the next one with each epoch."""
@@ -43,8 +45,11 @@ class SampleOrder:
 
     def indices(self, epoch: int, begin: int, end: int) -> np.ndarray:
         """The samples at places [begin, end) of an epoch. Places past the shard repeat its last sample."""
+        return self.at(epoch, np.arange(begin, end))
+
+    def at(self, epoch: int, places: np.ndarray) -> np.ndarray:
         shard = self.shard(epoch)
-        indices = np.minimum(np.arange(begin, end), len(shard) - 1)
+        indices = np.minimum(places, len(shard) - 1)
         if self.shuffle == "within shards":
             _native.permute(indices, len(shard), self.key ^ shard.start, epoch)
         indices += shard.start
@@ -53,7 +58,15 @@ class SampleOrder:
             _native.permute(indices, self.size, _DEALING_KEY, 0)
         elif self.shuffle == "across shards":
             _native.permute(indices, self.size, self.key, epoch)
-        return indices
+        return indices if self.selection is None else self.selection.samples(self._sampling_key, epoch, indices)
+
+    @property
+    def _sampling_key(self) -> int:
+        return self.key if self.num_shards == 1 else _DEALING_KEY
+
+    def digest(self, key: int, epoch: int) -> str | None:
+        """Of an epoch's samples under another key, if they come from the user's code."""
+        return None if self.selection is None else self.selection.digest(replace(self, key=key)._sampling_key, epoch)
 
     def take(self, cursor: Cursor, batch_size: int) -> tuple[np.ndarray, Cursor]:
         """A whole batch, which without padding may run on into the next epochs; and the cursor after it."""

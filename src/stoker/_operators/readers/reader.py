@@ -2,7 +2,7 @@
 
 import dataclasses
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sized
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from stoker._graph.call import Call
 from stoker._graph.graph import derive_key
 from stoker._graph.node import warn
 from stoker._graph.operator import RandomOperator
+from stoker._operators.readers import sampling
 from stoker._operators.readers.order import Cursor, SampleOrder
 from stoker._storage.paths import PathTable
 
@@ -42,6 +43,11 @@ class Reader(RandomOperator):
     stick_to_shard = Arg(bool, False, "Reads the same part in every epoch, instead of moving on to the next.")
     pad_last_batch = Arg(bool, False, "Repeats each shard's last sample until all shards have the same whole batches.")
     lazy_init = Arg(bool, False, "Lists the data set when it is first needed, not when the pipeline is built.")
+    indices = Arg(object, None, "Reads only these samples, in this order unless it is shuffled. They may repeat.")
+    weights = Arg(
+        object, None, "One for each sample, or for each of `indices`. An epoch is then as many draws, with replacement."
+    )
+    sampler = Arg(object, None, "A torch sampler, or any sized iterable of indices, which is iterated for each epoch.")
 
     initial_fill = hint(int, 1024, "a shuffle is always a full permutation")
     prefetch_queue_depth = hint(int, 1, "the pipeline's own depth covers reading")
@@ -63,6 +69,7 @@ class Reader(RandomOperator):
         return paths.fingerprint() if isinstance(paths, PathTable) else ""
 
     def check(self) -> None:
+        self._check_sampling()
         if self.shard_id >= self.num_shards:
             raise ValueError(f"'shard_id' is {self.shard_id}, but {self.num_shards} shard(s) are numbered from 0.")
         for other in self.clash_with_shuffle_after_epoch:
@@ -70,6 +77,21 @@ class Reader(RandomOperator):
                 raise ValueError(f"'shuffle_after_epoch' and '{other}' cannot both be True. Keep one of them.")
         if self.shuffle_after_epoch_seed and not self.shuffle_after_epoch:
             warn(self.operator_name, "'shuffle_after_epoch_seed' has no effect without shuffle_after_epoch=True.")
+
+    def _check_sampling(self) -> None:
+        self.exclusive("sampler", ("indices", "weights"))
+        if self.indices is not None:
+            self.indices = self.constants["indices"] = sampling.as_indices(self.indices, "'indices'")
+        if self.weights is not None:
+            self.weights = self.constants["weights"] = sampling.as_weights(self.weights)
+        if self.sampler is None:
+            return
+        if not (isinstance(self.sampler, Sized) and isinstance(self.sampler, Iterable) and len(self.sampler)):
+            raise TypeError("'sampler' must give indices each time that it is iterated, and say how many with len().")
+        if self.random_shuffle or self.shuffle_after_epoch:
+            raise ValueError("'sampler' decides the order. Leave out 'random_shuffle' and 'shuffle_after_epoch'.")
+        if hasattr(self.sampler, "num_replicas") and self.num_shards > 1:
+            raise ValueError("a distributed 'sampler' gives one rank's samples already. Leave out 'num_shards'.")
 
     def prepare(self, key: int) -> None:
         self.cursor = Cursor()
@@ -82,7 +104,8 @@ class Reader(RandomOperator):
     def order(self) -> SampleOrder:
         with self._opening:
             if self._order is None:
-                size = self.open()
+                selection = sampling.select(size := self.open(), self.indices, self.weights, self.sampler)
+                size = size if selection is None else len(selection)
                 if size < self.num_shards:
                     raise ValueError(f"{size} sample(s) cannot fill {self.num_shards} shards. Use fewer shards.")
                 self._order = SampleOrder(
@@ -97,6 +120,7 @@ class Reader(RandomOperator):
                     if self.random_shuffle
                     else "never",
                     self._key,
+                    selection,
                 )
             return self._order
 
@@ -114,7 +138,9 @@ class Reader(RandomOperator):
     def get_state(self, cursor: Cursor | None = None) -> dict[str, Any]:
         """What `set_state` needs, fit for JSON. To describe an earlier moment, pass the `cursor` kept from then."""
         epoch, offset = self.cursor if cursor is None else cursor
-        return {**self._identity, "key": self._key, "epoch": epoch, "offset": offset}
+        settings = {name: getattr(self, name) for name in _ORDER_SETTINGS}
+        state = {**self.data_set, **settings, "key": self._key, "epoch": epoch, "offset": offset}
+        return state if self.sampler is None else {**state, "sampled": self.order().digest(self._key, epoch)}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Goes on from `state`, shuffling as the reader that gave it did. Call `prepare` first."""
@@ -124,10 +150,10 @@ class Reader(RandomOperator):
 
     def check_state(self, state: Mapping[str, Any]) -> None:
         """Raises if `set_state` would, and changes nothing."""
-        own = self.get_state()
+        own = {**self.data_set, **{name: getattr(self, name) for name in _ORDER_SETTINGS}}
         if (
             not isinstance(state, Mapping)
-            or state.keys() != own.keys()
+            or state.keys() - {"sampled"} != {*own, "key", "epoch", "offset"}
             or not all(type(state[name]) is int and 0 <= state[name] < 2**63 for name in ("key", "epoch", "offset"))
         ):
             raise ValueError("the saved state is not a reader's. Pass the one that this reader gave.")
@@ -149,12 +175,18 @@ class Reader(RandomOperator):
                     f"the checkpoint was made with {name}={state[name]}, but this reader has {name}={own[name]}. "
                     "Give the reader the same arguments, and each shard its own checkpoint."
                 )
+        if state["offset"] and state.get("sampled") != self.order().digest(state["key"], state["epoch"]):
+            raise ValueError(
+                f"'sampler' does not give the indices that it gave for epoch {state['epoch']}, so that epoch cannot be "
+                "resumed. Seed it as before, or give it a set_epoch method that fixes its order."
+            )
 
     @cached_property
-    def _identity(self) -> dict[str, Any]:
-        size = self.order().size
-        settings = {name: getattr(self, name) for name in _ORDER_SETTINGS}
-        return {"reader": self.operator_name, "size": size, "fingerprint": self.fingerprint(), **settings}
+    def data_set(self) -> dict[str, Any]:
+        """Tells what is read, wherever it is kept."""
+        order = self.order()
+        fingerprint = self.fingerprint() + ("" if order.selection is None else f"-{order.selection.fingerprint()}")
+        return {"reader": self.operator_name, "size": order.size, "fingerprint": fingerprint}
 
     def advance(self, batch_size: int) -> np.ndarray:
         indices, self.cursor = self.order().take(self.cursor, batch_size)

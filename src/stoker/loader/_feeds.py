@@ -1,0 +1,165 @@
+"""Where a Loader's epochs come from: the pipeline's readers, or its external sources."""
+
+import dataclasses
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._engine.executor import Executor, Iteration
+from stoker._engine.runner import Runner
+from stoker._graph.graph import derive_key
+from stoker._graph.node import Node
+from stoker._operators.readers.order import Cursor
+from stoker._operators.readers.reader import Reader
+from stoker.loader._dealing import Dealer, samples_at
+
+
+class Step(NamedTuple):
+    iteration: Iteration
+    is_padding: np.ndarray
+
+
+def find_shard(reader: Reader) -> tuple[int, int]:
+    """This process's rank, and the number of ranks."""
+    if "num_shards" in reader.given:
+        return reader.shard_id, reader.num_shards
+    if hasattr(reader.sampler, "num_replicas"):  # it gives only this rank's samples
+        return 0, 1
+    distributed: Any = sys.modules.get("torch.distributed")
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    if "TORCHELASTIC_RUN_ID" in os.environ:  # under torchrun, before the process group is made
+        return int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    return 0, 1
+
+
+class ReaderFeed:
+    """Gives every reader its samples, so the readers' own cursors and shards play no part."""
+
+    def __init__(
+        self, executor: Executor, readers: dict[Node, Reader], leader: Reader, seed: int | None, drop_last: bool
+    ) -> None:
+        self._executor, self._readers, self._leader = executor, readers, leader
+        rank, world_size = find_shard(leader)
+        self.dealer = Dealer(leader.order().size, executor.batch_size, rank, world_size, drop_last)
+        if not self.dealer.steps_from(0):
+            raise ValueError(
+                f"{self.dealer.size} sample(s) do not fill one batch of {executor.batch_size} on {world_size} rank(s), "
+                "so with drop_last there would be none. Lower batch_size, or leave drop_last out."
+            )
+        # Programs seed each rank differently, and the ranks must agree on the order.
+        is_own = seed is None and (world_size == 1 or leader.shuffle_after_epoch)
+        self._use_key(leader.order().key if is_own else derive_key("loader", seed or 0))
+        self.cursor = Cursor()
+
+    def _use_key(self, key: int) -> None:
+        self._key, self._orders = key, {}
+        for node, reader in self._readers.items():
+            order = reader.order()
+            follows_leader = order.size == self.dealer.size
+            shuffles = (self._leader.order() if follows_leader else order).shuffle != "never"
+            shuffle: Any = "across shards" if shuffles else "never"
+            self._orders[node] = dataclasses.replace(order, shard_id=0, num_shards=1, shuffle=shuffle, key=key)
+
+    def __len__(self) -> int:
+        return self.dealer.steps_from(0)
+
+    @property
+    def has_ended(self) -> bool:
+        return not self.dealer.steps_from(self.cursor.offset)
+
+    def start(self, epoch: int) -> None:
+        self.cursor = Cursor(epoch)
+
+    def take(self) -> Step:
+        if self.has_ended:
+            raise StopIteration
+        executor = self._executor
+        with executor.caller:
+            if executor.in_flight and getattr(executor.in_flight[0].context, "start", None) != self.cursor:
+                executor.discard()
+            self._fill()
+            iteration = executor.pop()
+            self.cursor = iteration.context.end
+            self._fill()
+        return Step(iteration, iteration.context.is_padding)
+
+    def _fill(self) -> None:
+        executor = self._executor
+        while len(executor.in_flight) < executor.lanes and executor.has_room():
+            deal = self.dealer.deal(executor.in_flight[-1].context.end if executor.in_flight else self.cursor)
+            tickets = {}
+            for node, order in self._orders.items():
+                try:
+                    tickets[node] = samples_at(order, deal.places)
+                except Exception as error:
+                    raise node.site.blame(error)  # noqa: B904 - blame sets the cause
+            # Padding repeats a place, and every sample of a batch needs a position of its own.
+            executor.schedule(tickets, np.where(deal.is_padding, deal.places + 2**62, deal.places), context=deal)
+
+    def get_state(self) -> dict[str, Any]:
+        epoch, offset = self.cursor
+        return {"epoch": epoch, "offset": offset, "key": self._key, "data": self._identity(self._key, self.cursor)}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        cursor = Cursor(state["epoch"], state["offset"])
+        own = self._identity(state["key"], cursor)
+        if len(own) != len(state["data"]):
+            raise ValueError(f"the state is of a pipeline with {len(state['data'])} reader(s), not {len(own)}.")
+        for saved, found in zip(state["data"], own, strict=True):
+            if differences := [name for name in found if saved.get(name) != found[name]]:
+                name = differences[0]
+                raise ValueError(
+                    f"the state belongs to another data set or order: its {name} was {saved.get(name)!r}, and here it "
+                    f"is {found[name]!r}. Read the same data in the same way, or start without the state."
+                )
+        with self._executor.caller:
+            self._executor.discard()
+        self.cursor = cursor
+        self._use_key(state["key"])
+
+    def _identity(self, key: int, cursor: Cursor) -> list[dict[str, Any]]:
+        return [
+            {
+                **reader.data_set,
+                "shuffling": self._orders[node].shuffle != "never",
+                # Each rank has its own part of a distributed sampler, and all load the state that one of them saved.
+                "sampler's order": None
+                if hasattr(reader.sampler, "num_replicas") or not 0 < cursor.offset < self.dealer.size
+                else self._orders[node].digest(key, cursor.epoch),
+                "sampler's number of replicas": getattr(reader.sampler, "num_replicas", None),
+            }
+            for node, reader in self._readers.items()
+        ]
+
+
+class SourceFeed:
+    """An epoch ends when an external source does."""
+
+    def __init__(self, runner: Runner, drop_last: bool) -> None:
+        self._runner, self._drop_last = runner, drop_last
+        self.cursor, self.has_ended = Cursor(), False
+
+    def start(self, epoch: int) -> None:
+        if self.cursor.offset or self.has_ended or epoch != self.cursor.epoch:
+            self._runner.restart(epoch)
+        self.cursor, self.has_ended = Cursor(epoch), False
+
+    def take(self) -> Step:
+        runner = self._runner
+        while not self.has_ended:
+            with runner.executor.caller:
+                runner.top_up()
+                try:
+                    iteration = runner.pop()
+                except StopIteration:
+                    self.has_ended = True
+                    break
+            count = len(iteration.positions)
+            self.cursor = Cursor(self.cursor.epoch, self.cursor.offset + max(count, 1))
+            if iteration.error or count == runner.executor.batch_size or not self._drop_last:
+                return Step(iteration, np.zeros(count, bool))
+        raise StopIteration
