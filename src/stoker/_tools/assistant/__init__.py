@@ -1,0 +1,1 @@
+"""What `stoker check`, `stoker migrate` and `stoker skill` are made of."""
