@@ -4,7 +4,7 @@ import dataclasses
 import threading
 from collections.abc import Iterable, Mapping, Sized
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,7 +29,7 @@ _ORDER_SETTINGS = (
 
 
 class Reader(RandomOperator):
-    devices = ("cpu",)
+    devices: ClassVar[tuple[str, ...]] = ("cpu",)
     is_stateful = gives_samples = True
     clash_with_shuffle_after_epoch: tuple[str, ...] = ("random_shuffle", "stick_to_shard")
 
