@@ -105,16 +105,18 @@ struct SwapJob {
 
 template <class T, class Reverse>
 void swap_elements(const SwapJob& job, Reverse reverse) {
-  const T sign = T(T(job.flips_sign) << (8 * sizeof(T) - 1));
-  const u8* source = at<const u8>(job.source);
-  u8* target = at<u8>(job.target);
-  const i64 count = job.size / sizeof(T);
-  vectorized([=] {
-    for (i64 i = 0; i < count; i++) {
-      T value;
-      memcpy(&value, source + i * sizeof(T), sizeof(T));
-      value = reverse(value) ^ sign;
-      memcpy(target + i * sizeof(T), &value, sizeof(T));
+  vectorized([&] {
+    // Locals, which the output cannot alias; and a block at a time, since the source may be the target.
+    const T sign = T(T(job.flips_sign) << (8 * sizeof(T) - 1));
+    const u8* source = at<const u8>(job.source);
+    u8* target = at<u8>(job.target);
+    const i64 size = job.size;
+    T values[256 / sizeof(T)] = {};
+    for (i64 done = 0; done < size; done += sizeof values) {
+      const i64 part = lesser<i64>(size - done, sizeof values);
+      part == sizeof values ? memcpy(values, source + done, sizeof values) : memcpy(values, source + done, part);
+      for (T& value : values) value = reverse(value) ^ sign;
+      part == sizeof values ? memcpy(target + done, values, sizeof values) : memcpy(target + done, values, part);
     }
   });
 }

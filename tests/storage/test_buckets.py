@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from support import records
 from support.buckets import gcs_bucket, moto_bucket
 from support.pipelines import run
 
 import stoker.dynamic as ndd
-from stoker import _storage
+from stoker import _storage, tfrecord
 from stoker.errors import SampleError
 
 ODD_NAMES = ["a b+c.jpg", "100%25.jpg", "what?#.jpg", "grüß 猫.jpg", "[x]{y}~*&=.jpg", "deep//er.jpg"]
@@ -82,6 +83,22 @@ def test_images_are_decoded_as_from_a_disk(bucket, tmp_path, device):
 
     np.testing.assert_array_equal(decoded(root), expected := decoded(tmp_path))
     np.testing.assert_array_equal(np.asarray(ndd.imread(f"{root}/1.jpg", device=device).cpu()), expected[1])
+
+
+@pytest.mark.parametrize("reader", ["webdataset", "tfrecord", "mxnet"])
+def test_records_are_read_as_from_a_disk(bucket, tmp_path, monkeypatch, reader):
+    monkeypatch.setenv("STOKER_CACHE_DIR", str(tmp_path / "cache"))
+    images = [np.random.default_rng(i).bytes(9000 * i + 1) for i in range(8)]
+    if reader == "webdataset":
+        shard = records.tar_bytes({f"{i}.jpg": image for i, image in enumerate(images)})
+    elif reader == "tfrecord":
+        shard = records.tfrecord_bytes(records.example({"image": image}) for image in images)
+    else:
+        shard = b"".join(records.recordio_record(image, [1.0]) for image in images)
+    bucket.put(reader, shard)
+    path, features = f"{bucket.url}/{reader}", {"image": tfrecord.FixedLenFeature((), tfrecord.string, "")}
+    arguments = {"webdataset": {"paths": path, "ext": "jpg"}, "tfrecord": {"path": path, "features": features}}
+    assert [sample[0] for sample in records.read_all(reader, **arguments.get(reader, {"path": path}))] == images
 
 
 def test_an_open_object_behaves_as_a_file(bucket):

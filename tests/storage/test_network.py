@@ -26,7 +26,7 @@ both_schemes = pytest.mark.parametrize("scheme", ["s3", "gs"])
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(s3, "_PATIENCE", 2.0)
+    monkeypatch.setattr(s3, "_PATIENCE", retries.Patience(2, 2))
     monkeypatch.setattr(s3, "_PATIENCE_WITH_SILENCE", 0.5)
     monkeypatch.setattr(retries, "_FIRST_PAUSE", 0.005)
 
@@ -142,6 +142,24 @@ def test_a_dead_endpoint_is_an_error_of_the_run_and_not_of_its_samples(scheme):
                 assert not isinstance(caught.value, SampleError)
 
 
+def test_on_error_skips_a_missing_object_but_not_a_forbidden_bucket():
+    with faulty_bucket("s3") as bucket:
+        bucket.put("good", b"1")
+
+        def graph(api):
+            return api.fn.readers.file(file_root=bucket.url, files=["gone", "good"])
+
+        assert np.ravel(run(graph, batch_size=2, on_error="skip")[1].samples).tolist() == [1]
+        bucket.server.fault = lambda request: 403
+        with pytest.raises(RuntimeError, match="rest of its batch: access is denied"):
+            run(graph, batch_size=2, on_error="skip")
+
+
+def test_requests_go_through_a_proxy():
+    with faulty_bucket("s3") as bucket, environment(AWS_ENDPOINT_URL=NOWHERE, http_proxy=bucket.server.url):
+        assert read_one(bucket) == b"content"
+
+
 def test_one_object_that_always_fails_costs_only_itself():
     with faulty_bucket("gs", DALI_GCS_REQUEST_TIMEOUT_SEC=1) as bucket:
         bucket.put("good", b"1")
@@ -155,7 +173,7 @@ def test_one_object_that_always_fails_costs_only_itself():
 def test_credentials_are_sent_but_never_shown(fault, capfd):
     with faulty_bucket("s3", AWS_SESSION_TOKEN=TOKEN, AWS_DEFAULT_REGION="eu-west-3") as bucket:
         bucket.server.fault = lambda request: fault
-        locate(bucket.url)[0]._patience = 0.1
+        locate(bucket.url)[0]._patience = retries.Patience(0.1, 2)
         with pytest.raises(RuntimeError, match=r"a\.jpg") as caught:
             read_one(bucket)
         for request in bucket.server.requests:

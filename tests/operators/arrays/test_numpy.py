@@ -194,6 +194,13 @@ def test_a_bad_file_is_named_alone(tmp_path, file, cause):
     assert len(caught.value.failures) == 1
 
 
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+def test_a_bad_file_can_be_skipped(tmp_path, device):
+    root = save(tmp_path, [make((2000,)), encode(make((2000,)))[:-4], make((3000,))])
+    found = run(reader(root, roi_start=5), device=device, batch_size=3, on_error="skip")[0].samples
+    assert_equal(found, [make((2000,))[5:], make((3000,))[5:]])
+
+
 def test_the_ways_to_name_files(tmp_path):
     names = ["a.npy", "z.npy", "a/e.npy", "s/b c.npy", "s-1/d.npy"]
     for i, name in enumerate(names):

@@ -4,6 +4,7 @@ import gzip
 import io
 import math
 import zlib
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +41,14 @@ class _Image(NamedTuple):
     swap_width: int
     flips_sign: bool
     owner: Any
+
+
+class _Unit(NamedTuple):
+    size: int  # of its data, in bytes
+    is_image: bool
+    shape: tuple[int, ...]
+    dtype: np.dtype | None  # None unless it is stored plainly
+    flips_sign: bool
 
 
 class _Unreadable(Exception):
@@ -109,20 +118,41 @@ def _stack(call: Call, images: tuple[_Image, ...], dtype: DALIDataType | None, f
     return batch
 
 
-def _read_header(file: memoryview, start: int, number: int) -> tuple[dict[bytes, bytes], int]:
-    """The values of the keywords that describe the data, and where the data starts."""
+def _read_header(file: memoryview, start: int, number: int) -> tuple[tuple[bytes, ...], int]:
+    """The cards that describe the data, and where the data starts."""
     if start >= len(file):
         raise _Unreadable(f"it has only {number - 1} HDU(s). The primary one is read with hdu_indices=[1]")
-    values = {}
+    cards = []
     for block_start in range(start, len(file), _BLOCK):
         block = file[block_start : block_start + _BLOCK].tobytes()
         for card in range(0, len(block), _CARD):
             keyword = block[card : card + 8]
             if keyword in _KEYWORDS or keyword[:5] == b"NAXIS":
-                values[keyword.rstrip()] = block[card + 9 : card + _CARD].partition(b"/")[0].strip(b" '")
+                cards.append(block[card : card + _CARD])
             elif keyword == b"END     ":
-                return values, block_start + _BLOCK
+                return tuple(cards), block_start + _BLOCK
     raise _Unreadable(f"it ends within the header of HDU {number}, which starts at offset {start}")
+
+
+@lru_cache(maxsize=4096)
+def _describe(cards: tuple[bytes, ...]) -> _Unit | None:
+    """None if the cards make no sense."""
+    header = {card[:8].rstrip(): card[9:].partition(b"/")[0].strip(b" '") for card in cards}
+    try:
+        bits, more, groups = int(header[b"BITPIX"]), int(header.get(b"PCOUNT", 0)), int(header.get(b"GCOUNT", 1))
+        shape = tuple(int(header[b"NAXIS%d" % axis]) for axis in range(int(header[b"NAXIS"]), 0, -1))
+        zero, scale = (float(header.get(key, unset).replace(b"D", b"E")) for key, unset in _SCALING)
+    except (KeyError, ValueError):
+        return None
+    has_groups = header.get(b"GROUPS") == b"T"
+    is_array = bool(shape) and not has_groups and header.get(b"XTENSION", b"IMAGE") == b"IMAGE"
+    if (bits, 0) not in _TYPES or not all(0 <= count < 2**40 for count in (*shape, more, groups)):
+        return None
+    if is_array and (more, groups) != (0, 1):
+        return None
+    size = groups * (more + math.prod(shape[: len(shape) - has_groups])) * abs(bits) // 8 if shape else 0
+    dtype = _TYPES.get((bits, zero)) if is_array and scale == 1 else None
+    return _Unit(size, is_array or header.get(b"ZIMAGE") == b"T", shape, dtype, zero != 0)
 
 
 def _plain_images(file: np.ndarray, wanted: tuple[int, ...]) -> list[_Image] | None:
@@ -133,28 +163,17 @@ def _plain_images(file: np.ndarray, wanted: tuple[int, ...]) -> list[_Image] | N
     if view[:6] != b"SIMPLE":
         raise _Unreadable("it is not a FITS file")
     for number in range(1, max(wanted) + 1):
-        header, start = _read_header(view, start, number)
-        try:
-            bits = int(header[b"BITPIX"])
-            shape = tuple(int(header[b"NAXIS%d" % axis]) for axis in range(int(header[b"NAXIS"]), 0, -1))
-            has_groups, more = header.get(b"GROUPS") == b"T", int(header.get(b"PCOUNT", 0))
-            size = int(header.get(b"GCOUNT", 1)) * (more + math.prod(shape[: len(shape) - has_groups])) * abs(bits) // 8
-            zero, scale = (float(header.get(key, unset).replace(b"D", b"E")) for key, unset in _SCALING)
-            if (bits, 0) not in _TYPES or not all(0 <= extent < 2**40 for extent in shape) or min(more, size) < 0:
-                raise ValueError
-        except (KeyError, ValueError):
-            raise _Unreadable(f"the header of HDU {number} is damaged") from None
-        size *= bool(shape)
-        if size > max(len(view) - start, 0):
-            raise _Unreadable(f"it is cut short: HDU {number} needs {size} bytes from offset {start}")
-        if number in wanted and header.get(b"ZIMAGE") != b"T":
-            if has_groups or header.get(b"XTENSION", b"IMAGE") != b"IMAGE" or not shape:
-                raise _Unreadable(f"HDU {number} holds no image. Choose another with 'hdu_indices'")
-            if size != math.prod(shape) * abs(bits) // 8:
-                raise _Unreadable(f"the header of HDU {number} is damaged")
-            if scale == 1 and (dtype := _TYPES.get((bits, zero))) is not None:
-                images[number] = _Image(_native.address_of(file) + start, shape, dtype, dtype.itemsize, zero != 0, file)
-        start += -(-size // _BLOCK) * _BLOCK
+        cards, start = _read_header(view, start, number)
+        if (unit := _describe(cards)) is None:
+            raise _Unreadable(f"the header of HDU {number} is damaged")
+        if unit.size > max(len(view) - start, 0):
+            raise _Unreadable(f"it is cut short: HDU {number} needs {unit.size} bytes from offset {start}")
+        if number in wanted and not unit.is_image:
+            raise _Unreadable(f"HDU {number} holds no image. Choose another with 'hdu_indices'")
+        if number in wanted and unit.dtype is not None:
+            address = _native.address_of(file) + start
+            images[number] = _Image(address, unit.shape, unit.dtype, unit.dtype.itemsize, unit.flips_sign, file)
+        start += -(-unit.size // _BLOCK) * _BLOCK
     return [images[number] for number in wanted] if images.keys() >= set(wanted) else None
 
 

@@ -64,15 +64,16 @@ class Download:
         for error in errors.values():
             if not isinstance(error, OSError):
                 raise error
-        if errors and len(errors) == len(self._jobs) and all(isinstance(e, Unavailable) for e in errors.values()):
-            raise ConnectionError(f"cannot read {self._paths[0]!r} or the rest of its batch: {_cause(errors[0])}.")
+        for kind in (Unavailable, PermissionError):
+            if errors and sum(isinstance(error, kind) for error in errors.values()) == len(self._jobs):
+                raise RuntimeError(f"cannot read {self._paths[0]!r} or the rest of its batch: {_cause(errors[0])}.")
         for i, data in self._late.items():
             self._jobs["data"][i], self._jobs["size"][i] = (
                 (0, 0) if i in errors else (_native.address_of(data), len(data))
             )
         return self._samples(errors)
 
-    def _groups(self) -> list[tuple[Any, str, tuple[int, ...], tuple[str, ...]]]:
+    def _groups(self) -> list[tuple[Any, ...]]:
         """The service, the bucket, and the numbers and keys of some requests to it."""
         buckets = defaultdict(list)
         for i, (path, size) in enumerate(zip(self._paths, self._jobs["size"].tolist(), strict=True)):

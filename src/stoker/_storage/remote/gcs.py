@@ -14,7 +14,7 @@ import numpy as np
 
 from stoker import _settings
 from stoker._extras import require_module
-from stoker._storage.remote.retries import Damaged, Stalled, Transient, first_stall
+from stoker._storage.remote.retries import Damaged, Patience, Stalled, Transient
 from stoker._storage.remote.service import (
     Page,
     Piece,
@@ -29,7 +29,7 @@ from stoker._storage.remote.service import (
 
 _ENDPOINT = "https://storage.googleapis.com"
 _SCOPE = "https://www.googleapis.com/auth/devstorage.read_only"
-_LONGEST_PATIENCE = 15 * 60
+_LONGEST_PATIENCE = Patience(15 * 60, 120)
 _CRC32C = re.compile(r"crc32c=([\w+/=]+)")
 
 
@@ -42,13 +42,13 @@ class CloudStorage(Service):
     )
 
     def __init__(self) -> None:
-        endpoint, patience = _settings.GCS_ENDPOINT.get(), _settings.GCS_REQUEST_TIMEOUT.get()
+        endpoint, seconds = _settings.GCS_ENDPOINT.get(), _settings.GCS_REQUEST_TIMEOUT.get()
         self._crc32c = None
         if _settings.GCS_VERIFY_CHECKSUMS.get():
             self._crc32c = require_module("google_crc32c", self.extra, self.purpose).value
         self._credentials = None if _settings.GCS_ANONYMOUS.get() else self._default_credentials()
         self._renewing = threading.Lock()
-        super().__init__(endpoint or _ENDPOINT, patience or _LONGEST_PATIENCE)
+        super().__init__(endpoint or _ENDPOINT, Patience(seconds, seconds) if seconds else _LONGEST_PATIENCE)
 
     def reconnect(self) -> None:
         self._renewing = threading.Lock()
@@ -127,7 +127,7 @@ class CloudStorage(Service):
         from google.auth import exceptions
 
         request = require_module("google.auth.transport.requests", self.extra, self.purpose).Request()
-        stall, started = first_stall(self._patience), time.monotonic()
+        stall, started = self._patience.first_stall, time.monotonic()
         try:
             credentials.refresh(partial(request, timeout=stall))
         except exceptions.GoogleAuthError as error:

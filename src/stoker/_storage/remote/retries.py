@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
@@ -28,25 +28,34 @@ class Unavailable(ConnectionError):
     """The attempts ran out."""
 
 
-def first_stall(patience: float) -> float:
-    """A new connection usually cures a stall, so the first attempts are given up early."""
-    return patience / 8
+class Patience(NamedTuple):
+    """In seconds."""
+
+    total: float  # that pauses and stalls may cost
+    longest_stall: float
+
+    @property
+    def first_stall(self) -> float:
+        """A new connection usually cures a stall, so the first attempts are given up early."""
+        return self.longest_stall / 8
 
 
-def persist(attempt: Callable[[float], T], patience: float, worth_it: Callable[[float], bool], place: str) -> T:
+def persist(attempt: Callable[[float], T], patience: Patience, worth_it: Callable[[float], bool], place: str) -> T:
     """Calls `attempt(seconds that it may stall)` until it works.
 
     Gives up once pauses and stalls have cost `patience`, which is within twice that time, or when `worth_it(that
     cost)` is false.
     """
-    lost, stall, attempts, damaged = 0.0, first_stall(patience), 0, 0
+    lost, stall, attempts, damaged = 0.0, patience.first_stall, 0, 0
     while True:
         attempts += 1
-        pause = min(_FIRST_PAUSE * 2 ** min(attempts - 1, 20), _LONGEST_PAUSE, patience / 8) * _jitter.uniform(0.5, 1)
+        pause = min(_FIRST_PAUSE * 2 ** min(attempts - 1, 20), _LONGEST_PAUSE, patience.total / 8) * _jitter.uniform(
+            0.5, 1
+        )
         try:
             return attempt(stall)
         except Stalled as error:
-            cause, lost, stall, pause = str(error), lost + stall, min(2 * stall, patience), 0.0
+            cause, lost, stall, pause = str(error), lost + stall, min(2 * stall, patience.longest_stall), 0.0
         except Damaged as error:
             cause, damaged = str(error), damaged + 1
         except Transient as error:
@@ -54,7 +63,7 @@ def persist(attempt: Callable[[float], T], patience: float, worth_it: Callable[[
         # Raised out here, so that no exception of the HTTP library, which may quote a header, is chained to it.
         if damaged == _MOST_DAMAGED:
             raise OSError(f"{cause}, in {damaged} downloads")
-        if lost >= patience or not worth_it(lost):
+        if lost >= patience.total or not worth_it(lost):
             raise Unavailable(f"{attempts} attempt(s) at {place} failed; the last, because {cause}")
         time.sleep(pause)
         lost += pause

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 from stoker import _settings
 from stoker._extras import require_module
-from stoker._storage.remote.retries import Damaged, Transient
+from stoker._storage.remote.retries import Damaged, Patience, Transient
 from stoker._storage.remote.service import (
     Page,
     Piece,
@@ -25,7 +25,7 @@ from stoker._storage.remote.service import (
 )
 from stoker._storage.remote.signing import Signer
 
-_PATIENCE = 40.0
+_PATIENCE = Patience(40, 40)
 _PATIENCE_WITH_SILENCE = 6.0  # an endpoint that has never answered is more likely wrong than busy
 _HOST_LABEL = re.compile(r"[a-z0-9][a-z0-9-]{1,61}[a-z0-9]")
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from stoker._extras import require_module
 from stoker._storage.remote.errands import most_in_flight
-from stoker._storage.remote.retries import Damaged, Stalled, Transient, Unavailable, first_stall, persist
+from stoker._storage.remote.retries import Damaged, Patience, Stalled, Transient, Unavailable, persist
 from stoker._storage.remote.shortcut import Shortcut
 
 T = TypeVar("T")
@@ -47,7 +47,9 @@ class Service(ABC):
     access_remedy: str
     certificate_remedy: str
 
-    def __init__(self, endpoint: str, patience: float, verifies: bool = True, authorities: str | None = None) -> None:
+    def __init__(
+        self, endpoint: str, patience: Patience, verifies: bool = True, authorities: str | None = None
+    ) -> None:
         parts = urlsplit(endpoint)
         self.endpoint = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
         self.has_answered = False
@@ -190,7 +192,7 @@ class Service(ABC):
         else:
             self._pool = urllib3.PoolManager(**options)
         self._shortcut = Shortcut(
-            parts.scheme == "https", self._verifies, self._authorities, first_stall(self._patience)
+            parts.scheme == "https", self._verifies, self._authorities, self._patience.first_stall
         )
 
 
