@@ -22,19 +22,21 @@ bool draw_shape(const CropBoxesJob& job, RandomStream& stream, float* shape) {
   double sides[3] = {0, 0, 0};
   auto longest = [&] { return greater(greater(sides[0], sides[1]), sides[2]); };
   for (i32 axis = 0; axis < ndim; axis++)
-    sides[axis] = stream.between(job.scaling[0], job.scaling[1]) * job.extents[axis];
+    sides[axis] = (job.scaling[0] + stream.coarse_unit() * (job.scaling[1] - job.scaling[0])) * job.extents[axis];
   const double drawn = longest();
+  bool is_imposed = false;
   for (i32 pair = 0; pair < pairs; pair++) {
     auto [first, second] = kAxisPairs[pair];
-    if (job.aspect[pair][0] == job.aspect[pair][1]) sides[second] = sides[first] / job.aspect[pair][0];
+    if (job.aspect[pair][0] != job.aspect[pair][1]) continue;
+    sides[second] = sides[first] / job.aspect[pair][0], is_imposed = true;
   }
   for (i32 pair = 0; pair < pairs; pair++) {
     double ratio = sides[kAxisPairs[pair][0]] / sides[kAxisPairs[pair][1]];
     if (!(ratio >= job.aspect[pair][0] * (1 - 1e-6) && ratio <= job.aspect[pair][1] * (1 + 1e-6))) return false;
   }
   // An imposed ratio must not push the window out of an oblong image, unless the scaling asks for that.
-  double factor = drawn / longest();
-  for (i32 axis = 0; axis < ndim; axis++) {
+  double factor = is_imposed ? drawn / longest() : 1;
+  for (i32 axis = 0; axis < ndim && is_imposed; axis++) {
     factor = lesser(factor, double(greater(job.scaling[1], 1.0f)) * job.extents[axis] / sides[axis]);
   }
   for (i32 axis = 0; axis < ndim; axis++) shape[axis] = float(sides[axis] * factor / job.extents[axis]);
@@ -51,7 +53,7 @@ bool draw_window(const CropBoxesJob& job, RandomStream& stream, Window& window) 
       i64 slack = i64(extent) - i64(size);
       anchor = float(lesser<i64>(slack, 0) + stream.below(llabs(slack) + 1));
     } else {
-      anchor = float(stream.unit() * (1 - double(size)));
+      anchor = float(stream.coarse_unit() * (1 - double(size)));
     }
     window.relative.start[axis] = anchor / extent, window.relative.end[axis] = (anchor + size) / extent;
   }
@@ -67,7 +69,7 @@ float measure(const CropBoxesJob& job, const std::vector<Box>& boxes, const Box&
     float value =
         shared > 0 ? shared / (job.measures_overlap ? box.volume() : box.volume() + window_volume - shared) : 0;
     result = job.needs_all_boxes ? lesser(result, value) : greater(result, value);
-    if (job.needs_all_boxes && result < enough) break;
+    if (job.needs_all_boxes && result <= enough) break;
   }
   return result;
 }
@@ -96,7 +98,7 @@ bool search(CropBoxesJob& job, const std::vector<Box>& boxes, Window& best) {
       Window window;
       if (!draw_window(job, stream, window)) continue;
       if (boxes.empty()) return best = window, true;
-      float value = measure(job, boxes, window.relative, lesser(threshold, best_value));
+      float value = measure(job, boxes, window.relative, lesser(threshold - 1e-6f, best_value));
       if (value < threshold && value <= best_value) continue;
       bool keeps_any = false;
       for (const Box& box : boxes) keeps_any = keeps_any || survives(job, box, window.relative);

@@ -8,42 +8,41 @@
 namespace stoker {
 namespace {
 
-// Lets one box compete for every anchor, and gives the bits of its largest overlap.
+// Lets one box compete for every anchor, and gives the bits of its largest overlap. Overlaps are never negative, so
+// their bits order as they do; compilers vectorise these steps on integers, and not on floats.
 inline i32 offer_box(Corners box, i32 number, const float* __restrict anchors, i64 count, i32* __restrict overlaps,
-                     float* __restrict best, i32* __restrict best_box) {
+                     i32* __restrict best, i32* __restrict best_box) {
+  for (i64 i = 0; i < count; i++)
+    overlaps[i] = bit_cast<i32>(intersection_over_union(box, load_anchor(anchors, count, i)));
   i32 largest = 0;
   for (i64 i = 0; i < count; i++) {
-    float overlap = intersection_over_union(box, load_anchor(anchors, count, i)), rival = best[i];
-    i32 bits = bit_cast<i32>(overlap), holder = best_box[i];  // integers, whose maximum a compiler will vectorise
-    overlaps[i] = bits;
-    largest = greater(largest, bits);
-    best_box[i] = overlap >= rival ? number : holder;
+    const i32 overlap = overlaps[i], rival = best[i], loses = -i32(overlap < rival);
+    largest = greater(largest, overlap);
+    best_box[i] = (best_box[i] & loses) | (number & ~loses);
     best[i] = greater(rival, overlap);
   }
   return largest;
 }
 
 void encode(EncodeJob& job) {
-  thread_local std::vector<i32> overlaps, best_box;
-  thread_local std::vector<float> best;
+  thread_local std::vector<i32> overlaps, best, best_box;
   const i64 count = job.count;
   memcpy(at<float>(job.encoded_boxes), at<const float>(job.unmatched), 16 * count);
   memset(at<i32>(job.encoded_labels), 0, 4 * count);
   if (!job.box_count) return;
   overlaps.resize(count), best_box.resize(count), best.assign(count, 0);
-  i32 *own = overlaps.data(), *holders = best_box.data();
-  float* bests = best.data();
+  i32 *own = overlaps.data(), *bests = best.data(), *holders = best_box.data();
   vectorized([&] {
     for (i32 box = 0; box < job.box_count; box++) {
       i32 largest = offer_box(load_box(job, box), box, at<const float>(job.anchors), count, own, bests, holders);
       i32 last = 0;
       for (i32 i = 0; i < i32(count); i++) last = greater(last, -i32(own[i] == largest) & i);
-      bests[last] = kBestOverlap, holders[last] = box;
+      bests[last] = bit_cast<i32>(kBestOverlap), holders[last] = box;
     }
   });
   const float criteria = job.criteria;
   for (i64 i = 0; i < count; i++) {
-    if (bests[i] > criteria) encode_anchor(job, i, holders[i]);
+    if (bit_cast<float>(bests[i]) > criteria) encode_anchor(job, i, holders[i]);
   }
 }
 

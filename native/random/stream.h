@@ -15,12 +15,19 @@ class RandomStream {
     bits_ = philox(key_, position_, draw_++);
     return unit_interval(bits_.first);
   }
+  // The same with 32 bits, for loops whose cost is mostly the generator's.
+  double coarse_unit() {
+    if (!coarse_left_) coarse_ = philox(key_, position_, draw_++), coarse_left_ = 4;
+    coarse_left_--;
+    return u32((coarse_left_ & 2 ? coarse_.first : coarse_.second) >> 32 * (coarse_left_ & 1)) * 0x1p-32;
+  }
   double between(double low, double high) { return low + unit() * (high - low); }
   i64 below(i64 count) { return lesser(i64(unit() * count), count - 1); }
 
  private:
   u64 key_, position_, draw_;
-  RandomBits bits_{};
+  RandomBits bits_{}, coarse_{};
+  i32 coarse_left_ = 0;
   bool has_spare_ = false;
 };
 

@@ -30,11 +30,15 @@ class RandomCropGenerator(RandomWindow, name="random_crop_generator"):
             )
         lengths = shapes.shapes[:, 0]
         require((lengths == 2) | (lengths == 3), "a shape must have 2 or 3 values", lengths, shapes.sources)
-        extents = call.readable(shapes).replace(shapes=np.full_like(shapes.shapes, 2)).dense().astype(np.int64)
+        extents = self._first_two(call.readable(shapes))
         require(
             (extents >= 0) & (extents < LARGEST_EXTENT), "a size must be a count of pixels", extents, shapes.sources
         )
         return [Batch.from_dense(part.astype(np.int32)) for part in self.random_window(call, extents)]
+
+    def _first_two(self, shapes: Batch) -> np.ndarray:
+        cut = shapes if shapes.is_uniform else shapes.replace(shapes=np.full_like(shapes.shapes, 2))
+        return cut.dense()[:, :2]
 
 
 class RoiRandomCrop(RandomOperator, name="roi_random_crop"):
