@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 DEVICES = ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)]
@@ -42,7 +43,9 @@ def test_ssd_targets_lie_on_their_objects(tmp_path, device):
         pixels = picture.transpose(1, 2, 0) * example.STD + example.MEAN
         for label in set(classes) - {0}:
             ((x, y, width, height),) = np.unique(targets[classes == label], axis=0) * example.SIDE
-            rows, columns = np.nonzero((np.ptp(pixels, axis=2) > 25) & (pixels.argmax(axis=2) == label - 1))
+            coloured = (np.ptp(pixels, axis=2) > 25) & (pixels.argmax(axis=2) == label - 1)
+            inside = ndimage.binary_opening(coloured, np.ones((12, 12)))  # JPEG leaves fringes around the other object
+            rows, columns = np.nonzero(inside)
             found = [columns.min(), rows.min(), columns.max(), rows.max()]
             np.testing.assert_allclose(found, [x - width / 2, y - height / 2, x + width / 2, y + height / 2], atol=10)
 
