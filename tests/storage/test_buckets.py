@@ -1,6 +1,7 @@
 """Paths in buckets, against moto and gcp-storage-emulator."""
 
 import gzip
+import json
 import os
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from PIL import Image
 from support import records
 from support.buckets import gcs_bucket, moto_bucket
+from support.check import assert_close
 from support.pipelines import run
 
 import stoker.dynamic as ndd
@@ -99,6 +101,19 @@ def test_records_are_read_as_from_a_disk(bucket, tmp_path, monkeypatch, reader):
     path, features = f"{bucket.url}/{reader}", {"image": tfrecord.FixedLenFeature((), tfrecord.string, "")}
     arguments = {"webdataset": {"paths": path, "ext": "jpg"}, "tfrecord": {"path": path, "features": features}}
     assert [sample[0] for sample in records.read_all(reader, **arguments.get(reader, {"path": path}))] == images
+
+
+def test_coco_is_read_as_from_a_disk(bucket, tmp_path):
+    images = [{"id": i, "file_name": f"{i}.jpg", "width": 9, "height": 9} for i in range(3)]
+    boxes = [{"id": i, "image_id": i, "category_id": 5, "bbox": [i, 1, 2, 3], "iscrowd": 0} for i in range(3)]
+    (tmp_path / "a.json").write_text(json.dumps({"images": images, "annotations": boxes, "categories": [{"id": 5}]}))
+    for i in range(3):
+        (tmp_path / f"{i}.jpg").write_text(f"image {i}")
+
+    def outputs(root):
+        return run(lambda api: api.fn.readers.coco(file_root=root, annotations_file=f"{root}/a.json"), batch_size=3)
+
+    assert_close(outputs(bucket.upload(tmp_path)), outputs(tmp_path))
 
 
 def test_an_open_object_behaves_as_a_file(bucket):
