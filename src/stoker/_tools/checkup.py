@@ -18,8 +18,8 @@ _EXTRAS = {
     "video": ("av",),
     "records": ("lmdb", "google-crc32c"),
     "fits": ("astropy",),
-    "s3": ("obstore",),
-    "gcs": ("obstore", "google-cloud-storage", "google-crc32c"),
+    "s3": ("botocore", "urllib3"),
+    "gcs": ("google-auth", "requests", "google-crc32c", "urllib3"),
 }
 _FRAMEWORKS = ("torch", "jax", "tensorflow", "paddlepaddle", "ray", "numba")
 _SLOW_WHEN = {
