@@ -1,0 +1,162 @@
+// Reads the headers of plain WAV files, and converts interleaved samples. Whatever else goes to libsndfile.
+#include "bindings/kernel.h"
+#include "instruction_set.h"
+#include "tensor/rows.h"
+
+namespace stoker {
+namespace {
+
+constexpr i32 kI24 = 100;  // beside the numbers of Type
+
+struct PcmJob {
+  i64 count;
+  Address source, output;
+  i64 frames, channels, rate;
+  i64 frame_bytes, missing_bytes;
+  i32 type, output_type;
+  i32 downmixes;
+};
+
+template <class T>
+T read_at(const u8* bytes) {
+  T value;
+  memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+bool is_named(const u8* bytes, const char* name) { return !memcmp(bytes, name, 4); }
+
+bool is_chunk(const u8* bytes, i64 size) {
+  return size >= 8 && std::all_of(bytes, bytes + 4, [](u8 letter) { return letter >= ' ' && letter <= '~'; }) &&
+         read_at<u32>(bytes + 4) <= size - 8;
+}
+
+// The bytes that a sample takes, or 0 if the format is not plain.
+i64 read_format(PcmJob& job, const u8* format, i64 size) {
+  constexpr u16 kWhole = 1, kReal = 3, kExtensible = 0xfffe;
+  if (size < 16) return 0;
+  u16 tag = read_at<u16>(format);
+  if (tag == kExtensible && size >= 40) tag = read_at<u16>(format + 24);
+  const i64 width = ceil_div<i64>(read_at<u16>(format + 14), 8);
+  job.channels = read_at<u16>(format + 2), job.rate = read_at<u32>(format + 4);
+  if (!job.channels || read_at<u16>(format + 12) != width * job.channels) return 0;
+  if (tag == kWhole && width >= 1 && width <= 4) {
+    constexpr i32 kTypes[] = {kU8, kI16, kI24, kI32};
+    return job.type = kTypes[width - 1], width;
+  }
+  if (tag == kReal && (width == 4 || width == 8)) return job.type = width == 4 ? kF32 : kF64, width;
+  return 0;
+}
+
+bool read_header(PcmJob& job, const u8* file, i64 size) {
+  // Programs that write to a pipe cannot go back to fill in the length. They leave 0, or about 2**31 or more.
+  constexpr i64 kLeastPlaceholder = 0x7f000000;
+  if (size < 12 || !is_named(file, "RIFF") || !is_named(file + 8, "WAVE")) return false;
+  for (i64 start = 20, width = 0; start <= size;) {
+    const i64 claimed = read_at<u32>(file + start - 4), left = size - start;
+    if (is_named(file + start - 8, "fmt ")) width = read_format(job, file + start, lesser(claimed, left));
+    if (is_named(file + start - 8, "data")) {
+      if (!width) return false;
+      const bool is_streamed = claimed ? claimed >= kLeastPlaceholder && claimed > left : !is_chunk(file + start, left);
+      // Some writers count the header in, so that much may be lacking.
+      job.missing_bytes = !is_streamed && claimed > size ? claimed - left : 0;
+      job.frame_bytes = width * job.channels;
+      job.frames = (is_streamed ? left : lesser(claimed, left)) / job.frame_bytes;
+      job.source = Address(file + start);
+      return true;
+    }
+    start += claimed + claimed % 2 + 8;
+  }
+  return false;
+}
+
+// Integers come at the top of 32 bits, whatever their width.
+template <i32 kType>
+auto read_sample(const u8* samples, i64 i) {
+  if constexpr (kType == kU8) return (i32(samples[i]) - 128) * (1 << 24);
+  if constexpr (kType == kI16) return read_at<i16>(samples + 2 * i) * (1 << 16);
+  // The byte before the first sample is the header's last.
+  if constexpr (kType == kI24) return read_at<i32>(samples + 3 * i - 1) & ~0xff;
+  if constexpr (kType == kI32) return read_at<i32>(samples + 4 * i);
+  if constexpr (kType == kF32) return read_at<float>(samples + 4 * i);
+  if constexpr (kType == kF64) return float(read_at<double>(samples + 8 * i));
+}
+
+float as_real(i32 sample) { return float(sample) * 0x1p-31f; }
+float as_real(float sample) { return sample; }
+
+template <i32 kType, i64 kChannels>
+void mix(float* __restrict to, const u8* samples, i64 first, i64 count, i64 any_channels) {
+  const i64 channels = kChannels ? kChannels : any_channels;
+  const float share = 1.0f / float(channels);
+  for (i64 i = 0; i < count; i++) {
+    float total = as_real(read_sample<kType>(samples, (first + i) * channels));
+    for (i64 c = 1; c < channels; c++) total += as_real(read_sample<kType>(samples, (first + i) * channels + c));
+    to[i] = total * share;
+  }
+}
+
+template <i32 kType>
+void convert_samples(const PcmJob job, i64 begin, i64 end) {
+  const u8* samples = at<const u8>(job.source);
+  const i64 mixed = job.downmixes ? job.channels : 1;
+  if constexpr (kType != kF32 && kType != kF64) {
+    if (mixed == 1 && job.output_type == kI16) {
+      for (i64 i = begin; i < end; i++) at<i16>(job.output)[i] = i16(read_sample<kType>(samples, i) >> 16);
+      return;
+    }
+    if (mixed == 1 && job.output_type == kI32) {
+      for (i64 i = begin; i < end; i++) at<i32>(job.output)[i] = read_sample<kType>(samples, i);
+      return;
+    }
+  }
+  constexpr i64 kAtOnce = 2048;
+  float values[kAtOnce];
+  const float full_scale = job.output_type == kI16 ? 32767.0f : 0x1p31f;
+  for (; begin < end; begin += kAtOnce) {
+    const i64 count = lesser(kAtOnce, end - begin);
+    float* to = job.output_type == kF32 ? at<float>(job.output) + begin : values;
+    if (mixed == 1) mix<kType, 1>(to, samples, begin, count, mixed);
+    if (mixed == 2) mix<kType, 2>(to, samples, begin, count, mixed);
+    if (mixed > 2) mix<kType, 0>(to, samples, begin, count, mixed);
+    if (to != values) continue;
+    for (i64 i = 0; i < count; i++) values[i] *= full_scale;
+    convert_row(Row{job.output, job.output_type, 1}.from(begin), float_row(values), count);
+  }
+}
+
+void compute_range(const PcmJob& job, i64 begin, i64 end) {
+  vectorized([&] {
+    if (job.type == kU8) convert_samples<kU8>(job, begin, end);
+    if (job.type == kI16) convert_samples<kI16>(job, begin, end);
+    if (job.type == kI24) convert_samples<kI24>(job, begin, end);
+    if (job.type == kI32) convert_samples<kI32>(job, begin, end);
+    if (job.type == kF32) convert_samples<kF32>(job, begin, end);
+    if (job.type == kF64) convert_samples<kF64>(job, begin, end);
+  });
+}
+
+// Gives how many of the files are not plain WAV. Their jobs are left with no source.
+i64 read_wav_headers(nb::handle job_table, nb::handle addresses, nb::handle sizes) {
+  const Span<PcmJob> jobs = table<PcmJob>(job_table);
+  const Span<Address> files = table<Address>(addresses, jobs.size);
+  const Span<i64> lengths = table<i64>(sizes, jobs.size);
+  for (Address file : files) __builtin_prefetch(at<const u8>(file));
+  i64 others = 0;
+  for (i64 i = 0; i < jobs.size; i++) others += !read_header(jobs[i], at<const u8>(files[i]), lengths[i]);
+  return others;
+}
+
+}  // namespace
+
+// clang-format off
+STOKER_BINDINGS(module) {
+  using T = PcmJob;
+  Layout<T>().FIELD(count).FIELD(source).FIELD(output).FIELD(frames).FIELD(channels).FIELD(rate).FIELD(missing_bytes)
+      .FIELD(frame_bytes).FIELD(type).FIELD(output_type).FIELD(downmixes).publish(module, "PCM_JOB");
+  bind_elements<T>(module, "convert_pcm");
+  module.def("read_wav_headers", read_wav_headers);
+}
+// clang-format on
+
+}  // namespace stoker

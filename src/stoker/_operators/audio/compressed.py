@@ -1,0 +1,104 @@
+"""Decodes whatever is not plain WAV through libsndfile."""
+
+import io
+import os
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._codecs.non_images import describe_non_image
+from stoker._extras import require_module
+from stoker._operators.audio.signals import MOST_VALUES
+
+_UNKNOWN_LENGTH = 1 << 62
+_MOST_FRAMES_PER_BYTE = 1 << 13  # silence in FLAC's longest blocks comes to about 5,000
+_BLOCK_VALUES = 1 << 18
+_WHOLE_NUMBERS = ("PCM", "ALAC", "ULAW", "ALAW", "DPCM")
+
+
+class BadAudio(Exception):
+    """The fault is the file's."""
+
+
+class Decoded(NamedTuple):
+    samples: np.ndarray  # (frames, channels), float32 or int32
+    rate: int
+
+
+@cache
+def _sound_file() -> Any:
+    soundfile = require_module("soundfile", "audio", "Decoding audio other than plain WAV")
+
+    class Stream(soundfile.SoundFile):  # type: ignore[name-defined]
+        """soundfile seeks after every read of a seekable file, which fails where the length is unknown."""
+
+        def seekable(self) -> bool:
+            return False
+
+    return Stream
+
+
+def _open(data: np.ndarray) -> Any:
+    """From an anonymous file where there are such, since libsndfile needs the GIL for each read of a Python object."""
+    sound_file = _sound_file()
+    with suppress(AttributeError, OSError), open(os.memfd_create("audio"), "wb") as file:
+        file.write(data.data)
+        file.seek(0)
+        return sound_file(os.dup(file.fileno()))
+    return sound_file(io.BytesIO(data.data))
+
+
+def _other_content(data: np.ndarray) -> str | None:
+    """What the file is, if it is plainly something else."""
+    found = describe_non_image(data.data)
+    if "a video file" in found:
+        return "it is an MP4, M4A, Matroska or AVI file, which is not supported; convert it to WAV, FLAC, OGG or MP3"
+    return None if "an audio file" in found or "image format" in found else found.replace("not an image", "not audio")
+
+
+def decode(data: np.ndarray, prefers_integers: bool, start: float, duration: float) -> Decoded:
+    """Gives `duration` seconds from `start`, or what there is of them."""
+    try:
+        with _open(data) as file:
+            dtype = "int32" if prefers_integers and file.subtype.startswith(_WHOLE_NUMBERS) else "float32"
+            return Decoded(_read(file, dtype, data.size, start, duration), file.samplerate)
+    except ImportError:
+        if cause := _other_content(data):
+            raise BadAudio(cause) from None
+        raise
+    except RuntimeError as error:
+        detail = str(getattr(error, "error_string", error)).removeprefix("Error : ").rstrip(".")
+        raise BadAudio(_other_content(data) or f"it is damaged, or in no known audio format ({detail})") from None
+
+
+def _read(file: Any, dtype: str, size: int, start: float, duration: float) -> np.ndarray:
+    first, count = (int(min(seconds * file.samplerate, _UNKNOWN_LENGTH)) for seconds in (start, duration))
+    if file.frames >= _UNKNOWN_LENGTH:
+        return _read_unmeasured(file, dtype, first + count)[first:]
+    if file.frames > size * _MOST_FRAMES_PER_BYTE:
+        raise BadAudio(f"its header claims {file.frames:,} samples, which its {size:,} bytes cannot hold")
+    count = max(min(count, file.frames - first), 0)
+    if count * file.channels > MOST_VALUES:
+        raise BadAudio(too_long(count * file.channels))
+    if first and count:
+        file.seek(first)
+    samples = file.read(count, dtype, always_2d=True)
+    if len(samples) < count and file.format != "MP3":  # whose length may be an estimate
+        raise BadAudio(f"it is cut short: it ends after {first + len(samples):,} of its {file.frames:,} samples")
+    return np.asarray(samples)
+
+
+def _read_unmeasured(file: Any, dtype: str, most_frames: int) -> np.ndarray:
+    blocks, frames = [np.zeros((0, file.channels), dtype)], 0
+    while frames < most_frames and len(block := file.read(_BLOCK_VALUES // file.channels, dtype, always_2d=True)):
+        blocks.append(block)
+        frames += len(block)
+        if frames * file.channels > MOST_VALUES:
+            raise BadAudio(too_long(frames * file.channels))
+    return np.concatenate(blocks)[:most_frames]
+
+
+def too_long(values: float) -> str:
+    return f"it would take {values:,.0f} values, and a clip may hold {MOST_VALUES:,}; split it into shorter files"

@@ -1,0 +1,154 @@
+"""fn.decoders.audio."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, dali_dtype, kernel_type
+from stoker._graph.arguments import Arg
+from stoker._graph.call import Call, require
+from stoker._graph.operator import Input, Operator
+from stoker._operators.audio import compressed
+from stoker._operators.audio.resample import Quality, resample, resampled_lengths
+from stoker._operators.audio.signals import MOST_VALUES
+
+SAMPLE_TYPES = (DALIDataType.INT16, DALIDataType.INT32, DALIDataType.FLOAT)
+_HIGHEST_RATE, _MOST_UPSAMPLING = 10_000_000, 256
+
+
+class Excerpts(NamedTuple):
+    """In seconds, for each sample. A duration may be infinite."""
+
+    starts: np.ndarray
+    durations: np.ndarray
+
+
+def decode_audio(
+    call: Call,
+    files: Batch,
+    dtype: DALIDataType,
+    downmix: bool,
+    rates: np.ndarray | None,
+    quality: float,
+    excerpts: Excerpts | None = None,
+) -> tuple[Batch, np.ndarray]:
+    """Gives the waveforms and the files' own rates. A clip is resampled where its entry in `rates` is positive."""
+    jobs, causes = _find_samples(call, files, dtype != DALIDataType.FLOAT, excerpts)
+    own_rates, frames = jobs["rate"], jobs["frames"]
+    lengths, channels = frames, 1 if downmix else jobs["channels"]
+    if rates is not None:
+        rates = np.where(rates > 0, rates, own_rates)
+        lengths = resampled_lengths(frames, np.maximum(own_rates, 1), rates)
+    counts = frames * channels
+    sizes = counts if rates is None else np.maximum(counts, lengths * channels)
+    is_bad = (own_rates < 1) | (own_rates > _HIGHEST_RATE) | (sizes > MOST_VALUES) | (jobs["missing_bytes"] > 0)
+    if rates is not None:
+        is_bad |= rates > own_rates * _MOST_UPSAMPLING
+    if causes or np.count_nonzero(is_bad):
+        found = {i: _explain(jobs[i], sizes[i]) for i in np.flatnonzero(is_bad).tolist()}
+        raise call.fail("decode", found | causes, files.sources)
+
+    # Pinned, so that a move to the GPU is a single copy.
+    place = "pinned" if call.lane.gpu else "host"
+    shapes = lengths[:, None] if downmix else np.stack([lengths, channels], axis=1)
+    output = call.lane.allocate(shapes, dtype, "", place)
+    output.sources = files.sources
+    jobs["count"], jobs["downmixes"] = counts, downmix
+    jobs["output"], jobs["output_type"] = output.addresses, kernel_type(dtype)
+    if rates is None or not len(changed := np.flatnonzero(rates != own_rates)):
+        call.lane.submit(_native.convert_pcm(jobs))
+        return output, own_rates
+    own_shapes = output.shapes[changed]
+    own_shapes[:, 0] = frames[changed]
+    originals = call.allocate(own_shapes, DALIDataType.FLOAT)
+    jobs["output"][changed], jobs["output_type"][changed] = originals.addresses, kernel_type(originals.dtype)
+    call.lane.submit(_native.convert_pcm(jobs))
+    resample(call, originals, output.select(changed), own_rates[changed] / rates[changed], quality)
+    return output, own_rates
+
+
+def _find_samples(
+    call: Call, files: Batch, prefers_integers: bool, excerpts: Excerpts | None
+) -> tuple[np.ndarray, dict[int, str]]:
+    """A job that points to each file's samples: in the file if it is plain WAV, else where they were decoded."""
+    jobs, causes = np.zeros(len(files), _native.PCM_JOB), {}
+
+    def decode(index: int) -> compressed.Decoded | str:
+        start, duration = (0, math.inf) if excerpts is None else (column[index] for column in excerpts)
+        try:
+            return compressed.decode(files.sample(index), prefers_integers, start, duration)
+        except compressed.BadAudio as error:
+            return str(error)
+
+    other_count = _native.read_wav_headers(jobs, np.ascontiguousarray(files.addresses), files.volumes)
+    if excerpts is not None:
+        skipped = np.minimum(excerpts.starts * jobs["rate"], jobs["frames"]).astype(np.int64)
+        jobs["source"] += skipped * jobs["frame_bytes"]
+        jobs["frames"] = np.minimum(excerpts.durations * np.maximum(jobs["rate"], 1), jobs["frames"] - skipped)
+    if other_count:
+        others = np.flatnonzero(jobs["source"] == 0).tolist()
+        results = call.lane.map(decode, others)
+        call.lane.keep(results)
+        for index, result in zip(others, results, strict=True):
+            if isinstance(result, str):
+                causes[index] = result
+                continue
+            job, (samples, rate) = jobs[index], result
+            job["source"], job["type"] = _native.address_of(samples), kernel_type(dali_dtype(samples.dtype))
+            job["frames"], job["channels"], job["rate"] = *samples.shape, rate
+    return jobs, causes
+
+
+def _explain(job: np.void, values: float) -> str:
+    if job["missing_bytes"]:
+        return f"it is cut short: its header claims {job['missing_bytes']:,} more bytes of samples than it holds"
+    if not 1 <= job["rate"] <= _HIGHEST_RATE:
+        return f"its header claims a rate of {job['rate']:,} Hz, which is not from 1 to {_HIGHEST_RATE:,}"
+    if values > MOST_VALUES:
+        return compressed.too_long(values)
+    return f"its header claims a rate of {job['rate']:,} Hz, and 'sample_rate' is over {_MOST_UPSAMPLING} times that"
+
+
+def as_scalars(call: Call, values: np.ndarray) -> Batch:
+    """A host batch of one float32 for each sample."""
+    batch = call.allocate(np.zeros((len(values), 0), np.int64), DALIDataType.FLOAT)
+    if len(values):
+        _native.write_at(int(batch.addresses[0]), values.astype(np.float32))
+    return batch
+
+
+class AudioDecoder(Operator, name="decoders.audio"):
+    """Decodes WAV, FLAC, OGG (Vorbis and Opus) and MP3. Gives each waveform, and its rate in hertz as a float32."""
+
+    inputs = (Input("input", "The files' bytes."),)
+    devices = ("cpu",)
+    downmix = Arg(bool, False, "Averages the channels, and gives the shape (time,) instead of (time, channels).")
+    dtype = Arg(
+        DALIDataType,
+        DALIDataType.FLOAT,
+        "Floats run from -1 to 1, and integers fill their range.",
+        choices=SAMPLE_TYPES,
+    )
+    sample_rate = Arg(float, 0.0, "The rate to resample to, in hertz. 0 keeps each file's own.", per_sample=True)
+    quality = Quality()
+
+    @property
+    def output_count(self) -> int:
+        return 2
+
+    def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
+        files = call.readable(inputs[0])
+        if files.dtype != DALIDataType.UINT8 or files.ndim != 1:
+            raise TypeError(
+                f"the input must be the bytes of files, as one-dimensional uint8, not {files.ndim}-dimensional "
+                f"{files.dtype}."
+            )
+        rates = None
+        if "sample_rate" in self.given:
+            rates = call.scalars("sample_rate")
+            require(np.isfinite(rates), "'sample_rate' must be finite", rates, files.sources)
+        clips, own_rates = decode_audio(call, files, self.dtype, self.downmix, rates, self.quality)
+        return [clips, as_scalars(call, own_rates if rates is None else np.where(rates > 0, rates, own_rates))]

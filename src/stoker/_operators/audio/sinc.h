@@ -1,0 +1,58 @@
+// Resampling with a windowed sinc. All of an output's taps share one phase, so their weights are one row of a table.
+#pragma once
+#include "_data/convert.h"
+
+namespace stoker {
+
+constexpr i32 kSincPhases = 32, kSincSums = 8;
+
+// From (length, channels) to (count / channels, channels).
+struct SincJob {
+  i64 count;
+  Address source, output;
+  Address weights;  // for each phase, `taps` weights and then their slopes towards the next phase
+  i64 length, channels;
+  double step;
+  i32 lobes, taps;  // taps is a multiple of kSincSums
+  i32 source_type, output_type;
+  float source_scale, source_shift, output_scale;
+};
+
+struct SincTaps {
+  i64 first;
+  const float* weights;
+  float blend;
+
+  STOKER_SHARED SincTaps(const SincJob& job, i64 frame) {
+    const double place = double(frame) * job.step * kSincPhases;
+    const u64 whole = u64(i64(place));
+    first = i64(whole / kSincPhases) - job.lobes + 1;
+    weights = at<const float>(job.weights) + whole % kSincPhases * 2 * job.taps;
+    blend = float(place - double(i64(whole)));
+  }
+};
+
+// Terms are added in the order that suits vectors.
+STOKER_SHARED float total_of(const float (&sums)[kSincSums]) {
+  return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+}
+
+STOKER_SHARED void compute_element(const SincJob& job, i64 index) {
+  const i64 frame = index / job.channels, channel = index - frame * job.channels;
+  const SincTaps taps(job, frame);
+  float sums[kSincSums] = {};
+  for (i32 tap = 0; tap < job.taps; tap += kSincSums) {
+    STOKER_UNROLL
+    for (i32 i = 0; i < kSincSums; i++) {
+      const i64 place = taps.first + tap + i, element = place * job.channels + channel;
+      if (place < 0 || place >= job.length) continue;
+      const float value = job.source_type == kF32 ? at<const float>(job.source)[element]
+                                                  : load_float(job.source, job.source_type, element);
+      const float weight = taps.weights[tap + i] + taps.blend * taps.weights[job.taps + tap + i];
+      sums[i] += (value * job.source_scale + job.source_shift) * weight;
+    }
+  }
+  store(job.output, job.output_type, index, total_of(sums) * job.output_scale);
+}
+
+}  // namespace stoker
