@@ -78,7 +78,7 @@ def _node(saved: Mapping[str, Any], nodes: list[Node]) -> Node:
 
 def _arguments(node: Node) -> dict[str, Any]:
     operator = node.operator
-    constants = _as_fed(node, operator) if isinstance(operator, ExternalSource) else operator.constants
+    constants = _as_fed(node, operator) if type(operator) is ExternalSource else operator.constants
     arguments = {"preserve": True} if operator.preserve else {}
     for name, value in constants.items():
         try:

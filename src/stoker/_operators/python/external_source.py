@@ -32,6 +32,7 @@ class ExternalSource(Operator, name="external_source"):
     """
 
     is_stateful = gives_samples = True
+    fed_source: Any = None  # a subclass's own kind of FedSource
 
     source = Arg(
         object,

@@ -30,5 +30,6 @@ def open_sources(
             number = list(jobs).index(node)
             sources.append(ParallelSource(node, batch_size, pool, number, jobs[node].producer.is_iterable))
         else:
-            sources.append((FedSource if operator.is_fed else CalledSource)(node, batch_size))
+            kind = (operator.fed_source or FedSource) if operator.is_fed else CalledSource
+            sources.append(kind(node, batch_size))
     return sources, pool
