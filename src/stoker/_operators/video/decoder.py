@@ -1,0 +1,106 @@
+"""fn.decoders.video."""
+
+import io
+from functools import partial
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType
+from stoker._graph.arguments import Arg, hint
+from stoker._graph.call import Call, describe_sample, require
+from stoker._graph.operator import Input, Operator
+from stoker._operators.video import padding
+from stoker._operators.video.clips import Clip, decode_clips, for_each_sample
+from stoker._operators.video.index import FrameIndex, Video, scan
+
+_LARGEST = 2**31 - 1
+
+
+def check_is_encoded(files: Batch) -> None:
+    if files.dtype != DALIDataType.UINT8 or files.ndim != 1:
+        raise TypeError(
+            "the input must be the bytes of video files (one-dimensional uint8), "
+            f"not {files.ndim}-dimensional {files.dtype}."
+        )
+
+
+def video_in_memory(data: np.ndarray) -> Video:
+    open_file = partial(io.BytesIO, data.tobytes())
+    return Video(object(), open_file, FrameIndex(scan(open_file)))
+
+
+class VideoDecoder(Operator, name="decoders.video"):
+    """Decodes video files in memory to RGB frames, with the layout FHWC.
+
+    By default it gives every frame. Choose some with `frames`; or with `start_frame`, `stride`, and one of `end_frame`
+    and `sequence_length`. With device="mixed" the output is on the GPU, and NVDEC decodes what it can.
+    """
+
+    inputs = (Input("encoded", "The bytes of video files. The format is told from the content."),)
+    devices = ("cpu", "mixed")
+
+    frames = Arg(int, None, "The numbers of the frames to give, in any order.", many=True, per_sample=True, minimum=0)
+    start_frame = Arg(int, None, "The first frame. By default, 0.", per_sample=True, minimum=0)
+    end_frame = Arg(int, None, "The frame to stop before. By default, the end.", per_sample=True, minimum=1)
+    sequence_length = Arg(int, None, "How many frames to give.", per_sample=True, minimum=0)
+    stride = Arg(int, None, "The distance from each frame to the next. By default, 1.", per_sample=True, minimum=1)
+    pad_mode = padding.pad_mode("constant")
+    fill_value = padding.fill_value()
+    build_index = hint(bool, True, "frames are always indexed")
+    affine = hint(bool, True)
+
+    def check(self) -> None:
+        self.exclusive("frames", ("start_frame", "end_frame", "sequence_length", "stride"))
+        self.exclusive("end_frame", "sequence_length")
+        padding.check_fill(self.fill_value)
+
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
+        files = call.readable(inputs[0])
+        check_is_encoded(files)
+        videos = for_each_sample(call, lambda sample: video_in_memory(files.sample(sample)), files.sources)
+        counts = np.array([len(video.frames) for video in videos], np.int64)
+        chosen = (self._listed if "frames" in self.given else self._spaced)(call, counts, files)
+        clips = [
+            Clip(video, padding.padded(frames, 0, len(video.frames), self.pad_mode))
+            for video, frames in zip(videos, chosen, strict=True)
+        ]
+        return decode_clips(call, clips, files.sources, fill=self.fill_value)
+
+    def _listed(self, call: Call, counts: np.ndarray, files: Batch) -> list[np.ndarray]:
+        if "frames" in call.per_sample:
+            given = call.readable(call.per_sample["frames"])
+            lists = [given.sample(sample).ravel() for sample in range(len(given))]
+        else:
+            lists = [np.array(self.frames)] * len(counts)
+        for sample, frames in enumerate(lists):
+            if not ((frames >= 0) & (frames <= np.int64(_LARGEST))).all() or (frames % 1).any():
+                found = f"{describe_sample(sample, files.source(sample))} has {frames.tolist()}"
+                raise ValueError(f"'frames' must be whole numbers from 0 to {_LARGEST}, but {found}.")
+        if self.pad_mode == "none":
+            _require_frames(call, np.array([frames.max(initial=0) for frames in lists], np.int64), counts, files)
+        return [frames.astype(np.int64) for frames in lists]
+
+    def _spaced(self, call: Call, counts: np.ndarray, files: Batch) -> list[np.ndarray]:
+        def values(name: str, default: int | np.ndarray) -> np.ndarray:
+            if name not in self.given:
+                return np.broadcast_to(default, len(counts))
+            found, least = call.scalars(name), self.arguments[name].minimum
+            require((found >= least) & (found <= _LARGEST), f"'{name}' must be from {least} to {_LARGEST}", found)
+            return found
+
+        starts, strides, ends = values("start_frame", 0), values("stride", 1), values("end_frame", counts)
+        _require_frames(call, starts, counts, files)
+        require(ends > starts, "'end_frame' must be greater than 'start_frame'", ends, files.sources)
+        lengths, present = values("sequence_length", -((starts - ends) // strides)), -((starts - counts) // strides)
+        if self.pad_mode == "none":
+            lengths = np.minimum(lengths, present)
+        rule = f"at most {padding.LONGEST_PADDING} frames can be added as padding"
+        require(lengths - present <= padding.LONGEST_PADDING, rule, lengths - present, files.sources)
+        return [start + stride * np.arange(n) for start, stride, n in zip(starts, strides, lengths, strict=True)]
+
+
+def _require_frames(call: Call, frames: np.ndarray, counts: np.ndarray, files: Batch) -> None:
+    short = np.flatnonzero(frames >= counts).tolist()
+    if causes := {i: f"frame {frames[i]} was asked for, and it has only {counts[i]}, numbered from 0" for i in short}:
+        raise call.fail("decode", causes, files.sources)
