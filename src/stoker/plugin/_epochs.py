@@ -56,6 +56,11 @@ class Epochs:
         # A pipeline with nothing left is omitted.
         return [min(self._batch_size, left) for left in range(remaining, 0, -self._batch_size)]
 
+    def own_samples(self) -> list[int]:
+        """For the batch just counted, how many of each pipeline's samples belong to the epoch and are not filling."""
+        remaining = self.step if self.size < 0 else self.size - (self.counter - self.step)
+        return (remaining - self._batch_size * np.arange(self._pipelines)).clip(0, self._batch_size).tolist()
+
     def start_next(self) -> None:
         self.counter = self.counter % self.size if self.finished and self._carries_over else 0
 
@@ -95,8 +100,11 @@ class ShardedEpochs(Epochs):
     def kept_samples(self) -> list[int] | None:
         if self.policy is not LastBatchPolicy.PARTIAL or not self.finished:
             return None
-        remaining = self._shard_sizes[self._ranks] - (self.counter - self.step)
-        return remaining.clip(0, self.step).tolist()
+        return self.own_samples()
+
+    def own_samples(self) -> list[int]:
+        read = self._read_ahead - self._read_ahead.min() + self.counter - self.step
+        return (self._shard_sizes - read)[self._ranks].clip(0, self.step).tolist()
 
     def start_next(self) -> None:
         if not self._carries_over:

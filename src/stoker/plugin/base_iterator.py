@@ -86,7 +86,7 @@ class _DaliBaseIterator:
             self.reset()
         return self
 
-    def __next__(self) -> list[Any]:
+    def __next__(self) -> Any:
         if self._first_batch is not None:
             batch, self._first_batch = self._first_batch, None
             return batch
@@ -100,7 +100,7 @@ class _DaliBaseIterator:
                 self.reset()
             raise
 
-    def next(self) -> list[Any]:
+    def next(self) -> Any:
         """The next batch."""
         return self.__next__()
 
@@ -138,10 +138,7 @@ class _DaliBaseIterator:
         """Goes round `__next__`, whose override may need a subclass's constructor to have finished."""
         if not self._prepare_first_batch:
             return
-        try:
-            self._checkpoints_before_first = [pipe.checkpoint() for pipe in self._pipes]
-        except Exception as error:  # Most often checkpointing is off, which matters only to a caller who asks.
-            self._checkpoints_before_first = error.with_traceback(None)
+        self._remember_checkpoints()
         try:
             self._first_batch = self._next_batch()
         except StopIteration:
@@ -155,6 +152,13 @@ class _DaliBaseIterator:
             raise RuntimeError(f"{type(self).__name__}: there is no data in the pipeline: {cause}.") from None
         except Exception as error:
             self._first_error = error
+
+    def _remember_checkpoints(self) -> None:
+        """Comes before fetching a batch that the caller has not asked for."""
+        try:
+            self._checkpoints_before_first = [pipe.checkpoint() for pipe in self._pipes]
+        except Exception as error:  # Most often checkpointing is off, which matters only to a caller who asks.
+            self._checkpoints_before_first = error.with_traceback(None)
 
     def _first_is_waiting(self) -> bool:
         return self._first_batch is not None or self._first_error is not None
