@@ -73,7 +73,7 @@ class MelFilterBank(Operator, name="mel_filter_bank"):
     """Sums a spectrogram's frequencies through triangular filters that are evenly spaced on the mel scale."""
 
     inputs = (Input("input", "float32 spectra. Frequency is the axis 'f', or with no layout the last but one."),)
-    accepts_deferred = True
+    defers_output = accepts_deferred = True
     passes = ("sound",)
     nfilter = Arg(int, 128, "The number of filters.", minimum=1)
     sample_rate = Arg(float, 44100.0, "The waveform's rate, in hertz.")
@@ -97,7 +97,7 @@ class MelFilterBank(Operator, name="mel_filter_bank"):
         rate, formula = self.sample_rate, self.mel_formula
         return _mel_bank(bins, rate, self.freq_low, self._high, self.nfilter, formula, self.normalize)
 
-    def execute(self, call: Call, *inputs: Batch | Deferred) -> Batch:
+    def execute(self, call: Call, *inputs: Batch | Deferred) -> Batch | Spectra:
         (data,) = inputs
         require_floats(data)
         ndim = data.shapes.shape[1]
@@ -106,12 +106,12 @@ class MelFilterBank(Operator, name="mel_filter_bank"):
             raise ValueError(
                 f"the input needs a frequency axis, 'f', but it has {ndim} dimensions and the layout '{data.layout}'."
             )
-        if not isinstance(data, Spectra) or not len(data.shapes):
+        if not isinstance(data, Spectra) or data.bank is not None or not len(data.shapes):
             return _apply(call, call.concrete(data), axis, self._bank)
         shapes = data.shapes.copy()
         shapes[:, axis] = self.nfilter
         bank = self._bank(int(data.shapes[0, axis]))
-        return Spectra(data.jobs, data.tables, shapes, data.layout, bank).materialize(call)
+        return Spectra(data.jobs, data.tables, shapes, data.layout, bank)
 
 
 @lru_cache(maxsize=64)

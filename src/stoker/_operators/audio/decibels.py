@@ -8,7 +8,7 @@ from stoker import _native
 from stoker._data.batch import Batch
 from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel
 from stoker._graph.arguments import Arg
-from stoker._graph.call import Call
+from stoker._graph.call import Call, Deferred
 from stoker._graph.operator import Input, Operator
 from stoker._operators.audio.signals import require_floats
 
@@ -21,6 +21,8 @@ class ToDecibels(Operator, name="to_decibels"):
     """Gives `multiplier * log10(input / reference)`, but never less than `cutoff_db`."""
 
     inputs = (Input("input", "float32 powers or magnitudes."),)
+    accepts_deferred = True
+    passes = ("sound",)
     multiplier = Arg(float, 10.0, "10 for powers, 20 for magnitudes.")
     reference = Arg(
         float, 0.0, "The value of 0 dB. By default, each sample's largest, or 1 if none is positive.", minimum=0
@@ -33,10 +35,11 @@ class ToDecibels(Operator, name="to_decibels"):
         lowest, highest = _FLOAT_EXPONENTS
         self._least_ratio = 10 ** min(max(self.cutoff_db / self.multiplier, lowest), highest)
 
-    def execute(self, call: Call, *inputs: Batch) -> Batch:
-        (data,), lane = inputs, call.lane
-        require_floats(data)
-        output = call.allocate(data.shapes, data.dtype, data.layout)
+    def execute(self, call: Call, *inputs: Batch | Deferred) -> Batch:
+        require_floats(inputs[0])
+        data, lane = call.concrete(inputs[0]), call.lane
+        # No other operator sees what was deferred to this one, so it can be overwritten.
+        output = call.allocate(data.shapes, data.dtype, data.layout) if data is inputs[0] else data
         jobs, counts = np.zeros(len(data), _native.DECIBEL_JOB), data.volumes
         jobs["count"], jobs["source"], jobs["output"] = counts, data.addresses, output.addresses
         jobs["multiplier"], jobs["least_ratio"], jobs["reference"] = self.multiplier, self._least_ratio, self.reference

@@ -112,14 +112,6 @@ def _explain(job: np.void, values: float) -> str:
     return f"its header claims a rate of {job['rate']:,} Hz, and 'sample_rate' is over {_MOST_UPSAMPLING} times that"
 
 
-def as_scalars(call: Call, values: np.ndarray) -> Batch:
-    """A host batch of one float32 for each sample."""
-    batch = call.allocate(np.zeros((len(values), 0), np.int64), DALIDataType.FLOAT)
-    if len(values):
-        _native.write_at(int(batch.addresses[0]), values.astype(np.float32))
-    return batch
-
-
 class AudioDecoder(Operator, name="decoders.audio"):
     """Decodes WAV, FLAC, OGG (Vorbis and Opus) and MP3. Gives each waveform, and its rate in hertz as a float32."""
 
@@ -151,4 +143,5 @@ class AudioDecoder(Operator, name="decoders.audio"):
             rates = call.scalars("sample_rate")
             require(np.isfinite(rates), "'sample_rate' must be finite", rates, files.sources)
         clips, own_rates = decode_audio(call, files, self.dtype, self.downmix, rates, self.quality)
-        return [clips, as_scalars(call, own_rates if rates is None else np.where(rates > 0, rates, own_rates))]
+        rates = own_rates if rates is None else np.where(rates > 0, rates, own_rates)
+        return [clips, Batch.from_dense(rates.astype(np.float32))]

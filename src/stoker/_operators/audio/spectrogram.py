@@ -139,6 +139,8 @@ class PowerSpectrum(Operator, name="power_spectrum"):
     power = Arg(int, 2, "1 gives magnitudes, and 2 their squares.", choices=(1, 2))
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
+        from scipy.fft import rfft
+
         data = call.readable(inputs[0])
         require_floats(data)
         (axis,) = axes_from_numbers([self.axis], data.ndim, "axis")
@@ -152,9 +154,10 @@ class PowerSpectrum(Operator, name="power_spectrum"):
 
         def transform(index: int) -> None:
             sample, result = data.sample(index), output.sample(index)
-            np.abs(np.fft.rfft(sample, self.nfft, axis) if sample.size else 0.0, out=result)
-            if self.power == 2:
-                np.square(result, out=result)
+            spectrum = rfft(sample, self.nfft, axis) if sample.size else np.complex64(0)
+            np.add(np.square(spectrum.real), np.square(spectrum.imag), out=result)
+            if self.power == 1:
+                np.sqrt(result, out=result)
 
         call.lane.map(transform, list(range(len(data))))
         return output

@@ -1,0 +1,201 @@
+import io
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.check import DALI, HAS_DALI, Tolerance, assert_close, check_operator
+from support.pipelines import run, run_dali
+from support.sounds import chunk, clips, wav
+
+import stoker
+from stoker import fn
+from stoker._operators.audio import compressed
+from stoker.errors import SampleError
+
+AUDIO = Tolerance(1, 1e-3)
+SPEECH = clips(4000, channels=2)[0]
+
+
+def decoder(dtype="FLOAT", **options):
+    return lambda api, x: tuple(api.fn.decoders.audio(x, dtype=getattr(api.types, dtype), **options))
+
+
+def decoded(data, **options):
+    return run(decoder(**options), [data])[0].samples[0]
+
+
+def encoded(samples, container, subtype, rate=16000):
+    soundfile, file = pytest.importorskip("soundfile"), io.BytesIO()
+    soundfile.write(file, samples, rate, subtype, format=container)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("encoding", ["u1", "i2", "i3", "i4", "f4", "f8"])
+@pytest.mark.parametrize("downmix", [False, True])
+def test_wav(encoding, downmix):
+    originals = [clips(length, channels=count)[0] for length, count in ((3001, 1), (2500, 2), (7, 6), (0, 2))]
+    files = [wav(clip, 8000 + i, encoding, extensible=i == 2) for i, clip in enumerate(originals)]
+    answers = {
+        file: (clip.mean(axis=1) if downmix else clip, np.float32(8000 + i))
+        for i, (file, clip) in enumerate(zip(files, originals, strict=True))
+    }
+    check_operator(
+        decoder(downmix=downmix),
+        files,
+        reference=lambda file: answers[file.tobytes()],
+        tolerance=Tolerance(0, {"u1": 0.03, "i2": 1e-4}.get(encoding, 1e-6)),
+        empty=False,
+    )
+
+
+@pytest.mark.parametrize("encoding", ["u1", "i2", "i3", "i4", "f4"])
+@pytest.mark.parametrize(("dtype", "bits"), [("INT16", 15), ("INT32", 31)])
+@pytest.mark.parametrize("downmix", [False, True])
+def test_integers_fill_their_range(encoding, dtype, bits, downmix):
+    file = wav(SPEECH, encoding=encoding)
+    dali = None if encoding == "f4" and not downmix else Tolerance(1 if bits == 15 else 256, 0)  # it gives -1, 0 and 1
+    found = check_operator(decoder(dtype, downmix=downmix), [file], empty=False, dali=dali)[0].samples[0]
+    np.testing.assert_allclose(found / 2**bits, decoded(file, downmix=downmix), atol=2.0**-14)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"data_size": 0},
+        {"data_size": 0xFFFFFFFF},
+        {"data_size": 0x7FFFF000},
+        {"data_size": SPEECH.size * 2 + 36},
+        {"before": chunk(b"LIST", b"odd"), "after": chunk(b"id3 ", b"x" * 40)},
+    ],
+    ids=["no length", "largest length", "sox's length", "header counted in", "other chunks"],
+)
+def test_streamed_and_annotated_wav(options):
+    np.testing.assert_array_equal(decoded(wav(SPEECH, **options)), decoded(wav(SPEECH)))
+
+
+def test_a_chunk_after_no_samples_is_not_sound():
+    assert decoded(wav(SPEECH[:0], after=chunk(b"LIST", b"INFO"))).shape == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("container", "subtype", "error"),
+    [
+        ("FLAC", "PCM_16", 1e-4),
+        ("FLAC", "PCM_24", 1e-6),
+        ("WAV", "ULAW", 0.02),
+        ("RF64", "PCM_16", 1e-4),
+        ("OGG", "VORBIS", 0.1),
+        ("OGG", "OPUS", 0.15),
+        ("MP3", "MPEG_LAYER_III", 0.1),
+    ],
+)
+def test_other_formats_beside_wav(container, subtype, error):
+    files, dali = [encoded(SPEECH / 2, container, subtype), wav(SPEECH)], None if container == "MP3" else DALI
+    found = check_operator(decoder(), files, empty=False, dali=dali)[0].samples[0]
+    assert np.abs(found * 2 - SPEECH).mean() < error
+    whole = check_operator(decoder("INT16"), files, empty=False, dali=dali)[0].samples[0]
+    np.testing.assert_allclose(whole / 32768, found, atol=1e-4)
+
+
+def flac_claiming(frames):
+    file = bytearray(encoded(SPEECH, "FLAC", "PCM_16"))
+    file[21:26] = (file[21] >> 4 << 36 | frames).to_bytes(5)
+    return bytes(file)
+
+
+def test_streamed_flac():
+    np.testing.assert_array_equal(decoded(flac_claiming(0)), decoded(flac_claiming(len(SPEECH))))
+
+
+@pytest.mark.parametrize("downmix", [False, True])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("FLOAT", AUDIO), ("INT16", Tolerance(32, 0))])
+def test_resampling(downmix, dtype, tolerance):
+    def graph(api, x, rate):
+        return decoder(dtype, downmix=downmix, sample_rate=rate)(api, x)
+
+    def tone(rate):
+        return (np.sin(np.arange(rate // 10)[:, None] * [900, 2000] / rate) * 0.8).astype(np.float32)
+
+    files, targets = [wav(tone(rate), rate) for rate in (44100, 16000, 8000)], np.float32([16000, 16000, 22050])
+    found, rates = check_operator(graph, files, targets, empty=False, dali=tolerance)
+    assert rates.samples == targets.tolist()
+    for clip, rate in zip(found.samples, (16000, 16000, 22050), strict=True):
+        expected = tone(rate).mean(axis=1) if downmix else tone(rate)
+        np.testing.assert_allclose(clip[60:-60] / (32767 if dtype == "INT16" else 1), expected[60:-60], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: b"", "the file is empty"),
+        (lambda: b"<html><body>Not found", "an HTML page, not audio"),
+        (lambda: b"\0\0\0\x20ftypM4A " + bytes(range(99)), "M4A"),
+        (lambda: wav(SPEECH)[:5000], "cut short"),
+        (lambda: wav(SPEECH, 0), "a rate of 0 Hz"),
+        (lambda: wav(SPEECH, 2**32 - 1), "a rate of 4,294,967,295 Hz"),
+        (lambda: wav(SPEECH, 1), "over 256 times"),
+        (lambda: flac_claiming(2**36 - 1), "cannot hold"),
+        (lambda: flac_claiming(9000), "cut short|damaged"),
+        (lambda: flac_claiming(4000)[:3000], "cut short|damaged"),
+    ],
+)
+def test_a_bad_file_fails_alone(make, cause):
+    with pytest.raises(SampleError, match=cause) as caught:
+        run(decoder(sample_rate=16000), [wav(SPEECH), make(), wav(SPEECH)])
+    assert [failure.sample for failure in caught.value.failures] == [1]
+
+
+def test_a_clip_beyond_the_limit_is_refused():
+    with pytest.raises(SampleError, match="split it into shorter files"):
+        run(decoder(sample_rate=1e30), [wav(SPEECH)])
+
+
+def test_damaged_headers_decode_or_fail_by_name():
+    pytest.importorskip("soundfile")
+    rng, whole, outcomes = np.random.default_rng(0), wav(SPEECH[:40], encoding="i3", extensible=True), set()
+    for _ in range(150):
+        file = np.frombuffer(whole, np.uint8)[: rng.choice([len(whole), rng.integers(1, len(whole))])].copy()
+        file[rng.integers(0, min(len(file), 68), 2)] = rng.choice([0, 1, 3, 128, 255], 2)
+        try:
+            outcomes.add(decoded(file.tobytes(), sample_rate=8000).ndim)
+        except SampleError:
+            outcomes.add("refused")
+    assert outcomes == {2, "refused"}
+
+
+def test_wav_needs_no_soundfile(monkeypatch):
+    monkeypatch.setitem(sys.modules, "soundfile", None)
+    compressed._sound_file.cache_clear()
+    assert decoded(wav(SPEECH)).shape == SPEECH.shape
+    with pytest.raises(Exception, match=r"pip install .*audio"):
+        decoded(b"fLaC" + bytes(range(99)))
+
+
+def test_a_pipeline_can_skip_bad_files(tmp_path):
+    for name, data in (("a", wav(SPEECH)), ("b", wav(SPEECH)[:900]), ("c", wav(SPEECH[:10]))):
+        Path(tmp_path, f"{name}.wav").write_bytes(data)
+
+    @stoker.pipeline_def(batch_size=3, num_threads=2, on_error="skip")
+    def pipeline():
+        return fn.decoders.audio(fn.readers.file(file_root=tmp_path)[0], downmix=True)[0]
+
+    with pipeline() as pipe:
+        assert {len(np.array(clip)) for clip in pipe.run()[0]} == {4000, 10}
+
+
+def test_files_to_normalised_log_mel():
+    def graph(api, files):
+        audio, _ = api.fn.decoders.audio(files, downmix=True)
+        audio = api.fn.preemphasis_filter(audio.gpu() if api.device == "gpu" else audio)
+        power = api.fn.spectrogram(audio, nfft=512, window_length=400, window_step=160)
+        mel = api.fn.mel_filter_bank(power, sample_rate=16000, nfilter=80)
+        return api.fn.normalize(api.fn.to_decibels(mel, cutoff_db=-80), axes=[1])
+
+    files = [wav(clip) for clip in clips(9000, 1700, 4100)]
+    on_cpu = run(graph, files)
+    assert [sample.shape for sample in on_cpu[0].samples] == [(80, 57), (80, 11), (80, 26)]
+    np.testing.assert_allclose(on_cpu[0].samples[0].std(axis=1), 1, atol=1e-4)
+    assert_close(run(graph, files, device="gpu"), on_cpu, Tolerance(0, 1e-5))
+    if HAS_DALI:
+        assert_close(on_cpu, run_dali(graph, files), AUDIO)
