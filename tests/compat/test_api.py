@@ -10,12 +10,10 @@ from support.dali_api import gaps
 
 import stoker
 import stoker.dynamic
-from stoker._graph.catalogue import NOT_BUILT, OLD_NAMES, class_name, is_not_built
+from stoker._graph.catalogue import OLD_NAMES, class_name
 from stoker._graph.operator import REGISTRY
-from stoker.compat import _finder
 
 PAGE = (Path(__file__).parents[2] / "docs/compatibility.md").read_text()
-OPERATOR_PATH = re.compile(r"(?:fn|ops|experimental\.dynamic)\.(.*)")
 
 
 def listed(heading):
@@ -37,12 +35,11 @@ def dali():
 
 @pytest.fixture(scope="module")
 def missing(dali):
-    """All the gaps but the operators that are not built."""
-    return {gap for gap in gaps() if not ((path := OPERATOR_PATH.fullmatch(gap)) and is_not_built(path[1]))}
+    return set(gaps())
 
 
 def test_the_page_lists_all_that_is_missing_and_nothing_else(missing):
-    patterns = listed("Features not built yet") | listed("DALI's internals")
+    patterns = listed("DALI's internals")
     assert sorted(gap for gap in missing if not any(matches(gap, pattern) for pattern in patterns)) == []
     assert sorted(pattern for pattern in patterns if not any(matches(gap, pattern) for gap in missing)) == []
 
@@ -55,14 +52,8 @@ def test_the_walk_notices_a_missing_method_parameter_and_operator(dali, monkeypa
     assert "fn.random.normal" in gaps("fn.random")
 
 
-def test_the_page_and_the_error_messages_agree_on_what_is_not_built():
-    assert listed("Operators not built yet") == NOT_BUILT
-    assert NOT_BUILT.isdisjoint(REGISTRY)
-    assert {name for name in listed("Features not built yet") if "backend." not in name} == set(_finder.NOT_BUILT)
-
-
 def test_the_catalogues_names_are_dalis(dali):
-    for name in (*NOT_BUILT, *OLD_NAMES, *OLD_NAMES.values()):
+    for name in (*OLD_NAMES, *OLD_NAMES.values()):
         assert callable(attrgetter(name)(dali.fn)) and callable(attrgetter(class_name(name))(dali.ops))
 
 
@@ -78,13 +69,6 @@ def test_every_name_takes_the_arguments_that_dali_no_longer_shows(dali):
         old = filter(schema.IsDeprecatedArg, schema.GetArgumentNames(True))
         refused += [f"{name}({argument})" for argument in old if argument not in taken]
     assert refused == []
-
-
-@pytest.mark.parametrize("module", [stoker.fn, stoker.ops, stoker.dynamic], ids=lambda module: module.__name__)
-def test_asking_for_an_operator_that_is_not_built_says_so(module):
-    for name in NOT_BUILT:
-        with pytest.raises(AttributeError, match="is in DALI, but stoker does not have it yet"):
-            attrgetter(class_name(name) if module is stoker.ops else name)(module)
 
 
 def test_the_page_has_every_operator_argument_that_has_no_effect():

@@ -72,17 +72,10 @@ def test_every_way_to_import_gives_stokers_own_modules(tmp_path):
         for value in dali.types.FLOAT, readers.file, dali.fn.coin_flip, Image, dali.ops.FileReader:
             assert pickle.loads(pickle.dumps(value)) is value
         assert pickle.loads(b"cnvidia.dali.types\\nSampleInfo\\n.") is stoker.types.SampleInfo
-
-        for statement in "import nvidia.dali.plugin.tf", "from nvidia.dali import auto_aug":
-            try:
-                exec(statement)
-            except ImportError as error:
-                print(error)
+        from nvidia.dali.auto_aug import rand_augment
+        print(rand_augment.__name__)
     """
-    lines = run_python(*RUN, write(tmp_path / "program.py", text)).stdout.splitlines()
-    assert [line.partition(" yet")[0] for line in lines] == [
-        f"nvidia.dali.{name} is a part of DALI that stoker does not have" for name in ("plugin.tf", "auto_aug")
-    ]
+    assert run_python(*RUN, write(tmp_path / "program.py", text)).stdout == "stoker.auto_aug.rand_augment\n"
 
 
 def test_workers_and_child_interpreters_get_stoker_too(tmp_path):

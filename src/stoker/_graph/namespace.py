@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from stoker._caller import user_frame
-from stoker._graph.catalogue import OLD_NAMES, class_name, is_not_built
+from stoker._graph.catalogue import OLD_NAMES, class_name
 from stoker._graph.operator import ON_REPLACED, REGISTRY, Operator, is_built_in, suggest
 
 Maker = Callable[[type[Operator], str], tuple[str, Any] | None]
@@ -117,8 +117,6 @@ def _submodule(parent: ModuleType, part: str) -> ModuleType:
 
 
 def _explain_missing(root: str, known_as: str, module: ModuleType, name: str) -> str:
-    if is_not_built(f"{module.__name__}.{name}".removeprefix(f"{root}.")):
-        return f"{module.__name__}.{name} is in DALI, but stoker does not have it yet. See docs/compatibility.md."
     public = [known for known in vars(module) if not known.startswith("_")]
     remedy = suggest(name, public)
     if (as_class := class_name(name)) in public:

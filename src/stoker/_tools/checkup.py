@@ -15,13 +15,13 @@ from stoker._device.memory import allocators
 _CODECS = {"PNG": "PNG", "TIFF": "TIFF", "WebP": "WEBP", "AVIF": "AVIF", "GIF": "GIF", "JPEG 2000": "JPEG2K"}
 _EXTRAS = {
     "audio": ("soundfile",),
-    "video": ("av",),
-    "records": ("lmdb", "google-crc32c"),
+    "video": ("av", "opencv-python-headless"),
+    "numba": ("numba",),
     "fits": ("astropy",),
     "s3": ("botocore", "urllib3"),
     "gcs": ("google-auth", "requests", "google-crc32c", "urllib3"),
 }
-_FRAMEWORKS = ("torch", "jax", "tensorflow", "paddlepaddle", "ray", "numba")
+_FRAMEWORKS = ("torch", "jax", "tensorflow", "paddlepaddle", "ray")
 _SLOW_WHEN = {
     "DALI_OPTIMIZE_GRAPH": False,
     "DALI_ENABLE_CSE": False,

@@ -16,20 +16,6 @@ from types import ModuleType
 from typing import Any
 
 DALI_VERSION = "2.4.0"
-NOT_BUILT = (
-    "auto_aug",
-    "experimental.torchvision",
-    "plugin.jax",
-    "plugin.numba",
-    "plugin.paddle",
-    "plugin.pytorch.experimental",
-    "plugin.pytorch.loader_evaluator",
-    "plugin.tf",
-    "plugin.triton",
-    "plugin_manager",
-    "sysconfig",
-    "tfrecord",
-)
 _THEIRS, _OURS = "nvidia.dali", "stoker"
 
 
@@ -41,9 +27,6 @@ class Finder:
             return None if self._others_find(name, path) else _empty_namespace()
         if name == _THEIRS or name.startswith(f"{_THEIRS}."):
             return _alias(name)
-        # `from nvidia.dali import x` looks for x under the package's own name.
-        if name.startswith(f"{_OURS}.") and name.partition(".")[2] in NOT_BUILT and not self._others_find(name, path):
-            return ModuleSpec(name, _NotBuiltLoader())  # type: ignore[arg-type]
         return None
 
     def _others_find(self, name: str, path: Sequence[str] | None) -> bool:
@@ -60,14 +43,6 @@ class _AliasLoader:
         if module.__name__ == _THEIRS:
             vars(real)["__version__"] = DALI_VERSION
         sys.modules[module.__name__] = real
-
-
-class _NotBuiltLoader(_AliasLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        name = _THEIRS + module.__name__.removeprefix(_OURS)
-        raise ModuleNotFoundError(
-            f"{name} is a part of DALI that stoker does not have yet. See docs/compatibility.md.", name=name
-        )
 
 
 class _NamespacePath:
