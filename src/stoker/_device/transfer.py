@@ -79,13 +79,18 @@ def contiguous_runs(batch: Batch) -> list[tuple[int, int]]:
     if not len(batch):
         return []
     sizes = batch.sample_bytes
+    if batch.is_contiguous:
+        return [(0, int(batch.addresses[-1] - batch.addresses[0] + sizes[-1]))]
     firsts = np.flatnonzero(np.r_[True, batch.addresses[1:] != (batch.addresses + sizes)[:-1]])
     return list(zip(firsts.tolist(), np.add.reduceat(sizes, firsts).tolist(), strict=True))
 
 
 def _is_pinned(lane: Lane, batch: Batch) -> bool:
-    block = batch.owners[0] if batch.owners else None
-    return isinstance(block, Buffer) and block.pool is lane.resources.pools["pinned"] and _lies_in(batch, block)
+    """For a contiguous batch."""
+    block = batch.owners[0] if batch.owners and len(batch) else None
+    if not (isinstance(block, Buffer) and block.pool is lane.resources.pools["pinned"]):
+        return False
+    return block.address <= int(batch.addresses[0]) and int(batch.addresses[-1]) < block.address + block.size
 
 
 def _lies_in(batch: Batch, block: Buffer) -> bool:
