@@ -14,8 +14,6 @@ from stoker._device.kernels import Kernel
 from stoker._graph.call import Call
 from stoker._operators.tensor.strided import broadcast
 
-_CPU_CHUNK, _FEWEST_ROWS = 1 << 20, 256
-_WARP, _WARP_COLUMNS, _THREAD_ROWS = 32, 16, 128
 _RUNS_INLINE_BELOW = 1 << 14
 
 
@@ -76,17 +74,13 @@ def collapsed(shapes: np.ndarray, axes: Sequence[int] | slice) -> np.ndarray:
     return shapes
 
 
-def cut(slabs: np.ndarray, data: Batch, run: slice, on_gpu: bool) -> None:
-    """Fills in a table's Slabs. Each depends on its own sample alone, so the batch cannot change how it is rounded."""
-    length, inner = data.shapes[:, run].prod(axis=1), data.shapes[:, run.stop :].prod(axis=1)
-    if on_gpu:
-        slabs["lanes"] = lanes = np.where((inner < _WARP_COLUMNS) & (length >= _WARP // 2), _WARP, 1)
-        chunk = lanes * _THREAD_ROWS
-    else:
-        chunk = np.maximum(_CPU_CHUNK // np.maximum(inner, 1), _FEWEST_ROWS)
-    slabs["source"], slabs["type"] = data.addresses, kernel_type(data.dtype)
-    slabs["outer"], slabs["length"], slabs["inner"] = data.shapes[:, : run.start].prod(axis=1), length, inner
-    slabs["chunk"], slabs["chunks"] = chunk, np.maximum(-(-length // chunk), 1)
+def cut(jobs: np.ndarray, data: Batch, run: slice, on_gpu: bool) -> bool:
+    """Fills in a table's Slabs, and says whether any has several chunks.
+
+    Each depends on its own sample alone, so the batch cannot change how it is rounded.
+    """
+    kind = kernel_type(data.dtype)
+    return bool(_native.cut_slabs(jobs, data.addresses, data.shapes, kind, run.start, run.stop, on_gpu) > 1)
 
 
 def set_columns(call: Call, columns: np.ndarray, values: Batch, data: Batch, run: slice) -> None:
@@ -115,13 +109,11 @@ def reduce(
     if centres is not None:
         set_columns(call, jobs["centres"], centres, data, run)
     while True:
-        slabs = jobs["slabs"]
-        cut(slabs, data, run, call.on_gpu)
-        is_split = slabs["chunks"].max(initial=1) > 1
+        is_split = cut(jobs, data, run, call.on_gpu)
         is_last = not (is_split or runs)
         shapes = collapsed(shapes, run)
         if is_split:
-            shapes[:, run.start] = slabs["chunks"]
+            shapes[:, run.start] = jobs["slabs"]["chunks"]
         if is_last:
             jobs["finish"], jobs["divisor"], jobs["epsilon"], jobs["scale"] = ending
         data = call.allocate(shapes, dtype if is_last else partial_type(reduction, data.dtype))

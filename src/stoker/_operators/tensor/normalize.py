@@ -104,10 +104,9 @@ class Normalize(Operator, name="normalize"):
         axes = self._axes(data, [values for values in (means, factors) if values is not None])
         *earlier_runs, run = runs_of(axes)
         jobs = np.zeros(len(data), _native.NORMALIZE_JOB)
-        slabs = jobs["slabs"]
-        cut(slabs, data, run, call.on_gpu)
+        is_split = cut(jobs, data, run, call.on_gpu)
         # Otherwise the kernel measures each column itself, just before it writes it.
-        if self.batch or earlier_runs or slabs["chunks"].max(initial=1) > 1:
+        if self.batch or earlier_runs or is_split:
             if means is None:
                 means = self._measure(call, data, axes, None)
             if factors is None:
@@ -117,7 +116,7 @@ class Normalize(Operator, name="normalize"):
                 set_columns(call, jobs[name], values, data, run)
         output = call.allocate(data.shapes, self.dtype, data.layout)
         jobs["output"], jobs["output_type"] = output.addresses, kernel_type(self.dtype)
-        jobs["divisor"], jobs["epsilon"] = slabs["length"] - self.ddof, self.epsilon
+        jobs["divisor"], jobs["epsilon"] = jobs["slabs"]["length"] - self.ddof, self.epsilon
         jobs["scale"], jobs["shift"] = self.scale, self.shift
         call.lane.keep(data.owners)
         NORMALIZE.run(call, jobs)
