@@ -14,7 +14,7 @@ struct PcmJob {
   i64 frames, channels, rate;
   i64 frame_bytes, missing_bytes;
   i32 type, output_type;
-  i32 downmixes;
+  i32 downmixes, is_refused;
 };
 
 template <class T>
@@ -147,14 +147,25 @@ i64 read_wav_headers(nb::handle job_table, nb::handle addresses, nb::handle size
   return others;
 }
 
+// Settles what each job will write, and gives how many are refused.
+i64 plan_pcm(nb::handle jobs, bool downmixes, i32 output_type, i64 highest_rate, i64 most_values) {
+  i64 refused = 0;
+  for (PcmJob& job : table<PcmJob>(jobs)) {
+    job.count = job.frames * (downmixes ? 1 : job.channels), job.downmixes = downmixes, job.output_type = output_type;
+    refused += job.is_refused = job.missing_bytes || job.rate < 1 || job.rate > highest_rate || job.count > most_values;
+  }
+  return refused;
+}
+
 }  // namespace
 
 // clang-format off
 STOKER_BINDINGS(module) {
   using T = PcmJob;
   Layout<T>().FIELD(count).FIELD(source).FIELD(output).FIELD(frames).FIELD(channels).FIELD(rate).FIELD(missing_bytes)
-      .FIELD(frame_bytes).FIELD(type).FIELD(output_type).FIELD(downmixes).publish(module, "PCM_JOB");
+      .FIELD(frame_bytes).FIELD(type).FIELD(output_type).FIELD(downmixes).FIELD(is_refused).publish(module, "PCM_JOB");
   bind_elements<T>(module, "convert_pcm");
+  module.def("plan_pcm", plan_pcm);
   module.def("read_wav_headers", read_wav_headers);
 }
 // clang-format on

@@ -106,7 +106,7 @@ class MelFilterBank(Operator, name="mel_filter_bank"):
             raise ValueError(
                 f"the input needs a frequency axis, 'f', but it has {ndim} dimensions and the layout '{data.layout}'."
             )
-        if not isinstance(data, Spectra) or data.bank is not None or not len(data.shapes):
+        if type(data) is not Spectra or data.bank is not None or not len(data.shapes):
             return _apply(call, call.concrete(data), axis, self._bank)
         shapes = data.shapes.copy()
         shapes[:, axis] = self.nfilter

@@ -37,18 +37,17 @@ def decode_audio(
 ) -> tuple[Batch, np.ndarray]:
     """Gives the waveforms and the files' own rates. A clip is resampled where its entry in `rates` is positive."""
     jobs, causes = _find_samples(call, files, dtype != DALIDataType.FLOAT, excerpts)
-    own_rates, frames = jobs["rate"], jobs["frames"]
+    refusals = _native.plan_pcm(jobs, downmix, kernel_type(dtype), _HIGHEST_RATE, MOST_VALUES)
+    own_rates, frames, sizes = jobs["rate"], jobs["frames"], jobs["count"]
     lengths, channels = frames, 1 if downmix else jobs["channels"]
     if rates is not None:
         rates = np.where(rates > 0, rates, own_rates)
         lengths = resampled_lengths(frames, np.maximum(own_rates, 1), rates)
-    counts = frames * channels
-    sizes = counts if rates is None else np.maximum(counts, lengths * channels)
-    is_bad = (own_rates < 1) | (own_rates > _HIGHEST_RATE) | (sizes > MOST_VALUES) | (jobs["missing_bytes"] > 0)
-    if rates is not None:
-        is_bad |= rates > own_rates * _MOST_UPSAMPLING
-    if causes or np.count_nonzero(is_bad):
-        found = {i: _explain(jobs[i], sizes[i]) for i in np.flatnonzero(is_bad).tolist()}
+        sizes = np.maximum(sizes, lengths * channels)
+        jobs["is_refused"] |= (sizes > MOST_VALUES) | (rates > own_rates * _MOST_UPSAMPLING)
+        refusals = np.count_nonzero(jobs["is_refused"])
+    if causes or refusals:
+        found = {i: _explain(jobs[i], sizes[i]) for i in np.flatnonzero(jobs["is_refused"]).tolist()}
         raise call.fail("decode", found | causes, files.sources)
 
     # Pinned, so that a move to the GPU is a single copy.
@@ -56,8 +55,7 @@ def decode_audio(
     shapes = lengths[:, None] if downmix else np.stack([lengths, channels], axis=1)
     output = call.lane.allocate(shapes, dtype, "", place)
     output.sources = files.sources
-    jobs["count"], jobs["downmixes"] = counts, downmix
-    jobs["output"], jobs["output_type"] = output.addresses, kernel_type(dtype)
+    jobs["output"] = output.addresses
     if rates is None or not len(changed := np.flatnonzero(rates != own_rates)):
         call.lane.submit(_native.convert_pcm(jobs))
         return output, own_rates

@@ -40,7 +40,7 @@ class Spectra(Deferred):
         output.sources = self.sources
         if not len(output):
             return output
-        jobs, lane = self.jobs.copy(), call.lane
+        jobs, lane = self.jobs, call.lane
         jobs["output"], jobs["rows"] = output.addresses, self.shapes[0, self.layout.index("f")]
         jobs["tables"] = call.table(self.tables)
         if self.bank is not None:
@@ -118,7 +118,7 @@ class Spectrogram(Operator, name="spectrogram"):
         lengths = mono_lengths(clips)
         jobs = np.frombuffer(bytearray(self._job * len(lengths)), _native.SPECTROGRAM_JOB)
         signals = jobs["signal"]
-        if isinstance(clips, Emphasized) and clips.samples.dtype == DALIDataType.FLOAT:
+        if type(clips) is Emphasized and clips.samples.dtype == DALIDataType.FLOAT:
             clips.describe(signals, lengths)
         else:
             signals["source"], signals["length"] = call.concrete(clips).addresses, lengths
