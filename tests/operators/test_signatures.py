@@ -25,5 +25,6 @@ def test_every_argument_is_taken(name):
     assert keywords(theirs) - keywords(find(stoker, name)) - set(declared.renamed) == set()
     schema = dali.backend.GetSchema(theirs._schema_name)
     varying = [key for key in schema.GetArgumentNames() if schema.IsTensorArgument(key)]
+    varying = [key for key in varying if key != "pad_mode"]  # it is a string, which no batch can hold
     assert [key for key in varying if not declared.arguments[declared.renamed.get(key, key)].per_sample] == []
     assert declared.variadic or len(declared.inputs) >= schema.MaxNumInput()
