@@ -6,68 +6,95 @@
 namespace stoker {
 namespace {
 
-// One row of a chroma plane at full resolution. `blended` has room for a sample on either side.
+// Bytes need no shift or limit, which keeps their loops in 16 bits.
 template <class Sample>
-void interpolate(const PlanesJob& job, i32 plane, i32 y, i32* __restrict blended, i32* __restrict row) {
+i16 narrowed(i32 sixteenths, i32 extra_bits) {
+  return i16(sizeof(Sample) > 1 ? twelve_bits(sixteenths, extra_bits) : sixteenths);
+}
+
+// One row of a chroma plane at full resolution. `blended` has room for a sample on either side.
+template <class Sample, class Sum>
+void interpolate(const PlanesJob& job, i32 plane, i32 y, Sum* __restrict blended, i16* __restrict row) {
   const Sample* near = plane_row<Sample>(job, plane, y >> job.shift_y);
   const Sample* far = plane_row<Sample>(job, plane, farther_sample(y, job.shift_y, job.height));
-  const i32 size = ((job.width - 1) >> job.shift_x) + 1, bits = sizeof(Sample) > 1 ? job.extra_bits : 0;
+  const i64 size = ((job.width - 1) >> job.shift_x) + 1;
+  const i32 bits = job.extra_bits;
   if (!job.shift_x) {
-    for (i32 x = 0; x < size; x++) row[x] = twelve_bits(12 * near[x] + 4 * far[x], bits);
+    for (i64 x = 0; x < size; x++) row[x] = narrowed<Sample>(12 * near[x] + 4 * far[x], bits);
     return;
   }
-  for (i32 x = 0; x < size; x++) blended[x + 1] = 3 * near[x] + far[x];
+  for (i64 x = 0; x < size; x++) blended[x + 1] = Sum(3 * near[x] + far[x]);
   blended[0] = blended[1], blended[size + 1] = blended[size];
   for (i64 x = 0; x < size; x++) {
-    row[2 * x] = twelve_bits(3 * blended[x + 1] + blended[x], bits);
-    row[2 * x + 1] = twelve_bits(3 * blended[x + 1] + blended[x + 2], bits);
+    row[2 * x] = narrowed<Sample>(3 * blended[x + 1] + blended[x], bits);
+    row[2 * x + 1] = narrowed<Sample>(3 * blended[x + 1] + blended[x + 2], bits);
   }
 }
 
-// Drops the fourth byte of each word.
-void pack_portable(const u32* words, i32 begin, i32 end, u8* output) {
-  for (i64 x = begin; x < end; x++)
-    for (i32 channel = 0; channel < 3; channel++) output[3 * x + channel] = u8(words[x] >> 8 * channel);
-}
-
 #ifdef STOKER_HAS_AVX2
-STOKER_AVX2 void pack_avx2(const u32* words, i32 count, u8* output) {
-  const __m128i order = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, -1, -1, -1, -1);
-  i32 x = 0;
-  for (; x + 6 <= count; x += 4) {  // a store covers 16 bytes
-    const __m128i four = _mm_loadu_si128(reinterpret_cast<const __m128i*>(words + x));
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(output + 3 * i64(x)), _mm_shuffle_epi8(four, order));
+// Gives how many pixels it did. Each half of a vector holds eight, and its stores run on into the next two pixels.
+STOKER_AVX2 i32 mix_avx2(const i32* matrix, i16* const* rows, i32 count, u8* output) {
+  __m256i first_two[3], third[3], offset[3];
+  for (i32 c = 0; c < 3; c++) {
+    const i32* row = matrix + 4 * c;
+    first_two[c] = _mm256_set1_epi32(i32(u32(u16(row[0])) | u32(u16(row[1])) << 16));
+    third[c] = _mm256_set1_epi32(u16(row[2])), offset[c] = _mm256_set1_epi32(row[3]);
   }
-  pack_portable(words, x, count, output);
+  const __m256i order = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11, 0, 0, 0, 0));
+  const i16 *first_row = rows[0], *second_row = rows[1], *third_row = rows[2];
+  i64 x = 0;
+  for (; x + 18 <= count; x += 16) {
+    const __m256i a = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(first_row + x));
+    const __m256i b = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(second_row + x));
+    const __m256i c = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(third_row + x));
+    __m256i bytes[2];
+    for (i32 half = 0; half < 2; half++) {
+      const __m256i ab = half ? _mm256_unpackhi_epi16(a, b) : _mm256_unpacklo_epi16(a, b);
+      const __m256i cc = half ? _mm256_unpackhi_epi16(c, c) : _mm256_unpacklo_epi16(c, c);
+      __m256i sums[3];
+      for (i32 i = 0; i < 3; i++) {
+        const __m256i sum = _mm256_add_epi32(_mm256_madd_epi16(ab, first_two[i]), _mm256_madd_epi16(cc, third[i]));
+        sums[i] = _mm256_srai_epi32(_mm256_add_epi32(sum, offset[i]), kPlanesFractionBits);
+      }
+      const __m256i packed =
+          _mm256_packus_epi16(_mm256_packs_epi32(sums[0], sums[1]), _mm256_packs_epi32(sums[2], sums[2]));
+      bytes[half] = _mm256_shuffle_epi8(packed, order);
+    }
+    u8* to = output + 3 * x;
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm256_castsi256_si128(bytes[0]));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to + 12), _mm256_castsi256_si128(bytes[1]));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to + 24), _mm256_extracti128_si256(bytes[0], 1));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to + 36), _mm256_extracti128_si256(bytes[1], 1));
+  }
+  return i32(x);
 }
 #endif
 
-void pack(const u32* words, i32 count, u8* output) {
+void mix(const i32* matrix, i16* const* rows, i32 count, u8* output) {
+  i64 x = 0;
 #ifdef STOKER_HAS_AVX2
-  if (instruction_set >= kAvx2) return pack_avx2(words, count, output);
+  if (instruction_set >= kAvx2) x = mix_avx2(matrix, rows, count, output);
 #endif
-  pack_portable(words, 0, count, output);
+  const i16 *a = rows[0], *b = rows[1], *c = rows[2];
+  u8* __restrict to = output;
+  for (; x < count; x++)
+    for (i32 i = 0; i < 3; i++) to[3 * x + i] = u8(mixed_channel(matrix + 4 * i, a[x], b[x], c[x]));
 }
 
-template <class Sample>
+template <class Sample, class Sum>
 void convert_rows(const PlanesJob& shared, i32 top, i32 bottom) {
-  const i64 room = shared.width + 3;
-  std::vector<i32> scratch(4 * room);
+  const i64 room = i64(shared.width) + 3;
+  std::vector<Sum> blended(room);
+  std::vector<i16> scratch(3 * room);
   vectorized([&] {
     const PlanesJob job = shared;
-    const i32 bits = sizeof(Sample) > 1 ? job.extra_bits : 0;
-    i32 *blended = scratch.data(), *second = blended + room, *third = second + room;
-    u32* __restrict words = reinterpret_cast<u32*>(third + room);
+    i16* const rows[3] = {scratch.data(), scratch.data() + room, scratch.data() + 2 * room};
     for (i32 y = top; y < bottom; y++) {
-      interpolate<Sample>(job, 1, y, blended, second);
-      interpolate<Sample>(job, 2, y, blended, third);
-      const Sample* first = plane_row<Sample>(job, 0, y);
-      for (i32 x = 0; x < job.width; x++) {
-        const i32 a = twelve_bits(16 * first[x], bits), b = second[x], c = third[x];
-        words[x] = mixed_channel(job.matrix, a, b, c) | mixed_channel(job.matrix + 4, a, b, c) << 8 |
-                   mixed_channel(job.matrix + 8, a, b, c) << 16;
-      }
-      pack(words, job.width, at<u8>(job.output) + i64(3) * y * job.width);
+      const Sample* luma = plane_row<Sample>(job, 0, y);
+      i16* __restrict first = rows[0];
+      for (i64 x = 0; x < job.width; x++) first[x] = narrowed<Sample>(16 * luma[x], job.extra_bits);
+      for (i32 plane = 1; plane < 3; plane++) interpolate<Sample>(job, plane, y, blended.data(), rows[plane]);
+      mix(job.matrix, rows, job.width, at<u8>(job.output) + i64(3) * y * job.width);
     }
   });
 }
@@ -78,7 +105,7 @@ i64 indivisible_elements(const PlanesJob& job) { return job.width; }
 
 void compute_range(const PlanesJob& job, i64 begin, i64 end) {
   if (!job.planes[0] || job.chroma_step != 1) return compute_range<PlanesJob>(job, begin, end);
-  (job.extra_bits ? convert_rows<u16> : convert_rows<u8>)(job, i32(begin / job.width), i32(end / job.width));
+  (job.extra_bits ? convert_rows<u16, i32> : convert_rows<u8, i16>)(job, i32(begin / job.width), i32(end / job.width));
 }
 
 STOKER_BINDINGS(module) {

@@ -38,8 +38,8 @@ def read_all(path, device="cpu", batch_size=3, **arguments):
 
 def check_clips(path, shown, times=None):
     for length, stride, step, shuffle, batch_size in [
-        (1, 1, 1, True, 1),
-        (4, 3, 1, True, 2),
+        (1, 1, 1, True, 2),
+        (4, 3, 5, True, 2),
         (5, 1, 5, False, 1),
         (3, 2, 7, False, 3),
     ]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from stoker import _settings
 from stoker._extras import require_module
@@ -10,6 +10,9 @@ from stoker._extras import require_module
 # Left to itself, FFmpeg would also follow playlists, to other files and to the network.
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,nut,mxf,ivf,gif,yuv4mpegpipe,h264,hevc,obu,av1,m4v,mpegvideo,mjpeg"
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+# FFmpeg otherwise decodes the first frames whenever it opens a file, which takes twenty times as long.
+_WITHOUT_TRIAL = {"codec_whitelist": "none", "probesize": "32"}
+_HAVE_FULL_HEADERS = ("mov", "matroska")
 _BUFFER_BYTES = 1 << 17
 _MOST_PIXELS = 2**31 - 1
 _EBML, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
@@ -34,28 +37,39 @@ def blaming_file(problem: str) -> Iterator[None]:
         raise VideoError(f"it cannot be read ({error.strerror or error})") from error
 
 
+class Traits(NamedTuple):
+    """What opening a file the first time finds out."""
+
+    format: str
+    pixel_format: str
+    height: int
+    width: int
+    reorder_depth: int
+
+
 class Container:
     """An open file and its main video stream. One thread uses it at a time."""
 
-    def __init__(self, open_file: Callable[[], BinaryIO]) -> None:
+    def __init__(self, open_file: Callable[[], BinaryIO], traits: Traits | None = None) -> None:
         self._file: Any = None
         self._demuxer: Any = None
         try:
             with blaming_file("it is not a video in a known format, or its header is damaged or missing"):
                 self._file = open_file()
-                self._open()
+                self._open(traits if traits and traits.format in _HAVE_FULL_HEADERS else None)
         except BaseException:
             self.close()
             raise
 
-    def _open(self) -> None:
+    def _open(self, known: Traits | None) -> None:
         self._head, self._size = self._file.read(256), self._file.seek(0, 2)
         if not self._size:
             raise VideoError("it is empty")
         self._file.seek(0)
         limit = {"max_pixels": str(min(_settings.MAX_IMAGE_PIXELS.get(), _MOST_PIXELS))}
+        options = _OPTIONS | (_WITHOUT_TRIAL if known else {})
         self._demuxer = pyav().open(
-            self._file, "r", None, limit, dict(_OPTIONS), metadata_errors="ignore", buffer_size=_BUFFER_BYTES
+            self._file, "r", None, limit, options, metadata_errors="ignore", buffer_size=_BUFFER_BYTES
         )
         self.format: str = self._demuxer.format.name.partition(",")[0]
         self.stream = self._demuxer.streams.best("video")
@@ -66,12 +80,15 @@ class Container:
             raise VideoError("PyAV has no decoder for its video codec")
         self.codec: str = self.decoder.codec.canonical_name
         self.decoder.thread_count, self.decoder.options = 1, limit
-        self.extents = (self.decoder.height, self.decoder.width)
+        self.traits = known or Traits(
+            self.format, self.decoder.pix_fmt or "", self.decoder.height, self.decoder.width, self.decoder.reorder_depth
+        )
+        self.decoder.reorder_depth = self.traits.reorder_depth
+        self.extents = (self.traits.height, self.traits.width)
         if not 0 < self.extents[0] * self.extents[1] <= int(limit["max_pixels"]):
             raise VideoError(
                 f"the size of its frames is unknown, or above STOKER_MAX_IMAGE_PIXELS ({limit['max_pixels']})"
             )
-        self.pixel_format: str | None = self.decoder.pix_fmt
 
     def packets(self) -> Iterator[Any]:
         """From the present place on."""

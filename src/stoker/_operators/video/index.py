@@ -1,12 +1,13 @@
 """Which packet holds each frame of a video, when it is shown, and where decoding can start."""
 
+import json
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from stoker._operators.video.container import Container, VideoError, blaming_file, pyav
+from stoker._operators.video.container import Container, Traits, VideoError, blaming_file, pyav
 
 VERSION = 1  # of the columns, which are cached on disk
 Columns = dict[str, np.ndarray]
@@ -20,7 +21,8 @@ class FrameIndex:
     """Frames are numbered in the order shown, and packets in the order stored."""
 
     def __init__(self, columns: Columns) -> None:
-        self.height, self.width = columns["extents"].tolist()
+        self.traits = Traits(*json.loads(columns["traits"].tobytes()))
+        self.height, self.width = self.traits.height, self.traits.width
         # For each packet:
         self.offsets, self.sizes = columns["offsets"], columns["sizes"]
         # For each frame:
@@ -94,7 +96,7 @@ def _scan(container: Container, open_file: Callable[[], BinaryIO]) -> Columns:
     keys, key_frames = keys[in_order], key_frames[in_order]
     times, duration = _times(container.stream, stamps[packets])
     return {
-        "extents": np.array(container.extents, "<i4"),
+        "traits": np.frombuffer(json.dumps(container.traits).encode(), np.uint8),
         "offsets": offsets.astype("<i8"),
         "sizes": sizes.astype("<i4"),
         "packets": packets.astype("<i4"),

@@ -28,7 +28,7 @@ def is_installed() -> bool:
 
 
 def _kind(container: Container) -> tuple[Any, ...]:
-    return (container.codec, container.pixel_format, container.extents, container.decoder.extradata)
+    return (container.codec, container.traits.pixel_format, container.extents, container.decoder.extradata)
 
 
 class Nvdec:
@@ -44,7 +44,7 @@ class Nvdec:
     def take(self, container: Container) -> Any:
         """A decoder for the container's stream, or None."""
         kind = _kind(container)
-        if container.codec not in _EXACT_CODECS or container.pixel_format not in _PIXEL_FORMATS:
+        if container.codec not in _EXACT_CODECS or container.traits.pixel_format not in _PIXEL_FORMATS:
             return None
         # FFmpeg rounds an odd size down when it copies the chroma plane out of the decoder.
         if any(extent % 2 for extent in container.extents):
@@ -68,6 +68,7 @@ class Nvdec:
             decoder = av.CodecContext.create(container.codec, "r", device)
         decoder.extradata, decoder.thread_count = container.decoder.extradata, 1
         decoder.height, decoder.width = container.extents
+        decoder.reorder_depth = container.traits.reorder_depth
         return decoder if decoder.is_hwaccel else None
 
     def give_back(self, container: Container, decoder: Any) -> None:

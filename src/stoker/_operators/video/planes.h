@@ -13,10 +13,10 @@ struct PlanesJob {
   i32 shift_x, shift_y;  // 1 if chroma has half the resolution along that axis, else 0
   i32 chroma_step;       // 2 if the two chroma planes are interleaved, else 1
   i32 extra_bits;        // beyond 8. With any, a sample takes two bytes
-  i32 matrix[12];        // a row for each output channel: three weights for 12-bit values, then the offset
+  i32 matrix[12];        // a row for each output channel: three 16-bit weights for 12-bit values, then the offset
 };
 
-constexpr i32 kPlanesFractionBits = 20;
+constexpr i32 kPlanesFractionBits = 17;
 
 template <class Sample>
 STOKER_SHARED const Sample* plane_row(const PlanesJob& job, i32 plane, i32 row) {

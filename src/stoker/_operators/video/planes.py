@@ -15,7 +15,7 @@ from stoker._device.lane import Lane
 from stoker._device.transfer import copy_batch
 
 PLANES = ElementKernel(_native.planes_to_pixels, Kernel("_operators/video/planes.cu", "planes_to_pixels"))
-_FRACTION_BITS = 20  # kPlanesFractionBits
+_FRACTION_BITS = 17  # kPlanesFractionBits
 _FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
 _BT601 = (0.299, 0.114)
 # The shares of red and blue in luma, by the matrix numbers of ITU-T H.273.

@@ -11,7 +11,6 @@ from stoker._operators.video.container import Container, VideoError, blaming_fil
 from stoker._operators.video.index import Video
 
 _INTACT = 2**62
-_CHANGED = "it has changed since it was indexed"
 
 
 class Playhead:
@@ -22,7 +21,7 @@ class Playhead:
 
     def __init__(self, video: Video) -> None:
         self.video, self._index = video, video.frames
-        self.container = Container(video.open_file)
+        self.container = Container(video.open_file, video.frames.traits)
         self.hardware: Any = None  # an NVDEC decoder, to use instead of the container's
         self._packets = self.container.packets()
         self._next = 0  # the packet that the file gives next
@@ -94,7 +93,7 @@ class Playhead:
                 self._packets, self._next = chain([first], packets), int(found[0])
                 return self._skip_to(target)
         self.container.close()
-        self.container = Container(self.video.open_file)
+        self.container = Container(self.video.open_file, index.traits)
         self._packets, self._next = self.container.packets(), 0
         return self._skip_to(target)
 
@@ -105,7 +104,7 @@ class Playhead:
     def _read(self) -> Any:
         packet = next(self._packets, None)
         if packet is None or packet.size != self._index.sizes[self._next]:
-            raise VideoError(f"it is damaged, or {_CHANGED}")
+            raise VideoError("it is damaged, or has changed since it was indexed")
         packet.pts = packet.dts = self._next
         self._next += 1
         return packet

@@ -73,6 +73,10 @@ class VideoResizeReader(VideoReader, Resampler, ResizeGeometry, name="readers.vi
     inputs = ()
     defers_output = accepts_deferred = False
 
+    def check(self) -> None:
+        super().check()
+        ResizeGeometry.check(self)
+
     def finish(self, call: Call, clips: Batch) -> Batch:
         spatial, extents = self.spatial(clips)
         resized = self.resample(call, clips, spatial, self.mapping(call, extents, clips.sources))
