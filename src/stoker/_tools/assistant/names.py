@@ -6,6 +6,7 @@
 import importlib
 from collections.abc import Iterator
 from functools import cache
+from types import UnionType
 from typing import cast
 
 import libcst as cst
@@ -87,6 +88,9 @@ class Names:
         while node in self.parents:
             node = self.parents[node]
             yield node
+
+    def enclosing(self, node: cst.CSTNode, kind: type | UnionType) -> cst.CSTNode | None:
+        return next((outer for outer in self.ancestors(node) if isinstance(outer, kind)), None)
 
     def start(self, node: cst.CSTNode) -> tuple[int, int]:
         """The line and column, for `Source.place`."""

@@ -1,0 +1,1 @@
+"""Follows values through a program without running it. Whatever is in doubt is unknown."""

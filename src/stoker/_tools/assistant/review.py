@@ -1,0 +1,134 @@
+"""Runs the rules over files: finding the files, `# noqa`, and fixes."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import libcst as cst
+
+from stoker._tools.assistant.rules import handover, indexing, modes, randomness, readers, spelling
+from stoker._tools.assistant.rules.program import Problem, Program
+from stoker._tools.assistant.sources import Place, Source, SourceError, read_source
+
+_RULES = (spelling, modes, indexing, readers, randomness, handover)
+_NOQA = re.compile(r"#\s*noqa\b(?:\s*:\s*(?P<codes>[A-Z]+[0-9]+(?:[,\s]+[A-Z]+[0-9]+)*))?", re.IGNORECASE)
+_SKIPPED_FOLDERS = ("__pycache__", "node_modules", "site-packages")
+_EXPECTS_ERROR = re.compile(r"raises|assertRaises\w*|assert_raises")
+_MOST_FIX_ROUNDS = 10
+
+
+class Finding(NamedTuple):
+    place: Place
+    code: str
+    message: str
+    is_fixable: bool
+
+
+class Review(NamedTuple):
+    findings: list[Finding]
+    fixed: int = 0
+    error: SourceError | None = None
+
+
+def files_under(paths: Iterable[Path]) -> Iterator[Path]:
+    """A path that is named is always given. In folders, hidden ones and environments are passed over."""
+    for path in paths:
+        if not os.path.isdir(path):
+            yield path
+            continue
+        unlistable: list[OSError] = []
+        for folder, inner, names in os.walk(path, onerror=unlistable.append):
+            inner[:] = sorted(name for name in inner if not _is_skipped(Path(folder, name)))
+            files = [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
+            yield from (file for file in files if file.suffix.lower() in (".py", ".ipynb") and not _is_special(file))
+        yield from (Path(error.filename) for error in unlistable)
+
+
+def _is_skipped(folder: Path) -> bool:
+    is_environment = os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "conda-meta")
+    return folder.name.startswith(".") or folder.name in _SKIPPED_FOLDERS or is_environment
+
+
+def _is_special(file: Path) -> bool:
+    return os.path.exists(file) and not os.path.isfile(file)  # reading a pipe would never end
+
+
+def review_file(path: Path, fix: bool = False) -> Review:
+    findings: list[Finding] = []
+    try:
+        source = read_source(path)
+        findings = findings_in(source)
+        if not (fix and any(finding.is_fixable for finding in findings)):
+            return Review(findings)
+        mended, count = _mended(source)
+        source.write(mended.code)
+        return Review(findings_in(read_source(path)), count)
+    except SourceError as error:
+        return Review(findings, error=error)
+    except RecursionError:
+        return Review([], error=SourceError(path, "its expressions are nested too deeply to check."))
+
+
+def findings_in(source: Source) -> list[Finding]:
+    return [Finding(place, one.code, one.message, one.fix is not None) for place, one in _problems(source)]
+
+
+def _problems(source: Source) -> list[tuple[Place, Problem]]:
+    if "stoker" not in source.text.replace("__stoker_", "") and "dali" not in source.text:
+        return []
+    program = Program(source)
+    comments = {program.names.start(comment)[0]: comment.value for comment in program.every(cst.Comment)}
+    found: dict[tuple[tuple[int, int], str], Problem] = {}
+    for rule in _RULES:
+        for problem in rule.check(program):
+            lines = _lines_for_noqa(program, problem.node)
+            if not any(_silences(comments.get(line, ""), problem.code) for line in lines) and not _is_meant(program, problem):
+                found.setdefault((program.names.start(problem.node), problem.code), problem)
+    return [(source.place(*start), found[start, code]) for start, code in sorted(found)]
+
+
+def _lines_for_noqa(program: Program, node: cst.CSTNode) -> set[int]:
+    """Its own first and last lines and those of its statement, since formatters move comments between them."""
+    statement = program.names.enclosing(node, cst.BaseSmallStatement)
+    spans = [program.names.positions[one] for one in (node, statement or node)]
+    return {line for span in spans for line in (span.start.line, span.end.line)}
+
+
+def _silences(comment: str, code: str) -> bool:
+    return any(not match["codes"] or code in re.split(r"[,\s]+", match["codes"].upper()) for match in _NOQA.finditer(comment))
+
+
+def _is_meant(program: Program, problem: Problem) -> bool:
+    """A test that expects the error is correct code."""
+    blocks = [node for node in program.names.ancestors(problem.node) if isinstance(node, cst.With)]
+    functions = [item.item.func for block in blocks for item in block.items if isinstance(item.item, cst.Call)]
+    return any(_EXPECTS_ERROR.fullmatch(program.text(getattr(function, "attr", function))) for function in functions)
+
+
+def _mended(source: Source) -> tuple[Source, int]:
+    """Fixes replace nodes, so they cannot overlap. One may reveal another, so they are made until none is left."""
+    count = 0
+    for _ in range(_MOST_FIX_ROUNDS):
+        fixes = {problem.fix.old: problem.fix.new for _, problem in _problems(source) if problem.fix}
+        if not fixes:
+            break
+        replacer = _Replacer(fixes)
+        source = Source(source.path, source.encode(source.module.visit(replacer).code))
+        count += replacer.count
+    return source, count
+
+
+class _Replacer(cst.CSTTransformer):
+    """A fix inside a node that is replaced waits for the next round."""
+
+    def __init__(self, fixes: dict[cst.CSTNode, cst.CSTNode]) -> None:
+        self._fixes, self.count = fixes, 0
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        return node not in self._fixes
+
+    def on_leave(self, original_node: cst.CSTNode, updated_node: cst.CSTNode) -> cst.CSTNode:  # type: ignore[override]
+        self.count += original_node in self._fixes
+        return self._fixes.get(original_node, updated_node)

@@ -1,0 +1,1 @@
+"""The rules of `stoker check`, by theme. docs/assistant.md lists their codes."""
