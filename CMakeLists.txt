@@ -35,3 +35,7 @@ else()
 endif()
 
 install(TARGETS _native LIBRARY DESTINATION stoker)
+# An editable or in-place build reads the skill from the checkout, where a copy could not go stale.
+if(SKBUILD_STATE STREQUAL "wheel")
+  install(DIRECTORY skills/ DESTINATION stoker/_skills PATTERN __pycache__ EXCLUDE)
+endif()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import libcst as cst
+import libcst.matchers as m
 
 from stoker._tools.assistant.rules import handover, indexing, modes, randomness, readers, spelling
 from stoker._tools.assistant.rules.program import Problem, Program
@@ -16,6 +17,12 @@ _RULES = (spelling, modes, indexing, readers, randomness, handover)
 _NOQA = re.compile(r"#\s*noqa\b(?:\s*:\s*(?P<codes>[A-Z]+[0-9]+(?:[,\s]+[A-Z]+[0-9]+)*))?", re.IGNORECASE)
 _SKIPPED_FOLDERS = ("__pycache__", "node_modules", "site-packages")
 _EXPECTS_ERROR = re.compile(r"raises|assertRaises\w*|assert_raises")
+_NEEDED_WORDS = (re.compile(r"\b(stoker|dali)\b"), re.compile(r"\b(fn|ops|dynamic)\b"))
+_ONE_LINE_ATTEMPT = m.Try(
+    body=m.IndentedBlock([m.SimpleStatementLine()]),
+    handlers=[m.ExceptHandler(type=m.Name("TypeError") | m.Name("AttributeError")), m.ZeroOrMore()],
+)
+_RAISE_AT_ONCE = ("STK101", "STK102", "STK103", "STK201")
 _MOST_FIX_ROUNDS = 10
 
 
@@ -76,15 +83,17 @@ def findings_in(source: Source) -> list[Finding]:
 
 
 def _problems(source: Source) -> list[tuple[Place, Problem]]:
-    if "stoker" not in source.text.replace("__stoker_", "") and "dali" not in source.text:
-        return []
+    if not all(words.search(source.text) for words in _NEEDED_WORDS):
+        return []  # libcst is slow, and most of a project's files are about other things
     program = Program(source)
     comments = {program.names.start(comment)[0]: comment.value for comment in program.every(cst.Comment)}
     found: dict[tuple[tuple[int, int], str], Problem] = {}
     for rule in _RULES:
         for problem in rule.check(program):
             lines = _lines_for_noqa(program, problem.node)
-            if not any(_silences(comments.get(line, ""), problem.code) for line in lines) and not _is_meant(program, problem):
+            if not any(_silences(comments.get(line, ""), problem.code) for line in lines) and not _is_meant(
+                program, problem
+            ):
                 found.setdefault((program.names.start(problem.node), problem.code), problem)
     return [(source.place(*start), found[start, code]) for start, code in sorted(found)]
 
@@ -97,11 +106,16 @@ def _lines_for_noqa(program: Program, node: cst.CSTNode) -> set[int]:
 
 
 def _silences(comment: str, code: str) -> bool:
-    return any(not match["codes"] or code in re.split(r"[,\s]+", match["codes"].upper()) for match in _NOQA.finditer(comment))
+    return any(
+        not match["codes"] or code in re.split(r"[,\s]+", match["codes"].upper()) for match in _NOQA.finditer(comment)
+    )
 
 
 def _is_meant(program: Program, problem: Problem) -> bool:
-    """A test that expects the error is correct code."""
+    """A test or a lesson that expects the error is correct code."""
+    attempt = program.names.enclosing(problem.node, cst.Try)
+    if isinstance(attempt, cst.Try) and m.matches(attempt, _ONE_LINE_ATTEMPT) and problem.code in _RAISE_AT_ONCE:
+        return program.names.enclosing(problem.node, cst.BaseSuite) is attempt.body
     blocks = [node for node in program.names.ancestors(problem.node) if isinstance(node, cst.With)]
     functions = [item.item.func for block in blocks for item in block.items if isinstance(item.item, cst.Call)]
     return any(_EXPECTS_ERROR.fullmatch(program.text(getattr(function, "attr", function))) for function in functions)

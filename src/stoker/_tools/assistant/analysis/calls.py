@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import libcst as cst
+from libcst.helpers import get_full_name_for_node
 
 from stoker._tools.assistant.analysis import declarations, library
 from stoker._tools.assistant.analysis.expressions import Expressions
@@ -26,7 +27,14 @@ _TRANSPARENT_DECORATORS = ("torch.no_grad", "torch.inference_mode", "builtins.st
 _TYPE_TESTS = ("builtins.isinstance", "builtins.hasattr", "builtins.type", "builtins.getattr")
 _PURE = ("builtins.str", "builtins.len", "builtins.print", "os.path", "os.fspath", "pathlib.Path", "stoker")
 _NUMERIC = ("builtins.int", "builtins.float", "builtins.min", "builtins.max", "builtins.round")
-_WRAPPERS = ("builtins.iter", "itertools.islice", "tqdm.tqdm", "tqdm.auto.tqdm", "tqdm.notebook.tqdm", "rich.progress.track")
+_WRAPPERS = (
+    "builtins.iter",
+    "itertools.islice",
+    "tqdm.tqdm",
+    "tqdm.auto.tqdm",
+    "tqdm.notebook.tqdm",
+    "rich.progress.track",
+)
 COUNTERS = ("builtins.range", "itertools.count", "tqdm.trange", "tqdm.auto.trange")
 _ANNOTATIONS = {f"{DYNAMIC}.Batch": Kind.BATCH, f"{DYNAMIC}.Tensor": Kind.TENSOR}
 _NUMBER = PLAIN.but(shape=())
@@ -94,7 +102,11 @@ class Calls(Expressions):
             if value is None:
                 is_literal = isinstance(parameter.default, cst.BaseNumber | cst.SimpleString | cst.Tuple)
                 is_literal |= getattr(parameter.default, "value", None) in ("None", "True", "False")
-                value = self.evaluate(parameter.default) if parameter.default and is_literal and not arguments.is_open else UNKNOWN
+                value = (
+                    self.evaluate(parameter.default)
+                    if parameter.default and is_literal and not arguments.is_open
+                    else UNKNOWN
+                )
             if value.kind in (Kind.UNKNOWN, Kind.DATA) and parameter.annotation:
                 value = self.annotated(value, parameter.annotation)
             self.store(parameter.name, value)
@@ -143,8 +155,10 @@ class Calls(Expressions):
         else:
             result = UNKNOWN
         if not any(is_under(name, pure) for pure in (*_PURE, *_NUMERIC)):
-            for argument in node.args:
-                self.may_change(argument.value)
+            is_shuffle = (get_full_name_for_node(node.func) or "").endswith("shuffle")
+            for given in (argument.value for argument in node.args):
+                if is_shuffle or (isinstance(given, cst.Name) and self.latest[given].kind is Kind.SEQUENCE):
+                    self.may_change(given)
             if result.kind is Kind.UNKNOWN:
                 result = result.but(depends_on=self.loops)
         return result
@@ -179,11 +193,13 @@ class Calls(Expressions):
             self.store(tested, Value(depends_on=first.depends_on))  # the code allows for several types
         if name in COUNTERS:
             is_once = len(arguments.positional) == 1 and first.integer in (0, 1)
-            return Value(Kind.STREAM, items=(_NUMBER,), shape=None if is_once else (), source=call)
+            return Value(Kind.STREAM, items=(_NUMBER,), is_counter=not is_once, source=call)
         if name in _NUMERIC:
             is_number = name in ("builtins.int", "builtins.float")
             changes_in = frozenset().union(*(value.changes_in for value in arguments.positional))
             return (_NUMBER if is_number else UNKNOWN).but(changes_in=changes_in)
+        if first.kind is Kind.SEQUENCE and name == "builtins.enumerate":
+            return first.but(items=tuple(Value(Kind.SEQUENCE, items=(_NUMBER, item)) for item in first.items))
         if first.kind is Kind.STREAM:
             return self._call_on_stream(name, first, arguments)
         return library.function_result(name, arguments, call)
@@ -211,7 +227,8 @@ class Calls(Expressions):
             return UNKNOWN
         self.may_change(attribute.value)
         result = library.method_result(owner, method, arguments, call)
-        if isinstance(attribute.value, cst.Name) and method in ("cuda", "to", "cpu"):  # a module moves in place
-            if owner.kind is Kind.GPU_MODEL or (result.kind is Kind.GPU_MODEL and isinstance(self.names.parents[call], cst.Expr)):
-                self.store(attribute.value, result)
+        is_in_place = owner.kind is Kind.GPU_MODEL or isinstance(self.names.parents[call], cst.Expr)
+        is_moved = method in ("cuda", "to", "cpu") and Kind.GPU_MODEL in (owner.kind, result.kind)
+        if is_moved and is_in_place and isinstance(attribute.value, cst.Name):
+            self.store(attribute.value, result)
         return result

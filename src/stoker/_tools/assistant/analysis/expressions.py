@@ -95,17 +95,15 @@ class Expressions:
 
     def member_of(self, iterable: Value, loop: cst.CSTNode | None = None) -> Value:
         """What iterating gives."""
+        here = frozenset([loop] if loop else ())
         if iterable.kind is Kind.STREAM:
             self.history.begin(iterable.identity, self.state)
-            member = iterable.items[0]
+            member = iterable.items[0].but(changes_in=here) if iterable.is_counter else iterable.items[0]
         elif iterable.kind is Kind.SEQUENCE:
-            member = join_all(iterable.items)
+            member = _each_of(iterable.items, here)
         else:
             member = Value(Kind.TENSOR) if iterable.kind in (Kind.BATCH, Kind.SAMPLES) else UNKNOWN
-        is_counter = iterable.kind is Kind.STREAM and iterable.shape == ()
-        differs = is_counter or (iterable.kind is Kind.SEQUENCE and len({i.integer for i in iterable.items} - {None}) > 1)
-        here = frozenset([loop] if loop else ())
-        return member.but(depends_on=iterable.depends_on | here, changes_in=here if differs else frozenset())
+        return member.but(depends_on=iterable.depends_on | here)
 
     def branches(self, node: cst.If | cst.IfExp, follow: Callable[[Any], Value | None]) -> Value:
         """Follows both sides, or only one where a function's caller has settled the test."""
@@ -120,7 +118,9 @@ class Expressions:
         self.state, self.context = merge(states), context
         if test.depends_on and len(states) == 2:
             for key in states[0].variables.keys() & states[1].variables.keys() & self.state.variables.keys():
-                self.state.variables[key] = _chosen(test, states[0].variables[key], states[1].variables[key], self.state.variables[key])
+                self.state.variables[key] = _chosen(
+                    test, states[0].variables[key], states[1].variables[key], self.state.variables[key]
+                )
         return _chosen(test, results[0], results[-1], join_all(results))
 
     def _of_other(self, node: cst.CSTNode) -> Value:
@@ -220,7 +220,9 @@ class Expressions:
         if owner.kind in DYNAMIC_DATA:
             return library.data_attribute(owner, name)
         if owner.kind is Kind.INSTANCE and isinstance(owner.source, cst.ClassDef):
-            methods = [one for one in owner.source.body.body if isinstance(one, cst.FunctionDef) and one.name.value == name]
+            methods = [
+                one for one in owner.source.body.body if isinstance(one, cst.FunctionDef) and one.name.value == name
+            ]
             if len(methods) == 1:
                 return Value(Kind.FUNCTION, source=methods[0], items=(owner,))
             return self.attributes.get((owner.identity, name), Value(depends_on=self.loops))
@@ -249,6 +251,14 @@ class Expressions:
             return library.combined([owner, *indices], node)
         is_table = owner.kind is Kind.SEQUENCE and len({item.integer for item in owner.items}) > 1
         return Value(changes_in=index.changes_in) if is_table else UNKNOWN
+
+
+def _each_of(items: tuple[Value, ...], loops: frozenset[cst.CSTNode]) -> Value:
+    member = join_all(items)
+    if member.kind is Kind.SEQUENCE:
+        columns = zip(*(item.items for item in items), strict=True)
+        return member.but(items=tuple(_each_of(column, loops) for column in columns))
+    return member.but(changes_in=loops) if len({item.integer for item in items} - {None}) > 1 else member
 
 
 def _chosen(test: Value, first: Value, second: Value, either: Value) -> Value:

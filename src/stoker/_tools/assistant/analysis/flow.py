@@ -79,7 +79,9 @@ class _Flow(Calls):
             for key, value in (state.variables.items() if functions else ())
             if key[0] and len(key[0][key[1]]) == 1 and value.kind is not Kind.SEQUENCE
         }
-        for function in sorted(functions, key=lambda one: isinstance(one, cst.Lambda) or one.name.value in self._called):
+        for function in sorted(
+            functions, key=lambda one: isinstance(one, cst.Lambda) or one.name.value in self._called
+        ):
             if function in self.followed:
                 continue
             self.state, self.context, arguments = State(dict(steady)), (), _ANY_ARGUMENTS
@@ -216,7 +218,9 @@ class _Flow(Calls):
 
     def _do_Match(self, node: cst.Match) -> None:
         self.evaluate(node.subject)
-        for name in [one for part in (node.subject, *(case.pattern for case in node.cases)) for one in m.findall(part, m.Name())]:
+        for name in [
+            one for part in (node.subject, *(case.pattern for case in node.cases)) for one in m.findall(part, m.Name())
+        ]:
             self.assign(name, Value(depends_on=self.loops))
         ends, context = [self.state], self.context
         for case in node.cases:

@@ -102,7 +102,9 @@ def function_result(name: str, arguments: Arguments, call: cst.Call) -> Value:
     if name == "torch.device":
         return Value(Kind.PLAIN, first.options)
     if name in _FILLED_ARRAYS or name in ("numpy.arange", "numpy.random.rand", "torch.rand", "torch.randn"):
-        is_unpacked = len(arguments.positional) > 1 and name.startswith(("torch.", "numpy.random")) and "full" not in name
+        is_unpacked = (
+            len(arguments.positional) > 1 and name.startswith(("torch.", "numpy.random")) and "full" not in name
+        )
         is_shape = name != "numpy.arange" or len(arguments.positional) == 1
         extents = [extent.integer for extent in (arguments.positional if is_unpacked else first.items or [first])]
         shape = tuple(extent for extent in extents if extent is not None)

@@ -55,6 +55,7 @@ class Value:
     identity: Identity | None = None  # of a reader, a checkpoint or an instance
     source: cst.CSTNode | None = None  # the operator call, the definition, or the call of next_epoch
     shape: tuple[int, ...] | None = None  # of an array
+    is_counter: bool = False  # a range of more than one number
     batch_size: int | None = None
     device: str | None = None
     ragged: str | None = None  # why its samples differ in shape
@@ -96,7 +97,10 @@ def join(first: Value, second: Value) -> Value:
     """What holds of both."""
     if first is second or first == second:
         return first
-    loops = {"changes_in": first.changes_in | second.changes_in, "depends_on": first.depends_on | second.depends_on}
+    loops: dict[str, Any] = {
+        "changes_in": first.changes_in | second.changes_in,
+        "depends_on": first.depends_on | second.depends_on,
+    }
     if first.kind is not second.kind:
         for one, other in ((first, second), (second, first)):
             if one.is_none and other.kind in (Kind.READER, Kind.BATCH, Kind.CHECKPOINT):  # None cannot be used as one
@@ -107,7 +111,7 @@ def join(first: Value, second: Value) -> Value:
         shared["options"] = first.options | second.options
     if len(first.items) != len(second.items):
         return UNKNOWN.but(**loops)
-    return Value(**shared | loops | {"items": tuple(map(join, first.items, second.items))})
+    return Value(**shared).but(**loops, items=tuple(map(join, first.items, second.items)))
 
 
 def join_all(values: Iterable[Value]) -> Value:
@@ -131,7 +135,7 @@ def merge(states: Iterable[State]) -> State:
     for other in others:
         for key, value in other.variables.items():
             merged.variables[key] = join(merged.variables.get(key, value), value)
-        merged.facts = {key: fact for key, fact in merged.facts.items() if key in other.facts}
+        merged.facts = {key: fact for key, fact in merged.facts.items() if (key, fact) in other.facts.items()}
     return merged
 
 

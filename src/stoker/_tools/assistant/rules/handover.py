@@ -18,7 +18,12 @@ def check(program: Program) -> Iterator[Problem]:
 
 
 def _round_trips(program: Program) -> Iterator[Problem]:
-    sent = [(call, one.value) for call in program.every(cst.Call) if program.value(call.func).kind is Kind.GPU_MODEL for one in call.args]
+    sent = [
+        (call, one.value)
+        for call in program.every(cst.Call)
+        if program.value(call.func).kind is Kind.GPU_MODEL
+        for one in call.args
+    ]
     for call, attribute in program.method_calls("cuda", "to"):
         if attribute.attr.value == "cuda" or device_of(program.value(argument_of(call, "device", 0))) == "gpu":
             sent.append((call, attribute.value))
@@ -36,12 +41,21 @@ def _needless_evaluations(program: Program) -> Iterator[Problem]:
         for call, attribute in program.method_calls("evaluate")
         if (value := program.value(attribute.value)).kind in DYNAMIC_DATA and value.source
     }
-    clocks = {_block(program, call) for call in program.every(cst.Call) if (program.names.resolve(call.func) or "").startswith(_CLOCKS)}
+    clocks = {
+        _block(program, call)
+        for call in program.every(cst.Call)
+        if (program.names.resolve(call.func) or "").startswith(_CLOCKS)
+    }
     for node, operands in program.dynamic_operations():
         for operand in operands if node in evaluations else ():
             earlier = evaluations.get(program.value(operand).source or operand)
             block = _block(program, evaluations[node])
-            if earlier and earlier is not evaluations[node] and _block(program, earlier) is block and block not in clocks:
+            if (
+                earlier
+                and earlier is not evaluations[node]
+                and _block(program, earlier) is block
+                and block not in clocks
+            ):
                 message = "Evaluating each step keeps the steps from running as one pass. Leave it out: results are"
                 yield Problem(earlier, "STK502", f"{message} computed when used. To debug, use ndd.EvalMode.sync_full.")
 

@@ -21,9 +21,9 @@ def check(program: Program) -> Iterator[Problem]:
             is_certain = _is_about_last_axes(node) and isinstance(node.value, cst.Attribute)
             fix = Fix(node.value.attr, cst.Name("slice")) if is_certain else None  # type: ignore[attr-defined]
             yield Problem(node, "STK202", message, fix)
-    for node, operands in program.dynamic_operations():
-        if isinstance(node, cst.Call) and any(program.value(operand).kind is Kind.BATCH for operand in operands):
-            for picked in (program.value(argument.value).picked for argument in node.args if argument.keyword):
+    for call, operands in program.dynamic_operations():
+        if isinstance(call, cst.Call) and any(program.value(operand).kind is Kind.BATCH for operand in operands):
+            for picked in (program.value(argument.value).picked for argument in call.args if argument.keyword):
                 if picked:
                     message = "This is one sample's whole random vector, and it is applied to every sample of a batch."
                     yield Problem(picked, "STK202", f"{message} For one element of each sample, use .slice[...].")
@@ -31,11 +31,11 @@ def check(program: Program) -> Iterator[Problem]:
 
 def _indexed_batch(program: Program, node: cst.Subscript) -> Problem:
     batch = program.text(node.value, "batch")
-    message = f"A batch cannot be indexed. Write {batch}.tensors[...] to pick samples, or {batch}.slice[...] to index inside each."
+    remedy = f"Write {batch}.tensors[...] to pick samples, or {batch}.slice[...] to index inside each."
     meant = "slice" if _is_about_last_axes(node) else "tensors" if _counts_samples(program, node) else None
     is_read = getattr(program.names.parents[node], "target", None) is not node
     fix = Fix(node.value, cst.Attribute(node.value, cst.Name(meant))) if meant and is_read else None
-    return Problem(node, "STK201", message, fix)
+    return Problem(node, "STK201", f"A batch cannot be indexed. {remedy}", fix)
 
 
 def _is_about_last_axes(node: cst.Subscript) -> bool:

@@ -27,6 +27,8 @@ def check(program: Program) -> Iterator[Problem]:
 
 def _mixed_device(program: Program) -> Iterator[Problem]:
     message = 'Dynamic mode has no device "mixed". Write device="gpu".'
+    compared = [one.comparator for one in program.every(cst.ComparisonTarget)]
+    is_tested_for = any("mixed" in program.text(one) for one in compared)
     for call in program.every(cst.Call):
         device = argument_of(call, "device")
         if device is None or not is_under(program.names.resolve(call.func), DYNAMIC):
@@ -37,7 +39,7 @@ def _mixed_device(program: Program) -> Iterator[Problem]:
             new = literal.with_changes(value=literal.value.replace("mixed", "gpu"))
             yield Problem(literal, "STK104", message, Fix(literal, new))
         # A choice between "mixed" and "gpu" may be made for each mode, and a variable may serve a pipeline too.
-        if not literals and program.value(device).options - {"cpu"} == {"mixed"}:
+        if not (literals or is_tested_for) and program.value(device).options - {"cpu"} == {"mixed"}:
             yield Problem(device, "STK104", message)
 
 
@@ -70,4 +72,8 @@ def _first(value: Value) -> Value:
 
 def _holds_batch(value: Value) -> bool:
     is_drawn = value.single_draw is not None  # it would be one constant for the whole run
-    return value.kind is Kind.BATCH or is_drawn or (value.kind in (Kind.SEQUENCE, Kind.OUTPUTS) and any(map(_holds_batch, value.items)))
+    return (
+        value.kind is Kind.BATCH
+        or is_drawn
+        or (value.kind in (Kind.SEQUENCE, Kind.OUTPUTS) and any(map(_holds_batch, value.items)))
+    )

@@ -18,6 +18,8 @@ def check(program: Program) -> Iterator[Problem]:
         batch = next((operand for operand in operands if program.value(operand).kind is Kind.BATCH), None)
         for operand in operands:
             if batch and (draw := program.value(operand).single_draw):
-                message = f"With no batch_size this draws once, so every sample on {program.line_of(batch)} gets the same"
+                message = (
+                    f"With no batch_size this draws once, so every sample on {program.line_of(batch)} gets the same"
+                )
                 message += f" value. Pass batch_size={program.text(batch, 'batch')}.batch_size."
                 yield Problem(draw, "STK401", message)

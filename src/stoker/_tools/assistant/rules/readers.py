@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import libcst as cst
 
 from stoker._tools.assistant.analysis.history import EpochStart
-from stoker._tools.assistant.analysis.values import Kind
 from stoker._tools.assistant.names import DALI
 from stoker._tools.assistant.rules.program import Problem, Program, argument_of
 
@@ -27,7 +26,9 @@ def check(program: Program) -> Iterator[Problem]:
     for restore in program.history.restores:
         if restore.has_begun:
             message = f"The reader from {program.line_of(restore.reader.made_by)} has already been read from."
-            yield Problem(restore.call, "STK303", f"{message} Restore it before its first next_epoch, or make a new one.")
+            yield Problem(
+                restore.call, "STK303", f"{message} Restore it before its first next_epoch, or make a new one."
+            )
     if program.names.imports(DALI) and not program.names.imports("stoker.compat"):
         yield from _breaks(program)
 
@@ -38,11 +39,13 @@ def _loop_that_remakes(program: Program, epoch: EpochStart) -> cst.CSTNode | Non
     if not outer or not isinstance(loop := outer[-1], cst.For | cst.While) or not isinstance(made, cst.Call):
         return None
     loops = [node for node in epoch.context if isinstance(node, cst.For | cst.While | cst.CompFor)]
-    if loops[-1:] != [loop] or any(loop in program.value(one.value).depends_on for one in (*made.args, *epoch.call.args)):
+    if loops[-1:] != [loop] or any(
+        loop in program.value(one.value).depends_on for one in (*made.args, *epoch.call.args)
+    ):
         return None
     if isinstance(loop, cst.For):
         heading = program.text(loop.target) + program.text(loop.iter)
-        counts = program.value(loop.iter).kind is Kind.STREAM and program.value(loop.iter).shape == ()
+        counts = program.value(loop.iter).is_counter
         if "epoch" not in program.text(loop.target).lower() and (not counts or _OTHER_THAN_EPOCHS.search(heading)):
             return None
     elif not ("epoch" in program.text(loop.test).lower() or _shuffles(made)):  # it may be waiting for new files
@@ -61,7 +64,9 @@ def _size_change(program: Program, epoch: EpochStart) -> str | None:
     if None not in (epoch.size, epoch.earlier_size) and epoch.size != epoch.earlier_size:
         return f"changes from {epoch.earlier_size} to {epoch.size}"
     changes_in = program.value(argument_of(epoch.call, "batch_size", 0)).changes_in
-    for loop in epoch.context:
+    for loop in reversed(epoch.context):
+        if isinstance(loop, cst.If | cst.IfExp | cst.MatchCase):  # it may choose a reader for each size
+            break
         if loop in changes_in and loop not in epoch.reader.context:
             return f"changes in the loop on {program.line_of(loop)}"
     return None
@@ -74,7 +79,9 @@ def _breaks(program: Program) -> Iterator[Problem]:
             if isinstance(loop, cst.For | cst.While) and inner is loop.body:
                 if isinstance(loop, cst.For) and _is_dali_epoch(program, loop.iter):
                     message = "After a break, DALI's next epoch silently starts in the middle of the data."
-                    yield Problem(statement, "STK304", f"{message} Finish the epoch, or import stoker, which starts afresh.")
+                    yield Problem(
+                        statement, "STK304", f"{message} Finish the epoch, or import stoker, which starts afresh."
+                    )
                 break
             inner = loop
 

@@ -4,7 +4,7 @@ import difflib
 import importlib
 import inspect
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from types import ModuleType
 
 import libcst as cst
@@ -32,7 +32,7 @@ def check(program: Program) -> Iterator[Problem]:
             continue
         dotted = name.removeprefix(f"{root}.")
         if found := declarations.find(f"{DYNAMIC}.decoders.image" if name == f"{DYNAMIC}.imread" else name):
-            yield from _check_arguments(call, found, f"{_SHORT[root]}.{dotted}")
+            yield from _check_arguments(call, found, dotted)
         elif _lookup(root, dotted) is not None:
             continue
         elif root == DYNAMIC and (problem := _reader_as_function(program, call, dotted)):
@@ -93,38 +93,35 @@ def _reader_as_function(program: Program, call: cst.Call, dotted: str) -> Proble
     return Problem(call.func, "STK103", message)
 
 
-def _check_arguments(call: cst.Call, found: declarations.Found, spelling: str) -> Iterator[Problem]:
+def accepted_arguments(found: declarations.Found, dotted: str) -> set[str]:
     declaration = found.declaration
-    known = {*declaration.arguments, "device"}
+    accepted = {*declaration.arguments, *declaration.renamed, "device", "seed"}
+    if found.root != DYNAMIC:
+        wrapper = _lookup(found.root, dotted)  # a few, such as fn.external_source, have parameters of their own
+        parameters = inspect.signature(wrapper).parameters.values() if callable(wrapper) else ()
+        return {*accepted, "name", *(one.name for one in parameters if one.kind is one.POSITIONAL_OR_KEYWORD)}
+    if found.is_reader:
+        return {*accepted, *_READER_ARGUMENTS}
+    return accepted - {"seed"} | {"batch_size", "rng"} if declaration.is_random else {*accepted, "batch_size"}
+
+
+def _check_arguments(call: cst.Call, found: declarations.Found, dotted: str) -> Iterator[Problem]:
+    accepted = accepted_arguments(found, dotted)
+    for keyword in (argument.keyword for argument in call.args):
+        if keyword and keyword.value not in accepted:
+            message = f"{_SHORT[found.root]}.{dotted} has no argument '{keyword.value}'."
+            yield Problem(keyword, "STK102", message + _remedy(keyword.value, accepted, found))
+
+
+def _remedy(name: str, accepted: set[str], found: declarations.Found) -> str:
     is_dynamic_call = found.root == DYNAMIC and not found.is_reader
-    if is_dynamic_call:
-        known = known - {"seed"} | {"batch_size"} | ({"rng"} if declaration.is_random else set())
-    else:
-        known.update(_READER_ARGUMENTS if found.root == DYNAMIC else ["name"])
-    tolerated = {*declaration.renamed, *_own_parameters(found.root, spelling)}
-    if not (is_dynamic_call and declaration.is_random):
-        tolerated.add("seed")
-    for argument in call.args:
-        if argument.keyword and argument.keyword.value not in known | tolerated:
-            name = argument.keyword.value
-            remedy = _remedy(name, known, found, is_dynamic_call)
-            yield Problem(argument.keyword, "STK102", f"{spelling} has no argument '{name}'.{remedy}")
-
-
-def _own_parameters(root: str, spelling: str) -> Collection[str]:
-    """Those of the few operators that are wrapped by hand, such as fn.external_source."""
-    wrapper = _lookup(root, spelling.partition(".")[2])
-    return inspect.signature(wrapper).parameters if root != DYNAMIC and callable(wrapper) else ()
-
-
-def _remedy(name: str, known: set[str], found: declarations.Found, is_dynamic_call: bool) -> str:
     if is_dynamic_call and name == "seed":
         return " Pass rng=ndd.random.RNG(seed), made once, or call ndd.random.set_seed."
     if is_dynamic_call and name == "name":
         return " Only a pipeline's operators have names. Leave it out."
     if name in (declared.name for declared in found.declaration.inputs):
         return " It is an input, so pass it by position."
-    return suggest(name, sorted(known))
+    return suggest(name, sorted(accepted - found.declaration.renamed.keys()))
 
 
 class _OtherOperators:
@@ -144,16 +141,25 @@ class _OtherOperators:
             is_under(names.resolve(node), "stoker.custom") for node in program.every(cst.Attribute)
         ):
             self._names |= strings | {function.name.value for function in program.every(cst.FunctionDef)}
-            given = [argument_of(call, "name") for call in program.every(cst.Call) if is_under(names.resolve(call.func), "stoker.custom")]
+            given = [
+                argument_of(call, "name")
+                for call in program.every(cst.Call)
+                if is_under(names.resolve(call.func), "stoker.custom")
+            ]
             given += [one.value for definition in program.every(cst.ClassDef) for one in definition.keywords]
             self._is_open |= any(name and not isinstance(name, cst.SimpleString) for name in given)
             self._is_open |= any(  # custom.operator(function), of a function from anywhere
-                names.resolve(call.func) == "stoker.custom.operator" and not isinstance(names.parents[call], cst.Decorator)
+                names.resolve(call.func) == "stoker.custom.operator"
+                and not isinstance(names.parents[call], cst.Decorator)
                 for call in program.every(cst.Call)
             )
         if "builtins.hasattr" in used:
             self._names |= strings
-        self._names |= {one.target.attr.value for one in program.every(cst.AssignTarget) if isinstance(one.target, cst.Attribute) and declarations.root_of(names.resolve(one.target))}
+        self._names |= {
+            one.target.attr.value
+            for one in program.every(cst.AssignTarget)
+            if isinstance(one.target, cst.Attribute) and declarations.root_of(names.resolve(one.target))
+        }
         self._names = set(map(_plain, self._names))
 
     def may_include(self, dotted: str) -> bool:
