@@ -9,7 +9,7 @@ from types import ModuleType
 
 import libcst as cst
 
-from stoker._graph.catalogue import OLD_NAMES, class_name, is_not_built
+from stoker._graph.catalogue import OLD_NAMES, class_name
 from stoker._graph.operator import suggest
 from stoker._tools.assistant.analysis import declarations
 from stoker._tools.assistant.names import DYNAMIC, FN, OPS, canonical, is_under
@@ -37,7 +37,7 @@ def check(program: Program) -> Iterator[Problem]:
             continue
         elif root == DYNAMIC and (problem := _reader_as_function(program, call, dotted)):
             yield problem
-        elif not is_not_built(dotted) and not others.may_include(dotted):
+        elif not others.may_include(dotted):
             remedy = _closest(root, dotted, cutoff=0.85 if others.are_imported else 0.6)
             if remedy or not others.are_imported:
                 remedy = f" Did you mean {_SHORT[root]}.{remedy}?" if remedy else ""
