@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from support.buckets import faulty_bucket
 from support.check import DALI, HAS_DALI, Tolerance, assert_close
 from support.pipelines import run, run_dali
 from support.sounds import clips, wav
@@ -127,3 +128,16 @@ def test_filters_that_leave_nothing(folder):
     (folder / "one.json").write_text(json.dumps(ENTRIES[0]))
     with pytest.raises((RuntimeError, ValueError), match="none of the 1 entries"):
         read("one.json", min_duration=5)
+
+
+def test_an_empty_manifest_is_refused_even_beside_another(folder):
+    (folder / "empty.json").touch()
+    with pytest.raises((RuntimeError, ValueError), match=r"'empty\.json' lists no audio"):
+        read(["all.json", "empty.json"])
+
+
+def test_from_a_bucket(folder, monkeypatch):
+    expected = read()
+    monkeypatch.chdir(folder.parent)
+    with faulty_bucket("s3") as bucket:
+        assert_close(read(f"{bucket.upload(folder)}/all.json"), expected)

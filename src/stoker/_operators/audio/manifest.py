@@ -36,6 +36,8 @@ def read_manifest(path: str) -> list[Utterance]:
             cause = f"it is not JSON ({error}). Write one object a line" if hasattr(error, "pos") else error
             raise ValueError(f"the manifest {path!r}, line {line}: {cause}.") from None
         place = end
+    if not utterances:
+        raise ValueError(f"the manifest {path!r} lists no audio. Write one JSON object a line.")
     root = _root_for(path, (utterance.path for utterance in utterances))
     return [Utterance(_storage.join(root, name), *rest) for name, *rest in utterances]  # type: ignore[arg-type]
 

@@ -63,8 +63,6 @@ class NemoAsr(Reader, name="readers.nemo_asr"):
         if not kept:
             raise ValueError(
                 f"none of the {listed} entries has a 'duration' between 'min_duration' and 'max_duration'. Widen them."
-                if listed
-                else f"the manifest {self.manifest_filepaths[0]!r} lists no audio. Write one JSON object a line."
             )
         paths, offsets, durations, texts = zip(*kept, strict=True)
         self.paths = _storage.from_paths(paths, None)
