@@ -8,6 +8,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, dali_dtype, kernel_type
+from stoker._device.lane import Place
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
@@ -51,7 +52,7 @@ def decode_audio(
         raise call.fail("decode", found | causes, files.sources)
 
     # Pinned, so that a move to the GPU is a single copy.
-    place = "pinned" if call.lane.gpu else "host"
+    place: Place = "pinned" if call.lane.gpu else "host"
     shapes = lengths[:, None] if downmix else np.stack([lengths, channels], axis=1)
     output = call.lane.allocate(shapes, dtype, "", place)
     output.sources = files.sources
@@ -96,7 +97,7 @@ def _find_samples(
                 continue
             job, (samples, rate) = jobs[index], result
             job["source"], job["type"] = _native.address_of(samples), kernel_type(dali_dtype(samples.dtype))
-            job["frames"], job["channels"], job["rate"] = *samples.shape, rate
+            (job["frames"], job["channels"]), job["rate"] = samples.shape, rate
     return jobs, causes
 
 
