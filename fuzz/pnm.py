@@ -1,0 +1,29 @@
+"""The PNM reader, and the Python reader of EXIF: each gives an answer that agrees with its header, or an ImageError."""
+
+import sys
+
+import atheris
+import numpy as np
+
+with atheris.instrument_imports(include=["stoker._codecs"]):
+    from stoker._codecs import exif, images
+    from stoker._codecs.base import ImageError
+
+
+def check(data: bytes) -> None:
+    if data[:1] != b"P":
+        assert 1 <= exif.exif_orientation(memoryview(data)) <= 8
+        return
+    array = np.frombuffer(data, np.uint8)
+    try:
+        header = images.read_header(array)
+        dtype = np.dtype((np.uint8, np.uint16, np.float32)[len(data) % 3])
+        pixels = images.decode(array, color="any", dtype=dtype, adjust_orientation=True, max_pixels=2**28, max_scans=1)
+    except ImageError:
+        return
+    assert pixels.shape == (header.height, header.width, header.channels)
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, check)
+    atheris.Fuzz()
