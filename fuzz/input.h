@@ -6,11 +6,9 @@
 
 #include "_device/portable.h"
 
-#define FUZZ_TARGET(data, size)                                            \
-  static void fuzz(const stoker::u8*, stoker::i64);                        \
-  extern "C" int LLVMFuzzerTestOneInput(const stoker::u8* bytes, size_t count) { \
-    return fuzz(bytes, count), 0;                                          \
-  }                                                                        \
+#define FUZZ_TARGET(data, size)                                                                                  \
+  static void fuzz(const stoker::u8*, stoker::i64);                                                              \
+  extern "C" int LLVMFuzzerTestOneInput(const stoker::u8* bytes, size_t count) { return fuzz(bytes, count), 0; } \
   static void fuzz(const stoker::u8* data, stoker::i64 size)
 
 #define REQUIRE(condition) \
