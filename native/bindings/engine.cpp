@@ -1,5 +1,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include "bindings/tables.h"
 #include "engine/cuda_stream.h"
@@ -10,6 +11,21 @@ using namespace nb::literals;
 
 namespace stoker {
 namespace {
+
+void run_signal_handlers() {
+  nb::gil_scoped_acquire acquire;
+  if (PyErr_CheckSignals()) throw nb::python_error();
+}
+
+// Before 3.14, Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack, and C++
+// answers that with an abort. Such a thread sleeps instead, as it does in 3.14.
+void park_threads_at_exit() {
+  static const std::thread::id exiting = std::this_thread::get_id();
+  static const std::terminate_handler previous = std::set_terminate([] {
+    while (!Py_IsInitialized() && std::this_thread::get_id() != exiting) pause();
+    previous();
+  });
+}
 
 void run_steps(const std::vector<Step*>& steps, ThreadPool* pool, i64 rank, Planners* planners) {
   nb::gil_scoped_release release;
@@ -22,7 +38,9 @@ void run_steps(const std::vector<Step*>& steps, ThreadPool* pool, i64 rank, Plan
       if (planners) planners->take_turn();
     }
   } away(planners);
-  for (Step* step : steps) step->run({pool, rank});
+  // Without planners, this is the caller's own thread.
+  Interruptions interruptions(run_signal_handlers);
+  for (Step* step : steps) step->run({pool, rank, planners ? nullptr : &interruptions});
 }
 
 Step upload_arena(const Arena& arena, const CudaStream& stream, Address target) {
@@ -45,6 +63,8 @@ void bind_engine(nb::module_& module) {
   nb::class_<ThreadPool>(module, "ThreadPool")
       .def(nb::init<i32>())
       .def("pin", &ThreadPool::pin)
+      .def("cancel", &ThreadPool::cancel)
+      .def("disown", &ThreadPool::disown)
       .def("close", &ThreadPool::close, Unlocked());
 
   nb::class_<Step>(module, "Step").def("run_here", [](Step& step) { step.run({nullptr, 0}); });
@@ -98,6 +118,7 @@ void bind_engine(nb::module_& module) {
       },
       nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>());
 
+  module.def("park_threads_at_exit", park_threads_at_exit);
   module.def("leak", [](nb::handle object) { object.inc_ref(); });
   module.def("address_of", [](nb::handle array) { return Address(table<u8>(array).data); });
   module.def("write_at", [](Address target, nb::handle array) {

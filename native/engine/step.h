@@ -9,9 +9,10 @@ namespace stoker {
 struct StepContext {
   ThreadPool* pool;  // null runs loops on the calling thread
   i64 rank;
+  Interruptions* interruptions = nullptr;
 
   void parallel_for(i64 count, i64 grain, const std::function<void(i64)>& body) const {
-    if (pool) return pool->parallel_for(count, grain, rank, body);
+    if (pool) return pool->parallel_for(count, grain, rank, body, interruptions);
     for (i64 i = 0; i < count; i++) body(i);
   }
 };

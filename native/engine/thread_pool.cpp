@@ -16,8 +16,11 @@ ThreadPool::ThreadPool(i32 threads) : size_(threads) {
   }
 }
 
-void ThreadPool::parallel_for(i64 count, i64 grain, i64 rank, const std::function<void(i64)>& body) {
+void ThreadPool::parallel_for(i64 count, i64 grain, i64 rank, const std::function<void(i64)>& body,
+                              Interruptions* interruptions) {
   if (count <= 0) return;
+  if (is_disowned_) throw std::runtime_error("its threads stayed in the parent of this forked process");
+  if (interruptions) interruptions->poll();
   Loop loop{body, count, grain, rank};
   std::unique_lock lock(mutex_);
   if (closed_) throw Cancelled();
@@ -29,8 +32,27 @@ void ThreadPool::parallel_for(i64 count, i64 grain, i64 rank, const std::functio
     work_arrived_.notify_one();
   }
   lock.lock();
-  loop.finished.wait(lock, [&] { return loop.next >= loop.count && loop.running == 0; });
+  auto has_finished = [&] { return loop.next >= loop.count && loop.running == 0; };
+  while (interruptions && !loop.finished.wait_for(lock, Interruptions::kInterval, has_finished)) {
+    lock.unlock();
+    try {
+      interruptions->poll();
+      lock.lock();
+    } catch (...) {
+      lock.lock();
+      abandon(loop, std::current_exception());
+      break;
+    }
+  }
+  loop.finished.wait(lock, has_finished);
   if (loop.error) std::rethrow_exception(loop.error);
+}
+
+void ThreadPool::abandon(Loop& loop, std::exception_ptr cause) {
+  loops_.erase(std::remove(loops_.begin(), loops_.end(), &loop), loops_.end());
+  loop.next = loop.count, loop.is_abandoned = true;
+  loop.error = std::move(cause);
+  loop.finished.notify_one();
 }
 
 void ThreadPool::work() {
@@ -49,12 +71,13 @@ void ThreadPool::work() {
     lock.unlock();
     std::exception_ptr error;
     try {
-      for (i64 i = begin; i < end; i++) loop.body(i);
+      for (i64 i = begin; i < end && !loop.is_abandoned; i++) loop.body(i);
     } catch (...) {
       error = std::current_exception();
     }
     lock.lock();
-    if (error && !loop.error) loop.error = error;
+    if (!loop.error) loop.error = std::move(error);
+    error = nullptr;
     if (--loop.running == 0 && loop.next >= loop.count) loop.finished.notify_one();
   }
 }
@@ -70,20 +93,20 @@ void ThreadPool::pin(i32 worker, const std::vector<i32>& cores) {
 #endif
 }
 
+void ThreadPool::cancel() {
+  std::lock_guard lock(mutex_);
+  closed_ = true;
+  while (!loops_.empty()) abandon(*loops_.back(), std::make_exception_ptr(Cancelled()));
+  work_arrived_.notify_all();
+}
+
 void ThreadPool::close() {
+  cancel();
   std::vector<std::thread> workers;
   {
     std::lock_guard lock(mutex_);
-    closed_ = true;
-    for (Loop* loop : loops_) {
-      loop->next = loop->count;
-      loop->error = std::make_exception_ptr(Cancelled());
-      loop->finished.notify_one();
-    }
-    loops_.clear();
     workers.swap(workers_);
   }
-  work_arrived_.notify_all();
   for (std::thread& worker : workers) worker.join();
 }
 

@@ -11,6 +11,8 @@ __all__ = [
     "NoGpuWarning",
     "SampleError",
     "SampleFailure",
+    "StallError",
+    "StallWarning",
     "StokerError",
     "TooManyErrors",
 ]
@@ -55,6 +57,14 @@ class TooManyErrors(SampleError):
 
 class MemoryLimitError(StokerError, MemoryError):
     """One batch needs more than the pipeline's `memory_limit`."""
+
+
+class StallError(StokerError, TimeoutError):
+    """A source gave nothing within `timeout`. The batch is still on its way, so asking again loses nothing."""
+
+
+class StallWarning(RuntimeWarning):
+    """A source has given nothing for STOKER_STALL_SECONDS."""
 
 
 class NoGpuWarning(RuntimeWarning):

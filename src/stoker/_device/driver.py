@@ -1,5 +1,6 @@
 """The CUDA driver, loaded on first use."""
 
+import os
 import threading
 import warnings
 from collections.abc import Iterator
@@ -172,8 +173,13 @@ class _Unavailable(Exception):
     pass
 
 
+_is_inherited = False
+
+
 @cache
 def _driver() -> Any:
+    if _is_inherited:
+        raise _Unavailable("CUDA was started before this process was forked (start it with 'spawn' to use the GPU)")
     try:
         from cuda.bindings import driver
     except ImportError:
@@ -232,3 +238,14 @@ def find_gpu(number: int | None) -> Gpu | None:
         message = f"No GPU can be used: {reason}. GPU operators will run on the CPU, with the same results."
         warnings.warn(message, NoGpuWarning, stacklevel=user_frame()[1])
     return None
+
+
+def _after_fork(caches: tuple[Any, ...] = (_driver, why_no_gpu, get_gpu)) -> None:
+    global _is_inherited
+    if _driver.cache_info().currsize:
+        _is_inherited = True
+        for cached in caches:
+            cached.cache_clear()
+
+
+os.register_at_fork(after_in_child=_after_fork)

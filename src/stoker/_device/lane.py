@@ -143,7 +143,7 @@ class Lane:
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
         """Runs Python code that releases the GIL, such as a codec, for several samples at once, and waits for it."""
         with self._not_planning():
-            return self.resources.map(function, items)
+            return self.resources.python_threads.map(function, items, self._kept)
 
     def wait(self, event: Event) -> None:
         """Waits for something that takes none of the workers, such as the network, or for the pipeline to close."""

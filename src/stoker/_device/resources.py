@@ -1,22 +1,17 @@
 """What the batches of one pipeline share."""
 
-import os
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from stoker import _native, _settings
 from stoker._device.driver import Gpu
 from stoker._device.memory import Budget, Pool, allocators
-
-if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+from stoker._device.threads import PythonThreads, notify_of_forks
 
 T = TypeVar("T")
-R = TypeVar("R")
 
 _POOLED_FROM = 1 << 16  # smaller host buffers are quicker from NumPy
 
@@ -43,14 +38,15 @@ class Resources:
                 self.pools[place] = Pool(allocator, place, gpu, spare_blocks=spare_blocks, budget=budget)
         self.unpooled_sizes = range(_settings.MALLOC_POOL_THRESHOLD.get(), _POOLED_FROM)
         self.threads = threads or _native.ThreadPool(num_threads)
-        self._cores = {core for own in cores for core in own}
+        self.python_threads = PythonThreads("python", num_threads, {core for own in cores for core in own})
         for worker, own in enumerate(cores):
             self.threads.pin(worker, own)
         self.is_cancelled = False
         self.counters: Counter[str] = Counter()
         self._lock, self._making = threading.Lock(), threading.Lock()
         self._shared: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
-        self._python_threads: ThreadPoolExecutor | None = None
+        self._is_inherited = False
+        notify_of_forks(self)
 
     def count(self, event: str, times: int) -> None:
         with self._lock:
@@ -63,24 +59,24 @@ class Resources:
                 self._shared[key] = make()
             return self._shared[key]
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        with self._lock:
-            if self._python_threads is None:
-                from concurrent.futures import ThreadPoolExecutor
-
-                pin = partial(os.sched_setaffinity, 0, self._cores) if self._cores else None
-                self._python_threads = ThreadPoolExecutor(self.num_threads, "stoker-python", pin)
-        return list(self._python_threads.map(function, items))
+    def after_fork(self) -> None:
+        _native.leak(self)  # the pool's destructor would wait for threads that only the parent has
+        self.threads.disown()
+        self._is_inherited = self.is_cancelled = True
 
     def cancel(self) -> None:
-        """Abandons queued work and joins the workers. Lanes that are waiting for them get an exception."""
-        self.is_cancelled = True
-        self.threads.close()
-        if self._python_threads:
-            self._python_threads.shutdown(cancel_futures=True)
+        """Abandons queued work, without waiting. Lanes that are waiting for the workers get an exception."""
+        if not self._is_inherited:
+            self.is_cancelled = True
+            self.threads.cancel()
+            self.python_threads.cancel()
 
     def close(self) -> None:
+        if self._is_inherited:
+            return
         self.cancel()
+        self.threads.close()
+        self.python_threads.join()
         self._shared.clear()
         for pool in self.pools.values():
             pool.close()

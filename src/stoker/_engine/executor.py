@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from queue import SimpleQueue
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,44 +15,22 @@ from stoker._data.batch import Batch
 from stoker._device.lane import Lane, run_checks
 from stoker._device.memory import OverLimit
 from stoker._device.resources import Resources
+from stoker._device.threads import notify_of_forks
 from stoker._engine.bad_samples import BadSamples
 from stoker._engine.evaluate import evaluate
+from stoker._engine.iteration import Iteration
+from stoker._engine.lane_threads import LaneThreads
+from stoker._engine.memory_limit import MemoryLimit
 from stoker._engine.turns import Turn
 from stoker._graph.graph import Graph
-from stoker._graph.node import Node
-from stoker.errors import MemoryLimitError, SampleError, SampleFailure, StokerError
+from stoker._graph.node import CallSite, Node
+from stoker._operators.patience import CHECK_SECONDS, Patience
+from stoker.errors import SampleError, StokerError
 
-_SIGNAL_CHECK_SECONDS = 0.1
+CLOSED = "This pipeline is closed. Define a new one."
+INHERITED = "This pipeline was started before a fork, and its threads stayed in the parent. Build a new one here."
+
 _PLANNING_SECONDS = 0.002
-
-
-@dataclass(eq=False)
-class Iteration:
-    number: int
-    positions: np.ndarray
-    tickets: Mapping[Node, Any]
-    keys: dict[Node, int] | None = None  # replace the graph's
-    context: Any = None  # the caller's
-    turn: Turn | None = None
-    done: Any = field(default_factory=lambda: _native.Latch(1))
-    outputs: list[Batch] = field(default_factory=list)
-    checks: list[Callable[[], None]] = field(default_factory=list)
-    error: BaseException | None = None
-    failures: Sequence[SampleFailure] = ()  # the samples that were left out
-    kept: np.ndarray | None = None  # if some were skipped, the places of the others
-
-    def wait(self) -> None:
-        while not self.done.is_open():
-            self.done.wait(_SIGNAL_CHECK_SECONDS)
-
-    def result(self) -> list[Batch]:
-        """Empties the iteration, so that an exception's traceback does not keep its batches alive."""
-        outputs, errors = self.outputs, [self.error]
-        self.outputs, self.error = [], None
-        if errors[0] is not None:
-            del outputs
-            raise errors.pop()  # type: ignore[misc]
-        return outputs
 
 
 class Executor:
@@ -66,31 +42,26 @@ class Executor:
         resources: Resources,
         batch_size: int,
         lanes: int,
-        owns_resources: bool = True,
+        lender: object = None,
         bad_samples: BadSamples | None = None,
+        timeout: float | None = None,
     ) -> None:
+        """It closes `resources`, unless they have a `lender`, which it then keeps alive."""
         self.graph, self.resources, self.batch_size, self.lanes = graph, resources, batch_size, lanes
-        self._owns_resources = owns_resources
+        self._lender, self.timeout = lender, timeout
         self.bad_samples = bad_samples or BadSamples(graph)
-        self._batch_bytes = 0  # the most that a batch has taken, under a memory limit
+        self._limit = resources.budget and MemoryLimit(resources.budget)
         self._stateful = [node for node in graph.nodes if node.operator.is_stateful]
+        self._advanced: dict[Node, Any] = {}  # tickets of a batch that an error or Ctrl-C kept from starting
         self.turn_takers = [node for node in graph.nodes if getattr(node.operator, "takes_turns", False)]
         self._last_turn: Turn | None = None
         self.scheduled = 0
         self.in_flight: deque[Iteration] = deque()
-        self._process = os.getpid()
-        self._closed = False
-        self.caller = threading.RLock()  # lets a `next` on another thread end before `close` goes on
-        self._planners = _native.Planners()
-        self._queues: list[SimpleQueue[Iteration | None]] = [SimpleQueue() for _ in range(lanes)]
-        self._threads = [
-            threading.Thread(
-                target=self._serve, args=(Lane(resources, self._planners), queue), name="stoker-lane", daemon=True
-            )
-            for queue in self._queues
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._refusal = ""
+        self.caller = threading.RLock()  # callers take turns, and the clean-up waits for them
+        self._threads = LaneThreads(lanes, resources, self._process_one, self._clean_up)
+        self._planners = self._threads.planners
+        notify_of_forks(self)
 
     def schedule(
         self,
@@ -106,46 +77,46 @@ class Executor:
         without them, it is as long as the shortest given ticket that is an array of indices. `keys` overrides some of
         the graph's, for this batch only. With `error`, the batch takes its place and its samples, and only raises that.
         """
-        self.check_process()
+        self.check_open()
         tickets = dict(tickets or ())
         if positions is None:
             lengths = [len(ticket) for ticket in tickets.values() if isinstance(ticket, np.ndarray)]
             positions = self.next_positions(min(lengths, default=self.batch_size))
+        advanced = self._advanced
         for node in self._stateful:
             if node not in tickets:
-                try:
-                    tickets[node] = node.operator.advance(len(positions))
-                except Exception as cause:
-                    raise node.site.blame(cause)  # noqa: B904 - blame sets the cause
+                if node not in advanced:
+                    try:
+                        advanced[node] = node.operator.advance(len(positions))
+                    except Exception as cause:
+                        raise node.site.blame(cause)  # noqa: B904 - blame sets the cause
+                tickets[node] = advanced[node]
         iteration = Iteration(
-            self.scheduled, positions, tickets, {**self.graph.keys, **keys} if keys else None, context
+            self.scheduled, positions, tickets, {**self.graph.keys, **keys} if keys else None, context, error=error
         )
-        self.scheduled += 1
-        self.in_flight.append(iteration)
         if error is not None:
-            iteration.error = error
             iteration.done.add(-1)
-            return iteration
-        if self.turn_takers:
-            iteration.turn = self._last_turn = Turn(self._last_turn, len(self.turn_takers))
+        elif self.turn_takers:
+            iteration.turn = Turn(self._last_turn, len(self.turn_takers))
             for node in self.turn_takers:
                 if node.operator.is_stateful:
                     tickets[node].turn = iteration.turn
                 else:
                     tickets[node] = iteration.turn
-        self._start(iteration)
+        # Python raises KeyboardInterrupt only at calls and loops, so from here all of this is done, or none of it.
+        self.scheduled, self._advanced, self._last_turn = self.scheduled + 1, {}, iteration.turn or self._last_turn
+        try:
+            self.in_flight.append(iteration)
+        finally:
+            if error is None:
+                try:
+                    self._planners.add(1)
+                finally:
+                    self._threads.queues[iteration.number % self.lanes].put(iteration)
         return iteration
 
-    def _start(self, iteration: Iteration) -> None:
-        self._planners.add(1)
-        self._queues[iteration.number % self.lanes].put(iteration)
-
     def has_room(self) -> bool:
-        """Whether another batch is likely to fit the memory limit. The first shows how much one takes."""
-        if (budget := self.resources.budget) is None or not self.in_flight:
-            return True
-        running = sum(not iteration.done.is_open() for iteration in self.in_flight)
-        return bool(self._batch_bytes) and budget.room >= (running + 1) * self._batch_bytes
+        return self._limit is None or self._limit.has_room(self.in_flight)
 
     def next_positions(self, count: int) -> np.ndarray:
         """A short batch leaves a gap, so that a batch's draws follow from its number alone."""
@@ -156,46 +127,43 @@ class Executor:
         while len(self.in_flight) < self.lanes and self.has_room():
             self.schedule()
 
-    def take(self) -> list[Batch]:
-        """Waits for the oldest batch, `in_flight[0]`, and starts no other. One that failed raises, and is gone."""
-        return self.pop().result()
-
     def pop(self) -> Iteration:
-        """The oldest iteration, once it is done."""
-        self.check_process()
-        if not self.in_flight[0].done.is_open():
-            self.in_flight[0].wait()
+        """The oldest iteration, once it is done. If the wait is cut short, it is still the oldest."""
+        self.check_open()
+        iteration = self.in_flight[0]
+        if not iteration.done.is_open():
+            self._wait(iteration)
         elif not self._planners.is_open():
             # A caller that is busy in Python gives the GIL up only every 5 ms, which would starve the planners.
             self._planners.wait(_PLANNING_SECONDS)
-        self._check_open()
-        if isinstance(self.in_flight[0].error, OverLimit):
-            self._run_alone()
-        iteration = self.in_flight.popleft()
-        self._record(iteration)
+        if self._limit and isinstance(iteration.error, OverLimit):
+            self._limit.run_alone(self.in_flight, self._restart, self._wait)
+        self.check_open()
+        if not iteration.is_recorded:
+            self._record(iteration)
+        del self.in_flight[0]
         return iteration
 
-    def _run_alone(self) -> None:
-        """Computes the oldest batch again, in the memory of the others, which will each be computed again in turn."""
-        oldest, *others = self.in_flight
-        for other in others:
-            other.wait()
-            if other.error is None:
-                other.outputs, other.error = [], OverLimit()
-        assert self.resources.budget
-        held = self.resources.budget.limit - self.resources.budget.room
-        for pool in self.resources.pools.values():
-            pool.release_idle()
-        oldest.error, oldest.done = None, _native.Latch(1)
-        self._start(oldest)
-        oldest.wait()
-        self._check_open()
-        if isinstance(oldest.error, OverLimit):
-            oldest.error = MemoryLimitError(
-                f"{oldest.error} One batch does not fit in memory_limit={self.resources.budget.limit:,} bytes, of "
-                f"which batches that are still held take {held:,}. "
-                "Raise the limit, lower batch_size, or keep fewer batches."
-            )
+    def put_back(self, iteration: Iteration) -> None:
+        """Undoes `pop`, for a caller that was stopped before it could hand the batch on."""
+        self.in_flight.appendleft(iteration)
+
+    def _wait(self, iteration: Iteration) -> None:
+        if not iteration.done.wait(CHECK_SECONDS):
+            patience = Patience(self.timeout, self.check_open, waited=CHECK_SECONDS)
+            while not iteration.done.is_open():
+                patience.check(lambda: self._culprit(iteration))
+                iteration.done.wait(CHECK_SECONDS)
+
+    def _culprit(self, iteration: Iteration) -> CallSite:
+        # Some reads run at the end of the batch, after every operator has been planned.
+        node = self._threads.culprit(iteration.number) or next(iter(self._stateful), None)
+        return node.site if node else CallSite.here("Pipeline")
+
+    def _restart(self, iteration: Iteration) -> None:
+        iteration.error, iteration.done = None, _native.Latch(1)
+        self._planners.add(1)
+        self._threads.queues[iteration.number % self.lanes].put(iteration)
 
     def _record(self, iteration: Iteration) -> None:
         try:
@@ -210,13 +178,18 @@ class Executor:
             self.bad_samples.record(iteration.number, len(iteration.positions), iteration.failures)
         except SampleError as error:
             iteration.error = error
+        iteration.is_recorded = True
 
     def next(self) -> list[Batch]:
         """Waits for the oldest batch, and starts another in its place."""
         with self.caller:
             self.fill()
             iteration = self.pop()
-            self.fill()
+            try:
+                self.fill()
+            except BaseException:
+                self.put_back(iteration)
+                raise
             return iteration.result()
 
     def discard(self) -> None:
@@ -224,53 +197,36 @@ class Executor:
         while self.in_flight:
             self.pop()
 
-    def check_process(self) -> None:
-        if os.getpid() != self._process:
-            raise StokerError(
-                "This pipeline was started before a fork, and its threads stayed in the parent. Build a new one here."
-            )
-        self._check_open()
+    def check_open(self) -> None:
+        if self._refusal:
+            raise StokerError(self._refusal)
 
-    def _check_open(self) -> None:
-        if self._closed:
-            raise StokerError("This pipeline is closed. Define a new one.")
+    def after_fork(self) -> None:
+        _native.leak(self)  # the destructors of its latches could wait for threads that only the parent has
+        self._refusal, self.caller = INHERITED, threading.RLock()
 
     def close(self) -> None:
-        if os.getpid() != self._process:
-            _native.leak(self.resources.threads)  # its destructor would wait for threads that only the parent has
-            return
-        self._closed = True
-        with self.caller:
-            for queue in self._queues:
-                queue.put(None)
-        if threading.current_thread().name.startswith("stoker-"):
-            # The garbage collector called this on one of our threads, which may hold a lock and cannot join itself.
-            threading.Thread(target=self._shut_down, name="stoker-closer").start()
-        else:
-            self._shut_down()
+        """Never waits long: a lane that is stuck is left to clean up when it comes back."""
+        if not self._refusal:
+            self._refusal = CLOSED
+            if self._lender is None:
+                self.resources.cancel()
+            self._threads.stop()
 
-    def _shut_down(self) -> None:
-        if self._owns_resources:
-            self.resources.cancel()
-        for thread in self._threads:
-            thread.join()
-        while self.in_flight:
-            self.in_flight.pop().error = None  # its traceback is a cycle that holds buffers
-        if self._owns_resources:
+    def _clean_up(self) -> None:
+        with self.caller:
+            while self.in_flight:
+                self.in_flight.pop().error = None  # its traceback is a cycle that holds buffers
+        if self._lender is None:
             self.resources.close()
 
-    def _serve(self, lane: Lane, queue: SimpleQueue[Iteration | None]) -> None:
-        while self._process_one(lane, queue.get()):
-            self._planners.add(-1)
-        lane.close()
-
-    def _process_one(self, lane: Lane, iteration: Iteration | None) -> bool:
-        if iteration is None:
-            return False
+    def _process_one(self, lane: Lane, iteration: Iteration) -> None:
         lane.rank = iteration.number
         try:
+            if self._refusal:
+                raise StokerError(self._refusal)
             graph = self.graph if iteration.keys is None else replace(self.graph, keys=iteration.keys)
-            if self.bad_samples.policy == "raise" and self.resources.budget is None:
+            if self.bad_samples.policy == "raise" and self._limit is None:
                 iteration.outputs = evaluate(graph, lane, iteration.positions, iteration.tickets)
                 iteration.checks = lane.take_checks()
                 lane.finish(iteration.done)
@@ -283,7 +239,6 @@ class Executor:
             iteration.done.add(-1)
         if iteration.turn:
             iteration.turn.give_up()
-        return True
 
     def _compute_and_check(self, graph: Graph, lane: Lane, iteration: Iteration) -> None:
         """The batch is checked, and its scratch memory is given back, before the caller hears of it."""
@@ -296,7 +251,8 @@ class Executor:
             except BaseException:
                 lane.abandon()
                 raise
-            self._batch_bytes = max(self._batch_bytes, lane.bytes_taken, 1)
+            if self._limit:
+                self._limit.measure(lane.bytes_taken)
             return outputs
 
         try:

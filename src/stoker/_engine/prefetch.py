@@ -59,12 +59,13 @@ class Prefetcher:
         self._positions = np.arange(setup.batch_size)
         lanes = _LANES if all(entry.form.device == "cpu" for entry in entries) else _LANES_WITH_GPU_WORK
         resources = setup.workers.resources(setup.gpu)
-        self._executor = Executor(plan.graph, resources, setup.batch_size, lanes, owns_resources=False)
-        self.close = weakref.finalize(self, _close, self._executor, setup.workers)
+        self._executor = Executor(plan.graph, resources, setup.batch_size, lanes, lender=setup.workers)
+        self.close = weakref.finalize(self, self._executor.close)
 
-    def take(self, cursor: Cursor, starts_epoch: bool) -> Fetched:
+    def take(self, cursor: Cursor, starts_epoch: bool, timeout: float | None = None) -> Fetched:
         """The batch at `cursor`. Call it between the loop's steps."""
         executor = self._executor
+        executor.timeout = timeout
         if executor.in_flight:
             start, _, _, keys = executor.in_flight[0].context
             # Between epochs, programs reseed, or draw for validation.
@@ -96,8 +97,3 @@ class Prefetcher:
 
     def _predict(self, steps_ahead: int) -> dict[Entry, int]:
         return {entry: draw.predict(steps_ahead) for entry, draw, _ in self._draws}
-
-
-def _close(executor: Executor, workers: Workers) -> None:
-    """It takes `workers` so that they outlive the executor."""
-    executor.close()

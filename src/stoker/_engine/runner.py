@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from stoker._data.batch import Batch
-from stoker._engine.executor import Executor, Iteration
-from stoker._graph.node import Node
+from stoker._engine.executor import Executor
+from stoker._engine.iteration import Iteration
+from stoker._graph.node import CallSite, Node
+from stoker._operators.patience import CHECK_SECONDS
 from stoker._operators.python.parallel import ParallelSource
 from stoker._operators.python.sources import FedSource, Intake, Source, pull_all
-
-_CLOSE_CHECK_SECONDS = 0.1
+from stoker._operators.python.supervision import Stalled
 
 
 class Moment(NamedTuple):
@@ -29,7 +30,9 @@ class Runner:
         self, executor: Executor, sources: Sequence[Source], depth: int, set_up: Callable[[], None] | None
     ) -> None:
         self.executor, self.sources, self.depth, self._set_up = executor, sources, depth, set_up
-        self.intake = Intake(executor.resources) if sources else None
+        self.intake = Intake(executor.resources, executor.timeout, executor.check_open) if sources else None
+        self._pulled: tuple[int, Any] = (-1, None)  # a batch's number and what the sources gave, until it has started
+        self._is_stalled, self._set_up_site = False, CallSite.here("Pipeline.iter_setup")
         self.requested = 0  # batches asked for, and not yet taken
         self.consumed: Moment | None = None
         self._is_paced = bool(sources or set_up or executor.turn_takers)
@@ -48,9 +51,7 @@ class Runner:
         if not self._is_paced and self.consumed is None:  # the main job, where only the count needs keeping
             self.requested, self._epoch_is_new = max(self.requested, self.depth) - 1, False
             return self.executor.next()
-        with self.executor.caller:
-            self.top_up()
-            return self.take()
+        return self.pop(tops_up=True).result()
 
     def top_up(self) -> None:
         self._request(max(self.depth - self.requested, 0))
@@ -61,22 +62,33 @@ class Runner:
     def take(self) -> list[Batch]:
         return self.pop().result()
 
-    def pop(self) -> Iteration:
+    def pop(self, tops_up: bool = False) -> Iteration:
         """Raises StopIteration if no batch is coming."""
         executor = self.executor
         with executor.caller:
-            executor.check_process()
-            while self.requested and not executor.in_flight:
-                self._launch()
-                if self.requested and not executor.in_flight:
-                    self._await_feed()
+            executor.check_open()
+            self._begin_wait()
+            if tops_up:
+                self._epoch_is_new, self.requested = False, max(self.requested, self.depth)
+                self._launch_ahead()
+            try:
+                while self.requested and not executor.in_flight:
+                    self._launch_ahead(is_needed=True)
+                    if self.requested and not executor.in_flight:
+                        self._await_feed()
+            except Stalled as stalled:
+                raise stalled.args[0] from None
             if not self.requested:
                 raise StopIteration
             iteration = executor.pop()
+            if not self._is_paced:
+                try:
+                    self._launch()
+                except BaseException:
+                    executor.put_back(iteration)
+                    raise
             self.requested -= 1
             self.consumed = iteration.context
-            if not self._is_paced:
-                self._launch()
             return iteration
 
     def reset(self) -> None:
@@ -96,6 +108,14 @@ class Runner:
         """Drops the batches that are on their way, and takes the sources to the start of an epoch."""
         with self.executor.caller:
             self.executor.discard()
+            self._begin_wait()
+            try:
+                for source in self.sources:
+                    assert self.intake
+                    self.intake.supervisor.drop_pending(source, source.node.site)
+            except Stalled as stalled:
+                raise stalled.args[0] from None
+            self._pulled, self._is_stalled = (-1, None), False
             self.requested, self._ended, self._epoch_is_new = 0, False, True
             for source in self.sources:
                 source.restart(epoch)
@@ -104,7 +124,24 @@ class Runner:
         with self.executor.caller:
             self._epoch_is_new = False
             self.requested += count
+            self._begin_wait()
+            self._launch_ahead()
+
+    def _begin_wait(self) -> None:
+        if self.intake:
+            self.intake.supervisor.begin_wait()
+
+    def _launch_ahead(self, is_needed: bool = False) -> None:
+        """A stalled source is not waited for again, nor reported, until the batches before it have been taken."""
+        if self._is_stalled and not is_needed:
+            return
+        try:
             self._launch()
+            self._is_stalled = False
+        except Stalled:
+            self._is_stalled = True
+            if is_needed and not self.executor.in_flight:
+                raise
 
     def _launch(self) -> None:
         executor = self.executor
@@ -128,28 +165,41 @@ class Runner:
                 iteration.context = self._now()
 
     def _inputs_are_ready(self) -> bool:
-        self.executor.check_process()
+        self.executor.check_open()
+        if self._pulled[0] == self.executor.scheduled:
+            return True
         if self._set_up and not self._is_set_up:
-            self._set_up()
+            if self.intake:
+                self.intake.supervisor.watch(self._set_up_site, self._set_up)
+            else:
+                self._set_up()
             self._is_set_up = True
         return all(source.has_data() for source in self._fed)
 
     def _schedule_from_sources(self) -> Any:
-        self._is_set_up = False
+        executor = self.executor
         if self.intake is None:
-            return self.executor.schedule()
-        for source in self._parallel:
-            source.order_ahead()
-        tickets, count, error = pull_all(self.sources, self.intake)
-        return self.executor.schedule(tickets, self.executor.next_positions(count), error=error)
+            self._is_set_up = False
+            return executor.schedule()
+        if self._pulled[0] != executor.scheduled:
+            for source in self._parallel:
+                source.order_ahead()
+            self._pulled = executor.scheduled, pull_all(self.sources, self.intake)
+        tickets, count, error = self._pulled[1]
+        self._is_set_up = False
+        iteration = executor.schedule(tickets, executor.next_positions(count), error=error)
+        self._pulled = -1, None
+        return iteration
 
     def _await_feed(self) -> None:
         for source in self._fed:
-            while not source.has_data(_CLOSE_CHECK_SECONDS * source.operator.blocking):
-                self.executor.check_process()
+            while not source.has_data(CHECK_SECONDS * source.operator.blocking):
+                self.executor.check_open()
                 if not source.operator.blocking:
                     self._is_set_up = False
                     raise source.starved()
+                assert self.intake
+                self.intake.supervisor.check(source.node.site)
 
     def _now(self) -> Moment:
         return Moment(self.executor.scheduled, {node: holder.cursor for node, holder in self._tracked.items()})

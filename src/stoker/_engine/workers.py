@@ -1,6 +1,5 @@
 """The threads, memory and lanes that recorded calls run on."""
 
-import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from stoker import _native
 from stoker._device import driver
 from stoker._device.lane import Lane
 from stoker._device.resources import Resources
+from stoker._device.threads import is_own_thread, notify_of_forks, start_thread
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ class Workers:
         self.num_threads = num_threads
         self._devices: _Devices = {}
         self._lock = threading.Lock()
-        _EVERY.add(self)
+        notify_of_forks(self)
         weakref.finalize(self, _close, self._devices).atexit = False
 
     def resources(self, gpu: int | None) -> Resources:
@@ -57,27 +57,21 @@ class Workers:
                     self._devices[gpu] = Resources(self.num_threads, device, _SPARE_BLOCKS, threads), []
         return self._devices[gpu]
 
-    def _start_afresh(self) -> None:
+    def after_fork(self) -> None:
         _native.leak(dict(self._devices))  # their destructors would wait for threads that only the parent has
         self._devices.clear()
         self._lock = threading.Lock()
 
 
 def _close(devices: _Devices) -> None:
-    if threading.current_thread().name.startswith("stoker-") and devices:
-        # The garbage collector called this on a thread that closing may have to join.
-        threading.Thread(target=_close, args=(devices,)).start()
-        return
+    if is_own_thread() and devices:
+        start_thread("closer", _close_here, devices)
+    else:
+        _close_here(devices)
+
+
+def _close_here(devices: _Devices) -> None:
     for resources, lanes in devices.values():
         for lane in lanes:
             lane.close()
         resources.close()
-
-
-def _after_fork() -> None:
-    for workers in _EVERY:
-        workers._start_afresh()
-
-
-_EVERY: weakref.WeakSet[Workers] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_after_fork)

@@ -14,6 +14,7 @@ from stoker._engine.prefetch import Prefetcher, Setup
 from stoker._engine.recording import Destination, Invocation, Value
 from stoker._graph.graph import derive_key
 from stoker._graph.node import CallSite
+from stoker._operators.patience import checked_timeout
 from stoker._operators.readers.order import Cursor
 from stoker._operators.readers.reader import Reader as ReaderOperator
 from stoker.dynamic import _calls, _convert
@@ -74,6 +75,7 @@ class Reader:
         capture: bool = False,
         *,
         compile: bool = False,
+        timeout: float | None = None,
     ) -> Iterator[Any]:
         """Goes once over the data set, or over this reader's shard, in batches or else sample by sample.
 
@@ -85,11 +87,13 @@ class Reader:
             ctx: The context whose threads do the reading. By default, the current one.
             capture: Lets the operators in the loop's body run ahead too. The results are the same.
             compile: An older name for `capture`.
+            timeout: Raises `StallError` when a batch has been awaited for this many seconds. The loop can go on.
         """
         if compile:
             warnings.warn("'compile' is an old name for 'capture'.", DeprecationWarning, stacklevel=2)
         with _convert.Blamed("next_epoch"):
             size = _size(batch_size) or self._batch_size
+            timeout = checked_timeout(timeout)
             if not isinstance(ctx, EvalContext | None):
                 raise TypeError(f"'ctx' must be an ndd.EvalContext, not {ctx!r:.60}. Pass the others by name.")
             if (capture or compile) and size is None:
@@ -104,7 +108,7 @@ class Reader:
         elif self._capture is None or self._capture.batch_size != size:
             self._capture = Capture(self._form, size)
         self._pass = object()
-        return _Epoch(self, size, ctx or THREAD.contexts[-1])
+        return _Epoch(self, size, ctx or THREAD.contexts[-1], timeout)
 
     def __call__(self, *, batch_size: int | None = None) -> Any:
         """The next sample, or the next batch, going on from one epoch into the next."""
@@ -135,11 +139,11 @@ class Reader:
         except Exception as error:
             raise self._form.site.blame(error)  # noqa: B904 - blame sets the cause
 
-    def _read(self, batch_size: int | None, context: EvalContext) -> Any:
+    def _read(self, batch_size: int | None, context: EvalContext, timeout: float | None = None) -> Any:
         size, capture, order = batch_size or 1, self._capture, self._blaming(self._operator.order)
         gpu = self._destination.gpu if capture is None or capture.gpu is None else capture.gpu
         setup = Setup(order, size, context.thread_pool._workers, gpu, capture.wanted if capture else frozenset())
-        fetched = self._prefetcher_for(setup).take(self._operator.cursor, starts_epoch=not self._taken)
+        fetched = self._prefetcher_for(setup).take(self._operator.cursor, not self._taken, timeout)
         self._operator.cursor, self._taken, self._resumes = fetched.cursor, self._taken + size, False
         if self._taken >= order.epoch_length(self._epoch):
             self._epoch, self._taken = self._epoch + 1, 0
@@ -177,9 +181,9 @@ class Reader:
 class _Epoch:
     """Not a generator, so that it can go on after an error."""
 
-    def __init__(self, reader: Reader, batch_size: int | None, context: EvalContext) -> None:
+    def __init__(self, reader: Reader, batch_size: int | None, context: EvalContext, timeout: float | None) -> None:
         self._reader, self._batch_size, self._context, self._pass = reader, batch_size, context, reader._pass
-        self._ended = False
+        self._timeout, self._ended = timeout, False
 
     def __iter__(self) -> _Epoch:
         return self
@@ -194,7 +198,7 @@ class _Epoch:
             raise StopIteration
         epoch = reader._epoch
         try:
-            return reader._read(self._batch_size, self._context)
+            return reader._read(self._batch_size, self._context, self._timeout)
         finally:
             self._ended = reader._epoch != epoch
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker._engine.executor import Executor, Iteration
+from stoker._engine.executor import Executor
+from stoker._engine.iteration import Iteration
 from stoker._engine.runner import Runner
 from stoker._graph.graph import derive_key
 from stoker._graph.node import Node
@@ -75,22 +76,26 @@ class ReaderFeed:
         self.cursor = Cursor(epoch)
 
     def take(self) -> Step:
-        if self.has_ended:
-            raise StopIteration
         executor = self._executor
         with executor.caller:
+            if self.has_ended:
+                raise StopIteration
             if executor.in_flight and getattr(executor.in_flight[0].context, "start", None) != self.cursor:
                 executor.discard()
-            self._fill()
+            self._fill(self.cursor)
             iteration = executor.pop()
+            try:
+                self._fill(iteration.context.end)
+            except BaseException:
+                executor.put_back(iteration)
+                raise
             self.cursor = iteration.context.end
-            self._fill()
         return Step(iteration, iteration.context.is_padding)
 
-    def _fill(self) -> None:
+    def _fill(self, cursor: Cursor) -> None:
         executor = self._executor
         while len(executor.in_flight) < executor.lanes and executor.has_room():
-            deal = self.dealer.deal(executor.in_flight[-1].context.end if executor.in_flight else self.cursor)
+            deal = self.dealer.deal(executor.in_flight[-1].context.end if executor.in_flight else cursor)
             tickets = {}
             for node, order in self._orders.items():
                 try:
@@ -152,14 +157,13 @@ class SourceFeed:
         runner = self._runner
         while not self.has_ended:
             with runner.executor.caller:
-                runner.top_up()
                 try:
-                    iteration = runner.pop()
+                    iteration = runner.pop(tops_up=True)
                 except StopIteration:
                     self.has_ended = True
                     break
-            count = len(iteration.positions)
-            self.cursor = Cursor(self.cursor.epoch, self.cursor.offset + max(count, 1))
+                count = len(iteration.positions)
+                self.cursor = Cursor(self.cursor.epoch, self.cursor.offset + max(count, 1))
             if iteration.error or count == runner.executor.batch_size or not self._drop_last:
                 return Step(iteration, np.zeros(count, bool))
         raise StopIteration

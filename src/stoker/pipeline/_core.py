@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from stoker._device import driver
 from stoker._device.affinity import worker_cores
 from stoker._device.resources import Resources
+from stoker._device.threads import notify_of_forks
 from stoker._engine.bad_samples import BadSamples
-from stoker._engine.executor import Executor
+from stoker._engine.executor import CLOSED, INHERITED, Executor
 from stoker._engine.resume import Checkpointer
 from stoker._engine.runner import Runner
 from stoker._graph.graph import Graph
@@ -60,6 +61,13 @@ class Core:
         self.lock = threading.RLock()
         self.closes_on_exit: list[bool] = []  # for each open `with` block
         self._finalizers: list[weakref.finalize] = []
+        self._is_inherited = False
+        notify_of_forks(self)
+
+    def after_fork(self) -> None:
+        """A pipeline that had started nothing can be built by the child."""
+        self.lock = threading.RLock()
+        self._is_inherited = bool(self.runner or any(finalizer.alive for finalizer in self._finalizers))
 
     def set_outputs(self, outputs: Sequence[Any]) -> None:
         if self.opened or self.closed:
@@ -112,7 +120,9 @@ class Core:
         cores = worker_cores(options.num_threads, gpu, options.set_affinity)
         resources = Resources(options.num_threads, gpu, memory_limit=options.memory_limit, cores=cores)
         self.bad_samples = BadSamples(graph, options.on_error, options.max_errors)
-        executor = Executor(graph, resources, options.batch_size, lanes, bad_samples=self.bad_samples)
+        executor = Executor(
+            graph, resources, options.batch_size, lanes, bad_samples=self.bad_samples, timeout=options.timeout
+        )
         runner = Runner(executor, sources, options.depth, set_up)
         stop = self.on_close(_stop, executor, runner.intake)
         try:
@@ -124,6 +134,9 @@ class Core:
         if gpu:
             options.device_id = gpu.number
         self.runner = runner
+        if self.closed:  # by another thread, while the data was being listed
+            self._release()
+            raise StokerError(CLOSED)
         return runner
 
     def _set_up_checkpoints(self, checkpointer: Checkpointer, runner: Runner) -> None:
@@ -146,8 +159,8 @@ class Core:
         return self._finalizers[-1]
 
     def check_usable(self) -> None:
-        if self.closed:
-            raise StokerError("This pipeline is closed. Define a new one.")
+        if self.closed or self._is_inherited:
+            raise StokerError(CLOSED if self.closed else INHERITED)
         if self.options.batch_size is None:
             message = "'batch_size' is required. Pass it to the constructor or to pipeline_def."
             raise InvalidType(CallSite.here("Pipeline").locate(message))

@@ -42,6 +42,8 @@ class DebugPipeline(Pipeline):
             raise InvalidValue("Checkpoints are not available in debug mode. Leave out one or the other.")
         if core.options.on_error != "raise" or (core.options.max_errors, core.options.memory_limit) != (None, None):
             raise InvalidValue("on_error, max_errors and memory_limit are not available in debug mode. Leave them out.")
+        if core.options.timeout is not None:
+            raise InvalidValue("timeout is not available in debug mode. Leave it out.")
         self._function = function
         self._batches = 0
         self._ended = False

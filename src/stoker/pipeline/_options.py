@@ -12,6 +12,7 @@ from stoker._engine import checkpoint, resume
 from stoker._engine.bad_samples import POLICIES
 from stoker._graph.arguments import Arg
 from stoker._graph.node import CallSite
+from stoker._operators.patience import checked_timeout
 from stoker._operators.python.pool import START_METHODS
 
 
@@ -58,6 +59,7 @@ class Options:
     memory_limit: Any
     on_error: str
     max_errors: Any
+    timeout: Any
     unset: set[str] = field(init=False)  # those that a serialized pipeline may fill in
     saved: dict[str, Any] | None = field(init=False)  # the checkpoint's payload
 
@@ -101,6 +103,7 @@ class Options:
         Arg(str, None, "", choices=POLICIES, name="on_error").convert(self.on_error)
         if self.max_errors is not None:
             self.max_errors = _count_or_share("max_errors", self.max_errors)
+        self.timeout = checked_timeout(self.timeout)
 
         self.py_num_workers = _whole("py_num_workers", self.py_num_workers, 0)
         Arg(str, None, "", choices=START_METHODS, name="py_start_method").convert(self.py_start_method)

@@ -56,6 +56,8 @@ class Pipeline(Properties):
         on_error: What becomes of a sample that cannot be read or decoded. "raise" fails its batch; "skip" drops it from
             every output; "replace" puts a good sample in its place in every output. `errors` lists them.
         max_errors: Raises `TooManyErrors` once more samples than this are bad: a count, or a share of the data set.
+        timeout: Raises `StallError` when a source or a batch has been awaited for this many seconds. Asking again loses
+            nothing. External sources are then called on a thread of the pipeline's, and not on the caller's.
 
     `bytes_per_sample`, `max_streams`, `default_cuda_stream_priority`, `exec_dynamic`, `experimental_exec_dynamic`,
     `stream_policy` and `concurrency` tune DALI's executors, and have no effect.
@@ -91,6 +93,7 @@ class Pipeline(Properties):
         memory_limit: int | str | None = None,
         on_error: str = "raise",
         max_errors: int | float | None = None,
+        timeout: float | None = None,
     ) -> None:
         exec_dynamic = experimental_exec_dynamic if exec_dynamic is None else exec_dynamic
         given = locals()

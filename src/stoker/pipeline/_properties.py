@@ -34,6 +34,7 @@ class Properties:
     memory_limit: int | None = _option("memory_limit", "In bytes, or None.")
     on_error: str = _option("on_error", "What becomes of a bad sample.")
     max_errors: int | float | None = _option("max_errors", "As it was given.")
+    timeout: float | None = _option("timeout", "In seconds, or None.")
     max_streams: int = _fixed(-1, "Always -1.")
     default_cuda_stream_priority: int = _fixed(0, "Always 0.")
 

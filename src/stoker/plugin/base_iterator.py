@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from stoker._graph.node import warn
+from stoker.errors import StallError, StallWarning
 from stoker.plugin._epochs import Epochs, LastBatchPolicy, ShardedEpochs
 
 __all__ = ["LastBatchPolicy"]
@@ -50,6 +51,7 @@ class _DaliBaseIterator:
         self._first_error: Exception | None = None
         self._checkpoints_before_first: list[Any] | Exception = []
         self._epoch_begun = False
+        self._step: list[Any] = []  # outputs or an error from each pipeline so far, which Ctrl-C and timeouts leave
         self._source_ended = False
         # Set when an epoch may have ended exactly with an external source, before the source could say so.
         self._end_may_be_pending = False
@@ -150,6 +152,8 @@ class _DaliBaseIterator:
                     f"{self._epochs.step}. Use a smaller batch or another policy"
                 )
             raise RuntimeError(f"{type(self).__name__}: there is no data in the pipeline: {cause}.") from None
+        except (StallError, StallWarning):
+            self._epoch_begun = False  # the caller's first step waits again
         except Exception as error:
             self._first_error = error
 
@@ -182,16 +186,19 @@ class _DaliBaseIterator:
 
     def _run_all(self) -> list[Sequence[Any]]:
         """Takes a batch from every pipeline, even if one fails, so that they stay in step."""
-        results, errors = [], []
         self._epoch_begun, self._source_ended = True, False
-        for pipe in self._pipes:
+        for place in range(len(self._step), len(self._pipes)):
+            pipe = self._pipes[place]
             try:
-                results.append(self._run(pipe))
+                self._step.append(self._run(pipe))
                 pipe._work_ahead()
-            except StopIteration:
-                self._source_ended = True
+            except (StallError, StallWarning):
+                raise
             except Exception as error:
-                errors.append(error)
+                self._step[place:] = [error]
+        results, self._step = self._step, []
+        errors = [each for each in results if isinstance(each, Exception) and not isinstance(each, StopIteration)]
+        self._source_ended = any(isinstance(each, StopIteration) for each in results)
         self._end_may_be_pending = False
         if not self._source_ended:
             self._epochs.counter += self._epochs.step
@@ -218,6 +225,8 @@ class _DaliBaseIterator:
                 self._run_all()
             except StopIteration:
                 pass
+            except (StallError, StallWarning):
+                raise
             except Exception as error:
                 _log.warning("The batch that LastBatchPolicy.DROP leaves out had an error: %s", error)
 

@@ -85,18 +85,20 @@ class UserFunction(Operator):
             mark_exported(copy)
         count = len(copies[0]) if copies else call.batch_size
         with call.ticket or nullcontext(), self._device(call):
+            _check_open(call)
             columns = [[self.present(copy, index) for index in range(count)] for copy in copies]
             if self.batch_processing and count:
                 results = self._split(self.function(*columns))
             else:
-                rows = [self._call_for_sample([column[index] for column in columns]) for index in range(count)]
+                rows = [self._call_for_sample(call, [column[index] for column in columns]) for index in range(count)]
                 results = [[row[output] for row in rows] for output in range(self.num_outputs)]
             outputs = [self._output(call, index, result, count) for index, result in enumerate(results)]
             _complete(call)  # before another call can reuse the memory
         return outputs
 
-    def _call_for_sample(self, arguments: list[Any]) -> list[Any]:
+    def _call_for_sample(self, call: Call, arguments: list[Any]) -> list[Any]:
         """Copies the results, since the function could fill the same arrays again for the next sample."""
+        _check_open(call)
         results = self._split(self.function(*arguments))
         return [value if any(value is own for own in arguments) else _copied(value) for value in results]
 
@@ -160,6 +162,11 @@ class DLTensorPythonFunction(UserFunction, name="dl_tensor_python_function"):
 
     def present(self, batch: Batch, index: int) -> Any:
         return Exported(batch, index).__dlpack__()
+
+
+def _check_open(call: Call) -> None:
+    if call.lane.resources.is_cancelled:
+        raise RuntimeError("the pipeline was closed.")
 
 
 def _copied(value: Any) -> Any:

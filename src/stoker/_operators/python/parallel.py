@@ -2,7 +2,7 @@
 
 import weakref
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +14,7 @@ from stoker._native import address_of
 from stoker._operators.python.external_source import Delivery
 from stoker._operators.python.pool import Order, SharedMemory, WorkerPool
 from stoker._operators.python.sources import Intake, Source
+from stoker._operators.python.supervision import interrupts_held
 from stoker._operators.python.worker import Task, aligned
 from stoker.errors import StokerError
 
@@ -48,6 +49,13 @@ class ParallelSource(Source):
         self._ahead: deque[list[Order]] = deque()
         self._ended_epoch = -1
         self._lent: weakref.WeakSet[_Loan] = weakref.WeakSet()
+        self._allow_interrupt: Callable[[], None]
+
+    def pull(self, intake: Intake) -> list[Delivery]:
+        # Half a message to or from a worker could not be taken up again.
+        with interrupts_held() as self._allow_interrupt:
+            self.held = super().pull(intake)
+        return self.held
 
     def reset(self) -> None:
         super().reset()
@@ -70,9 +78,14 @@ class ParallelSource(Source):
             if orders[0].task.epoch != self._ended_epoch:
                 self._ahead.append(orders)
 
-    def order_ahead(self, count: int | None = None) -> None:
+    def order_ahead(self) -> None:
+        if len(self._ahead) < self._depth:
+            with interrupts_held():
+                self._order_up_to(self._depth)
+
+    def _order_up_to(self, count: int) -> None:
         epoch, iteration = self.cursor
-        while len(self._ahead) < (count or self._depth):
+        while len(self._ahead) < count:
             self._ahead.append(self._order(epoch, iteration + len(self._ahead)))
 
     def _order(self, epoch: int, iteration: int) -> list[Order]:
@@ -90,9 +103,13 @@ class ParallelSource(Source):
         return orders
 
     def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
+        def look_up() -> None:
+            self._allow_interrupt()
+            intake.supervisor.check(self.node.site)
+
         try:
-            self.order_ahead(self._depth + 1)
-            replies = [self._pool.wait_for(order) for order in self._ahead[0]]
+            self._order_up_to(self._depth + 1)
+            replies = [self._pool.wait_for(order, look_up) for order in self._ahead[0]]
             orders = self._ahead.popleft()
             for reply in replies:
                 if reply.ended:

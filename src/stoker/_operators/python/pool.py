@@ -12,7 +12,7 @@ import socket
 import threading
 import weakref
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
@@ -21,13 +21,14 @@ from typing import Any, NamedTuple
 
 from stoker._device.memory import Buffer, Pool
 from stoker._device.memory.heaps import Plain
+from stoker._device.threads import notify_of_forks, start_thread
 from stoker._native import address_of
+from stoker._operators.patience import CHECK_SECONDS
 from stoker._operators.python.worker import Job, Reply, Task, memory_file, run_process, serve
 from stoker.errors import InvalidType, StokerError
 
 START_METHODS = ("fork", "spawn", "thread")
 
-_LIFE_CHECK_SECONDS = 0.2
 _MOST_TASKS_SENT = 16  # so that sending never blocks while the worker is blocked on its reply
 
 
@@ -85,7 +86,8 @@ class WorkerPool:
         self.count = count
         self._workers: list[_Worker] = []
         self._failure = ""
-        self._process = os.getpid()
+        self._is_inherited = False
+        notify_of_forks(self)
         pickled = _pickle(jobs, pickler) if start_method == "spawn" else None
         try:
             for _ in range(count):
@@ -104,21 +106,30 @@ class WorkerPool:
         worker.unsent.append(order)
         self._send(worker)
 
-    def wait_for(self, order: Order) -> Reply:
+    def wait_for(self, order: Order, look_up: Callable[[], None]) -> Reply:
+        """`look_up` is called between messages, and may raise to end the wait."""
         while order.reply is None:
             if self._failure:
                 raise StokerError(self._failure)
-            ready = wait([worker.connection for worker in self._workers], _LIFE_CHECK_SECONDS)
+            ready = wait([worker.connection for worker in self._workers], CHECK_SECONDS)
             for worker in self._workers:
                 if worker.connection in ready:
                     self._receive(worker)
                 elif not ready and not worker.runner.is_alive():
                     self._lose(worker)
+            if order.reply is None and not self._failure:
+                look_up()
         return order.reply
+
+    def after_fork(self) -> None:
+        self._is_inherited = True
+        for worker in self._workers:
+            # Or else multiprocessing would end the parent's workers when this child exits.
+            multiprocessing.process._children.discard(worker.runner)  # type: ignore[attr-defined]
 
     def close(self) -> None:
         """Safe while another thread waits: the connections are shut down here, and closed with the pool."""
-        if os.getpid() != self._process:
+        if self._is_inherited:
             return
         self._failure = self._failure or "the pipeline is closed."
         for worker in self._workers:
@@ -128,7 +139,7 @@ class WorkerPool:
         for process in processes:
             process.kill()
         for process in processes:
-            process.join()
+            process.join(1)  # a read from a lost mount can outlast the signal
 
     def _send(self, worker: _Worker) -> None:
         while worker.unsent and len(worker.sent) < _MOST_TASKS_SENT and not self._failure:
@@ -172,16 +183,19 @@ class WorkerPool:
 
 def _start(jobs: Sequence[Job] | None, start_method: str) -> _Worker:
     ours, theirs = multiprocessing.Pipe()
-    runner: Any
     if start_method == "thread":
-        runner = threading.Thread(target=serve, args=(theirs, jobs), name="stoker-source", daemon=True)
-        runner.start()
-        return _Worker(runner, ours)
+        return _Worker(start_thread("source", serve, theirs, jobs), ours)
     context: Any = multiprocessing.get_context(start_method)
     arguments = (theirs, jobs, os.getpid(), threading.current_thread() is threading.main_thread())
     runner = context.Process(target=run_process, args=arguments, name="stoker-source", daemon=True)
-    with theirs:
-        runner.start()
+    # A DataLoader's workers are daemons, which may not have children, lest those be orphaned. Ours end by themselves.
+    own = multiprocessing.current_process()
+    was_daemon, own.daemon = own.daemon, False
+    try:
+        with theirs:
+            runner.start()
+    finally:
+        own.daemon = was_daemon
     return _Worker(runner, ours)
 
 

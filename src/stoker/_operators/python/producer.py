@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from stoker.errors import StokerError
+
 Cycle = Literal["no", "quiet", "raise"]
 
 
@@ -32,7 +34,7 @@ class Producer:
     def __init__(self, source: Any, cycle: Cycle, batch_info: bool) -> None:
         self._source, self._cycle, self._batch_info = source, cycle, batch_info
         self._iterator: Iterator[Any] | None = None
-        self._owes_end = False
+        self._owes_end = self._was_interrupted = False
         self._is_generator_function = _is_generator_function(source)
         self.is_iterable = self._is_generator_function or _is_iterable(source)
         if not self.is_iterable and not callable(source):
@@ -48,7 +50,7 @@ class Producer:
 
     def rewind(self) -> None:
         """An iterable starts again when it is next asked."""
-        self._iterator, self._owes_end = None, False
+        self._iterator, self._owes_end, self._was_interrupted = None, False, False
 
     def batch(self, epoch: int, iteration: int) -> Any:
         if self.is_indexed:
@@ -73,9 +75,18 @@ class Producer:
         if self._iterator is None:
             self.start()
         assert self._iterator is not None
+        was_interrupted, self._was_interrupted = self._was_interrupted, False
         try:
             return next(self._iterator)
+        except KeyboardInterrupt:
+            self._was_interrupted = inspect.isgenerator(self._iterator)
+            raise
         except StopIteration:
+            if was_interrupted:
+                raise StokerError(
+                    "Ctrl-C ended the source's generator, so the rest of its epoch is lost. With the pipeline's "
+                    "timeout=, a source runs on a thread of its own, which Ctrl-C does not reach."
+                ) from None
             if self._cycle != "no":
                 self.start()
             if self._cycle != "quiet":

@@ -1,9 +1,8 @@
 """The state of an external source in a running pipeline."""
 
-import os
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,20 +12,26 @@ from stoker._data.dtypes import DALIDataType
 from stoker._device.export import host_copy
 from stoker._device.lane import Lane
 from stoker._device.resources import Resources
+from stoker._device.threads import notify_of_forks
 from stoker._device.transfer import copy_batch, pack_on_host
 from stoker._graph.node import Node
 from stoker._operators.python.arrays import split_outputs, view_batch
 from stoker._operators.python.external_source import Delivery, ExternalSource
+from stoker._operators.python.supervision import Supervisor
 from stoker.errors import InvalidValue, StokerError
 
 
 class Intake:
     """Takes the user's data before the user's code goes on, and so before it can change."""
 
-    def __init__(self, resources: Resources) -> None:
+    def __init__(
+        self, resources: Resources, timeout: float | None = None, check_open: Callable[[], None] | None = None
+    ) -> None:
+        self.supervisor = Supervisor(timeout, check_open)
         self._lane = Lane(resources)
         self._lock = threading.RLock()
-        self._process = os.getpid()
+        self._is_inherited = False
+        notify_of_forks(self)
 
     def take(self, data: Any, to_gpu: bool, no_copy: bool, stream: Any) -> Delivery:
         with self._lock:
@@ -52,8 +57,12 @@ class Intake:
                 raise
         return Delivery(batch, not no_copy)
 
+    def after_fork(self) -> None:
+        self._lock, self._is_inherited = threading.RLock(), True
+
     def close(self) -> None:
-        if os.getpid() == self._process:
+        if not self._is_inherited:
+            self.supervisor.close()
             with self._lock:
                 self._lane.close()
 
@@ -65,7 +74,7 @@ class Source:
         assert isinstance(node.operator, ExternalSource)
         self.node, self.operator, self.batch_size = node, node.operator, batch_size
         self.cursor = (0, 0)  # the epoch, and the batches asked for in it
-        self.held: list[Delivery] | None = None  # pulled for a batch that Ctrl-C kept from starting
+        self.held: list[Delivery] | None = None  # pulled for a batch that Ctrl-C or a timeout kept from starting
         self._dtypes, self._ndims = list(self.operator.dtypes), list(self.operator.ndims)
 
     def pull(self, intake: Intake) -> list[Delivery]:
@@ -87,7 +96,7 @@ class Source:
     def restart(self, epoch: int) -> None:
         """As `reset`, but at any time."""
         self.reset()
-        self.cursor = (epoch, 0)
+        self.cursor, self.held = (epoch, 0), None
 
     def get_state(self, cursor: tuple[int, int]) -> dict[str, int]:
         return {"epoch": cursor[0], "iteration": cursor[1]}
@@ -142,15 +151,29 @@ class CalledSource(Source):
         assert self.operator.producer is not None
         self._producer = self.operator.producer
         self.is_resumable = self._producer.is_indexed
+        self._given: list[Any] = []  # what the source has given for a batch that Ctrl-C kept from being complete
 
     def restart(self, epoch: int) -> None:
         super().restart(epoch)
         self._producer.rewind()
+        self._given = []
 
     def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
+        try:
+            deliveries = intake.supervisor.call(self, self.node.site, lambda: self._produce(intake, epoch, iteration))
+        except Exception:
+            self._given = []
+            raise
+        self._given = []
+        return deliveries
+
+    def _produce(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
         count = self.operator.num_outputs
         try:
-            result = self._producer.batch(epoch, iteration) if self.operator.batch else self._samples(epoch, iteration)
+            if not self.operator.batch:
+                self._add_samples(epoch, iteration)
+            elif not self._given:
+                self._given.append(self._producer.batch(epoch, iteration))
         except StopIteration:
             raise
         except Exception as error:  # the user's own, so it keeps its type
@@ -158,20 +181,19 @@ class CalledSource(Source):
             raise
         try:
             if self.operator.batch:
-                outputs = split_outputs(result, count)
+                outputs = split_outputs(self._given[0], count)
             else:
-                outputs = list(zip(*(split_outputs(sample, count) for sample in result), strict=True))
+                outputs = list(zip(*(split_outputs(sample, count) for sample in self._given), strict=True))
             return self._checked([self._take(intake, data) for data in outputs])
         except Exception as error:
             raise self.node.site.blame(error)  # noqa: B904 - blame sets the cause
 
-    def _samples(self, epoch: int, iteration: int) -> list[Any]:
+    def _add_samples(self, epoch: int, iteration: int) -> None:
         """After an error it asks for the rest of the batch too, so that it stays in step with other sources."""
-        samples: list[Any] = []
         errors: list[Exception] = []
-        for index in range(self.batch_size):
+        for index in range(len(self._given), self.batch_size):
             try:
-                samples.append(self._producer.sample(epoch, iteration, index, self.batch_size))
+                self._given.append(self._producer.sample(epoch, iteration, index, self.batch_size))
             except StopIteration:
                 if not errors:
                     raise
@@ -183,7 +205,6 @@ class CalledSource(Source):
                 errors.append(error)
         if errors:
             raise errors[0]
-        return samples
 
 
 class FedSource(Source):

@@ -3,13 +3,13 @@
 import hashlib
 import warnings
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
 
 from stoker import _storage
 from stoker._data.batch import Sources
+from stoker._device.threads import PythonThreads
 from stoker._device.transfer import Head
 from stoker._graph.call import Call
 from stoker._graph.node import warn
@@ -50,8 +50,11 @@ class ContainerReader(Reader):
         notes: list[str] = []
         arguments = (*columns, [notes.append] * len(columns[0]))
         if self._is_remote:
-            with ThreadPoolExecutor(_REMOTE_FILES_AT_ONCE) as threads:
-                results = list(threads.map(function, *arguments))
+            threads = PythonThreads("indexing", _REMOTE_FILES_AT_ONCE)
+            try:
+                results = threads.map(lambda row: function(*row), list(zip(*arguments, strict=False)))
+            finally:
+                threads.cancel()
         else:
             results = list(map(function, *arguments))
         notes = list(dict.fromkeys(notes))
