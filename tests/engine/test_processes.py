@@ -206,7 +206,8 @@ def test_a_generator_that_ctrl_c_ended_is_not_taken_for_the_end_of_the_epoch():
 
     with pipeline_def(lambda: fn.external_source(generator))(batch_size=1, prefetch_queue_depth=1) as pipe:
         pipe.run()
-        pytest.raises(KeyboardInterrupt, pipe.run)
+        with pytest.raises(KeyboardInterrupt):
+            pipe.run()
         with pytest.raises(StokerError, match="Ctrl-C ended"):
             pipe.run()
 
@@ -219,16 +220,15 @@ def test_ctrl_c_ends_a_native_call_in_dynamic_mode():
         images = ndd.as_batch(np.ones((count, 512, 512, 1), np.float32), layout="HWC")
         with ndd.EvalContext(num_threads=1):
             start = time.process_time()
-            result = ndd.gaussian_blur(images, window_size=501, sigma=90.0)
             try:
-                signal.setitimer(signal.ITIMER_PROF, 0.3 * (count > 4))
-                result.evaluate()
+                signal.setitimer(signal.ITIMER_PROF, 0.1 * (count > 4))
+                ndd.gaussian_blur(images, window_size=501, sigma=90.0).evaluate()
             except KeyboardInterrupt:
                 print("interrupted")
             return (time.process_time() - start) / count
     signal.signal(signal.SIGPROF, signal.default_int_handler)
     blur(1)
-    assert blur(300) < blur(4) / 2
+    assert blur(100) < blur(4) / 2
     """) == ["interrupted"]
 
 

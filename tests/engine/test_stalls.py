@@ -97,7 +97,8 @@ def through_the_stall(take, gate, spelling):
     for _ in range(300):  # on a busy machine, the batch may not have reached the gate yet
         if str(caught.value).startswith(spelling):
             break
-        caught = pytest.raises(StallError, take)
+        with pytest.raises(StallError) as caught:
+            take()
     assert str(caught.value).startswith(f"{spelling} (test_stalls.py:")
     assert isinstance(caught.value, TimeoutError) and isinstance(caught.value, StokerError)
     gate.open()
