@@ -31,20 +31,21 @@ ENCODERS = {
 
 
 def generate(folder: Path, codec: str) -> None:
-    """A camera that pans over detail of several sizes, at 3 Mbit/s. One GOP is encoded, and then repeated."""
+    """A camera that pans over detail of several sizes, with grain, at 3 Mbit/s. One GOP is encoded and repeated."""
     rng = np.random.default_rng(0)
     scene = np.zeros((HEIGHT + GOP, WIDTH + 3 * GOP, 3), np.uint8)
-    for cell, strength in ((96, 150), (16, 70), (3, 35)):
+    for cell, strength in ((96, 150), (16, 70), (3, 20)):
         noise = rng.integers(0, strength, (scene.shape[0] // cell, scene.shape[1] // cell, 3), np.uint8)
         layer = av.VideoFrame.from_ndarray(noise, format="rgb24")
         scene += layer.reformat(scene.shape[1], scene.shape[0]).to_ndarray()
+    grain = rng.integers(0, 14, (HEIGHT // 2 + GOP, WIDTH // 2, 1), np.uint8).repeat(2, 0).repeat(2, 1).repeat(3, 2)
     with av.open(str(folder / "0.mp4"), "w") as container:
         stream = container.add_stream(ENCODERS[codec][0], RATE, {"g": str(GOP), **ENCODERS[codec][1]})
         stream.height, stream.width, stream.pix_fmt, stream.bit_rate = HEIGHT, WIDTH, "yuv420p", 3_000_000
         stream.thread_type = "AUTO"
         packets = []
         for i in range(GOP):
-            view = np.ascontiguousarray(scene[i : i + HEIGHT, 3 * i : 3 * i + WIDTH])
+            view = scene[i : i + HEIGHT, 3 * i : 3 * i + WIDTH] + grain[rng.integers(2 * GOP) :][:HEIGHT]
             packets += stream.encode(av.VideoFrame.from_ndarray(view, format="rgb24"))
         packets += stream.encode()
         for start in range(0, GOP * GOPS, GOP):

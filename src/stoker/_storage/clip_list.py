@@ -13,7 +13,14 @@ from stoker._storage.list_lines import _DELIMITERS, _INT32, _INVISIBLE, _SUMMARY
 from stoker._storage.paths import PathTable, checked_root
 
 _BOUND = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
-_HEADER = re.compile(r"sep=.?|\W*(?:file|video|clip|path|name)[a-z_ ]*\W+(?:label|class|target|category)[^0-9]*", re.I)
+# Only these columns, in this order: a last one called "duration" must not pass for an end.
+_HEADER = re.compile(
+    r"sep=.?|\W*(?:(?:file|video|clip|path|name|id)s?[\W_]*)+(?:(?:label|class|target|category|id)[\W_]*)+"
+    r"(?:(?:start|begin)(?:[\W_]*(?:time|frame))?\W*(?:(?:end|stop)(?:[\W_]*(?:time|frame))?\W*)?)?",
+    re.IGNORECASE,
+)
+# A file's suffix and then numbers: the rest of the line has been taken for part of the name.
+_NAME_THEN_NUMBERS = re.compile(r"\.[A-Za-z]\w*[\"']?[\s,;|][-+0-9.\s,;|]+$")
 _EXAMPLE = "as in 'walk.mp4 0' or 'walk.mp4 0 1.5 4'"
 
 
@@ -70,13 +77,13 @@ class _ClipParser(LineParser):
         if not splits:
             self._refuse(
                 f"expected a file's name, a whole number as its label, and perhaps a start and an end, {_EXAMPLE}. "
-                "Correct the line or, if it is a title or a note, remove it or begin it with '# '."
+                "Write decimals with a point. If the line is a title or a note, remove it or begin it with '# '."
             )
         existing = next((fields for fields in splits if self._exists(fields[0].replace("\\", "/"))), None)
         name, text, *bounds = existing or splits[0]
         if not existing and _SUMMARY.fullmatch(name):
             self._refuse(f"there is no file {name!r}; this looks like a spreadsheet's summary row. Remove it.")
-        if not existing and re.search(r"\.[A-Za-z]\w*[\"']?[\s,;|]+[-+0-9][^/]*(?<![A-Za-z]\d)(?<=\d)$", name):
+        if not existing and _NAME_THEN_NUMBERS.search(name):
             self._refuse(f"there is no file {name!r}. Keep to four columns, and write decimals with a point.")
         if (label := _whole_number(text)) is None or label not in _INT32:
             self._refuse("the label does not fit in 32 bits. Number the classes from 0.")

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from support.videos import av, numbers_in, write_video
@@ -81,3 +83,21 @@ def test_nvdecs_layouts_give_the_same_pixels(planar, interleaved):
         planes.convert_here(planes.Picture(source, 34, 50, False), [_native.address_of(output)])
     assert outputs.std() > 20
     np.testing.assert_array_equal(*outputs)
+
+
+def test_decoders_are_reused_and_many_kinds_do_not_churn_them(monkeypatch):
+    made = []
+    monkeypatch.setattr(nvdec.Nvdec, "_create", lambda self, container: made.append(container) or object())
+    engine = nvdec.Nvdec(None, most_spare=2)
+
+    def decode(widths):
+        for width in widths:
+            traits, decoder = SimpleNamespace(pixel_format="yuv420p"), SimpleNamespace(extradata=b"")
+            container = SimpleNamespace(codec="h264", extents=(64, width), traits=traits, decoder=decoder)
+            if hardware := engine.take(container):
+                engine.give_back(container, hardware)
+
+    decode([64, 66] * 10)
+    assert len(made) == 2
+    decode(range(100, 300, 2))
+    assert 4 <= len(made) <= 6

@@ -120,7 +120,9 @@ def test_lists_as_people_save_them(video, tmp_path, text):
     assert ([numbers_in(clip) for clip in clips], np.ravel(labels).tolist()) == ([[3, 4]], [3])
 
 
-@pytest.mark.parametrize("line", ["a.mp4", "a.mp4 cat", "a.mp4 1 0,5 2,5", "a.mp4 1 0 2 5", "a.mp4 1 0:10 0:20"])
+@pytest.mark.parametrize(
+    "line", ["file,label,start,duration", "a.mp4", "a.mp4 cat", "a.mp4 1 0,5 2,5", "a.mp4 1 0 2 5", "a.mp4 1 0:10 0:20"]
+)
 def test_a_bad_line_is_named(tmp_path, line):
     (tmp_path / "list.txt").write_text(f"a.mp4 0\n{line}\n")
     with pytest.raises(RuntimeError, match="line 2"):

@@ -59,7 +59,7 @@ class Collection:
                 self.failures[entry] = found
             else:
                 self.counts[entry] = len(found)
-                span = (0, len(found)) if bounds is None else _span(found, *bounds[entry], rounding)
+                span = (0, len(found)) if bounds is None else _span(found, bounds[entry], rounding)
                 self.firsts[entry], self.ends[entry] = span
 
     def video(self, entry: int) -> Video:
@@ -101,8 +101,9 @@ class Collection:
             threads.shutdown(cancel_futures=True)
 
 
-def _span(frames: FrameIndex, start: float, end: float, rounding: Rounding) -> tuple[int, int]:
+def _span(frames: FrameIndex, bounds: np.ndarray, rounding: Rounding) -> tuple[int, int]:
     """Negative bounds count from the end. An end of 0 is the end of the video."""
+    start, end = bounds.tolist()
     if rounding.are_frames:
         edges, slack = np.arange(len(frames) + 1.0), 0.0
     else:

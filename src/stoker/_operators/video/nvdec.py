@@ -13,6 +13,7 @@ from stoker._operators.video.container import Container, pyav
 _EXACT_CODECS = ("h264", "hevc", "vp8", "vp9", "av1")
 _PIXEL_FORMATS = ("yuv420p", "yuvj420p", "yuv420p10le")
 _GIVES_UP_AFTER = 3
+_PAUSE = 32  # requests
 # FFmpeg refuses to take a primary context that is already in use, but does take the current one.
 _OPTIONS = {"primary_ctx": "0", "current_ctx": "1"}
 
@@ -32,12 +33,17 @@ def _kind(container: Container) -> tuple[Any, ...]:
 
 
 class Nvdec:
-    """A decoder is slow to make, so one that is done with a file is kept for the next of the same kind."""
+    """A decoder is slow to make, so one that is done with a file is kept for the next of the same kind.
+
+    Making one takes longer than decoding a clip on the CPU. So when there are more kinds than can be kept, each decoder
+    that is dropped is followed by a pause in which none is made.
+    """
 
     def __init__(self, gpu: Gpu, most_spare: int) -> None:
         self._gpu, self._most_spare = gpu, most_spare
         self._lock = threading.Lock()
         self._spare: list[tuple[tuple[Any, ...], Any]] = []
+        self._paused_for = 0
         self._failures: Counter[tuple[Any, ...]] = Counter()
         self._proven: set[tuple[Any, ...]] = set()
 
@@ -46,8 +52,7 @@ class Nvdec:
         kind = _kind(container)
         if container.codec not in _EXACT_CODECS or container.traits.pixel_format not in _PIXEL_FORMATS:
             return None
-        # FFmpeg rounds an odd size down when it copies the chroma plane out of the decoder.
-        if any(extent % 2 for extent in container.extents):
+        if any(extent % 2 for extent in container.extents):  # it would give frames of the next even size
             return None
         with self._lock:
             if self._failures[kind[:3]] >= _GIVES_UP_AFTER and kind[:3] not in self._proven:
@@ -55,6 +60,9 @@ class Nvdec:
             for place, (spare_kind, _) in enumerate(self._spare):
                 if spare_kind == kind:
                     return self._spare.pop(place)[1]
+            if self._paused_for:
+                self._paused_for -= 1
+                return None
         try:
             return self._create(container)
         except Exception:  # whatever the driver or this build of PyAV lacks, the CPU can do the work
@@ -76,6 +84,8 @@ class Nvdec:
             self._spare.append((_kind(container), decoder))
             dropped = self._spare[: -self._most_spare]
             del self._spare[: -self._most_spare]
+            if any(kind != _kind(container) for kind, _ in dropped):
+                self._paused_for = _PAUSE
         dropped.clear()  # slow, so outside the lock
 
     def report(self, container: Container, worked: bool) -> None:

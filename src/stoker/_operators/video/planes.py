@@ -13,6 +13,7 @@ from stoker._data.dtypes import DALIDataType
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._device.lane import Lane
 from stoker._device.transfer import copy_batch
+from stoker._operators.video.container import blaming_file
 
 PLANES = ElementKernel(_native.planes_to_pixels, Kernel("_operators/video/planes.cu", "planes_to_pixels"))
 _FRACTION_BITS = 17  # kPlanesFractionBits
@@ -94,7 +95,8 @@ class Picture:
 
 def _as_planar_rgb(frame: Any, height: int, width: int) -> Any:
     """Rare formats, and frames of a stream that changes its size, are left to FFmpeg's scaler."""
-    return frame.reformat(width, height, "gbrp", src_colorspace=None, threads=1)
+    with blaming_file(f"its pixel format, {frame.format.name}, cannot be converted"):
+        return frame.reformat(width, height, "gbrp", threads=1)
 
 
 def convert_here(picture: Picture, outputs: Sequence[int]) -> None:

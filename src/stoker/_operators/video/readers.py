@@ -70,7 +70,7 @@ class VideoReader(ClipReader, name="readers.video"):
 class VideoResizeReader(VideoReader, Resampler, ResizeGeometry, name="readers.video_resize"):
     """`readers.video`, followed by `resize` on every frame."""
 
-    inputs = ()
+    inputs = ()  # type: ignore[assignment]
     defers_output = accepts_deferred = False
 
     def check(self) -> None:
