@@ -92,6 +92,18 @@ class Jpeg(ImageFile):
             height = int.from_bytes(after_scan.body[:2])
         return self._describe(height, width, components, orientation or 1)
 
+    @property
+    def peculiarity(self) -> str:
+        """What sets it apart from sequential 8-bit JPEG of one or three components, if anything."""
+        found = {
+            "lossless": self._frame.marker in _LOSSLESS,
+            f"{self._bits}-bit": self._bits != 8,
+            "arithmetic": self._frame.marker in _ARITHMETIC,
+            "progressive": self._frame.marker in _PROGRESSIVE,
+            "CMYK": self._frame.body[5] == 4,
+        }
+        return next((name for name, holds in found.items() if holds), "")
+
     def decode(self, request: Request) -> Raster:
         scans, end = self._read_scans(request.max_scans)
         data = self._with_height()

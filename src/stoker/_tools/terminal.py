@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import typer
 from rich.console import Console
@@ -45,3 +46,17 @@ class Terminal:
                 for number, line in enumerate(str(error).split("\n")):
                     errors.say("" if number else "Error", line, "red")
                 raise typer.Exit(1) from None
+
+
+def check_writable(path: Path | None) -> None:
+    """So that a mistyped path is reported before the work, and not after it."""
+    if path is not None and not path.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {str(path.parent)!r} to write {path.name!r} in.")
+
+
+def byte_size(count: float) -> str:
+    for unit in ("bytes", "KB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.1f} TB"

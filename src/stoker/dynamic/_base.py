@@ -84,6 +84,14 @@ class Data(Arithmetic):
         samples = [batch.sample(index).copy() for index in range(len(batch))]
         return _convert.unpickled, (samples, batch.dtype, batch.layout, self._value.gpu, self._is_batch)
 
+    def _repr_html_(self) -> str | None:
+        from stoker._display.notebook import batch_html
+
+        batch = self._computed()
+        if batch.gpu is not None and self._value.exposed:
+            wait_for_every_stream(batch.gpu)
+        return batch_html(type(self).__name__, batch)
+
     def _computed(self) -> Samples:
         batch = self._value.batch
         return compute(self._value, workers()) if batch is None else batch

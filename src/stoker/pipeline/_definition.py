@@ -45,6 +45,7 @@ def make_decorator(defaults: dict[str, Any]) -> Callable[[Callable[..., Any]], C
                 pipeline.set_outputs(*as_outputs(define()))
             return pipeline
 
+        vars(create)["_pipeline_defaults"] = defaults  # for the commands that call it
         return create
 
     return decorate

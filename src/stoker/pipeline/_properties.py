@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stoker._graph.rewrites import optimize
 from stoker.errors import SampleFailure
 from stoker.pipeline._core import Core
 
@@ -74,3 +75,9 @@ class Properties:
     def _batches_consumed(self) -> int:
         runner = self._pipeline_core.runner
         return runner.executor.scheduled - len(runner.executor.in_flight) if runner else 0
+
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows the operators that will run. That builds nothing."""
+        from stoker._display.notebook import graph_svg
+
+        return graph_svg(optimize(self._pipeline_core.trace())) if self._pipeline_core.outputs else None

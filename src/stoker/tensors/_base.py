@@ -43,6 +43,11 @@ class BatchView:
         sources = [batch.source(index) for index in range(len(batch))]
         return _unpickle, (type(self), samples, sources, batch.ndim, batch.dtype, batch.layout)
 
+    def _repr_html_(self) -> str | None:
+        from stoker._display.notebook import batch_html
+
+        return batch_html(type(self).__name__, self._batch)
+
     @property
     def dtype(self) -> DALIDataType:
         return self._batch.dtype

@@ -10,10 +10,10 @@ import numpy as np
 import typer
 
 from stoker import Pipeline, _native, _storage, fn, pipeline_def, types
-from stoker._tools.contact_sheet import write_contact_sheet
+from stoker._display.contact_sheet import contact_sheet
 from stoker._tools.demo.landscapes import write_landscapes
-from stoker._tools.demo.screening import Screening, screen
-from stoker._tools.terminal import Terminal
+from stoker._tools.screening import Screening, screen
+from stoker._tools.terminal import Terminal, check_writable
 
 MEAN, STD = [124, 116, 104], [58, 57, 57]
 _BATCH_SIZE = 256
@@ -44,8 +44,7 @@ def demo(
     """Decode, crop, resize, flip and normalise images for training; report the speed and write a contact sheet."""
     terminal = Terminal()
     with terminal.reporting_problems(), tempfile.TemporaryDirectory(prefix="stoker-demo-") as scratch:
-        if not output.parent.is_dir():
-            raise FileNotFoundError(f"There is no folder {str(output.parent)!r} to write the contact sheet in.")
+        check_writable(output)
         if folder is None:
             write_landscapes(Path(scratch))
         elif not folder.is_dir():
@@ -66,7 +65,7 @@ def demo(
             images, elapsed = _measure(terminal, pipe, seconds)
         speed = f"{images / elapsed:,.0f} images/s ({images:,} in {elapsed:.2f} s, after warming up; files cached)"
         terminal.say("Speed", speed, "green")
-        write_contact_sheet(output, _undo_normalization(first_batch.as_array()[:_SHEET_IMAGES]))
+        output.write_bytes(contact_sheet(_undo_normalization(first_batch.as_array()[:_SHEET_IMAGES])))
         terminal.say("Sheet", output)
 
 

@@ -1,0 +1,1 @@
+"""Draws samples and graphs, for `stoker preview` and for notebooks."""

@@ -1,0 +1,55 @@
+"""`stoker preview`: a picture of what a pipeline gives."""
+
+from contextlib import closing
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stoker._display.contact_sheet import contact_sheet
+from stoker._display.normalization import find_undo
+from stoker._display.notebook import describe
+from stoker._display.samples import Tiles
+from stoker._tools.target import Arguments, BatchSize, DeviceId, Seed, Target, Threads, load_pipeline
+from stoker._tools.terminal import Terminal, check_writable
+
+
+class BoxFormat(StrEnum):
+    LTRB = "ltrb"
+    XYWH = "xywh"
+
+
+def preview(
+    target: Target,
+    arguments: Arguments = None,
+    output: Annotated[Path, typer.Option(dir_okay=False, help="The PNG file to write.")] = Path("stoker-preview.png"),
+    samples: Annotated[int, typer.Option(min=1, max=1024, help="Draw at most this many of the first batch.")] = 24,
+    boxes: Annotated[BoxFormat | None, typer.Option(help="By default, told from their values.")] = None,
+    batch_size: BatchSize = None,
+    num_threads: Threads = None,
+    device_id: DeviceId = None,
+    seed: Seed = None,
+) -> None:
+    """Draw a pipeline's samples on a contact sheet, with normalisation undone, and boxes and masks on top."""
+    terminal = Terminal()
+    with terminal.reporting_problems():
+        check_writable(output)
+        options = {"batch_size": batch_size, "num_threads": num_threads, "device_id": device_id, "seed": seed}
+        with closing(load_pipeline(target, arguments, **options)) as pipe:
+            try:
+                batches = [result._batch for result in pipe.run()]
+            except StopIteration:
+                raise ValueError("The pipeline's source ended before its first batch.") from None
+            undos = [find_undo(edge) for edge in pipe._pipeline_core.outputs or ()]
+        tiles = Tiles(batches, samples, undos, boxes)
+        for number, batch in enumerate(batches):
+            terminal.say(f"Output {number}", f"{describe(batch)}: {tiles.notes.get(number, 'not drawn')}")
+        if not tiles.images:
+            raise ValueError("No output is an image, a video, a volume or a sound. A layout such as HWC marks one.")
+        output.write_bytes(contact_sheet(tiles.images))
+        terminal.say("Sheet", output, "green")
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command()(preview)
