@@ -1,10 +1,12 @@
 """Forks, threads, Ctrl-C and exit, in real processes. A hang fails by `run_python`'s own limit."""
 
+import os
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from support.photos import train, write_photos
 from support.programs import run_python
 
 import stoker
@@ -197,6 +199,52 @@ def test_ctrl_c_ends_any_wait_and_loses_no_batch():
                 gate.release()
             assert seen + take(pipe, 3) == list(range(10))
     """)
+
+
+def test_a_build_that_ctrl_c_ended_can_be_made_again(tmp_path, monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    with train(write_photos(tmp_path)) as pipe, train(tmp_path) as other:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(os, "scandir", interrupted)
+            pipe.build()
+        np.testing.assert_array_equal(pipe.run()[0].as_array(), other.run()[0].as_array())
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
+@pytest.mark.parametrize("through_loader", [False, True])
+def test_an_error_while_looking_ahead_loses_no_batch(error, through_loader):
+    class Sampler:
+        passes = 0
+
+        def __len__(self):
+            return 10
+
+        def __iter__(self):
+            self.passes += 1
+            if self.passes == 2:
+                raise error
+            return iter(range(10))
+
+    @pipeline_def(batch_size=2)
+    def define():
+        listed = {"files": [__file__] * 10, "labels": list(range(10))}
+        return fn.readers.file(**listed, sampler=range(10))[1], fn.readers.file(**listed, sampler=Sampler())[1]
+
+    seen, errors = [], []
+    with define() as pipe:
+        loader = stoker.Loader(pipe, ["a", "b"], framework="numpy") if through_loader else None
+        for _ in range(3):
+            epoch = (lambda: [each.as_array() for each in pipe.run()]) if loader is None else iter(loader).__next__
+            for _ in range(5):
+                try:
+                    batch = epoch()
+                except (KeyboardInterrupt, StokerError) as caught:
+                    errors.append(caught)
+                    batch = epoch()
+                seen.append(np.reshape(list(batch.values()) if through_loader else batch, (2, 2)))
+    assert len(errors) == 1 and np.hstack(seen).tolist() == [list(range(10)) * 3] * 2
 
 
 def test_a_generator_that_ctrl_c_ended_is_not_taken_for_the_end_of_the_epoch():

@@ -76,7 +76,7 @@ class Resources:
             return
         self.cancel()
         self.threads.close()
-        self.python_threads.join()
+        self.python_threads.join(1)  # one that is stuck keeps alive what it uses
         self._shared.clear()
         for pool in self.pools.values():
             pool.close()

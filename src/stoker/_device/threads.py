@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 import weakref
 from collections.abc import Callable, Collection, Sequence
 from queue import SimpleQueue
@@ -112,9 +113,10 @@ class PythonThreads:
             self._is_cancelled = True
             self._queue.put(None)
 
-    def join(self, seconds: float | None = None) -> None:
+    def join(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
         for thread in self._threads:
-            thread.join(seconds)
+            thread.join(max(end - time.monotonic(), 0))
 
     def _serve(self) -> None:
         if self._cores:

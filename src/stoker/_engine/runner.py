@@ -153,16 +153,16 @@ class Runner:
                 return
             try:
                 if not self._is_paced:
-                    iteration = executor.schedule()
+                    executor.schedule()
                 elif self._inputs_are_ready():
-                    iteration = self._schedule_from_sources()
+                    self._schedule_from_sources()
                 else:
                     return
             except StopIteration:
                 self._ended, self._is_set_up = True, False
-                continue
-            if self.consumed is not None:
-                iteration.context = self._now()
+            finally:  # Ctrl-C may come just after the batch has started
+                if self.consumed is not None and executor.in_flight and executor.in_flight[-1].context is None:
+                    executor.in_flight[-1].context = self._now()
 
     def _inputs_are_ready(self) -> bool:
         self.executor.check_open()
@@ -176,20 +176,20 @@ class Runner:
             self._is_set_up = True
         return all(source.has_data() for source in self._fed)
 
-    def _schedule_from_sources(self) -> Any:
+    def _schedule_from_sources(self) -> None:
         executor = self.executor
         if self.intake is None:
             self._is_set_up = False
-            return executor.schedule()
+            executor.schedule()
+            return
         if self._pulled[0] != executor.scheduled:
             for source in self._parallel:
                 source.order_ahead()
             self._pulled = executor.scheduled, pull_all(self.sources, self.intake)
         tickets, count, error = self._pulled[1]
         self._is_set_up = False
-        iteration = executor.schedule(tickets, executor.next_positions(count), error=error)
+        executor.schedule(tickets, executor.next_positions(count), error=error)
         self._pulled = -1, None
-        return iteration
 
     def _await_feed(self) -> None:
         for source in self._fed:

@@ -118,11 +118,12 @@ class _DaliBaseIterator:
         self._epochs.start_next()
         for pipe in self._pipes:
             pipe.reset()
-            if pipe.empty():
-                pipe._work_ahead()
         if self._epoch_begun:
             self._end_may_be_pending = not self._source_ended
         self._epoch_begun = self._source_ended = False
+        for pipe in self._pipes:  # last, since Ctrl-C may come while it waits for a source
+            if pipe.empty():
+                pipe._work_ahead()
 
     def checkpoints(self) -> list[Any]:
         """A checkpoint for each pipeline, from which a new iterator goes on with the caller's next batch."""
