@@ -15,6 +15,9 @@ from stoker._graph.node import CallSite
 from stoker._operators.patience import checked_timeout
 from stoker._operators.python.pool import START_METHODS
 
+# Past these, a slip of the finger would take the machine down before anything failed.
+_MOST = {"batch_size": 1 << 24, "num_threads": 4096, "prefetch_queue_depth": 4096, "py_num_workers": 1024}
+
 
 class StreamPolicy(Enum):
     """Values for `Pipeline`'s `stream_policy`, which has no effect."""
@@ -140,4 +143,7 @@ def _count_or_share(name: str, value: Any) -> int | float:
 
 
 def _whole(name: str, value: Any, minimum: int | None = None) -> int:
-    return Arg(int, None, "", minimum=minimum, name=name).convert(value)
+    whole = Arg(int, None, "", minimum=minimum, name=name).convert(value)
+    if whole > _MOST.get(name, whole):
+        raise ValueError(f"'{name}' must be at most {_MOST[name]}, not {whole}.")
+    return whole
