@@ -7,9 +7,12 @@ from types import FrameType
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
-def user_frame() -> tuple[FrameType, int]:
-    """The innermost frame outside stoker, and the `stacklevel` with which the caller's warnings point at it."""
-    frame, level = sys._getframe(1), 1
+def user_frame(level: int = 1) -> tuple[FrameType, int]:
+    """The innermost frame outside stoker, and the `stacklevel` with which the caller's warnings point at it.
+
+    The search starts at `level`, for a caller that knows the frames before it to be stoker's.
+    """
+    frame = sys._getframe(level)
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     return frame, level

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from stoker._data.batch import Batch
@@ -21,6 +22,11 @@ _COMPARED_BY_CONTENT_BELOW = 1 << 14  # bytes
 _MOST_PATIENCE = 256  # steps
 
 
+@lru_cache(maxsize=256)  # a captured loop asks for each key when it is predicted, and again when it is drawn
+def _key_at(seed: int, position: int) -> int:
+    return derive_key("dynamic", seed, position)
+
+
 class KeyStream:
     """A random key for each call in turn."""
 
@@ -28,7 +34,7 @@ class KeyStream:
         self.seed, self.position = seed, position
 
     def key_at(self, position: int) -> int:
-        return derive_key("dynamic", self.seed, position)
+        return _key_at(self.seed, position)
 
     def draw(self) -> int:
         self.position = following = self.position + 1
@@ -121,9 +127,10 @@ class Capture:
         self._reconsider(frozenset(self._step.needed))
         self._step.needed.clear()
         number, kept = self._step.number, self._kept
-        self._entries = {
-            name: entry for name, entry in self._entries.items() if entry.last_step == number or entry in kept
-        }
+        if not kept.issuperset(self._entries.values()):
+            self._entries = {
+                name: entry for name, entry in self._entries.items() if entry.last_step == number or entry in kept
+            }
 
     def observe(self, invocation: Invocation, outputs: list[Value], stream: KeyStream | None) -> None:
         """Notes a call that has just been recorded, and hands it its results if they are there."""
@@ -131,7 +138,14 @@ class Capture:
         if ahead is None or not self._can_run_ahead(invocation):
             return
         draw = self._draw(stream) if stream else None
-        names = [self._name(operand) for operand in invocation.operands]
+        step, as_predicted = self._step, True
+        names: list[Hashable] = []
+        for operand in invocation.operands:
+            if (match := operand.match) is not None and match.step is step:
+                names.append((match.entry, operand.index))
+                as_predicted &= match.as_predicted
+            else:
+                names.append(_constant_name(operand))
         if None in names or (stream and draw is None):
             return
         name = (invocation.form, draw, *names)
@@ -139,17 +153,14 @@ class Capture:
             if len(self._entries) >= _MOST_ENTRIES:
                 return
             operands = list(map(self._operand, invocation.operands))
-            entry = self._entries[name] = Entry(invocation.form, operands, draw, self._step.number)
-        entry.last_step = self._step.number
-        as_predicted = draw is None or ahead.keys.get(entry) == invocation.key
-        for operand in invocation.operands:
-            if match := self._current_match(operand):
-                as_predicted &= match.as_predicted
+            entry = self._entries[name] = Entry(invocation.form, operands, draw, step.number)
+        entry.last_step = step.number
+        as_predicted &= draw is None or ahead.keys.get(entry) == invocation.key
         results = ahead.results.pop(entry, None) if as_predicted else None
-        invocation.match = Match(entry, self._step, as_predicted, results)
+        invocation.match = match = Match(entry, step, as_predicted, results)
         for value in outputs:
             # Without the results, so that a value that is kept does not keep its siblings' memory.
-            value.match = Match(entry, self._step, as_predicted)
+            value.match = match if results is None else Match(entry, step, as_predicted)
 
     def entries_to_run(self) -> list[Entry]:
         """The source, then the wanted entries and those behind them, each after its operands."""
@@ -189,24 +200,20 @@ class Capture:
         seed, start = self._starts.setdefault(stream, (stream.seed, stream.position - 1))
         return Draw(stream, stream.position - 1 - start, self._strides.get(stream)) if seed == stream.seed else None
 
-    def _current_match(self, value: Value) -> Match | None:
-        return value.match if value.match is not None and value.match.step is self._step else None
-
-    def _name(self, value: Value) -> Hashable | None:
-        if match := self._current_match(value):
-            return match.entry, value.index
-        batch = value.batch
-        if batch is None or not _is_small(batch):
-            return None if batch is None else value
-        content = b"".join([batch.sample(index).tobytes() for index in range(len(batch))])
-        return batch.dtype, batch.layout, len(batch), batch.shapes.tobytes(), content
-
     def _operand(self, value: Value) -> tuple[Entry, int] | Batch:
-        if match := self._current_match(value):
-            return match.entry, value.index
+        if value.match is not None and value.match.step is self._step:
+            return value.match.entry, value.index
         assert value.batch is not None
         # A large one that is exposed later is copied at each call from then on, and so stops matching.
         return host_copy(value.batch) if _is_small(value.batch) else value.batch
+
+
+def _constant_name(value: Value) -> Hashable | None:
+    batch = value.batch
+    if batch is None or not _is_small(batch):
+        return None if batch is None else value
+    content = b"".join([batch.sample(index).tobytes() for index in range(len(batch))])
+    return batch.dtype, batch.layout, len(batch), batch.shapes.tobytes(), content
 
 
 def _is_small(batch: Batch) -> bool:

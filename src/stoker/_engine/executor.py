@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ class Executor:
         self._last_turn: Turn | None = None
         self.scheduled = 0
         self.in_flight: deque[Iteration] = deque()
-        self._refusal = ""
+        self._refusal, self._last_pop = "", 0.0
         self.caller = threading.RLock()  # callers take turns, and the clean-up waits for them
         self._threads = LaneThreads(lanes, resources, self._process_one, self._clean_up)
         self._planners = self._threads.planners
@@ -133,7 +134,7 @@ class Executor:
         iteration = self.in_flight[0]
         if not iteration.done.is_open():
             self._wait(iteration)
-        elif not self._planners.is_open():
+        elif monotonic() - self._last_pop > _PLANNING_SECONDS and not self._planners.is_open():
             # A caller that is busy in Python gives the GIL up only every 5 ms, which would starve the planners.
             self._planners.wait(_PLANNING_SECONDS)
         if self._limit and isinstance(iteration.error, OverLimit):
@@ -141,6 +142,7 @@ class Executor:
         self.check_open()
         if not iteration.is_recorded:
             self._record(iteration)
+        self._last_pop = monotonic()
         del self.in_flight[0]
         return iteration
 

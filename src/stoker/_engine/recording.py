@@ -130,8 +130,9 @@ class Invocation:
                 operand.destination.gpu = output_gpu
             for memory in operand.memories:
                 memory.readers.add(self)
-        values = [Value(None, self.count, output_gpu) for _ in range(self.form.operator.output_count)]
-        for index, value in enumerate(values):
+        values = []
+        for index in range(self.form.operator.output_count):
+            values.append(value := Value(None, self.count, output_gpu))
             value.source, value.index = self, index
             self.outputs.append(weakref.ref(value))
         return values

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker._caller import user_frame
 from stoker._engine.capture import KeyStream
 from stoker._engine.exposure import copy_of
 from stoker._engine.recording import Invocation, Value, run
@@ -24,13 +25,16 @@ _READS_FILES = ("io.file.read",)  # which may change after the call, so they are
 
 def call(declaration: type[Operator], inputs: Sequence[Any], keywords: Mapping[str, Any], spelling: str) -> Any:
     """Gives a Tensor or a Batch, a tuple of them, or None for an operator with no outputs."""
-    site = CallSite.here(spelling)
+    frame, _ = user_frame(3)
+    site = CallSite(spelling, frame.f_code.co_filename, frame.f_lineno)
     try:
         invocation, is_batch, keys = _invocation(declaration, list(inputs), dict(keywords), site)
     except (TypeError, ValueError, OverflowError) as error:
         raise site.blame(error) from None
-    outputs = [_convert.wrap(value, is_batch) for value in submit(invocation, keys)]
-    return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+    values = submit(invocation, keys)
+    if len(values) == 1:
+        return _convert.wrap(values[0], is_batch)
+    return tuple([_convert.wrap(value, is_batch) for value in values]) or None
 
 
 def apply(operator_name: str, spelling: str, *inputs: Any, **keywords: Any) -> Any:
@@ -62,9 +66,12 @@ def _invocation(
     keys = _key_stream(keywords) if declaration.is_random else None
     while inputs and inputs[-1] is None:
         inputs.pop()
-    given = [data if isinstance(data, _base.Data) else _input(data) for data in inputs]
-    input_devices = tuple(["cpu" if data._value.gpu is None else "gpu" for data in given])
-    per_sample = _split_arguments(declaration, keywords)
+    given: list[_base.Data] = []
+    input_devices: tuple[str, ...] = ()
+    for data in inputs:
+        given.append(data := data if isinstance(data, _base.Data) else _input(data))
+        input_devices += ("cpu" if data._value.gpu is None else "gpu",)
+    per_sample = _split_arguments(declaration, keywords) if keywords else {}
     given += per_sample.values()
 
     found_gpu = None

@@ -70,7 +70,10 @@ class SampleOrder:
 
     def take(self, cursor: Cursor, batch_size: int) -> tuple[np.ndarray, Cursor]:
         """A whole batch, which without padding may run on into the next epochs; and the cursor after it."""
-        (epoch, offset), missing, parts = cursor, batch_size, [np.empty(0, np.int64)]
+        epoch, offset = cursor
+        if offset + batch_size < self.size // self.num_shards:  # within even the smallest shard
+            return self.indices(epoch, offset, offset + batch_size), Cursor(epoch, offset + batch_size)
+        missing, parts = batch_size, [np.empty(0, np.int64)]
         if self.pad_last_batch:  # never runs on, even if the epoch began with another batch size
             end = offset + batch_size
             following = Cursor(epoch, end) if end < self.largest_shard else Cursor(epoch + 1)
