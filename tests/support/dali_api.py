@@ -26,7 +26,12 @@ def gaps(path=""):
     except ModuleNotFoundError:
         yield path
         return
-    theirs = importlib.import_module(_joined(THEIRS, path))
+    try:
+        theirs = importlib.import_module(_joined(THEIRS, path))
+    except ModuleNotFoundError as error:
+        if error.name.startswith(THEIRS):
+            raise
+        return  # DALI's needs a package that stoker's can do without, as plugin.jax.clu does
     for name, value in list(vars(theirs).items()):
         if not name.startswith("_") and _is_dalis(value):
             yield from _member_gaps(_joined(path, name), value, getattr(ours, name, _ABSENT))
