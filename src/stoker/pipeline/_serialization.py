@@ -11,6 +11,8 @@ from stoker._graph.node import CallSite, Edge, Node
 from stoker._operators.python.external_source import ExternalSource
 from stoker.errors import InvalidType, InvalidValue
 from stoker.pipeline._core import Core
+from stoker.pipeline._dali import translation
+from stoker.pipeline._dali.definition import is_dalis
 
 _KIND = "serialized pipeline"
 _SAVED_OPTIONS = ("batch_size", "num_threads", "device_id", "seed", "output_dtype", "output_ndim", "output_layout")
@@ -47,6 +49,8 @@ def serialize(core: Core) -> bytes:
 
 def load(text: str | bytes) -> tuple[dict[str, Any], list[Node], list[Edge]]:
     """The saved arguments of `Pipeline`, the nodes, and the outputs."""
+    if is_dalis(text):
+        return translation.load(bytes(text))  # type: ignore[arg-type]
     payload = checkpoint.loads(text, _KIND)
     nodes: list[Node] = []
     for saved in payload["nodes"]:

@@ -1,0 +1,1 @@
+"""Opening pipelines that DALI serialized: `wire` reads protobuf, `definition` the file, `translation` its meaning."""
