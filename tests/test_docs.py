@@ -1,35 +1,17 @@
 """The README and the docs: their examples run, their links lead somewhere, and no setting is left out."""
 
 import re
-import textwrap
-from pathlib import Path
 
 import pytest
-from support.photos import write_photos
-from support.programs import run_python
+from support.pages import PAGES, ROOT, program_of, run_examples
 
 from stoker import _settings
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-_BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
-
-
-def program_of(page):
-    """The page's Python blocks, each on the lines that it has in the page."""
-    text, program = page.read_text(), ""
-    for block in _BLOCK.finditer(text):
-        program += "\n" * (text.count("\n", 0, block.start(2)) - program.count("\n")) + textwrap.dedent(block[2])
-    return program
 
 
 @pytest.mark.parametrize("page", list(filter(program_of, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
-    """In a process of their own, since the emulated GPU is too slow for them and torch cannot see it."""
-    write_photos(tmp_path / "photos")
-    script = tmp_path / f"{page.stem}_examples.py"
-    script.write_text(program_of(page))
-    run_python(script, cwd=tmp_path)
+    """Those that import a heavy framework are left to tests/frameworks/test_pages.py."""
+    run_examples(page, program_of(page), tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

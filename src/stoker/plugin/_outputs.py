@@ -1,9 +1,19 @@
-"""Naming a pipeline's outputs, and taking each as one tensor."""
+"""What the plugins need to hand outputs over: the framework, the outputs' names, and each as one tensor."""
 
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
 from stoker.errors import InvalidValue
+
+
+def import_framework(module: str, package: str, plugin: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if error.name != module:
+            raise
+        raise ModuleNotFoundError(f"{plugin} needs {module}: pip install {package}", name=module) from None
 
 
 def checked_names(names: Sequence[str], argument: str = "output_map") -> list[str]:

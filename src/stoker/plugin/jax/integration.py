@@ -5,13 +5,9 @@ from typing import Any
 import numpy as np
 
 from stoker.errors import InvalidValue
+from stoker.plugin._outputs import import_framework
 
-try:
-    import jax
-except ModuleNotFoundError as error:
-    if error.name != "jax":
-        raise
-    raise ModuleNotFoundError("stoker.plugin.jax needs JAX: pip install jax", name="jax") from None
+jax = import_framework("jax", "jax", "stoker.plugin.jax")
 
 _XLA_ALIGNMENT = 16
 
