@@ -14,7 +14,7 @@ _Definition = TypeVar("_Definition", bound=Callable[..., Any])
 
 def autoserialize(dali_pipeline: _Definition) -> _Definition:
     """Marks a `pipeline_def` function as the one that `invoke_autoserialize` saves. It can be called as before."""
-    if not getattr(dali_pipeline, "_is_pipeline_def", False):
+    if not hasattr(dali_pipeline, "_pipeline_defaults"):
         raise InvalidType(f"autoserialize takes a pipeline_def, not {dali_pipeline!r:.60}. Put it above @pipeline_def.")
     vars(dali_pipeline)["_is_autoserialize"] = True
     return dali_pipeline
