@@ -107,6 +107,7 @@ class Calls(Expressions):
                     if parameter.default and is_literal and not arguments.is_open
                     else UNKNOWN
                 )
+                value = PLAIN if value is UNKNOWN and isinstance(parameter.default, cst.BaseNumber) else value
             if value.kind in (Kind.UNKNOWN, Kind.DATA) and parameter.annotation:
                 value = self.annotated(value, parameter.annotation)
             self.store(parameter.name, value)

@@ -174,11 +174,13 @@ class Expressions:
                 self.evaluate(condition.test)
             clause = clause.inner_for_in  # type: ignore[assignment]
         for part in (node.key, node.value) if isinstance(node, cst.DictComp) else (node.elt,):
-            self.evaluate(part)
+            member = self.evaluate(part)
         self.context = context
         if isinstance(node, cst.GeneratorExp):  # it has not run yet
             self.state.facts = facts
-        return UNKNOWN
+        is_array = member.kind is Kind.PLAIN and member.source is not None
+        is_ragged = is_array and node.for_in in member.changes_in and not node.for_in.ifs
+        return Value(ragged="each of its samples is made with another shape" if is_ragged else None)
 
     _of_SetComp = _of_GeneratorExp = _of_DictComp = _of_ListComp
 

@@ -1,5 +1,7 @@
 """What the functions and methods of stoker, and a few of NumPy and PyTorch, give."""
 
+from collections.abc import Sequence
+
 import libcst as cst
 
 from stoker._graph.operator import Operator
@@ -25,7 +27,7 @@ _SAME_TENSOR = ("float", "half", "long", "contiguous", "permute", "squeeze", "un
 
 
 def device_of(value: Value | None) -> str | None:
-    """ "gpu" also for the usual `"cuda" if available else "cpu"`."""
+    """The usual `"cuda" if available else "cpu"` counts as the GPU."""
     options = {str(option).partition(":")[0] for option in value.options} if value else set()
     return "gpu" if options & {"gpu", "cuda", "mixed"} else "cpu" if options == {"cpu"} else None
 
@@ -55,8 +57,10 @@ def operator_result(found: Found, arguments: Arguments, call: cst.Call) -> Value
 
 
 def _dynamic_result(declaration: type[Operator], arguments: Arguments, call: cst.Call) -> Value:
+    # Something like `probability=args.p` is a setting, and not a batch.
+    settings = {one.keyword.value for one in call.args if one.keyword and isinstance(one.value, cst.Attribute)}
     varying = [
-        value
+        PLAIN if name == "probability" and name in settings and value.kind is Kind.UNKNOWN else value
         for name, value in arguments.named.items()
         if name in declaration.arguments and declaration.arguments[name].per_sample
     ]
@@ -106,9 +110,13 @@ def function_result(name: str, arguments: Arguments, call: cst.Call) -> Value:
             len(arguments.positional) > 1 and name.startswith(("torch.", "numpy.random")) and "full" not in name
         )
         is_shape = name != "numpy.arange" or len(arguments.positional) == 1
-        extents = [extent.integer for extent in (arguments.positional if is_unpacked else first.items or [first])]
-        shape = tuple(extent for extent in extents if extent is not None)
-        return PLAIN.but(shape=shape if is_shape and len(shape) == len(extents) else None)
+        extents = arguments.positional if is_unpacked else first.items or [first]
+        return _array(extents, call) if is_shape else PLAIN
+    if name == "numpy.random.randint":
+        size = arguments.get("size", 2)
+        return _array(size.items or [size], call) if size else PLAIN
+    if name in _ARRAYS_OF and first.host_copy:
+        return Value(Kind.EXPORTED, host_copy=first.host_copy)
     if name in _ARRAYS_OF:
         return PLAIN.but(shape=_shape_of(first))
     if name in ("torch.from_dlpack", "torch.as_tensor", "torch.from_numpy") and first.host_copy:
@@ -118,11 +126,18 @@ def function_result(name: str, arguments: Arguments, call: cst.Call) -> Value:
     return UNKNOWN
 
 
+def _array(extents: Sequence[Value], call: cst.Call) -> Value:
+    """Its `changes_in` is about its shape."""
+    shape = tuple(extent.integer for extent in extents if extent.integer is not None)
+    changes_in = frozenset().union(*(extent.changes_in for extent in extents))
+    return PLAIN.but(shape=shape if len(shape) == len(extents) else None, source=call, changes_in=changes_in)
+
+
 def _converted(name: str, data: Value, arguments: Arguments, call: cst.Call) -> Value:
     device = arguments.get("device", 2 if name != "imread" else None)
     result = Value(Kind.TENSOR, source=call, device=device_of(device) if device else data.device)
     if name in ("tensor", "as_tensor", "Tensor"):
-        return result
+        return result.but(shape=_shape_of(data))
     if name == "imread":
         kind = {Kind.SEQUENCE: Kind.BATCH, Kind.BATCH: Kind.BATCH}.get(data.kind, Kind.DATA)
         return result.but(kind=Kind.TENSOR if isinstance(data.constant, str) else kind)

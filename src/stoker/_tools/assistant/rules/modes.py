@@ -39,8 +39,17 @@ def _mixed_device(program: Program) -> Iterator[Problem]:
             new = literal.with_changes(value=literal.value.replace("mixed", "gpu"))
             yield Problem(literal, "STK104", message, Fix(literal, new))
         # A choice between "mixed" and "gpu" may be made for each mode, and a variable may serve a pipeline too.
-        if not (literals or is_tested_for) and program.value(device).options - {"cpu"} == {"mixed"}:
+        if not (literals or is_tested_for) and _choices(program, device) - {"cpu"} == {"mixed"}:
             yield Problem(device, "STK104", message)
+
+
+def _choices(program: Program, node: cst.BaseExpression) -> frozenset[object]:
+    """For a parameter that nothing here is seen to give, its default."""
+    bindings = program.names.bindings(node) if isinstance(node, cst.Name) else []
+    default = getattr(getattr(bindings[0], "node", None), "default", None) if len(bindings) == 1 else None
+    if isinstance(default, cst.SimpleString) and not program.value(node).options:
+        return frozenset([default.raw_value])
+    return program.value(node).options
 
 
 def _data_in_pipelines(program: Program) -> Iterator[Problem]:

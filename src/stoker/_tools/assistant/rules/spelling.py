@@ -21,6 +21,10 @@ _DECLARE_NO_OPERATORS = {
     *("stoker", "nvidia", "numpy", "scipy", "torch", "torchvision", "torchaudio", "torchdata", "jax", "tensorflow"),
     *("cupy", "numba", "PIL", "cv2", "matplotlib", "pandas", "tqdm", "pytest", "yaml", "lightning", "timm", "wandb"),
 }
+_DALI_INTERNALS = [
+    f"{OPS}.{name}"
+    for name in ("cpu_ops", "gpu_ops", "mixed_ops", "register_cpu_op", "register_gpu_op", "python_op_factory", "Reload")
+]
 _READER_ARGUMENTS = ("name", "batch_size", "max_batch_size", "enable_checkpointing", "num_inputs")
 
 
@@ -33,7 +37,7 @@ def check(program: Program) -> Iterator[Problem]:
         dotted = name.removeprefix(f"{root}.")
         if found := declarations.find(f"{DYNAMIC}.decoders.image" if name == f"{DYNAMIC}.imread" else name):
             yield from _check_arguments(call, found, dotted)
-        elif _lookup(root, dotted) is not None:
+        elif name in _DALI_INTERNALS or is_under(dotted, "pytorch") or _lookup(root, dotted) is not None:
             continue
         elif root == DYNAMIC and (problem := _reader_as_function(program, call, dotted)):
             yield problem
