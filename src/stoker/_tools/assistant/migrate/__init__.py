@@ -1,0 +1,1 @@
+"""`stoker migrate`: from DALI to stoker, and from pipelines to dynamic mode."""

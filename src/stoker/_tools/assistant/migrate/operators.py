@@ -1,0 +1,191 @@
+"""Turning one call of an operator, a function of `fn` or an object of `ops`, into its dynamic form."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import libcst as cst
+
+import stoker._operators  # noqa: F401 - importing them declares them
+from stoker._graph.catalogue import OLD_NAMES, class_name
+from stoker._graph.operator import REGISTRY, Operator
+from stoker._operators.readers.reader import Reader
+from stoker._tools.assistant.migrate.flow import Flow
+from stoker._tools.assistant.migrate.kinds import BATCH, SOME_BATCHES, Kind, Many
+from stoker._tools.assistant.migrate.plan import Plan
+from stoker._tools.assistant.migrate.syntax import (
+    UNKNOWN,
+    Unsafe,
+    atom,
+    brief,
+    expression,
+    keywords,
+    literal,
+    text,
+    with_arguments,
+)
+from stoker._tools.assistant.names import FN, OPS, is_under
+
+_SPECIAL = ("device", "seed", "name")
+
+
+class Called(NamedTuple):
+    declaration: type[Operator]
+    constructors: list[cst.Call]
+    """The calls of a class in `ops` that may have made what is called. Empty for a function of `fn`."""
+
+    @property
+    def is_reader(self) -> bool:
+        return issubclass(self.declaration, Reader)
+
+    @property
+    def is_feed(self) -> bool:
+        return self.is_reader or self.declaration.operator_name == "external_source"
+
+
+@cache
+def _declarations() -> dict[str, type[Operator]]:
+    names = {name: name for name in REGISTRY if not name.startswith("_")} | OLD_NAMES
+    known = {name: REGISTRY[new] for name, new in names.items() if new in REGISTRY}
+    return {f"{FN}.{n}": each for n, each in known.items()} | {f"{OPS}.{class_name(n)}": known[n] for n in known}
+
+
+def operator_called(flow: Flow, call: cst.Call) -> Called | None:
+    """None for any other call, and for one that only makes an operator object."""
+    name = flow.names.resolve(call.func)
+    if is_under(name, FN):
+        return Called(_declared(call, name), [])
+    origins = flow.origins(call.func)
+    made = [each for each in origins if isinstance(each, cst.Call) and is_under(flow.names.resolve(each.func), OPS)]
+    if not made:
+        return None
+    declarations = [_declared(each, flow.names.resolve(each.func)) for each in made]
+    are_readers = all(issubclass(each, Reader) for each in declarations)
+    others = [each for each in origins if each not in made and literal(each) is not None]
+    if others or len({(each.is_random, each.is_stateful) for each in declarations}) > 1:
+        raise Unsafe(call, f"{brief(call.func)} is not always the same sort of operator.")
+    if not are_readers and any(each.output_count is not Operator.output_count for each in declarations[1:]):
+        if len(set(declarations)) > 1:
+            raise Unsafe(call, f"{brief(call.func)} may be operators with different outputs.")
+    return Called(declarations[0], made)
+
+
+def _declared(call: cst.Call, name: str | None) -> type[Operator]:
+    if name == f"{OPS}.Compose":
+        raise Unsafe(call, "dynamic mode has no Compose. Call its operators one after another.")
+    if name not in _declarations():
+        raise Unsafe(call, f"{brief(call.func)} is not one of stoker's built-in operators.")
+    return _declarations()[name]
+
+
+def all_keywords(flow: Flow, calls: Sequence[cst.Call]) -> dict[str, Any]:
+    """Looks into ** too, which must be a dictionary that is written out, with nothing in it that has to change."""
+    found: dict[str, Any] = {}
+    for call in calls:
+        found |= keywords(call)
+        for argument in (each for each in call.args if each.star == "**"):
+            for origin in flow.origins(argument.value):
+                entries = _entries(flow, origin)
+                uses = [flow.parents[use] for use in flow.destinations(origin)] if entries is not None else []
+                if entries is None or any(getattr(use, "star", "") != "**" for use in uses):
+                    raise Unsafe(argument, f"{brief(argument.value)} could hold any argument. Write them out.")
+                for key, value in entries.items():
+                    if key in _SPECIAL and not (key == "device" and flow.is_always(value, "cpu", "gpu")):
+                        raise Unsafe(value, f"{key} has to change, and is passed through **. Pass it directly.")
+                found |= entries
+    return found
+
+
+def _entries(flow: Flow, node: Any) -> dict[str, Any] | None:
+    if isinstance(node, cst.Call) and flow.names.resolve(node.func) == "builtins.dict":
+        return keywords(node) if all(each.keyword for each in node.args) else None
+    if isinstance(node, cst.DictComp) and all(isinstance(v, tuple | list) for v in flow.values(node.for_in.iter)):
+        is_direct = text(node.key) == text(node.for_in.target)
+        return {key: node.value for keys in flow.values(node.for_in.iter) for key in keys} if is_direct else None
+    if not isinstance(node, cst.Dict) or not all(isinstance(each, cst.DictElement) for each in node.elements):
+        return None
+    entries = {literal(each.key): each.value for each in node.elements}  # type: ignore[attr-defined]
+    return None if UNKNOWN in entries else entries
+
+
+class _Unknowable:
+    def __bool__(self) -> bool:
+        raise TypeError
+
+    def __eq__(self, other: object) -> bool:
+        raise TypeError
+
+
+def outputs_of(flow: Flow, declaration: type[Operator], given: dict[str, Any], inputs: int | None) -> Kind:
+    """Asks the declaration, with the arguments that are known."""
+    if declaration.output_names is not Operator.output_names:
+        return Many(BATCH, is_dict=True)
+    operator = object.__new__(declaration)
+    values = {declaration.renamed.get(name, name): flow.values(value) for name, value in given.items()}
+    known = {name: v[0] if len(v) == 1 and v[0] is not UNKNOWN else _Unknowable() for name, v in values.items()}
+    known = {name: value for name, value in known.items() if value is not None and name in declaration.arguments}
+    vars(operator).update(known, given=frozenset(known), constants=known)
+    vars(operator)["input_count"] = _Unknowable() if inputs is None else inputs
+    try:
+        count = range(operator.output_count)
+    except (TypeError, ValueError, AttributeError):
+        return SOME_BATCHES
+    return BATCH if len(count) == 1 else (BATCH,) * len(count)
+
+
+def convert_call(plan: Plan, call: cst.Call, added: dict[str, str], is_constructor: bool = False) -> None:
+    """Gives it its dynamic name, device and `added` arguments. A `seed` in the call must be among those, as `rng`."""
+    flow = plan.flow
+    name = flow.names.resolve(call.func)
+    declaration = _declarations().get(name or "")
+    is_reader = declaration is not None and issubclass(declaration, Reader)
+    if "device" in keywords(call):
+        _convert_device(plan, keywords(call)["device"], declaration)
+    function = None
+    if declaration is not None:
+        function = f"{plan.ndd}.{class_name(declaration.operator_name) if is_reader else declaration.operator_name}"
+    partial = is_constructor and not is_reader and f"{plan.imports.name_for('functools', plan.definition.header)}.partial"
+
+    def change(new: cst.Call) -> cst.Call:
+        values = {key: expression(code, SEED=keywords(new).get("seed")) for key, code in added.items()}
+        new = with_arguments(new, () if is_reader else ("name", "seed"), **values)
+        if partial and function:
+            if new.args and not (new.args[0].keyword or new.args[0].star):  # as in PythonFunction(f)
+                new = with_arguments(new.with_changes(args=new.args[1:]), (), function=new.args[0].value)
+            gap = new.whitespace_before_args
+            gap = gap.with_changes(first_line=cst.TrailingWhitespace()) if hasattr(gap, "first_line") else None
+            comma = cst.Comma(whitespace_after=gap or cst.SimpleWhitespace(" ")) if new.args else None
+            first = cst.Arg(expression(function), comma=comma or cst.MaybeSentinel.DEFAULT)
+            return new.with_changes(func=expression(partial), args=[first, *new.args])
+        return new.with_changes(func=expression(function)) if function else new
+
+    plan.edits.set(call, (function, tuple(added.items())), change)
+
+
+def _convert_device(plan: Plan, value: Any, declaration: type[Operator] | None) -> None:
+    flow = plan.flow
+    origins = flow.origins(value)
+    mixed = [each for each in origins if literal(each) == "mixed"]
+    is_known = UNKNOWN not in flow.values(value)
+    if not mixed and (is_known or (declaration is not None and "mixed" not in declaration.devices)):
+        return
+
+    def is_only_a_device(origin: Any) -> bool:
+        arguments: list[Any] = [flow.parents[use] for use in flow.destinations(origin)]
+        is_ours = flow.is_inside(origin, plan.definition.node) or arguments == [flow.parents[value]]
+        return is_ours and all(getattr(each, "keyword", None) and text(each.keyword) == "device" for each in arguments)
+
+    if is_known and all(map(is_only_a_device, mixed)):
+        for origin in mixed:
+            plan.edits.set(origin, "gpu", lambda new: new.with_changes(value=new.value.replace("mixed", "gpu")))
+    else:
+        plan.edits.template(value, 'DEVICE.replace("mixed", "gpu")', DEVICE=atom)
+
+
+def has_seed(flow: Flow, given: dict[str, Any]) -> bool:
+    """Whether it has a seed of its own. None and -1 stand for the pipeline's."""
+    if flow.is_always(given.get("seed"), None, -1):
+        return False
+    if any(value in (None, -1) for value in flow.values(given["seed"])):
+        raise Unsafe(given["seed"], "this seed is sometimes left to the pipeline, and a generator cannot be both.")
+    return True

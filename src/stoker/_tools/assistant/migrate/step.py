@@ -1,0 +1,162 @@
+"""Dividing a graph's code into what runs once and the step that runs for each batch.
+
+A pipeline runs all of its Python once. So whatever stays in the step must give the same result every time.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import libcst as cst
+
+from stoker._tools.assistant.migrate.flow import LOOPS, Flow
+from stoker._tools.assistant.migrate.operators import operator_called
+from stoker._tools.assistant.migrate.plan import Plan
+from stoker._tools.assistant.migrate.syntax import (
+    Unsafe,
+    find,
+    is_docstring,
+    is_own_attribute,
+    literal,
+    parameters,
+    text,
+    walk,
+)
+from stoker._tools.assistant.names import FN, is_under
+
+MUTATORS = ("append", "extend", "insert", "update", "pop", "remove", "clear", "add", "sort", "reverse", "setdefault")
+_GRAPH_ONLY = (FN, "stoker.math", "stoker.auto_aug", "stoker.types.Constant")
+
+
+def reached(flow: Flow, roots: list[Any]) -> Iterator[cst.CSTNode]:
+    """Their nodes, and those of the functions of this file that they call."""
+    pending, seen = list(roots), set(roots)
+    while pending:
+        for node in walk(pending.pop()):
+            yield node
+            if isinstance(node, cst.Call) and (function := flow.callee(node)) and function not in seen:
+                seen.add(function)
+                pending.append(function)
+
+
+def may_use_gpu(plan: Plan) -> bool:
+    flow, definition = plan.flow, plan.definition
+    for node in reached(flow, [definition.node, *definition.body]):
+        if isinstance(node, cst.Attribute) and node.attr.value == "gpu":
+            return True
+        if isinstance(node, cst.Call):
+            for maker in (node, *(each for each in flow.origins(node.func) if isinstance(each, cst.Call))):
+                devices = [each.value for each in maker.args if each.keyword and each.keyword.value == "device"]
+                if any(each.star == "**" for each in maker.args) or not all(flow.is_always(d, "cpu") for d in devices):
+                    return True
+    return False
+
+
+def choose_step(plan: Plan) -> None:
+    flow, definition = plan.flow, plan.definition
+    body = [line for index, line in enumerate(definition.body) if index or not is_docstring(line)]
+    if definition.is_class:  # its __init__ is what runs once
+        plan.step = body
+        return
+    reads = {line: {name.value for name in find(line, cst.Name) if flow.is_read(name)} for line in body}
+    writes = {line: _written(flow, line) for line in body}
+    step = {line for line in body if line is body[-1] or _builds_graph(flow, line)}
+    while True:
+        written = {name for line in step for name in writes[line]}
+        more = {
+            line
+            for index, line in enumerate(body)
+            if (reads[line] | writes[line]) & written
+            or any(writes[line] & reads[other] for other in body[:index] if other in step)
+        }
+        if more <= step:
+            break
+        step |= more
+    plan.step = [line for line in body if line in step]
+    own = [] if definition.is_block else [each.name.value for each in parameters(definition.node)]
+    if not definition.is_block:
+        stars = (definition.node.params.star_arg, definition.node.params.star_kwarg)
+        own += [each.name.value for each in stars if isinstance(each, cst.Param)]
+    for line in plan.step:
+        for name in sorted(writes[line].intersection(own)):
+            raise Unsafe(line, f"the parameter {name} changes among the operators. Give the new value another name.")
+    plan.kept = [*own, *sorted({name for line in body if line not in step for name in writes[line]} - set(own))]
+    if flow.enclosing(definition.node, cst.FunctionDef) or definition.is_block:
+        for line in body:
+            for statement in find(line, cst.Nonlocal):
+                raise Unsafe(statement, "the graph's code changes a variable outside it.")
+
+
+def _builds_graph(flow: Flow, line: Any) -> bool:
+    if any(flow.enclosing(each, cst.FunctionDef) is flow.enclosing(line, cst.FunctionDef) for each in find(line, cst.Return)):
+        return True
+    for node in reached(flow, [line]):
+        if isinstance(node, cst.Call) and operator_called(flow, node):
+            return True
+        if isinstance(node, cst.Name | cst.Attribute):
+            if any(is_under(flow.names.resolve(node), root) for root in _GRAPH_ONLY):
+                return True
+    return False
+
+
+def _written(flow: Flow, line: Any) -> set[str]:
+    if isinstance(line, cst.FunctionDef | cst.ClassDef):
+        return {line.name.value}
+    found = set()
+    for node in walk(line):
+        is_changed = isinstance(node, cst.Attribute) and node.attr.value in MUTATORS and flow.call_of(node)
+        if isinstance(node, cst.Name | cst.Attribute | cst.Subscript) and (is_changed or flow.is_target(node)):
+            is_private = (clause := flow.enclosing(node, cst.CompFor)) and flow.is_inside(node, clause.target)
+            while isinstance(node, cst.Attribute | cst.Subscript):
+                node = node.value
+            if isinstance(node, cst.Name) and not is_private:
+                found.add(node.value)
+        elif isinstance(node, cst.ImportAlias):
+            found.add((node.evaluated_alias or node.evaluated_name).partition(".")[0])
+    return found
+
+
+def check_unchanging(plan: Plan, use: Any) -> None:
+    """For a variable from outside, or an attribute, that the step reads. The pipeline read it just once."""
+    flow, definition = plan.flow, plan.definition
+    first = min(map(flow.names.start, definition.creations))
+    if isinstance(use, cst.Name):
+        binders = [each.node for each in flow.names.bindings(use) if hasattr(each, "node")]
+        stores = [each for each in binders if isinstance(each, cst.Name)]
+        is_rebound = len(binders) > 1
+        for read in (read for each in binders if isinstance(each, cst.Name | cst.Param) for read in flow.readers(each)):
+            parent: Any = flow.parents[read]
+            is_mutated = isinstance(parent, cst.Attribute) and parent.attr.value in MUTATORS
+            if is_mutated or (isinstance(parent, cst.Subscript) and flow.is_target(parent)):
+                if _may_come_later(plan, read, first):
+                    raise Unsafe(read, f"{use.value} changes here, and dynamic code would see the change.")
+        stores = [each for each in stores if is_rebound or (definition.is_block is False and flow.enclosing(each, *LOOPS))]
+    else:
+        stores = [each for each in flow.attributes[use.attr.value] if flow.is_target(each)]
+        stores = [each for each in stores if not _is_in_initializer(flow, each)]
+        if is_own_attribute(use):
+            owner = flow.enclosing(use, cst.ClassDef)
+            stores = [each for each in stores if not is_own_attribute(each) or flow.is_inside(each, owner)]
+    for store in stores:
+        if _may_come_later(plan, store, first) and literal(store) is not None:
+            raise Unsafe(store, f"{text(use)} changes here, and dynamic code would see the change.")
+
+
+def _is_in_initializer(flow: Flow, node: cst.CSTNode) -> bool:
+    function = flow.enclosing(node, cst.FunctionDef)
+    return is_own_attribute(node) and function is not None and function.name.value == "__init__"
+
+
+def _may_come_later(plan: Plan, store: cst.CSTNode, first: tuple[int, int]) -> bool:
+    flow, definition = plan.flow, plan.definition
+    if not definition.is_class and any(flow.is_inside(store, line) for line in definition.body):
+        return False
+    function = flow.enclosing(store, cst.FunctionDef)
+    places = {flow.enclosing(call, cst.FunctionDef) for call in definition.creations}
+    loops = [each for each in flow.names.ancestors(store) if isinstance(each, LOOPS)]
+    if any(flow.is_inside(call, loop) for call in definition.creations for loop in loops):
+        return True
+    if function is None and places != {None}:  # only what stands above every use of a function is sure to be early
+        made_in = [each for each in places if each]
+        first = min([flow.names.start(use) for each in made_in for use in flow.readers(each)] + [first])
+        return flow.names.start(store) > first
+    return places != {function} or flow.names.start(store) > first

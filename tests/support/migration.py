@@ -1,0 +1,54 @@
+"""Migrating programs and running them in this process."""
+
+import contextlib
+import io
+import textwrap
+import warnings
+
+import libcst as cst
+import pytest
+from support.photos import write_photos
+
+import stoker.dynamic as ndd
+from stoker._tools.assistant.migrate.dynamic import to_dynamic
+from stoker._tools.assistant.migrate.renaming import to_stoker
+
+
+@pytest.fixture(scope="module")
+def with_photos(tmp_path_factory):
+    """Works in a folder whose photos/ has 13 files, so that shards and last batches are uneven."""
+    folder = tmp_path_factory.mktemp("migration")
+    photos = write_photos(folder / "photos", per_class=5)
+    for name in ("cats/4.jpg", "dogs/4.jpg"):
+        (photos / name).unlink()
+    with contextlib.chdir(folder):
+        yield folder
+    ndd.set_num_threads(None)
+
+
+def migrated(code, to=to_dynamic):
+    return to(cst.parse_module(textwrap.dedent(code)))
+
+
+def converted(code):
+    migration = migrated(code)
+    assert not migration.left
+    assert migration.done
+    return migration.code
+
+
+def printed(code):
+    """What it prints, on stoker whichever library it imports."""
+    renamed = migrated(code, to_stoker)
+    assert not renamed.left
+    with contextlib.redirect_stdout(io.StringIO()) as output, warnings.catch_warnings(action="ignore"):
+        exec(compile(renamed.code, _saved(renamed.code), "exec"), {"__name__": "__main__"})
+    return output.getvalue()
+
+
+def _saved(code):
+    """Conditionals read their function's source."""
+    name = f"program_{abs(hash(code))}.py"
+    with open(name, "w") as file:
+        file.write(code)
+    return name
