@@ -10,10 +10,10 @@ from stoker._tools.assistant.migrate.edits import Edits
 from stoker._tools.assistant.migrate.flow import Flow
 from stoker._tools.assistant.migrate.report import Migration, Remark
 from stoker._tools.assistant.migrate.syntax import Unsafe, expression, find, is_docstring, statements, text
-from stoker._tools.assistant.names import DALI, STOKER, Names, is_under
-from stoker.compat._finder import NOT_BUILT
+from stoker._tools.assistant.names import DALI, DYNAMIC, FN, OPS, STOKER, Names, canonical, is_under
 
 _PACKAGE = Path(__file__).parents[3]
+_ONLY_MODULES = (f"{DALI}.plugin", f"{DALI}.experimental")
 _IN_TEXT = re.compile(r"\bnvidia[._-]dali\b|^nvidia$")
 
 
@@ -50,12 +50,12 @@ def _names_dali(flow: Flow, node: Any) -> bool:
 
 def _ours(node: cst.CSTNode, name: str) -> str:
     """Raises Unsafe for a part of DALI that stoker lacks."""
-    path = name.removeprefix(f"{DALI}.")
-    for missing in (each for each in NOT_BUILT if is_under(path, each)):
-        place = _PACKAGE.joinpath(*missing.split("."))
-        if not (place.is_dir() or place.with_suffix(".py").exists()):
-            raise Unsafe(node, f"stoker does not have {DALI}.{missing}, so the file's imports must stay.")
-    return STOKER + name.removeprefix(DALI)
+    ours = STOKER + name.removeprefix(DALI)
+    place = _PACKAGE.joinpath(*ours.split(".")[1:])
+    is_generated = any(is_under(canonical(ours), root) for root in (FN, OPS, DYNAMIC))
+    if not (is_generated or place.is_dir() or place.with_suffix(".py").exists()):
+        raise Unsafe(node, f"stoker does not have {name}, so the file's imports must stay.")
+    return ours
 
 
 def _check_name_is_free(flow: Flow, node: cst.CSTNode) -> None:
@@ -77,7 +77,7 @@ def _convert_import(flow: Flow, edits: Edits, node: Any) -> bool:
     module = "" if node.relative else text(node.module).replace(" ", "")
     names = [] if isinstance(node.names, cst.ImportStar) else list(node.names)
     if is_under(module, DALI):
-        for alias in names:
+        for alias in names if module in _ONLY_MODULES else ():
             _ours(alias, f"{module}.{alias.evaluated_name}")
         name = _ours(node, module)
         edits.set(node, name, lambda new: new.with_changes(module=expression(name)))
