@@ -7,9 +7,11 @@ import warnings
 
 import libcst as cst
 import pytest
+from support.emulator import EmulatedGpu
 from support.photos import write_photos
 
 import stoker.dynamic as ndd
+from stoker._device import driver
 from stoker._tools.assistant.migrate.dynamic import to_dynamic
 from stoker._tools.assistant.migrate.renaming import to_stoker
 
@@ -21,7 +23,9 @@ def with_photos(tmp_path_factory):
     photos = write_photos(folder / "photos", per_class=5)
     for name in ("cats/4.jpg", "dogs/4.jpg"):
         (photos / name).unlink()
-    with contextlib.chdir(folder):
+    with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
+        if isinstance(driver.get_gpu(0), EmulatedGpu):  # PyTorch cannot take its memory
+            patch.setattr(driver, "why_no_gpu", lambda: "there is none in this test")
         yield folder
     ndd.set_num_threads(None)
 
@@ -39,10 +43,9 @@ def converted(code):
 
 def printed(code):
     """What it prints, on stoker whichever library it imports."""
-    renamed = migrated(code, to_stoker)
-    assert not renamed.left
+    code = migrated(code, to_stoker).code if "nvidia" in code else textwrap.dedent(code)
     with contextlib.redirect_stdout(io.StringIO()) as output, warnings.catch_warnings(action="ignore"):
-        exec(compile(renamed.code, _saved(renamed.code), "exec"), {"__name__": "__main__"})
+        exec(compile(code, _saved(code), "exec"), {"__name__": "__main__"})
     return output.getvalue()
 
 

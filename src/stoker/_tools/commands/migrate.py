@@ -100,7 +100,11 @@ def _print_diff(source: "Source", code: str) -> None:
 
 
 def _report(terminal: Terminal, source: "Source", migration: "Migration") -> None:
-    groups = (("Changed", "green", migration.done), ("Note", "cyan", migration.notes), ("Left", "yellow", migration.left))
+    groups = (
+        ("Changed", "green", migration.done),
+        ("Note", "cyan", migration.notes),
+        ("Left", "yellow", migration.left),
+    )
     for label, style, remarks in groups:
         for line, column, message in remarks:
             terminal.say(label, f"{source.path}:{source.place(line, column)} {message}", style)

@@ -217,7 +217,8 @@ class Calls:
         given = named_arguments(call, ("value", "dtype", "shape", "layout", "device"))
         value, origins = given["value"], self.flow.origins(given["value"])
         is_array = all(
-            isinstance(each, cst.List | cst.Tuple) or is_under(self.flow.names.resolve(getattr(each, "func", each)), "numpy.array")
+            isinstance(each, cst.List | cst.Tuple)
+            or is_under(self.flow.names.resolve(getattr(each, "func", each)), "numpy.array")
             for each in origins
         )
         is_number = all(type(each) in (int, float, bool) for each in self.flow.values(value))

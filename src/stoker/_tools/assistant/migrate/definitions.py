@@ -1,4 +1,4 @@
-"""Finding a file's pipelines: decorated functions, subclasses and `with` blocks, and the options that they are given."""
+"""Finding a file's pipelines: decorated functions, subclasses and `with` blocks, and their options."""
 
 import inspect
 from collections import defaultdict
@@ -143,7 +143,7 @@ def _subclass(flow: Flow, node: cst.ClassDef) -> Definition:
             raise Unsafe(function.name, f"dynamic mode has no {function.name.value}. Give external_source a source.")
     if any(text(each.params).split(",")[0].strip() != "self" for each in (initializer, graph)):
         raise Unsafe(node.name, "its methods do not call their object `self`.")
-    calls = [getattr(only(line), "value", None) for line in lines_of(initializer.body)]
+    calls: list[Any] = [getattr(only(line), "value", None) for line in lines_of(initializer.body)]
     calls = [call for call in calls if isinstance(call, cst.Call) and text(call.func).endswith(".__init__")]
     if len(calls) != 1 or find(initializer, cst.Return):
         raise Unsafe(initializer.name, "its __init__ must call that of Pipeline once, and run to its end.")
@@ -157,16 +157,16 @@ def _subclass(flow: Flow, node: cst.ClassDef) -> Definition:
         if not isinstance(parent, cst.Attribute):
             raise Unsafe(use, "the pipeline hands itself to other code here.")
         name = parent.attr.value
-        if name not in (*stored, *_READABLE) and (hasattr(Pipeline, name) or name.startswith("_")):
-            if not method(node, name) or name == "define_graph":
-                raise Unsafe(parent, f"self.{name} exists only in a pipeline.")
+        is_its_own = name in (*stored, *_READABLE) or (method(node, name) and name != "define_graph")
+        if not is_its_own and (hasattr(Pipeline, name) or name.startswith("_")):
+            raise Unsafe(parent, f"self.{name} exists only in a pipeline.")
     return Definition(node, node.name.value, lines_of(graph.body), _creations(flow, node), settings, header=calls[0])
 
 
 def _block(flow: Flow, call: cst.Call) -> Definition:
     parent: Any = flow.parents[call]
     uses = list(flow.destinations(call))
-    items = [flow.parents[use] for use in uses if isinstance(flow.parents[use], cst.WithItem)]
+    items: list[Any] = [flow.parents[use] for use in uses if isinstance(flow.parents[use], cst.WithItem)]
     is_assigned = isinstance(parent, cst.Assign) and len(parent.targets) == 1 and only(flow.parents[parent])
     block: Any = flow.parents[items[0]] if len(items) == 1 else None
     if not block or len(block.items) > 1 or bool(items[0].asname) == bool(is_assigned):
@@ -214,9 +214,9 @@ def _check_names_stay_inside(flow: Flow, definition: Definition) -> None:
         if not is_inside(use) or not all(map(is_inside, flow.binders(use))):
             raise Unsafe(use, f"{use.value} is shared between the `with` block and the code around it.")
     for use in nodes:
-        if flow.is_read(use) and any(use.value == name.value for name in bound):
-            if not all(map(is_inside, flow.binders(use))):
-                raise Unsafe(use, f"{use.value} is shared between the `with` block and the code around it.")
+        is_local = flow.is_read(use) and any(use.value == name.value for name in bound)
+        if is_local and not all(map(is_inside, flow.binders(use))):
+            raise Unsafe(use, f"{use.value} is shared between the `with` block and the code around it.")
     for line in definition.body:
         for statement in find(line, cst.Return):
             if flow.enclosing(statement, cst.FunctionDef) is flow.enclosing(definition.node, cst.FunctionDef):

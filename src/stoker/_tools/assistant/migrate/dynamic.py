@@ -16,7 +16,7 @@ from stoker._tools.assistant.migrate.plan import Plan
 from stoker._tools.assistant.migrate.render import Renderer
 from stoker._tools.assistant.migrate.report import Migration, Remark
 from stoker._tools.assistant.migrate.step import choose_step, may_use_gpu
-from stoker._tools.assistant.migrate.syntax import Unsafe, find, keywords, literal, only, text
+from stoker._tools.assistant.migrate.syntax import Unsafe, find, keywords, literal, only, text, walk
 from stoker._tools.assistant.migrate.uses import convert_uses
 from stoker._tools.assistant.names import FN, OPS, Names, is_under
 from stoker._tools.assistant.notebooks import is_placeholder
@@ -72,7 +72,9 @@ def _described(renderer: Renderer) -> str:
 def _convert(plan: Plan, taken: set[str]) -> Renderer:
     flow, definition = plan.flow, plan.definition
     calls = [call for line in definition.body for call in find(line, cst.Call)]
-    sources = [call for call in calls if (called := operator_called(flow, call)) and called.is_feed and not called.is_reader]
+    sources = [
+        call for call in calls if (called := operator_called(flow, call)) and called.is_feed and not called.is_reader
+    ]
     plan.source_count, plan.uses_gpu = len(sources), may_use_gpu(plan)
     batched = [keywords(call).get("batch") for call in sources]
     plan.has_short_batches = any(each is None or not flow.is_always(each, False) for each in batched)
@@ -83,7 +85,9 @@ def _convert(plan: Plan, taken: set[str]) -> Renderer:
     if "checkpoint" in plan.wants:
         if sources:
             raise Unsafe(plan.wants["checkpoint"], "a checkpoint in dynamic mode does not hold a source's place.")
-        plan.notes["checkpoints that the pipeline has saved cannot be loaded in dynamic mode."] = plan.wants["checkpoint"]
+        plan.notes["checkpoints that the pipeline has saved cannot be loaded in dynamic mode."] = plan.wants[
+            "checkpoint"
+        ]
     plan.is_object = definition.is_class or bool(plan.epochs or _NEED_AN_OBJECT & plan.wants.keys())
 
     choose_step(plan)
@@ -122,11 +126,13 @@ def _check_shared_code(plan: Plan, plans: list[Plan]) -> None:
         supplied = {node for each in plans for node, given in each.supplies if given == kind}
         for origin in flow.origins(use, supplied) if not flow.is_target(use) else ():
             if origin not in supplied and not (isinstance(origin, cst.Name) and literal(origin) is None):
-                raise Unsafe(use, f"this is not always {kind}: it may also come from line {flow.names.start(origin)[0]}.")
+                raise Unsafe(
+                    use, f"this is not always {kind}: it may also come from line {flow.names.start(origin)[0]}."
+                )
     traced = {call for each in plans for call in each.traced}
     for helper in plan.changed_helpers:
         is_function = isinstance(helper, cst.FunctionDef)
-        if is_function and not any(plan.edits.changes.get(node, (0, None))[1] for node in _code_of(helper)):
+        if is_function and not any(plan.edits.changes.get(node, (0, None))[1] for node in walk(helper)):
             continue
         for use in flow.readers(helper) if is_function else flow.destinations(helper):
             if flow.call_of(use) not in traced:
@@ -148,14 +154,12 @@ def _check_unused(plan: Plan, node: cst.CSTNode, call: cst.Call | None) -> None:
         raise Unsafe(node, "this operator is used in a way that cannot be followed.")
 
 
-def _code_of(function: cst.FunctionDef) -> list[cst.CSTNode]:
-    return find(function, cst.CSTNode)
-
-
 def _unrecognised(flow: Flow) -> Iterator[Unsafe]:
     for node in flow.nodes:
         if isinstance(node, cst.Attribute) and node.attr.value in ("pipeline_def", "define_graph", "set_outputs"):
-            yield Unsafe(node, "this looks like a pipeline, but no plain import says whose. Import the library by name.")
+            yield Unsafe(
+                node, "this looks like a pipeline, but no plain import says whose. Import the library by name."
+            )
             return
     for node in flow.nodes:
         if isinstance(node, cst.Call) and any(is_under(flow.names.resolve(node.func), root) for root in (FN, OPS)):

@@ -78,7 +78,12 @@ class EpochCode:
             cut = plan.local("left")
             before = [f"{cut} = {size}"]
             if is_sharded:
-                epoch, shard, n, parts = plan.own("epoch"), plan.local("shard"), plan.local("total"), plan.local("shards")
+                epoch, shard, n, parts = (
+                    plan.own("epoch"),
+                    plan.local("shard"),
+                    plan.local("total"),
+                    plan.local("shards"),
+                )
                 self.setup.append(f"{epoch} = 0")
                 before = [
                     f"{meta} = {metadata}",
@@ -92,13 +97,15 @@ class EpochCode:
         if not is_aligned:
             self.is_endless = True
             self.setup.append(f"{plan.own('batches')} = {self._read}")
-            batches = f"{plan.imports.name_for('itertools', plan.definition.header)}.islice({plan.own('batches')}, {steps})"
+            batches = (
+                f"{plan.imports.name_for('itertools', plan.definition.header)}.islice({plan.own('batches')}, {steps})"
+            )
         self._iterate(before, batches, after, cut)
 
     def _iterate(self, before: list[str], batches: str, after: list[str], cut: str) -> None:
         keys = self.epochs.keys
         taken = {cut, "self", "step", "len", "max", "enumerate", "itertools", "meta", "shard", "shards", "total"}
-        names = []
+        names: list[str] = []
         for key in keys:
             is_name = isinstance(key, str) and key.isascii() and key.isidentifier() and not keyword.iskeyword(key)
             names.append(unused(key if is_name else "output", taken | set(names)))

@@ -29,7 +29,15 @@ from stoker._tools.assistant.names import is_under
 _CONDITIONAL = (cst.IfExp, cst.BooleanOperation, cst.BaseComp, cst.Lambda)
 _ITERABLE_MAKERS = ("iter", "list", "tuple", "zip", "map", "sorted")
 _SHUFFLING = ("random_shuffle", "weights", "sampler")
-_CHECKED_OR_TUNING = ("name", "ndim", "no_copy", "parallel", "prefetch_queue_depth", "bytes_per_sample_hint", "blocking")
+_CHECKED_OR_TUNING = (
+    "name",
+    "ndim",
+    "no_copy",
+    "parallel",
+    "prefetch_queue_depth",
+    "bytes_per_sample_hint",
+    "blocking",
+)
 
 
 def convert_feed(plan: Plan, call: cst.Call, called: Called) -> Kind:
@@ -51,7 +59,7 @@ def hoist(plan: Plan, node: Any, variable: str, template: str, comments: Any = N
     flow = plan.flow
     line = next(each for each in plan.step if flow.is_inside(node, each))
     for name in find(node, cst.Name) + [each for each in find(node, cst.Attribute) if is_own_attribute(each)]:
-        binders = flow.binders(name) if flow.is_read(name) else []
+        binders = flow.binders(name) if isinstance(name, cst.Name) and flow.is_read(name) else []
         if isinstance(name, cst.Attribute):
             binders = [each for each in flow.attributes[name.attr.value] if flow.is_target(each)]
         inside = [each for each in binders if not flow.is_inside(each, node)]
@@ -62,7 +70,9 @@ def hoist(plan: Plan, node: Any, variable: str, template: str, comments: Any = N
         (new,) = statements(f"{variable} = {template}", VALUE=plan.edits.rewritten(node))
         if comments is None:
             return [new]
-        return [new.with_changes(leading_lines=comments.leading_lines, trailing_whitespace=comments.trailing_whitespace)]
+        return [
+            new.with_changes(leading_lines=comments.leading_lines, trailing_whitespace=comments.trailing_whitespace)
+        ]
 
     plan.hoisted.setdefault(line, []).append((node, made))
 
@@ -124,9 +134,10 @@ def _check_reader_object(plan: Plan, call: cst.Call, maker: cst.Call, needs_seed
         raise Unsafe(call, "a reader takes its arguments when it is made. Move them to the constructor.")
     if list(flow.destinations(maker)) != [call.func] or not isinstance(call.func, cst.Name | cst.Attribute):
         raise Unsafe(maker, "this reader is used in several places, each of which would read on its own.")
-    is_beside = definition.is_block and flow.parents[flow.enclosing(maker, cst.SimpleStatementLine)] is flow.parents[
-        definition.node
-    ]
+    is_beside = (
+        definition.is_block
+        and flow.parents[flow.enclosing(maker, cst.SimpleStatementLine)] is flow.parents[definition.node]
+    )
     if not flow.is_inside(maker, definition.node) and (needs_seed or not is_beside):
         raise Unsafe(maker, "this reader is made outside its pipeline. Make it inside.")
     is_early = definition.is_class and flow.names.start(maker) < flow.names.start(definition.header)
@@ -169,7 +180,9 @@ def _source(plan: Plan, call: cst.Call, line: Any) -> Kind:
         cycle={False: "no", True: "quiet"}.get(cycle, cycle),
     )
     _hoist_source(plan, source, given["source"])
-    options = [{name: _for_output(given, name, n, count) for name in ("dtype", "device", "layout")} for n in range(len(names))]
+    options = [
+        {name: _for_output(given, name, n, count) for name in ("dtype", "device", "layout")} for n in range(len(names))
+    ]
 
     def batches() -> Any:
         made = []

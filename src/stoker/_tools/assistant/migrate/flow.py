@@ -61,7 +61,7 @@ class Flow:
         """The targets, parameters, definitions and imports whose value this use can have."""
         if use not in self._reaching:
             bindings = [each for each in self.names.bindings(use) if hasattr(each, "node")]
-            found = [each.node for each in bindings]  # type: ignore[attr-defined]
+            found = [each.node for each in bindings]
             function = self.enclosing(use, cst.FunctionDef, cst.Lambda)
             is_local = all(self.enclosing(node, cst.FunctionDef, cst.Lambda) is function for node in found)
             self._reaching[use] = self._not_overwritten(use, found) if is_local and len(found) > 1 else found
@@ -212,7 +212,7 @@ class Flow:
         child: cst.CSTNode = use
         for outer in self.names.ancestors(use):
             if isinstance(outer, cst.IndentedBlock | cst.Module) and child in outer.body:
-                for statement in reversed(outer.body[: outer.body.index(child)]):  # type: ignore[arg-type]
+                for statement in reversed(outer.body[: outer.body.index(child)]):
                     found += (here := [each for each in binders if self.is_inside(each, statement)])
                     if here and isinstance(statement, cst.SimpleStatementLine):
                         return found

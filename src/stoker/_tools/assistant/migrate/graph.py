@@ -175,7 +175,7 @@ class Tracer:
         is_exact = True
         for each in elements:
             kind = self.kind(each.value, frame)
-            if not (isinstance(each, cst.StarredElement) or getattr(each, "star", "")):
+            if not (isinstance(each, cst.StarredElement) or getattr(each, "star", False)):
                 kinds.append(kind)
             elif isinstance(kind, tuple):
                 kinds += kind

@@ -25,6 +25,9 @@ class Imports:
     def name_for(self, wanted: str, near: cst.CSTNode) -> str:
         """`wanted` is ndd, np, types or a standard module. `near` mentions the library, where the name is needed."""
         flow = self._flow
+        owner = flow.enclosing(near, cst.ClassDef)
+        if owner and text(getattr(near, "func", near)).endswith(".__init__"):
+            near = owner.bases[0]
         meaning = _MEANINGS.get(wanted, wanted)
         binders = (each for name in find(near, cst.Name) if flow.is_read(name) for each in flow.binders(name))
         anchor = next((each for each in binders if any(is_under(m, STOKER) for _, m in bound_by(each))), None)
@@ -38,7 +41,9 @@ class Imports:
                     return name
         name = next(each for each in (wanted, f"_{wanted}", f"_{wanted}_") if each not in self._bound)
         library = "nvidia.dali" if is_dali else STOKER
-        module = {"ndd": f"{library}{'.experimental' * is_dali}.dynamic", "types": f"{library}.types"}.get(wanted, meaning)
+        module = {"ndd": f"{library}{'.experimental' * is_dali}.dynamic", "types": f"{library}.types"}.get(
+            wanted, meaning
+        )
         self._added[line][name] = f"import {module}" + f" as {name}" * (name != module)
         return name
 
@@ -57,7 +62,9 @@ class Imports:
 
     def add_to(self, edits: Edits, used: set[str]) -> None:
         for line, added in self._added.items():
-            needed = sorted((code for name, code in added.items() if name in used), key=lambda code: ("." in code, code))
+            needed = sorted(
+                (code for name, code in added.items() if name in used), key=lambda code: ("." in code, code)
+            )
             if isinstance(line, cst.SimpleStatementLine):
                 edits.set(line, "imports", lambda new, needed=needed: _before(new, statements(needed)))  # type: ignore[misc]
             else:
@@ -76,14 +83,18 @@ def _before(line: Any, added: list[Any]) -> list[Any]:
     if not added:
         return [line]
     lines = [added[0].with_changes(leading_lines=line.leading_lines), *added[1:], line.with_changes(leading_lines=[])]
-    standard = [any(full.partition(".")[0] in sys.stdlib_module_names for _, full in bound_by(only(each))) for each in lines]
+    standard = [
+        any(full.partition(".")[0] in sys.stdlib_module_names for _, full in bound_by(only(each))) for each in lines
+    ]
     return [spaced(each, 1) if n and standard[n - 1] and not standard[n] else each for n, each in enumerate(lines)]
 
 
 def bound_by(statement: Any) -> list[tuple[str, str]]:
     """For an import, each name that it binds and the full name of what it imports."""
     if isinstance(statement, cst.Import):
-        return [(each.evaluated_alias or each.evaluated_name, canonical(each.evaluated_name)) for each in statement.names]
+        return [
+            (each.evaluated_alias or each.evaluated_name, canonical(each.evaluated_name)) for each in statement.names
+        ]
     if not isinstance(statement, cst.ImportFrom) or statement.relative or statement.module is None:
         return []
     module = text(statement.module)

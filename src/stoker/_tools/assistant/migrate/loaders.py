@@ -17,6 +17,7 @@ from stoker._tools.assistant.migrate.syntax import (
     named_arguments,
     only,
     text,
+    walk,
 )
 
 LOADER = "an iterator"
@@ -53,12 +54,19 @@ def convert_iterator(plan: Plan, call: cst.Call, pipe: Any) -> None:
         policies = {flow.names.resolve(each) or "" for each in flow.origins(given["last_batch_policy"])}
         owner, _, policy = policies.pop().rpartition(".")
         if policies or not owner.endswith("LastBatchPolicy"):
-            raise Unsafe(given["last_batch_policy"], "the policy must be a constant, since it decides the loop's shape.")
+            raise Unsafe(
+                given["last_batch_policy"], "the policy must be a constant, since it decides the loop's shape."
+            )
     reader_name = constant("reader_name", None)
     size = "shard" if reader_name else None
     if not reader_name and "size" in given:
         origin, *others = flow.origins(given["size"])
-        if isinstance(origin, cst.Call) and text(origin.func) == f"{text(pipe)}.epoch_size" and origin.args and not others:
+        if (
+            isinstance(origin, cst.Call)
+            and text(origin.func) == f"{text(pipe)}.epoch_size"
+            and origin.args
+            and not others
+        ):
             size, (reader_name, *_) = "data set", flow.values(origin.args[0].value)
         elif (count := constant("size", -1)) > 0:
             size = str(count)
@@ -121,7 +129,9 @@ def _follow(plan: Plan, call: cst.Call) -> None:
     for use, is_whole in passes:
         check_errors_end_it(plan, use)
         if not is_whole and (len(passes) > 1 or _may_repeat(flow, use, call)):
-            raise Unsafe(use, "this can stop in mid-epoch. The iterator would then go on, where next_epoch starts afresh.")
+            raise Unsafe(
+                use, "this can stop in mid-epoch. The iterator would then go on, where next_epoch starts afresh."
+            )
 
 
 def _attribute(plan: Plan, node: cst.Attribute) -> None:
@@ -154,12 +164,15 @@ def _is_whole_pass(plan: Plan, use: Any) -> bool:
             raise Unsafe(use, "this iterator is used in ways that cannot be followed.")
         return False
     if isinstance(parent, cst.CompFor) or function == "builtins.list":
-        return not isinstance(outer, cst.GeneratorExp) or function_given(flow, outer) in ("builtins.sum", "builtins.list")
+        return not isinstance(outer, cst.GeneratorExp) or function_given(flow, outer) in (
+            "builtins.sum",
+            "builtins.list",
+        )
     if not (isinstance(parent, cst.For) and parent.iter is use):
         place = flow.enclosing(use, cst.BaseExpression, cst.BaseSmallStatement) or use
         raise Unsafe(use, f"the iterator goes where it cannot be followed, in {brief(place)}.")
     breaks = [each for each in find(parent.body, cst.Break) if flow.enclosing(each, cst.For, cst.While) is parent]
-    return not (breaks or find(parent.body, cst.Return) or find(parent.body, cst.Yield))
+    return not breaks and not any(isinstance(each, cst.Return | cst.Yield) for each in walk(parent.body))
 
 
 def _may_repeat(flow: Flow, use: Any, made: cst.Call, depth: int = 0) -> bool:
@@ -169,7 +182,7 @@ def _may_repeat(flow: Flow, use: Any, made: cst.Call, depth: int = 0) -> bool:
             return False
         if isinstance(outer, LOOPS) and not (hasattr(outer, "iter") and flow.is_inside(use, outer.iter)):
             return True
-        if isinstance(outer, cst.BaseComp) and not flow.is_inside(use, outer.for_in.iter):  # type: ignore[attr-defined]
+        if isinstance(outer, cst.BaseComp) and not flow.is_inside(use, outer.for_in.iter):
             return True
         if isinstance(outer, cst.FunctionDef | cst.Lambda):
             calls = flow.callers(outer) if isinstance(outer, cst.FunctionDef) else None
@@ -185,4 +198,6 @@ def check_errors_end_it(plan: Plan, node: Any) -> None:
                 caught = text(atom(handler.type)) if handler.type else ""
                 ends = isinstance(only(handler.body.body[-1]) or handler.body.body[-1], cst.Raise)
                 if caught not in ("StopIteration", "KeyboardInterrupt") and not ends:
-                    raise Unsafe(handler, "this goes on after a failed batch. Dynamic mode raises later, at its first use.")
+                    raise Unsafe(
+                        handler, "this goes on after a failed batch. Dynamic mode raises later, at its first use."
+                    )

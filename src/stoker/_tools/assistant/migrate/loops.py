@@ -14,12 +14,20 @@ def reading(plan: Plan, is_endless: bool) -> list[str]:
         return _from_sources(plan, [f"{size} = len({first.items[0]})"] * bool(is_counted) + [*reads, "STEP"])
     if not plan.readers:
         return ["while True:", "    STEP"]
-    epoch = [f"for TARGET_0 in {plan.readers[0].variable}.next_epoch(batch_size={size}):", *indented([*reads[1:], "STEP"])]
+    epoch = [
+        f"for TARGET_0 in {plan.readers[0].variable}.next_epoch(batch_size={size}):",
+        *indented([*reads[1:], "STEP"]),
+    ]
     return ["while True:", *indented(epoch)] if is_endless else epoch
 
 
 def _items(source: Source) -> str:
     return f"({source.items[0]},)" if source.is_tuple and len(source.items) == 1 else ", ".join(source.items)
+
+
+def _listed(name: str, item: str, clause: str) -> list[str]:
+    line = f"{name} = [{item} {clause}]"
+    return [line] if len(line) <= 100 else [f"{name} = [", *indented([item, clause]), "]"]
 
 
 def _from_sources(plan: Plan, body: list[str]) -> list[str]:
@@ -46,10 +54,10 @@ def _from_sources(plan: Plan, body: list[str]) -> list[str]:
         if source.is_batched:
             fetches.append(f"{_items(source)} = {fetch}")
         elif source.is_tuple:
-            fetches.append(f"{plan.local('samples', source.call)} = [{fetch} for {counter} in range({size})]")
+            fetches += _listed(plan.local("samples", source.call), fetch, f"for {counter} in range({size})")
             unpacking.append(f"{_items(source)} = zip(*{plan.local('samples', source.call)})")
         else:
-            fetches.append(f"{source.items[0]} = [{fetch} for {counter} in range({size})]")
+            fetches += _listed(source.items[0], fetch, f"for {counter} in range({size})")
     head = "while True:"
     if any(source.kind == "indexed" for source in plan.sources):
         head = f"for {iteration} in {plan.imports.name_for('itertools', plan.definition.header)}.count():"

@@ -64,9 +64,8 @@ def operator_called(flow: Flow, call: cst.Call) -> Called | None:
     others = [each for each in origins if each not in made and literal(each) is not None]
     if others or len({(each.is_random, each.is_stateful) for each in declarations}) > 1:
         raise Unsafe(call, f"{brief(call.func)} is not always the same sort of operator.")
-    if not are_readers and any(each.output_count is not Operator.output_count for each in declarations[1:]):
-        if len(set(declarations)) > 1:
-            raise Unsafe(call, f"{brief(call.func)} may be operators with different outputs.")
+    if not are_readers and len({each.output_count for each in declarations}) > 1:
+        raise Unsafe(call, f"{brief(call.func)} may be operators with different outputs.")
     return Called(declarations[0], made)
 
 
@@ -144,7 +143,9 @@ def convert_call(plan: Plan, call: cst.Call, added: dict[str, str], is_construct
     function = None
     if declaration is not None:
         function = f"{plan.ndd}.{class_name(declaration.operator_name) if is_reader else declaration.operator_name}"
-    partial = is_constructor and not is_reader and f"{plan.imports.name_for('functools', plan.definition.header)}.partial"
+    partial = (
+        is_constructor and not is_reader and f"{plan.imports.name_for('functools', plan.definition.header)}.partial"
+    )
 
     def change(new: cst.Call) -> cst.Call:
         values = {key: expression(code, SEED=keywords(new).get("seed")) for key, code in added.items()}
@@ -152,7 +153,7 @@ def convert_call(plan: Plan, call: cst.Call, added: dict[str, str], is_construct
         if partial and function:
             if new.args and not (new.args[0].keyword or new.args[0].star):  # as in PythonFunction(f)
                 new = with_arguments(new.with_changes(args=new.args[1:]), (), function=new.args[0].value)
-            gap = new.whitespace_before_args
+            gap: Any = new.whitespace_before_args
             gap = gap.with_changes(first_line=cst.TrailingWhitespace()) if hasattr(gap, "first_line") else None
             comma = cst.Comma(whitespace_after=gap or cst.SimpleWhitespace(" ")) if new.args else None
             first = cst.Arg(expression(function), comma=comma or cst.MaybeSentinel.DEFAULT)

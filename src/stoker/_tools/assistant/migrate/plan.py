@@ -127,10 +127,8 @@ class Plan:
     def option(self, name: str, key: object = None) -> str:
         """A function's own parameter serves for the pipeline's option of the same name."""
         node = self.definition.node
-        if name in self.definition.given and isinstance(node, cst.FunctionDef):
-            if any(each.name.value == name for each in parameters(node)):
-                return name
-        return self.local(name, key)
+        own = [each.name.value for each in parameters(node)] if isinstance(node, cst.FunctionDef) else []
+        return name if name in own and self.definition.given.get(name) else self.local(name, key)
 
     def _taken(self) -> set[str]:
         definition, flow = self.definition, self.flow

@@ -86,8 +86,8 @@ def _convert_import(flow: Flow, edits: Edits, node: Any) -> bool:
     if not moved:
         return False
     others = [each.with_changes(comma=cst.MaybeSentinel.DEFAULT) for each in names if each not in moved]
-    aliases = ", ".join(f"{STOKER} as {each.evaluated_alias or 'dali'}" for each in moved)
-    made = [statements(f"import {aliases}")[0].body[0].with_changes(semicolon=node.semicolon)]
+    spelled = ", ".join(f"{STOKER} as {each.evaluated_alias or 'dali'}" for each in moved)
+    made = [statements(f"import {spelled}")[0].body[0].with_changes(semicolon=node.semicolon)]
     made[:0] = [cst.ImportFrom(node.module, others)] if others else []
     edits.set(node, "dali", lambda new: cst.FlattenSentinel(made))
     return True

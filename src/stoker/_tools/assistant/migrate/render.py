@@ -1,5 +1,6 @@
 """Writing a pipeline's definition anew: as a generator of batches, or as a class if it must do more than give them."""
 
+import functools
 from typing import Any
 
 import libcst as cst
@@ -131,9 +132,8 @@ class Renderer:
             self.edits.set(call, "creation", change)
         if plan.is_object:
             for line in plan.step:
-                for name in find(line, cst.Name):
-                    if self._is_kept(name):
-                        self.edits.moved.setdefault(name, lambda name=name: expression(f"self.{name.value}"))  # type: ignore[misc]
+                for use in filter(self._is_kept, find(line, cst.Name)):
+                    self.edits.moved[use] = functools.partial(cst.Attribute, cst.Name("self"), cst.Name(use.value))
             if any(name.value == "self" for line in definition.body for name in find(line, cst.Name)):
                 raise Unsafe(definition.header, "it would become a class, and it uses the `self` of another.")
 
@@ -164,7 +164,9 @@ class Renderer:
         if plan.is_object:
             lines.append(f"{plan.own('batch_size')} = {value['batch_size']}")
         if plan.is_object and ("device_id" in self.options or "device_id" in plan.wants):
-            lines.append(f"{plan.own('device_id')} = {value['device_id'] if self.definition.given['device_id'] else None}")
+            lines.append(
+                f"{plan.own('device_id')} = {value['device_id'] if self.definition.given['device_id'] else None}"
+            )
         if "rng" in plan.wants:
             seed = self._or_none(value["seed"], "seed") if "seed" in self.options else ""
             lines.append(f"{plan.own('rng')} = {plan.ndd}.random.RNG({seed})")
@@ -187,9 +189,16 @@ class Renderer:
         else:
             methods += ["", "def __next__(self):", f"    return next({batches})"]
         if "checkpoint" in wants:
-            state, saved = plan.own("state"), plan.local("saved") if self.definition.is_class else plan.option("checkpoint")
+            state, saved = (
+                plan.own("state"),
+                plan.local("saved") if self.definition.is_class else plan.option("checkpoint"),
+            )
             ending.append(f"{state} = {plan.ndd}.checkpoint.Checkpoint()")
-            for name in [*(each.variable for each in plan.readers), *[plan.own("rng")] * ("rng" in wants), *plan.generators]:
+            for name in [
+                *(each.variable for each in plan.readers),
+                *[plan.own("rng")] * ("rng" in wants),
+                *plan.generators,
+            ]:
                 ending.append(f'{state}.register({name}, "{name.removeprefix("self.")}")')
             if "checkpoint" in self.options:
                 ending += [f"if {saved} is not None:", f"    {state}.deserialize({saved})", f"    {state}.restore()"]
@@ -244,7 +253,10 @@ class Renderer:
             ending, methods = self._members()
             reads = [name.value for line in plan.step for name in find(line, cst.Name) if self._is_kept(name)]
             kept = [f"self.{name} = {name}" for name in plan.kept if name in reads]
-            members = ["def __init__(self):", *indented(["START", *(each for each in kept if each not in lines), *ending])]
+            members = [
+                "def __init__(self):",
+                *indented(["START", *(each for each in kept if each not in lines), *ending]),
+            ]
             members += ["", f"def {plan.attribute('read')}(self):", "    LOOP", *methods]
             parts = {"START": start + once, "LOOP": loop, "DOC": docstring}
             (new,) = statements([f"class {self.name}:", *indented(["DOC", *members])], **parts)
@@ -271,13 +283,15 @@ class Renderer:
         docstring, once, loop = self._pieces()
         lines, settings = self._start()
         ending, methods = self._members()
+        graph: Any = method(node, "define_graph")
+        initializer: Any = method(node, "__init__")
         members = []
         for member in node.body.body:
-            if member is method(node, "define_graph"):
+            if member is graph:
                 body = member.body.with_changes(body=docstring + loop)
                 members.append(member.with_changes(name=cst.Name(self.plan.attribute("read")), body=body, returns=None))
                 members += statements(methods)
-            elif member is method(node, "__init__"):
+            elif member is initializer:
                 own = []
                 for line in member.body.body:
                     if self.flow.is_inside(definition.header, line):

@@ -87,14 +87,16 @@ def choose_step(plan: Plan) -> None:
 
 
 def _builds_graph(flow: Flow, line: Any) -> bool:
-    if any(flow.enclosing(each, cst.FunctionDef) is flow.enclosing(line, cst.FunctionDef) for each in find(line, cst.Return)):
+    if any(
+        flow.enclosing(each, cst.FunctionDef) is flow.enclosing(line, cst.FunctionDef)
+        for each in find(line, cst.Return)
+    ):
         return True
     for node in reached(flow, [line]):
         if isinstance(node, cst.Call) and operator_called(flow, node):
             return True
-        if isinstance(node, cst.Name | cst.Attribute):
-            if any(is_under(flow.names.resolve(node), root) for root in _GRAPH_ONLY):
-                return True
+        if any(is_under(flow.names.resolve(node), root) for root in _GRAPH_ONLY):
+            return True
     return False
 
 
@@ -121,15 +123,17 @@ def check_unchanging(plan: Plan, use: Any) -> None:
     first = min(map(flow.names.start, definition.creations))
     if isinstance(use, cst.Name):
         binders = [each.node for each in flow.names.bindings(use) if hasattr(each, "node")]
-        stores = [each for each in binders if isinstance(each, cst.Name)]
+        stores: list[Any] = [each for each in binders if isinstance(each, cst.Name)]
         is_rebound = len(binders) > 1
         for read in (read for each in binders if isinstance(each, cst.Name | cst.Param) for read in flow.readers(each)):
             parent: Any = flow.parents[read]
             is_mutated = isinstance(parent, cst.Attribute) and parent.attr.value in MUTATORS
-            if is_mutated or (isinstance(parent, cst.Subscript) and flow.is_target(parent)):
-                if _may_come_later(plan, read, first):
-                    raise Unsafe(read, f"{use.value} changes here, and dynamic code would see the change.")
-        stores = [each for each in stores if is_rebound or (definition.is_block is False and flow.enclosing(each, *LOOPS))]
+            is_stored_in = isinstance(parent, cst.Subscript) and flow.is_target(parent)
+            if (is_mutated or is_stored_in) and _may_come_later(plan, read, first):
+                raise Unsafe(read, f"{use.value} changes here, and dynamic code would see the change.")
+        stores = [
+            each for each in stores if is_rebound or (definition.is_block is False and flow.enclosing(each, *LOOPS))
+        ]
     else:
         stores = [each for each in flow.attributes[use.attr.value] if flow.is_target(each)]
         stores = [each for each in stores if not _is_in_initializer(flow, each)]

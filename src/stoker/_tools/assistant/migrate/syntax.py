@@ -100,6 +100,8 @@ class _Filler(cst.CSTTransformer):
     def on_leave(self, original_node: Any, updated_node: Any) -> Any:
         if isinstance(original_node, cst.Name) and isinstance(self.parts.get(original_node.value), cst.CSTNode):
             return self.parts[original_node.value]
+        if isinstance(original_node, cst.EmptyLine):
+            return updated_node.with_changes(indent=original_node.comment is not None)
         alone = getattr(only(original_node), "value", None)
         if isinstance(alone, cst.Name) and isinstance(self.parts.get(alone.value), list):
             return cst.FlattenSentinel(self.parts[alone.value])

@@ -41,7 +41,11 @@ def _follow(plan: Plan, start: Any) -> None:
         parent: Any = flow.parents[use]
         if use in plan.definition.own_uses or outputs.is_harmless(flow, use):
             continue
-        if plan.definition.is_block and isinstance(parent, cst.WithItem) and flow.parents[parent] is plan.definition.node:
+        if (
+            plan.definition.is_block
+            and isinstance(parent, cst.WithItem)
+            and flow.parents[parent] is plan.definition.node
+        ):
             continue
         plan.demands.append((use, PIPE))
         if isinstance(parent, cst.Attribute):
@@ -97,7 +101,11 @@ def _attribute(plan: Plan, node: cst.Attribute) -> None:
         plan.wants.setdefault("attributes", node)
         plan.edits.set(node, "size", lambda new: new.with_changes(attr=cst.Name(plan.attribute("batch_size"))))
     elif definition.is_class and name not in ("define_graph", "__init__") and _is_its_own(plan, name):
-        if any(flow.is_target(each) and text(each) == f"self.{name}" for s in definition.body for each in find(s, cst.Attribute)):
+        if any(
+            flow.is_target(each) and text(each) == f"self.{name}"
+            for s in definition.body
+            for each in find(s, cst.Attribute)
+        ):
             raise Unsafe(node, f"{name} is a node of the graph, which dynamic mode does not have.")
     else:
         raise Unsafe(node, f"dynamic mode has no counterpart of a pipeline's .{name}.")
@@ -115,7 +123,9 @@ def _run(plan: Plan, call: cst.Call) -> None:
         raise Unsafe(call, "in dynamic mode, pass the data to the operators yourself.")
     loaders.check_errors_end_it(plan, call)
     if isinstance(flow.parents[call], cst.Expr):
-        plan.notes.setdefault("a batch that nothing looks at is no longer computed, so this line measures nothing.", call)
+        plan.notes.setdefault(
+            "a batch that nothing looks at is no longer computed, so this line measures nothing.", call
+        )
     plan.wants.setdefault("run", call)
     plan.edits.template(call, "next(PIPE)", PIPE=lambda new: new.func.value)
     outputs.follow(plan, call, outputs.OUTPUTS)
@@ -139,4 +149,8 @@ def _reset(plan: Plan, call: cst.Call) -> None:
 
 
 def _ends_epoch(handler: Any) -> bool:
-    return isinstance(handler, cst.ExceptHandler) and handler.type is not None and text(atom(handler.type)) == "StopIteration"
+    return (
+        isinstance(handler, cst.ExceptHandler)
+        and handler.type is not None
+        and text(atom(handler.type)) == "StopIteration"
+    )

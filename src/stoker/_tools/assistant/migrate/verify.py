@@ -95,7 +95,9 @@ def verify(program: Program, old_code: str, new_code: str, producers: Sequence[s
                     raise VerificationError(f"{where} differs: {_difference(expected, found)}.")
                 is_random = True
             if is_random:
-                _compare_shapes(where, [each for batch in old for each in batch.outputs[place : place + 1]], expected, found)
+                _compare_shapes(
+                    where, [each for batch in old for each in batch.outputs[place : place + 1]], expected, found
+                )
             exact, loose = exact + (not is_random), loose + is_random
     shapes = f"; {loose} are random, and agree in shape and type" * bool(loose)
     return f"in the first {len(old)} batch{'es' * (len(old) > 1)}, {exact} outputs are equal{shapes}."
@@ -107,13 +109,17 @@ def _equal(first: list[np.ndarray], second: list[np.ndarray]) -> bool:
 
 
 def _difference(expected: list[np.ndarray], found: list[np.ndarray]) -> str:
-    index, (old, new) = next((i, p) for i, p in enumerate(zip(expected, found, strict=True)) if not _equal([p[0]], [p[1]]))
+    index, (old, new) = next(
+        (i, p) for i, p in enumerate(zip(expected, found, strict=True)) if not _equal([p[0]], [p[1]])
+    )
     if old.shape != new.shape:
         return f"sample {index} had the shape {old.shape}, and has {new.shape}"
     return f"sample {index} is off by up to {np.abs(old.astype(float) - new.astype(float)).max():g}"
 
 
-def _compare_shapes(where: str, batches: list[list[np.ndarray]], expected: list[np.ndarray], found: list[np.ndarray]) -> None:
+def _compare_shapes(
+    where: str, batches: list[list[np.ndarray]], expected: list[np.ndarray], found: list[np.ndarray]
+) -> None:
     """A shape can be random too, so it is compared only if the original's never varies."""
     shapes = {sample.shape for batch in batches for sample in batch}
     for old, new in zip(expected, found, strict=True):

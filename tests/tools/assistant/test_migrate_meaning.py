@@ -1,0 +1,206 @@
+"""Where the modes differ, a pipeline either converts to the same results or is left alone with the reason."""
+
+import itertools
+import textwrap
+
+import pytest
+from support.migration import converted, migrated, printed, with_photos  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("with_photos")
+
+RUN = "pipe = graph()\nfor _ in range(3):\n    print(pipe.run()[0].as_array().tolist())"
+ITERATE = "loader = DALIGenericIterator(graph(), ['x'], reader_name='r')\n"
+
+
+def program(body="return labels", use=RUN, options="", reader="", before=""):
+    return "\n".join(
+        [
+            "import random",
+            "import numpy as np",
+            "from stoker import fn, pipeline_def, types",
+            *["from stoker.plugin.pytorch import DALIGenericIterator, LastBatchPolicy"] * ("Iterator" in use),
+            before,
+            f"@pipeline_def(batch_size=4, {options})",
+            "def graph(scale=2):",
+            f"    jpegs, labels = fn.readers.file(file_root='photos', name='r', {reader})",
+            textwrap.indent(body, "    "),
+            use,
+            "",
+        ]
+    )
+
+
+LEFT_ALONE = [
+    ("only a pipeline has on_error", "on_error", {"options": "on_error='skip'"}),
+    ("ran once", "random.random", {"body": "return labels * float(random.random())"}),
+    ("ran once", "print('made')", {"body": "x = labels + 1\nif x is not None:\n    print('made')\nreturn x"}),
+    ("64-bit array", "labels * mean", {"body": "mean = np.array([0.5])\nreturn labels * mean"}),
+    ("parameter scale changes", "scale = labels", {"body": "scale = labels * scale\nreturn scale"}),
+    (
+        "would see the change",
+        "GAIN = 3",
+        {"body": "return labels * GAIN", "before": "GAIN = 2", "use": RUN + "\n    GAIN = 3"},
+    ),
+    (
+        "would see the change",
+        "G[0] = 3",
+        {"body": "return labels * G[0]", "before": "G = [2]", "use": RUN + "\n    G[0] = 3"},
+    ),
+    ("used up", "in steps", {"body": "steps = iter([1])\nfor n in steps:\n    labels = labels + 1\nreturn labels"}),
+    ("not one batch", "fn.copy", {"body": "return fn.copy([labels, labels])"}),
+    ("certain to be batches", "labels, 1", {"body": "return labels, 1"}),
+    ("across samples", "fn.pad", {"body": "if labels[0]:\n    jpegs = fn.pad(jpegs)\nreturn jpegs"}),
+    ("its own seed", "seed=1", {"body": "return [fn.random.uniform(seed=1) for _ in range(2)]"}),
+    ("in an `if` statement", "if labels[0] else", {"body": "return labels if labels[0] else -labels"}),
+    ("under a condition", "fn.readers.numpy", {"body": "if scale:\n    labels = fn.readers.numpy()\nreturn labels"}),
+    ("fed from outside", "external_source", {"body": "return fn.external_source(name='x')"}),
+    (
+        "iterable or a function",
+        "(data)",
+        {"body": "return fn.external_source(data)", "before": "from mine import data"},
+    ),
+    (
+        "could hold any argument",
+        "**extra",
+        {"body": "return fn.copy(labels, **extra)", "before": "from mine import extra"},
+    ),
+    ("no counterpart of .source_info", "source_info", {"body": "return jpegs.source_info()"}),
+    ("nothing in this file makes it", "def graph", {"use": ""}),
+    ("cannot be followed", "train(", {"use": "from mine import train\ntrain(graph())"}),
+    ("methods differ", "kept.append", {"use": "kept = []\nkept.append(graph().run()[0])"}),
+    ("no counterpart of .data_ptr", "data_ptr", {"use": "graph().run()[0].data_ptr()"}),
+    ("pipeline's .schedule_run", "schedule_run", {"use": "graph().schedule_run()"}),
+    ("after a failed batch", "except", {"use": "pipe = graph()\ntry:\n    pipe.run()\nexcept OSError:\n    pass"}),
+    (
+        "not always a pipeline",
+        "pipe.run",
+        {"use": "from mine import other\npipe = graph() if other else other\npipe.run()"},
+    ),
+    ("mid-epoch", "in loader", {"use": ITERATE + "for _ in range(2):\n    for batch in loader:\n        break"}),
+    ("uneven lengths", "reader_name", {"use": ITERATE + "list(loader)", "reader": "num_shards=2"}),
+    ("iterator's .checkpoints", "checkpoints", {"use": ITERATE + "loader.checkpoints()"}),
+    (
+        "also used here",
+        "f = twice",
+        {"before": "def twice(x):\n    return fn.cat(x, x)\nf = twice", "body": "return twice(labels)"},
+    ),
+]
+
+
+@pytest.mark.parametrize(("reason", "line", "parts"), LEFT_ALONE, ids=[f"{a}, {b}" for a, b, _ in LEFT_ALONE])
+def test_what_could_change_its_meaning_is_left_alone(reason, line, parts):
+    code = program(**parts)
+    migration = migrated(code)
+    assert migration.code == code
+    (remark,) = migration.left
+    assert reason in remark.message
+    assert line in code.splitlines()[remark.line - 1]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"options": "on_error='raise', exec_async=False"},
+        {"body": "gain = float(random.Random(1).random())\nreturn labels * gain"},
+        {"body": "mean = np.array([0.5], dtype=np.float32)\nreturn labels * mean"},
+        {"body": "n = 1\nfirst = labels + n\nn = 10\nreturn first * n"},
+        {"body": "total = 0\nfor n in range(3):\n    total += n\n    labels = labels + total\nreturn labels"},
+        {"body": "return labels * batch_size", "before": "batch_size = 7"},
+        {"body": "reader = 5\nrng = fn.random.uniform(values=[3])\nreturn labels * reader + rng", "options": "seed=1"},
+        {"body": "return fn.full(3, shape=[2])"},
+        {"body": "return fn.random.uniform(range=[0, 1], seed=3) == fn.random.uniform(range=[0, 1], seed=3)"},
+        {"body": "def shift(x):\n    return x + fn.ones(shape=[1]) * scale\nreturn shift(shift(labels))"},
+        {"body": "both = fn.element_extract(fn.stack(labels, -labels), element_map=[0, 1])\nreturn both[1][0]"},
+        {"use": "x, = graph().run()\nx = x.as_array()\nprint(x[0], len(x), x.shape)"},
+        {"use": "pipe = graph(); pipe.build(); print(pipe.run()[0].at(1))"},
+        {"use": "pipe = graph()\nif pipe is not None:\n    pipe.build()\nprint(pipe.run()[0].at(1))"},
+    ],
+    ids=str,
+)
+def test_what_is_safe_gives_the_same_results(parts):
+    code = program(**parts)
+    assert printed(converted(code)) == printed(code)
+
+
+def test_one_pipeline_is_converted_beside_another_that_is_not():
+    code = program() + "@pipeline_def(batch_size=2, on_error='skip')\ndef other():\n"
+    code += "    return fn.readers.file(file_root='photos')\nprint(other().run()[1].at(0))\n"
+    migration = migrated(code)
+    assert (len(migration.done), len(migration.left)) == (1, 1)
+    assert printed(migration.code) == printed(code)
+
+
+@pytest.mark.parametrize("policy", ["FILL", "PARTIAL", "DROP"])
+@pytest.mark.parametrize("length", ["reader_name='r'", "size=7"])
+@pytest.mark.parametrize(("is_sharded", "is_padded"), list(itertools.product([False, True], repeat=2)))
+def test_epochs_end_where_the_iterators_did(policy, length, is_sharded, is_padded):
+    pytest.importorskip("torch")
+    code = f"""
+        from stoker import fn, pipeline_def
+        from stoker.plugin.pytorch import DALIGenericIterator, LastBatchPolicy
+
+        @pipeline_def(num_threads=1)
+        def graph(count, shard, stick):
+            files = ["photos/cats/0.jpg"] * count
+            return fn.readers.file(
+                files=files, name="r", pad_last_batch={is_padded}, stick_to_shard=stick,
+                {"num_shards=3, shard_id=shard" * is_sharded}
+            )[1]
+
+        for count, size, shard, stick in [(13, 2, 0, False), (14, 4, 2, True), (12, 4, 1, False), (23, 5, 1, False)]:
+            pipe = graph(count, shard, stick, batch_size=size)
+            loader = DALIGenericIterator(pipe, ["x"], {length}, last_batch_policy=LastBatchPolicy.{policy})
+            for epoch in range(5):
+                print(len(loader), [batch[0]["x"].flatten().tolist() for batch in loader])
+                loader.reset()
+    """
+    if (policy, length, is_sharded, is_padded) == ("FILL", "reader_name='r'", True, False):
+        assert migrated(code).left
+    else:
+        assert printed(converted(code)) == printed(code)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "DATA",
+        "DATA, cycle='raise'",
+        "DATA, cycle=True",
+        "each",
+        "each, cycle='raise'",
+        "each(), batch=False",
+        "each, batch=False, cycle='raise'",
+        "DATA, batch=False, cycle='quiet'",
+        "lambda: DATA[1]",
+        "numbered",
+        "lambda info: numbered(info.iteration) + info.epoch_idx, batch_info=True",
+    ],
+)
+@pytest.mark.parametrize("ending", ["pipe.reset()", "print('end')"])
+def test_sources_end_and_restart_as_they_did(source, ending):
+    code = f"""
+        import numpy as np
+        from stoker import fn, pipeline_def
+
+        DATA = [np.int32([n, -n]) for n in range(5)]
+
+        def each():
+            yield from DATA
+
+        def numbered(n):
+            if n > 2:
+                raise StopIteration
+            return DATA[n]
+
+        @pipeline_def(batch_size=2)
+        def graph():
+            return fn.external_source({source}) + fn.ones()
+
+        pipe = graph()
+        for _ in range(13):
+            try:
+                print(pipe.run()[0].as_array().tolist())
+            except StopIteration:
+                {ending}
+    """
+    assert printed(converted(code)) == printed(code)
