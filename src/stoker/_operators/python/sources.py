@@ -230,6 +230,11 @@ class FedSource(Source):
             self._queue.append(deliveries)
             self._arrival.notify_all()
 
+    def take_back(self) -> None:
+        """Undoes the last `feed`, whose batch must not have started."""
+        with self._arrival:
+            self._queue.pop()
+
     def has_data(self, wait: float = 0) -> bool:
         with self._arrival:
             return self._arrival.wait_for(lambda: bool(self.held or self._queue or self._last), wait)
