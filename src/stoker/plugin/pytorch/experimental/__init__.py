@@ -1,0 +1,1 @@
+"""The parts of the PyTorch plugin that DALI calls experimental."""
