@@ -216,3 +216,12 @@ def test_an_iterable_source_starts_again_for_each_epoch(drop_last, sizes):
 def test_bad_arguments_are_refused(files, names, options, saying):
     with pytest.raises(ValueError, match=saying):
         Loader(numbered(files), names, **{"framework": "numpy", **options})
+
+
+def test_the_epoch_can_be_chosen_through_the_sampler_after_iter(files):
+    """As Lightning does when it resumes at an epoch's end, where it loads no state."""
+    late, early = loader(files), loader(files)
+    batches = iter(late)
+    late.sampler.set_epoch(3)
+    early.set_epoch(3)
+    assert plain(batches) == plain(early) and late.epoch == 3

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any, Self
 
 from stoker._data.batch import Batch
@@ -95,13 +96,20 @@ class Loader:
         """The pipeline's `errors`."""
         return self.pipe.errors
 
+    @property
+    def sampler(self) -> SimpleNamespace:
+        """Has only `set_epoch`, where Lightning and loops written for a DistributedSampler look for it."""
+        return SimpleNamespace(set_epoch=self.set_epoch)
+
     def set_epoch(self, epoch: int) -> None:
         """Makes the next loop that epoch, with its order and augmentations. A restored place in that epoch is kept."""
         with _blamed("Loader.set_epoch"):
             epoch = Arg(int, None, "", minimum=0, name="epoch").convert(epoch)
         if self._has_taken or epoch != self.epoch:
             self._feed.start(epoch)
-        self._has_taken, self._is_epoch_chosen, self._pass = False, True, None
+        if self._has_taken:  # an unused iterator stays valid, since Lightning makes its first before choosing the epoch
+            self._pass = None
+        self._has_taken, self._is_epoch_chosen = False, True
 
     def state_dict(self) -> dict[str, str]:
         """The place after the last batch taken. It is small, and the same on every rank, so one rank can save it."""
