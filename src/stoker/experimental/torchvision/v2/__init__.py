@@ -1,0 +1,1 @@
+"""Holds `functional`, at the path that torchvision gives it."""
