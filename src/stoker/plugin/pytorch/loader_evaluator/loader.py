@@ -85,8 +85,8 @@ class LoaderEvaluator:
             print(f"{self.mode}: no batches yet")
             return
         print(
-            f"{self.mode}: {len(times)} batches in {self._elapsed:.2f} s, of which {sum(times):.2f} s was spent waiting "
-            f"for them ({min(times) * 1000:.1f} to {max(times) * 1000:.1f} ms each)"
+            f"{self.mode}: {len(times)} batches in {self._elapsed:.2f} s, of which {sum(times):.2f} s was spent "
+            f"waiting for them ({min(times) * 1000:.1f} to {max(times) * 1000:.1f} ms each)"
         )
 
     def _fill_cache(self) -> None:

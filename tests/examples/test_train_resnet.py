@@ -1,0 +1,46 @@
+import re
+import runpy
+import socket
+from pathlib import Path
+
+import pytest
+from support.programs import run_python
+
+torch = pytest.importorskip("torch")
+
+EXAMPLE = Path(__file__).parents[2] / "examples/train_resnet.py"
+
+
+def held_out(output):
+    accuracy, images = re.search(r"held-out accuracy: ([\d.]+)% of (\d+)", output).groups()
+    return float(accuracy), int(images)
+
+
+def test_the_small_model_learns():
+    accuracy, images = held_out(run_python(EXAMPLE, OMP_NUM_THREADS="1").stdout)
+    assert accuracy > 90 and images == 256
+
+
+def test_ranks_train_together_and_count_each_held_out_image_once(tmp_path):
+    runpy.run_path(str(EXAMPLE))["generate"](tmp_path, 48, counts=(8, 3))
+    (tmp_path / "val/down/0.jpg").unlink()
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = "--master-addr=127.0.0.1", f"--master-port={probe.getsockname()[1]}"
+    launcher = "-m", "torch.distributed.run", "--nproc-per-node=2", *address
+    options = "--steps=6", "--batch-size=4", "--device=cpu"
+    output = run_python(*launcher, EXAMPLE, tmp_path, *options).stdout
+    assert output.count("step 6: loss") == 1 and held_out(output)[1] == 11
+
+
+@pytest.mark.parametrize(("name", "parameters"), [("resnet18", 11_689_512), ("resnet50", 25_557_032)])
+def test_the_large_models_are_the_standard_ones(name, parameters):
+    example = runpy.run_path(str(EXAMPLE))
+    with torch.device("meta"):
+        model = example["resnet"](example["RECIPES"][name], 1000)
+    assert sum(weights.numel() for weights in model.parameters()) == parameters
+
+
+@pytest.mark.gpu
+def test_resnet50_trains_on_the_gpu():
+    output = run_python(EXAMPLE, "--model=resnet50", "--steps=30", "--device=cuda").stdout
+    assert re.search(r"step 30: loss \d+\.\d+, \d+ images/s", output) and held_out(output)[1] == 256
