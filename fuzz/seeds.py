@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support import jpegs, records
+from support import jpegs, records, sounds
 
 
 def jpeg_files() -> Iterator[bytes]:
@@ -65,6 +65,12 @@ def http_cases() -> Iterator[bytes]:
     yield b"\xff\0HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
+def wav_cases() -> Iterator[bytes]:
+    for number, encoding in enumerate(("u1", "i2", "i3", "i4", "f4", "f8")):
+        samples = sounds.clips(40, channels=1 + number % 3)[0]
+        yield bytes([number]) + sounds.wav(samples, encoding=encoding, extensible=number > 3)
+
+
 SEEDS = {
     "jpeg_header": jpeg_files,
     "exif": exif_blocks,
@@ -74,6 +80,7 @@ SEEDS = {
     "records": record_cases,
     "lz4": lz4_cases,
     "http": http_cases,
+    "wav": wav_cases,
 }
 
 if __name__ == "__main__":
