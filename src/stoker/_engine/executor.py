@@ -51,7 +51,7 @@ class Executor:
         self.graph, self.resources, self.batch_size, self.lanes = graph, resources, batch_size, lanes
         self._lender, self.timeout = lender, timeout
         self.bad_samples = bad_samples or BadSamples(graph)
-        self._limit = resources.budget and MemoryLimit(resources.budget)
+        self._limit = MemoryLimit(resources.budget) if resources.budget else None
         self._stateful = [node for node in graph.nodes if node.operator.is_stateful]
         self._advanced: dict[Node, Any] = {}  # tickets of a batch that an error or Ctrl-C kept from starting
         self.turn_takers = [node for node in graph.nodes if getattr(node.operator, "takes_turns", False)]
