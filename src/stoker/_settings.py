@@ -117,6 +117,7 @@ DECODER_LOG_LEVEL = Setting(
     "DALI_NVIMGCODEC_LOG_LEVEL", 2, lambda text: 1 + tuple("12345").index(text), "1, 2, 3, 4 or 5"
 )
 STALL_SECONDS = _number("STOKER_STALL_SECONDS", 60.0, 0, 10**9)
+NVTX_TOOL = Setting("NVTX_INJECTION64_PATH", "", str, "a path")
 REQUIRE_GPU = _switch("STOKER_REQUIRE_GPU", False)
 INSTRUCTION_SET = Setting(
     "STOKER_INSTRUCTION_SET", len(INSTRUCTION_SETS) - 1, INSTRUCTION_SETS.index, " or ".join(INSTRUCTION_SETS)
