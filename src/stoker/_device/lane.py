@@ -12,6 +12,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.memory import Buffer
 from stoker._device.resources import Resources
+from stoker._device.timeline import Timeline
 
 Place = Literal["host", "pinned", "device"]
 
@@ -34,6 +35,7 @@ class Lane:
         if self.gpu:
             self.stream, self.stream_handle, self._event = self.gpu.open_stream(spins=self.is_callers)
         self.bytes_taken = 0
+        self.timeline: Timeline | None = None  # while it works on a batch that is timed
         self._planners = planners
         self._steps: list[Any] = []
         self._checks: list[Callable[[], None]] = []
@@ -62,6 +64,11 @@ class Lane:
         self._steps.append(step)
         self._stream_busy = True
         self._host_awaits_stream |= writes_host
+
+    def charge_to(self, owner: object) -> None:
+        """In a batch that is timed, says whose work follows."""
+        if self.timeline:
+            self.timeline.turn_to(owner, len(self._steps))
 
     def keep(self, *owners: object) -> None:
         self._kept.append(owners)
@@ -187,6 +194,7 @@ class Lane:
     def abandon(self) -> None:
         """Drops what is queued, and lets what has started end, so that its memory can be reused."""
         self._steps, self._checks = [], []
+        self.charge_to(None)
         if self._stream_busy:
             with suppress(RuntimeError):  # the error that brought us here is the one to report
                 _native.run_steps([self.stream.synchronize()], None, 0, self._planners)
@@ -208,7 +216,11 @@ class Lane:
         if self._steps:
             steps, self._steps = self._steps, []
             self._kept.append(steps)
-            _native.run_steps(steps, self.resources.threads, self.rank, self._planners)
+            if self.timeline:
+                stream = self.stream if self._stream_busy else None
+                self.timeline.run(steps, stream, self.resources.threads, self.rank, self._planners)
+            else:
+                _native.run_steps(steps, self.resources.threads, self.rank, self._planners)
 
     def _reset(self) -> None:
         self._stream_busy = self._host_awaits_stream = False

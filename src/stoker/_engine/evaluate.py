@@ -23,6 +23,8 @@ def run_nodes(graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[
     """Gives a Batch for each edge, or a Deferred where it was fused away."""
     values: dict[Edge, Any] = {}
     for node in graph.nodes:
+        if lane.timeline:
+            lane.charge_to(node)
         own = positions if node.branch is None else positions_under(values[graph.resolve(node.branch)])
         if own is None:
             values.update({Edge(node, index): NO_SAMPLES for index in range(node.operator.output_count)})
@@ -37,6 +39,7 @@ def run_nodes(graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[
 
 
 def hand_over(graph: Graph, lane: Lane, values: Mapping[Edge, Any]) -> list[Batch]:
+    lane.charge_to(None)
     outputs: list[Batch] = []
     for edge in graph.outputs:
         batch = values[graph.resolve(edge)]

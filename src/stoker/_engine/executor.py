@@ -22,6 +22,7 @@ from stoker._engine.evaluate import evaluate
 from stoker._engine.iteration import Iteration
 from stoker._engine.lane_threads import LaneThreads
 from stoker._engine.memory_limit import MemoryLimit
+from stoker._engine.timing import Timing
 from stoker._engine.turns import Turn
 from stoker._graph.graph import Graph
 from stoker._graph.node import CallSite, Node
@@ -57,6 +58,7 @@ class Executor:
         self.turn_takers = [node for node in graph.nodes if getattr(node.operator, "takes_turns", False)]
         self._last_turn: Turn | None = None
         self.scheduled = 0
+        self.timing = Timing()
         self.in_flight: deque[Iteration] = deque()
         self._refusal, self._last_pop = "", 0.0
         self.caller = threading.RLock()  # callers take turns, and the clean-up waits for them
@@ -131,7 +133,7 @@ class Executor:
     def pop(self) -> Iteration:
         """The oldest iteration, once it is done. If the wait is cut short, it is still the oldest."""
         self.check_open()
-        iteration = self.in_flight[0]
+        iteration, asked = self.in_flight[0], _native.read_clock()
         if not iteration.done.is_open():
             self._wait(iteration)
         elif monotonic() - self._last_pop > _PLANNING_SECONDS and not self._planners.is_open():
@@ -143,6 +145,7 @@ class Executor:
         if not iteration.is_recorded:
             self._record(iteration)
         self._last_pop = monotonic()
+        self.timing.delivered(asked)
         del self.in_flight[0]
         return iteration
 
@@ -224,6 +227,7 @@ class Executor:
 
     def _process_one(self, lane: Lane, iteration: Iteration) -> None:
         lane.rank = iteration.number
+        self.timing.begin(lane, iteration.number, iteration.done)
         try:
             if self._refusal:
                 raise StokerError(self._refusal)
@@ -239,6 +243,8 @@ class Executor:
             lane.abandon()
             iteration.error = error
             iteration.done.add(-1)
+        if lane.timeline:
+            self.timing.end(lane)
         if iteration.turn:
             iteration.turn.give_up()
 

@@ -12,6 +12,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from stoker._data.batch import Batch
+from stoker._engine import stages
 from stoker._engine.checkpoint import write_atomically
 from stoker._engine.executor import Executor
 from stoker._engine.runner import Runner
@@ -333,16 +334,17 @@ class Pipeline(Properties):
         return _statistics.shared_memory_statistics(opened.sources if opened else ())
 
     def stats(self) -> dict[str, Any]:
-        """What has happened so far: see docs/pipelines.md."""
+        """What has happened so far: see docs/inspecting.md."""
         executor = _runner(self).executor
-        resources = executor.resources
+        resources, counters = executor.resources, dict(executor.resources.counters)
         return {
             "device": resources.gpu.name if resources.gpu else "CPU",
             "batches": self._batches_consumed,
             "operators": [node.site.spelling for node in executor.graph.nodes],
             "fused": [[node.site.spelling for node in chain] for chain in executor.graph.fused_chains()],
-            "counters": dict(resources.counters),
+            "counters": counters,
             "memory": {place: pool.reserved_bytes for place, pool in resources.pools.items()},
+            **stages.report(executor.timing, executor.graph, counters, resources.gpu is not None),
         }
 
 

@@ -1,6 +1,7 @@
 """The state of an external source in a running pipeline."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -74,6 +75,7 @@ class Source:
         assert isinstance(node.operator, ExternalSource)
         self.node, self.operator, self.batch_size = node, node.operator, batch_size
         self.cursor = (0, 0)  # the epoch, and the batches asked for in it
+        self.seconds = 0.0  # that the caller has spent on it
         self.held: list[Delivery] | None = None  # pulled for a batch that Ctrl-C or a timeout kept from starting
         self._dtypes, self._ndims = list(self.operator.dtypes), list(self.operator.ndims)
 
@@ -261,11 +263,13 @@ def pull_all(sources: Sequence[Source], intake: Intake) -> tuple[dict[Node, Any]
     sizes: dict[Node, int] = {}
     errors: list[Exception] = []
     for source in sources:
+        began = time.perf_counter()
         try:
             tickets[source.node] = source.held = source.held or source.pull(intake)
             sizes[source.node] = len(tickets[source.node][0].batch)
         except Exception as error:
             errors.append(error)
+        source.seconds += time.perf_counter() - began
     for source in sources:
         source.held = None
     if any(isinstance(error, StopIteration) for error in errors):
