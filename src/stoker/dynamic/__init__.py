@@ -2,6 +2,8 @@
 
 # ruff: noqa: F401 - the names are imported for users
 
+import typing as _typing
+
 # Several of these modules refer to one another, and this one has to start.
 from stoker.dynamic import _convert  # isort: skip
 
@@ -46,3 +48,8 @@ tensor, as_tensor, batch, as_batch = _convert.tensor, _convert.as_tensor, _conve
 bool = _types.boolean
 
 _namespace.populate()
+
+if _typing.TYPE_CHECKING:  # the operators are made on import, where a type checker cannot see them
+    from stoker.dynamic._signatures import *  # noqa: F403
+
+    def __getattr__(name: str) -> _typing.Any: ...

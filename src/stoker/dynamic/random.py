@@ -6,11 +6,18 @@ import secrets as _secrets
 import threading as _threading
 from collections.abc import Iterator as _Iterator
 from contextlib import contextmanager as _contextmanager
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from stoker._engine import checkpoint as _envelope
 from stoker._engine.capture import KeyStream as _KeyStream
 from stoker.errors import InvalidValue as _InvalidValue
+
+if _TYPE_CHECKING:  # the operators are added on import, where a type checker cannot see them
+    from stoker.dynamic._random_signatures import *  # noqa: F403
+
+    def __getattr__(name: str) -> _Any: ...
+
 
 _KIND = "random generator state"
 _LIMIT = 2**64

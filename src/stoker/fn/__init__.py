@@ -8,8 +8,9 @@ from stoker.external_source import external_source as _external_source
 from stoker.fn._function import make_function as _make_function
 
 _populate(__name__, _make_function)
-external_source = _external_source  # it takes `source` by position
+globals()["external_source"] = _external_source  # it takes `source` by position
 
 if _typing.TYPE_CHECKING:  # the functions are made on import, where a type checker cannot see them
+    from stoker.fn._signatures import *  # noqa: F403
 
     def __getattr__(name: str) -> _typing.Any: ...

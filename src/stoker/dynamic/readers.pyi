@@ -1,0 +1,290 @@
+# Written by scripts/generate. Do not edit.
+# ruff: noqa
+# fmt: off
+from collections.abc import Sequence as _Sequence
+from typing import Any as _Any
+from stoker import types as _types
+from stoker.dynamic._batch import Batch as _Batch
+from stoker.dynamic._device import DeviceLike as _DeviceLike
+from stoker.dynamic._readers import Reader as _Reader
+from stoker.dynamic._tensor import Tensor as _Tensor
+from stoker.dynamic._types import DType as _DType
+from stoker.fn import _kinds as _k
+
+class Caffe(_Reader):
+    """Gives the bytes of each image in LMDBs of Caffe Datum messages, and its label as one int32."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        dont_use_mmap: _k.Bool | _Tensor | None = False, image_available: _k.Bool | _Tensor | None = True,
+        indices: _Any = None, initial_fill: _k.Int | _Tensor | None = 1024,
+        label_available: _k.Bool | _Tensor | None = True, lazy_init: _k.Bool | _Tensor | None = False,
+        num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False, path: _k.Paths,
+        prefetch_queue_depth: _k.Int | _Tensor | None = 1, preserve: _k.Bool | _Tensor | None = False,
+        random_shuffle: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False,
+        sampler: _Any = None, seed: _k.Int | _Tensor | None = -1, shard_id: _k.Int | _Tensor | None = 0,
+        shuffle_after_epoch: _k.Bool | _Tensor | None = False, shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0,
+        skip_cached_images: _k.Bool | _Tensor | None = False, stick_to_shard: _k.Bool | _Tensor | None = False,
+        tensor_init_bytes: _k.Int | _Tensor | None = 1048576, weights: _Any = None, batch_size: _k.Int | None = None,
+        name: str | None = None, enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None
+    ) -> None: ...
+
+class Caffe2(_Reader):
+    """Gives the tensors in LMDBs of Caffe2 TensorProtos messages: the image, the label, further inputs, and a
+    box."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None, additional_inputs: _k.Int | _Tensor | None = 0,
+        bbox: _k.Bool | _Tensor | None = False,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        dont_use_mmap: _k.Bool | _Tensor | None = False, image_available: _k.Bool | _Tensor | None = True,
+        indices: _Any = None, initial_fill: _k.Int | _Tensor | None = 1024, label_type: _k.Int | _Tensor | None = 0,
+        lazy_init: _k.Bool | _Tensor | None = False, num_labels: _k.Int | _Tensor | None = 1,
+        num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False, path: _k.Paths,
+        prefetch_queue_depth: _k.Int | _Tensor | None = 1, preserve: _k.Bool | _Tensor | None = False,
+        random_shuffle: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False,
+        sampler: _Any = None, seed: _k.Int | _Tensor | None = -1, shard_id: _k.Int | _Tensor | None = 0,
+        shuffle_after_epoch: _k.Bool | _Tensor | None = False, shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0,
+        skip_cached_images: _k.Bool | _Tensor | None = False, stick_to_shard: _k.Bool | _Tensor | None = False,
+        tensor_init_bytes: _k.Int | _Tensor | None = 1048576, weights: _Any = None, batch_size: _k.Int | None = None,
+        name: str | None = None, enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None
+    ) -> None: ...
+
+class COCO(_Reader):
+    """Reads a data set in COCO's format, in the order of its image ids."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None, annotations_file: _k.Path | None = '',
+        avoid_class_remapping: _k.Bool | _Tensor | None = False,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        dont_use_mmap: _k.Bool | _Tensor | None = False, file_root: _k.Path,
+        image_ids: _k.Bool | _Tensor | None = False, images: _k.Paths | None = None,
+        include_iscrowd: _k.Bool | _Tensor | None = True, indices: _Any = None,
+        initial_fill: _k.Int | _Tensor | None = 1024, lazy_init: _k.Bool | _Tensor | None = False,
+        ltrb: _k.Bool | _Tensor | None = False, masks: _k.Bool | _Tensor | None = False,
+        num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False,
+        pixelwise_masks: _k.Bool | _Tensor | None = False, polygon_masks: _k.Bool | _Tensor | None = False,
+        prefetch_queue_depth: _k.Int | _Tensor | None = 1, preprocessed_annotations: _k.Path | None = '',
+        preserve: _k.Bool | _Tensor | None = False, random_shuffle: _k.Bool | _Tensor | None = False,
+        ratio: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False, sampler: _Any = None,
+        save_preprocessed_annotations: _k.Bool | _Tensor | None = False,
+        save_preprocessed_annotations_dir: _k.Path | None = '', seed: _k.Int | _Tensor | None = -1,
+        shard_id: _k.Int | _Tensor | None = 0, shuffle_after_epoch: _k.Bool | _Tensor | None = False,
+        shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0, size_threshold: _k.Float | _Tensor | None = 0.1,
+        skip_cached_images: _k.Bool | _Tensor | None = False, skip_empty: _k.Bool | _Tensor | None = False,
+        stick_to_shard: _k.Bool | _Tensor | None = False, tensor_init_bytes: _k.Int | _Tensor | None = 1048576,
+        weights: _Any = None, batch_size: _k.Int | None = None, name: str | None = None,
+        enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None,
+        meta_files_path: _k.Path | None = None, dump_meta_files: _k.Bool | _Tensor | None = None,
+        dump_meta_files_path: _k.Path | None = None, save_img_ids: _k.Bool | _Tensor | None = None
+    ) -> None: ...
+
+class File(_Reader):
+    """Gives the bytes of each file, and its label, which for a class number is one int32."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        case_sensitive_filter: _k.Bool | _Tensor | None = False, dir_filters: str | _Sequence[str] | None = None,
+        dont_use_mmap: _k.Bool | _Tensor | None = False, file_filters: str | _Sequence[str] | None = None,
+        file_list: _k.Path | None = None, file_root: _k.Path | None = None, files: _k.Paths | None = None,
+        indices: _Any = None, initial_fill: _k.Int | _Tensor | None = 1024, labels: _Any = None,
+        lazy_init: _k.Bool | _Tensor | None = False, num_shards: _k.Int | _Tensor | None = 1,
+        pad_last_batch: _k.Bool | _Tensor | None = False, prefetch_queue_depth: _k.Int | _Tensor | None = 1,
+        preserve: _k.Bool | _Tensor | None = False, random_shuffle: _k.Bool | _Tensor | None = False,
+        read_ahead: _k.Bool | _Tensor | None = False, sampler: _Any = None, seed: _k.Int | _Tensor | None = -1,
+        shard_id: _k.Int | _Tensor | None = 0, shuffle_after_epoch: _k.Bool | _Tensor | None = False,
+        shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0, skip_cached_images: _k.Bool | _Tensor | None = False,
+        stick_to_shard: _k.Bool | _Tensor | None = False, tensor_init_bytes: _k.Int | _Tensor | None = 1048576,
+        weights: _Any = None, batch_size: _k.Int | None = None, name: str | None = None,
+        enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None
+    ) -> None: ...
+
+class MXNet(_Reader):
+    """Gives the bytes of each image in MXNet RecordIO files, and its labels as float32."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        dont_use_mmap: _k.Bool | _Tensor | None = False, index_path: _k.Paths | None = None, indices: _Any = None,
+        initial_fill: _k.Int | _Tensor | None = 1024, lazy_init: _k.Bool | _Tensor | None = False,
+        num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False, path: _k.Paths,
+        prefetch_queue_depth: _k.Int | _Tensor | None = 1, preserve: _k.Bool | _Tensor | None = False,
+        random_shuffle: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False,
+        sampler: _Any = None, seed: _k.Int | _Tensor | None = -1, shard_id: _k.Int | _Tensor | None = 0,
+        shuffle_after_epoch: _k.Bool | _Tensor | None = False, shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0,
+        skip_cached_images: _k.Bool | _Tensor | None = False, stick_to_shard: _k.Bool | _Tensor | None = False,
+        tensor_init_bytes: _k.Int | _Tensor | None = 1048576, weights: _Any = None, batch_size: _k.Int | None = None,
+        name: str | None = None, enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None
+    ) -> None: ...
+
+class NemoAsr(_Reader):
+    """Gives the decoded utterances that NeMo manifests list, followed by their rates, texts and indices if
+    wanted."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        dont_use_mmap: _k.Bool | _Tensor | None = False, downmix: _k.Bool | _Tensor | None = True,
+        dtype: _k.DataType | _DType | None = ..., indices: _Any = None, initial_fill: _k.Int | _Tensor | None = 1024,
+        lazy_init: _k.Bool | _Tensor | None = False, manifest_filepaths: _k.Paths,
+        max_duration: _k.Float | _Tensor | None = 0.0, min_duration: _k.Float | _Tensor | None = 0.0,
+        normalize_text: _k.Bool | _Tensor | None = False, num_shards: _k.Int | _Tensor | None = 1,
+        pad_last_batch: _k.Bool | _Tensor | None = False, prefetch_queue_depth: _k.Int | _Tensor | None = 1,
+        preserve: _k.Bool | _Tensor | None = False, quality: _Any = 50.0,
+        random_shuffle: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False,
+        read_idxs: _k.Bool | _Tensor | None = False, read_sample_rate: _k.Bool | _Tensor | None = True,
+        read_text: _k.Bool | _Tensor | None = True, sample_rate: _k.Float | _Tensor | None = -1.0, sampler: _Any = None,
+        seed: _k.Int | _Tensor | None = -1, shard_id: _k.Int | _Tensor | None = 0,
+        shuffle_after_epoch: _k.Bool | _Tensor | None = False, shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0,
+        skip_cached_images: _k.Bool | _Tensor | None = False, stick_to_shard: _k.Bool | _Tensor | None = False,
+        tensor_init_bytes: _k.Int | _Tensor | None = 1048576, weights: _Any = None, batch_size: _k.Int | None = None,
+        name: str | None = None, enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None
+    ) -> None: ...
+
+class Numpy(_Reader):
+    """Gives the array in each .npy file, or a region of it."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        cache_header_information: _k.Bool | _Tensor | None = False, dont_use_mmap: _k.Bool | _Tensor | None = False,
+        file_filter: str | None = '*.npy', file_list: _k.Path | None = None, file_root: _k.Path | None = None,
+        files: _k.Paths | None = None, fill_value: _k.Float | _Tensor | None = 0.0, indices: _Any = None,
+        initial_fill: _k.Int | _Tensor | None = 1024, lazy_init: _k.Bool | _Tensor | None = False,
+        num_shards: _k.Int | _Tensor | None = 1, out_of_bounds_policy: str | None = 'error',
+        pad_last_batch: _k.Bool | _Tensor | None = False, prefetch_queue_depth: _k.Int | _Tensor | None = 1,
+        preserve: _k.Bool | _Tensor | None = False, random_shuffle: _k.Bool | _Tensor | None = False,
+        read_ahead: _k.Bool | _Tensor | None = False, register_buffers: _k.Bool | _Tensor | None = True,
+        rel_roi_end: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | _Batch | None = None,
+        rel_roi_shape: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | _Batch | None = None,
+        rel_roi_start: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | _Batch | None = None,
+        roi_axes: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        roi_end: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = None,
+        roi_shape: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = None,
+        roi_start: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = None, sampler: _Any = None,
+        seed: _k.Int | _Tensor | None = -1, shard_id: _k.Int | _Tensor | None = 0,
+        shuffle_after_epoch: _k.Bool | _Tensor | None = False, shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0,
+        skip_cached_images: _k.Bool | _Tensor | None = False, stick_to_shard: _k.Bool | _Tensor | None = False,
+        tensor_init_bytes: _k.Int | _Tensor | None = 1048576, use_o_direct: _k.Bool | _Tensor | None = False,
+        weights: _Any = None, batch_size: _k.Int | None = None, name: str | None = None,
+        enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None
+    ) -> None: ...
+
+class Sequence(_Reader):
+    """Gives clips, as uint8 FHWC frames, of videos that are stored as one image file for each frame."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        dont_use_mmap: _k.Bool | _Tensor | None = False, file_root: _k.Path,
+        image_type: _types.DALIImageType | None = ..., indices: _Any = None,
+        initial_fill: _k.Int | _Tensor | None = 1024, lazy_init: _k.Bool | _Tensor | None = False,
+        num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False,
+        prefetch_queue_depth: _k.Int | _Tensor | None = 1, preserve: _k.Bool | _Tensor | None = False,
+        random_shuffle: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False,
+        sampler: _Any = None, seed: _k.Int | _Tensor | None = -1, sequence_length: _k.Int | _Tensor,
+        shard_id: _k.Int | _Tensor | None = 0, shuffle_after_epoch: _k.Bool | _Tensor | None = False,
+        shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0, skip_cached_images: _k.Bool | _Tensor | None = False,
+        step: _k.Int | _Tensor | None = 1, stick_to_shard: _k.Bool | _Tensor | None = False,
+        stride: _k.Int | _Tensor | None = 1, tensor_init_bytes: _k.Int | _Tensor | None = 1048576, weights: _Any = None,
+        batch_size: _k.Int | None = None, name: str | None = None, enable_checkpointing: bool | None = None,
+        max_batch_size: _k.Int | None = None
+    ) -> None: ...
+
+class TFRecord(_Reader):
+    """Gives a dict with a batch for each of `features`, from TFRecord files of tf.train.Example messages."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        dont_use_mmap: _k.Bool | _Tensor | None = False, features: _Any, index_path: _k.Paths | None = None,
+        indices: _Any = None, initial_fill: _k.Int | _Tensor | None = 1024, lazy_init: _k.Bool | _Tensor | None = False,
+        num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False, path: _k.Paths,
+        prefetch_queue_depth: _k.Int | _Tensor | None = 1, preserve: _k.Bool | _Tensor | None = False,
+        random_shuffle: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False,
+        sampler: _Any = None, seed: _k.Int | _Tensor | None = -1, shard_id: _k.Int | _Tensor | None = 0,
+        shuffle_after_epoch: _k.Bool | _Tensor | None = False, shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0,
+        skip_cached_images: _k.Bool | _Tensor | None = False, stick_to_shard: _k.Bool | _Tensor | None = False,
+        tensor_init_bytes: _k.Int | _Tensor | None = 1048576, use_o_direct: _k.Bool | _Tensor | None = False,
+        weights: _Any = None, batch_size: _k.Int | None = None, name: str | None = None,
+        enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None
+    ) -> None: ...
+
+class Video(_Reader):
+    """Gives clips of videos as FHWC frames; then labels, frame numbers and float32 times, if there are any."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None, additional_decode_surfaces: _k.Int | _Tensor | None = 2,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        channels: _k.Int | _Tensor | None = 3, dont_use_mmap: _k.Bool | _Tensor | None = False,
+        dtype: _k.DataType | _DType | None = ..., enable_frame_num: _Any = 'none',
+        enable_timestamps: _k.Bool | _Tensor | None = False, file_list: _k.Path | None = '',
+        file_list_frame_num: _k.Bool | _Tensor | None = False,
+        file_list_include_preceding_frame: _k.Bool | _Tensor | None = False, file_root: _k.Path | None = '',
+        filenames: _k.Paths | None = ..., image_type: _types.DALIImageType | None = ..., indices: _Any = None,
+        initial_fill: _k.Int | _Tensor | None = 1024,
+        labels: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = None,
+        lazy_init: _k.Bool | _Tensor | None = False, normalized: _k.Bool | _Tensor | None = False,
+        num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False,
+        pad_sequences: _k.Bool | _Tensor | None = False, prefetch_queue_depth: _k.Int | _Tensor | None = 1,
+        preserve: _k.Bool | _Tensor | None = False, random_shuffle: _k.Bool | _Tensor | None = False,
+        read_ahead: _k.Bool | _Tensor | None = False, sampler: _Any = None, seed: _k.Int | _Tensor | None = -1,
+        sequence_length: _k.Int | _Tensor, shard_id: _k.Int | _Tensor | None = 0,
+        shuffle_after_epoch: _k.Bool | _Tensor | None = False, shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0,
+        skip_cached_images: _k.Bool | _Tensor | None = False, skip_vfr_check: _k.Bool | _Tensor | None = False,
+        step: _k.Int | _Tensor | None = -1, stick_to_shard: _k.Bool | _Tensor | None = False,
+        stride: _k.Int | _Tensor | None = 1, tensor_init_bytes: _k.Int | _Tensor | None = 1048576, weights: _Any = None,
+        batch_size: _k.Int | None = None, name: str | None = None, enable_checkpointing: bool | None = None,
+        max_batch_size: _k.Int | None = None
+    ) -> None: ...
+
+class VideoResize(_Reader):
+    """`readers.video`, followed by `resize` on every frame."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None, additional_decode_surfaces: _k.Int | _Tensor | None = 2,
+        antialias: _k.Bool | _Tensor | None = True,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        channels: _k.Int | _Tensor | None = 3, dont_use_mmap: _k.Bool | _Tensor | None = False,
+        dtype: _k.DataType | _DType | None = ..., enable_frame_num: _Any = 'none',
+        enable_timestamps: _k.Bool | _Tensor | None = False, file_list: _k.Path | None = '',
+        file_list_frame_num: _k.Bool | _Tensor | None = False,
+        file_list_include_preceding_frame: _k.Bool | _Tensor | None = False, file_root: _k.Path | None = '',
+        filenames: _k.Paths | None = ..., image_type: _types.DALIImageType | None = ..., indices: _Any = None,
+        initial_fill: _k.Int | _Tensor | None = 1024, interp_type: _types.DALIInterpType | _Batch | None = ...,
+        labels: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = None,
+        lazy_init: _k.Bool | _Tensor | None = False, mag_filter: _types.DALIInterpType | _Batch | None = ...,
+        max_size: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | None = None,
+        min_filter: _types.DALIInterpType | _Batch | None = ..., minibatch_size: _k.Int | _Tensor | None = 32,
+        mode: str | None = 'default', normalized: _k.Bool | _Tensor | None = False,
+        num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False,
+        pad_sequences: _k.Bool | _Tensor | None = False, prefetch_queue_depth: _k.Int | _Tensor | None = 1,
+        preserve: _k.Bool | _Tensor | None = False, random_shuffle: _k.Bool | _Tensor | None = False,
+        read_ahead: _k.Bool | _Tensor | None = False, resize_longer: _k.Float | _Tensor | _Batch | None = 0.0,
+        resize_shorter: _k.Float | _Tensor | _Batch | None = 0.0, resize_x: _k.Float | _Tensor | _Batch | None = 0.0,
+        resize_y: _k.Float | _Tensor | _Batch | None = 0.0, resize_z: _k.Float | _Tensor | _Batch | None = 0.0,
+        roi_end: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | _Batch | None = None,
+        roi_relative: _k.Bool | _Tensor | None = False,
+        roi_start: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | _Batch | None = None, sampler: _Any = None,
+        seed: _k.Int | _Tensor | None = -1, sequence_length: _k.Int | _Tensor, shard_id: _k.Int | _Tensor | None = 0,
+        shuffle_after_epoch: _k.Bool | _Tensor | None = False, shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0,
+        size: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | _Batch | None = None,
+        skip_cached_images: _k.Bool | _Tensor | None = False, skip_vfr_check: _k.Bool | _Tensor | None = False,
+        step: _k.Int | _Tensor | None = -1, stick_to_shard: _k.Bool | _Tensor | None = False,
+        stride: _k.Int | _Tensor | None = 1, subpixel_scale: _k.Bool | _Tensor | None = True,
+        temp_buffer_hint: _k.Int | _Tensor | None = 0, tensor_init_bytes: _k.Int | _Tensor | None = 1048576,
+        weights: _Any = None, batch_size: _k.Int | None = None, name: str | None = None,
+        enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None
+    ) -> None: ...
+
+class Webdataset(_Reader):
+    """Gives the contents of the files in WebDataset tar archives: an output for each of `ext`."""
+    def __init__(
+        self, *, device: _DeviceLike | None = None,
+        bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
+        case_sensitive_extensions: _k.Bool | _Tensor | None = True, dont_use_mmap: _k.Bool | _Tensor | None = False,
+        dtypes: _k.DataTypes | _DType | None = None, ext: str | _Sequence[str], index_paths: _k.Paths | None = None,
+        indices: _Any = None, initial_fill: _k.Int | _Tensor | None = 1024, lazy_init: _k.Bool | _Tensor | None = False,
+        missing_component_behavior: str | None = '', num_shards: _k.Int | _Tensor | None = 1,
+        pad_last_batch: _k.Bool | _Tensor | None = False, paths: _k.Paths,
+        prefetch_queue_depth: _k.Int | _Tensor | None = 1, preserve: _k.Bool | _Tensor | None = False,
+        random_shuffle: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False,
+        sampler: _Any = None, seed: _k.Int | _Tensor | None = -1, shard_id: _k.Int | _Tensor | None = 0,
+        shuffle_after_epoch: _k.Bool | _Tensor | None = False, shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0,
+        skip_cached_images: _k.Bool | _Tensor | None = False, stick_to_shard: _k.Bool | _Tensor | None = False,
+        tensor_init_bytes: _k.Int | _Tensor | None = 1048576, weights: _Any = None, batch_size: _k.Int | None = None,
+        name: str | None = None, enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None
+    ) -> None: ...
+
+def __getattr__(name: str) -> _Any: ...

@@ -1,0 +1,126 @@
+# Written by scripts/generate. Do not edit.
+# ruff: noqa
+# fmt: off
+from typing import Any as _Any
+from stoker import types as _types
+from stoker._graph.tracing import DataNode as _DataNode
+from stoker.fn import _kinds as _k
+from stoker.fn.experimental import decoders as decoders
+from stoker.fn.experimental import inputs as inputs
+from stoker.fn.experimental import readers as readers
+
+def audio_resample(
+    input: _Any, /, *, device: str | None = None, name: str | None = None,
+    bytes_per_sample_hint: _k.Ints | None = ..., dtype: _k.DataType | None = None,
+    in_rate: _k.Float | _DataNode | None = None, out_length: _k.Int | _DataNode | None = None,
+    out_rate: _k.Float | _DataNode | None = None, preserve: _k.Bool | None = False, quality: _Any = 50.0,
+    scale: _k.Float | _DataNode | None = None
+) -> _DataNode:
+    """Changes a waveform's rate with a windowed sinc filter. Give both rates, or `scale`, or `out_length`."""
+
+def debayer(
+    input: _Any, /, *, device: str | None = None, name: str | None = None, algorithm: str | None = 'bilinear_ocv',
+    blue_position: _k.Ints | _DataNode, bytes_per_sample_hint: _k.Ints | None = ...,
+    preserve: _k.Bool | None = False
+) -> _DataNode:
+    """Makes RGB images, as HWC or FHWC, from the readings of a sensor with a Bayer filter."""
+
+def dilate(
+    input: _Any, /, *, device: str | None = None, name: str | None = None, anchor: _k.Ints | _DataNode | None = ...,
+    border_mode: str | None = 'constant', bytes_per_sample_hint: _k.Ints | None = ...,
+    iterations: _k.Int | None = 1, mask_size: _k.Ints | _DataNode | None = ..., preserve: _k.Bool | None = False
+) -> _DataNode:
+    """Replaces each value by the largest in a rectangle around it, channel by channel."""
+
+def equalize(
+    images: _Any, /, *, device: str | None = None, name: str | None = None,
+    bytes_per_sample_hint: _k.Ints | None = ..., preserve: _k.Bool | None = False
+) -> _DataNode:
+    """Spreads the levels of each channel, in each frame, so that their histogram is as flat as it can be."""
+
+def erode(
+    input: _Any, /, *, device: str | None = None, name: str | None = None, anchor: _k.Ints | _DataNode | None = ...,
+    border_mode: str | None = 'constant', bytes_per_sample_hint: _k.Ints | None = ...,
+    iterations: _k.Int | None = 1, mask_size: _k.Ints | _DataNode | None = ..., preserve: _k.Bool | None = False
+) -> _DataNode:
+    """Replaces each value by the smallest in a rectangle around it, channel by channel."""
+
+def filter(
+    data: _Any, filter: _Any, fill_value: _Any = None, /, *, device: str | None = None, name: str | None = None,
+    anchor: _k.Ints | _DataNode | None = ..., border: str | None = 'reflect_101',
+    bytes_per_sample_hint: _k.Ints | None = ..., dtype: _k.DataType | None = None, mode: str | None = 'same',
+    preserve: _k.Bool | None = False
+) -> _DataNode:
+    """Slides a filter over each channel and sums the products, in float32. The filter is not flipped."""
+
+def inflate(
+    input: _Any, /, *, device: str | None = None, name: str | None = None, algorithm: str | None = 'LZ4',
+    bytes_per_sample_hint: _k.Ints | None = ..., check_output_size: _k.Bool | None = False,
+    chunk_offsets: _k.Ints | _DataNode | None = None, chunk_sizes: _k.Ints | _DataNode | None = None,
+    dtype: _k.DataType | None = ..., layout: str | None = '', preserve: _k.Bool | None = False,
+    sequence_axis_name: str | None = 'F', shape: _k.Ints | _DataNode
+) -> _DataNode:
+    """Decompresses LZ4 blocks, which have no frame and no stored size."""
+
+def median_blur(
+    input: _Any, /, *, device: str | None = None, name: str | None = None,
+    bytes_per_sample_hint: _k.Ints | None = ..., preserve: _k.Bool | None = False,
+    window_size: _k.Ints | _DataNode | None = ...
+) -> _DataNode:
+    """Replaces each value by the median of a window around it, channel by channel. Edge pixels repeat."""
+
+def peek_image_shape(
+    encoded: _Any, /, *, device: str | None = None, name: str | None = None,
+    adjust_orientation: _k.Bool | None = True, bytes_per_sample_hint: _k.Ints | None = ...,
+    dtype: _k.DataType | None = ..., image_type: _types.DALIImageType | None = ..., preserve: _k.Bool | None = False
+) -> _DataNode:
+    """Gives the (height, width, channels) that decoding would, from the header alone."""
+
+def remap(
+    input: _Any, mapx: _Any, mapy: _Any, /, *, device: str | None = None, name: str | None = None,
+    bytes_per_sample_hint: _k.Ints | None = ..., interp: _types.DALIInterpType | None = ...,
+    pixel_origin: str | None = 'corner', preserve: _k.Bool | None = False
+) -> _DataNode:
+    """Gives output[y, x] = input[mapy[y, x], mapx[y, x]], with zeros outside the input. The maps set the size."""
+
+def resize(
+    images: _Any, /, *, device: str | None = None, name: str | None = None, antialias: _k.Bool | None = True,
+    bytes_per_sample_hint: _k.Ints | None = ..., dtype: _k.DataType | None = None,
+    image_type: _types.DALIImageType | None = None, interp_type: _types.DALIInterpType | _DataNode | None = ...,
+    mag_filter: _types.DALIInterpType | _DataNode | None = ..., max_size: _k.Floats | None = None,
+    min_filter: _types.DALIInterpType | _DataNode | None = ..., minibatch_size: _k.Int | None = 32,
+    mode: str | None = 'default', preserve: _k.Bool | None = False,
+    resize_longer: _k.Float | _DataNode | None = 0.0, resize_shorter: _k.Float | _DataNode | None = 0.0,
+    resize_x: _k.Float | _DataNode | None = 0.0, resize_y: _k.Float | _DataNode | None = 0.0,
+    resize_z: _k.Float | _DataNode | None = 0.0, roi_end: _k.Floats | _DataNode | None = None,
+    roi_relative: _k.Bool | None = False, roi_start: _k.Floats | _DataNode | None = None,
+    save_attrs: _k.Bool | None = False, size: _k.Floats | _DataNode | None = None,
+    subpixel_scale: _k.Bool | None = True, temp_buffer_hint: _k.Int | None = 0
+) -> _Any:
+    """Resizes images or volumes, or a region of them. Pixels beyond the edge repeat the edge."""
+
+def tensor_resize(
+    input: _Any, /, *, device: str | None = None, name: str | None = None,
+    alignment: _k.Floats | _DataNode | None = ..., antialias: _k.Bool | None = True, axes: _k.Ints | None = None,
+    axis_names: str | None = None, bytes_per_sample_hint: _k.Ints | None = ..., dtype: _k.DataType | None = None,
+    interp_type: _types.DALIInterpType | _DataNode | None = ...,
+    mag_filter: _types.DALIInterpType | _DataNode | None = ..., max_size: _k.Floats | None = None,
+    min_filter: _types.DALIInterpType | _DataNode | None = ..., minibatch_size: _k.Int | None = 32,
+    mode: str | None = 'default', preserve: _k.Bool | None = False, roi_end: _k.Floats | _DataNode | None = None,
+    roi_relative: _k.Bool | None = False, roi_start: _k.Floats | _DataNode | None = None,
+    scales: _k.Floats | _DataNode | None = None, size_rounding: str | None = 'round',
+    sizes: _k.Floats | _DataNode | None = None, subpixel_scale: _k.Bool | None = True,
+    temp_buffer_hint: _k.Int | None = 0
+) -> _DataNode:
+    """Resizes along any axes, whatever the layout."""
+
+def warp_perspective(
+    input: _Any, matrix_input: _Any = None, /, *, device: str | None = None, name: str | None = None,
+    border_mode: str | None = 'constant', bytes_per_sample_hint: _k.Ints | None = ...,
+    fill_value: _k.Floats | None = ..., interp_type: _types.DALIInterpType | None = ...,
+    inverse_map: _k.Bool | None = True, matrix: _Any = ..., pixel_origin: str | None = 'corner',
+    preserve: _k.Bool | None = False, size: _k.Floats | _DataNode | None = ...
+) -> _DataNode:
+    """Applies a homography to points (x, y, 1)."""
+
+def __getattr__(name: str) -> _Any: ...
