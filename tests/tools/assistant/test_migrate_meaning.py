@@ -31,6 +31,11 @@ def program(body="return labels", use=RUN, options="", reader="", before=""):
 
 
 LEFT_ALONE = [
+    (
+        "would see the change",
+        "N = 2",
+        {"reader": "num_shards=N", "before": "N = 1", "use": "pipe = graph()\nN = 2\npipe.run()"},
+    ),
     ("only a pipeline has on_error", "on_error", {"options": "on_error='skip'"}),
     ("ran once", "random.random", {"body": "return labels * float(random.random())"}),
     ("ran once", "print('made')", {"body": "x = labels + 1\nif x is not None:\n    print('made')\nreturn x"}),

@@ -1,6 +1,7 @@
 """All that is learned about one pipeline on the way to its dynamic code."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import libcst as cst
@@ -112,7 +113,7 @@ class Plan:
     def local(self, name: str, key: object = None) -> str:
         """A name for a new variable or attribute, which the definition does not use for anything else."""
         if (name, key) not in self._chosen:
-            self._chosen[name, key] = unused(name, self._taken() | set(self._chosen.values()))
+            self._chosen[name, key] = unused(name, self._taken | set(self._chosen.values()))
         return self._chosen[name, key]
 
     def own(self, name: str, key: object = None) -> str:
@@ -130,6 +131,7 @@ class Plan:
         own = [each.name.value for each in parameters(node)] if isinstance(node, cst.FunctionDef) else []
         return name if name in own and self.definition.given.get(name) else self.local(name, key)
 
+    @cached_property
     def _taken(self) -> set[str]:
         definition, flow = self.definition, self.flow
         parts = definition.body if definition.is_block else [definition.node.body]

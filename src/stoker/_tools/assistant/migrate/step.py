@@ -145,6 +145,15 @@ def check_unchanging(plan: Plan, use: Any) -> None:
             raise Unsafe(store, f"{text(use)} changes here, and dynamic code would see the change.")
 
 
+def check_may_start_late(plan: Plan) -> None:
+    """A generator runs even its first lines only when its first batch is asked for."""
+    flow = plan.flow
+    for node in (node for line in plan.definition.body for node in walk(line)):
+        is_value = flow.is_read(node) or (isinstance(node, cst.Attribute) and not flow.is_target(node))
+        if is_value and not flow.names.resolve(node) and text(node) not in plan.kept:
+            check_unchanging(plan, node)
+
+
 def _is_in_initializer(flow: Flow, node: cst.CSTNode) -> bool:
     function = flow.enclosing(node, cst.FunctionDef)
     return is_own_attribute(node) and function is not None and function.name.value == "__init__"

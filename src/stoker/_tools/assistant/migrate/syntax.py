@@ -174,5 +174,5 @@ def with_parameters(given: cst.Parameters, added: dict[str, Any]) -> cst.Paramet
         last = old[-1]
         between = old[-2].comma if len(old) > 1 else cst.MaybeSentinel.DEFAULT
         new = [each.with_changes(comma=between) for each in new[:-1]] + [new[-1].with_changes(comma=last.comma)]
-        given = given.deep_replace(last, last.with_changes(comma=between))  # type: ignore[assignment]
+        given = given.deep_replace(last, last.with_changes(comma=between))  # type: ignore[arg-type]
     return given.with_changes(kwonly_params=[*given.kwonly_params, *new])
