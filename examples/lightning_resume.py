@@ -1,4 +1,4 @@
-"""Stops a Lightning run in the middle of an epoch, resumes it, and checks that it ends as an unbroken run does.
+"""Stops a Lightning run in the middle of an epoch, resumes it, and checks its batches against an unbroken run's.
 
 python examples/lightning_resume.py
 

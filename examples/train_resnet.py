@@ -178,7 +178,7 @@ def main():
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder = arguments.folder or generate(scratch, recipe.side * 8 // 7)
+        folder = arguments.folder or generate(scratch, min(recipe.side * 8 // 7, 128))
         torch.manual_seed(0)
         model = resnet(recipe, sum(path.is_dir() for path in Path(folder, "train").iterdir())).to(device)
         trained = nn.parallel.DistributedDataParallel(model) if distributed.is_initialized() else model

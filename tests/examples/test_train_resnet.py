@@ -44,3 +44,12 @@ def test_the_large_models_are_the_standard_ones(name, parameters):
 def test_resnet50_trains_on_the_gpu():
     output = run_python(EXAMPLE, "--model=resnet50", "--steps=30", "--device=cuda").stdout
     assert re.search(r"step 30: loss \d+\.\d+, \d+ images/s", output) and held_out(output)[1] == 256
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_the_gpu_pipeline_gives_the_cpus_batches(tmp_path, training):
+    example = runpy.run_path(str(EXAMPLE))
+    folder = str(example["generate"](tmp_path, 32, counts=(1, 0)) / "train")
+    pipes = [example["pictures"](folder, 24, training, on_gpu, batch_size=4, seed=1) for on_gpu in (True, False)]
+    for found, wanted in zip(*(pipe.run() for pipe in pipes), strict=True):
+        assert (found.as_cpu().as_array() == wanted.as_array()).all()

@@ -8,6 +8,7 @@ torch = pytest.importorskip("torch")
 Image = pytest.importorskip("PIL.Image")
 T = pytest.importorskip("stoker.experimental.torchvision")
 F = pytest.importorskip("stoker.experimental.torchvision.v2.functional")
+Images = pytest.importorskip("stoker.experimental.torchvision._images").Images
 
 IMAGE = torch.from_numpy(np.random.default_rng(0).integers(0, 256, (3, 12, 16), np.uint8))
 BATCH = IMAGE.expand(16, -1, -1, -1)
@@ -53,6 +54,16 @@ def test_the_gpu_gives_the_cpus_pixels():
         return np.asarray(T.Compose(steps, seed=2)(F.to_pil_image(IMAGE)))
 
     np.testing.assert_array_equal(run("gpu"), run("cpu"))
+
+
+def test_some_images_of_a_batch_change_on_the_gpu():
+    def run(device):
+        steps = [T.RandomApply([T.CenterCrop(9), T.ColorJitter(contrast=0.5)], device=device), T.Resize((6, 6))]
+        images = T.Compose(steps, seed=2)._run(Images.of(BATCH[:6]), None)  # torch may have no GPU to export to
+        assert images.data.device.device_type == device
+        return images.data.cpu().torch()
+
+    assert run("gpu").equal(run("cpu")) and len(run("cpu").unique(dim=0)) > 1
 
 
 def test_alpha_is_kept():

@@ -94,6 +94,8 @@ class RandomCrop(Pad):
 
 
 def flipped(images: Images, chosen: Any, horizontal: bool) -> Images:
+    if not np.any(chosen):
+        return images
     flags = images.per_image(chosen, np.int32)
     return images.having(
         ndd.flip(images.data, horizontal=flags if horizontal else 0, vertical=0 if horizontal else flags)
