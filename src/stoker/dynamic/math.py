@@ -2,6 +2,7 @@
 
 import inspect as _inspect
 from collections.abc import Callable as _Callable
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from stoker import math as _pipeline_math
@@ -27,3 +28,7 @@ def _function(name: str) -> _Callable[..., _Any]:
 
 __all__ = list(_expressions.MATH_FUNCTIONS)
 globals().update({name: _function(name) for name in __all__})
+
+if _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> _Callable[..., _Any]: ...
