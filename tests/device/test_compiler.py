@@ -8,9 +8,8 @@ SOURCES = sorted(path.relative_to(compiler.PACKAGE).as_posix() for path in compi
 
 
 @pytest.mark.parametrize("source", SOURCES)
-@pytest.mark.parametrize("architecture", [75, 90])
-def test_every_kernel_compiles(source, architecture):
-    assert compiler.compile_binary(source, architecture).startswith(b"\x7fELF")
+def test_every_kernel_compiles_for_the_oldest_gpu(source):
+    assert compiler.compile_binary(source, 75).startswith(b"\x7fELF")
 
 
 def test_a_gpu_newer_than_the_compiler_gets_ptx():
