@@ -138,7 +138,7 @@ def test_remap_takes_maps_by_frame_and_fills_where_they_are_not_finite():
     ],
 )
 def test_sphere_and_water(name, options, dtype, channels, interp):
-    samples = Data([noise((*size, channels), dtype) for size in ((31, 40), (14, 8), (44, 27))], "HWC")
+    samples = Data([noise((*size, channels), dtype) for size in ((31, 40), (14, 8), (45, 27))], "HWC")
     graph = calling(name, "mask", interp_type=interp, fill_value=17, **options)
     (output,) = check_operator(graph, samples, ints(1, 0, 1))
     assert (output.samples[1] == samples.samples[1]).all()

@@ -58,7 +58,8 @@ STOKER_SHARED WarpPoint map_pixel(const WarpJob& job, const float* matrix, i32 x
   } else if constexpr (kMapping == kMapSphere) {
     float middle_x = job.width * 0.5f, middle_y = job.height * 0.5f;
     float u = x + 0.5f - middle_x, v = y + 0.5f - middle_y;
-    float scale = sqrtf(u * u + v * v) / greater(middle_x, middle_y);
+    float radius = greater(greater(job.width, job.height) / 2, 1);  // whole, as in DALI
+    float scale = sqrtf(u * u + v * v) / radius;
     return {middle_x + scale * u, middle_y + scale * v, 0};
   } else {
     u64 bits = philox(job.key, job.position, u64(y) * job.width + x).first, choices = 2 * u64(job.reach) + 1;
