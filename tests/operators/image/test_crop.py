@@ -64,6 +64,27 @@ def test_padding(layout, policy):
     check_operator(graph, images(layout), reference=reference, dali=EXACT, empty=False)
 
 
+@pytest.mark.parametrize("layout", ["HWC", "FCHW"])
+@pytest.mark.parametrize("policy", ["edge", "reflect", "reflect_101", "wrap"])
+def test_crop_has_the_borders_of_slice(layout, policy):
+    graph = calling("crop", crop=[50, 12], crop_pos_y=0.3, out_of_bounds_policy=policy)
+    check_operator(graph, images(layout), dali=EXACT, empty="not empty")
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "unused"),
+    [
+        ("crop", {"crop": [1, 1], "fill_values": 9}, "fill_values"),
+        ("crop_mirror_normalize", {"fill_values": [0, 9, 0], "out_of_bounds_policy": "trim_to_shape"}, "fill_values"),
+        ("slice", {"end": [1, 1], "fill_values": 9, "out_of_bounds_policy": "wrap"}, "fill_values"),
+        ("resize", {"size": [2, 2], "roi_relative": True}, "roi_relative"),
+    ],
+)
+def test_an_argument_that_can_have_no_effect_is_named(name, arguments, unused):
+    with pytest.warns(UserWarning, match=f"'{unused}' has no effect"):
+        run(calling(name, **arguments), images())
+
+
 def test_trimming():
     graph = calling("crop", crop=[10, 10], crop_pos_x=0, crop_pos_y=0, out_of_bounds_policy="trim_to_shape")
     check_operator(graph, images(), reference=lambda sample: sample[:10, :10], dali=EXACT)
@@ -112,6 +133,7 @@ def test_normalize_pads_and_transposes_any_layout(layout):
         (2, {}, 2, 0),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.fill_values. has no effect")
 def test_added_channels(channels, arguments, padded, fill):
     def reference(sample):
         return np.pad(sample.astype(np.float32), ((0, 0), (0, 0), (0, padded - channels)), constant_values=fill)

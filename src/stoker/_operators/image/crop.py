@@ -12,6 +12,7 @@ from stoker._graph.operator import Input
 from stoker._operators.image.layouts import VOLUMES_FIRST, Spatial, find_spatial
 from stoker._operators.image.view import RENDER_TYPES, ImageView
 from stoker._operators.image.windows import CropWindow, Window, is_inside, require_inside
+from stoker._operators.tensor.borders import BORDERS, extend, warn_of_unused_fill
 from stoker._operators.tensor.gather import Gather, Normalization
 
 _ZERO = np.zeros(1, np.float32)
@@ -32,6 +33,10 @@ class Cropper(CropWindow):
         float, (0.0,), 'With "pad", the value of padding in the output, or one for each channel.', many=True
     )
     image_type = hint(DALIImageType, None)
+
+    def check(self) -> None:
+        super().check()
+        warn_of_unused_fill(self.fill_values, self.out_of_bounds_policy)
 
     def bounded_window(self, call: Call, images: Any) -> tuple[Spatial, Window, bool]:
         """The window over the spatial axes, and whether it needs padding."""
@@ -65,9 +70,14 @@ def _frames_as_depth(spatial: Spatial) -> Spatial:
     return Spatial(layout, [layout.index(letter) for letter in "FHW"])
 
 
-def _gather_window(batch: Batch, spatial: Spatial, window: Window, channels: np.ndarray | None = None) -> Gather:
+def _on_all_axes(batch: Batch, spatial: Spatial, window: Window) -> Window:
     anchors, sizes = np.zeros_like(batch.shapes), batch.shapes.copy()
     anchors[:, spatial.axes], sizes[:, spatial.axes] = window
+    return anchors, sizes
+
+
+def _gather_window(batch: Batch, spatial: Spatial, window: Window, channels: np.ndarray | None = None) -> Gather:
+    anchors, sizes = _on_all_axes(batch, spatial, window)
     if channels is not None and "C" in spatial.layout:
         sizes[:, spatial.layout.index("C")] = channels
     return Gather.of(batch).window(anchors, sizes)
@@ -85,6 +95,13 @@ class Crop(Cropper, name="crop"):
     """Cuts a window out of each image."""
 
     dtype = Arg(DALIDataType, None, "The output's type. By default, the input's.")
+    out_of_bounds_policy = Arg(
+        str,
+        "error",
+        'For a window that reaches outside: "error", "pad" (or "constant"), "trim_to_shape" to cut it short, or '
+        "one of the borders that `slice` has.",
+        choices=("error", "pad", "constant", "trim_to_shape", *BORDERS),
+    )
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs
@@ -96,6 +113,9 @@ class Crop(Cropper, name="crop"):
                 return images.crop(*window)
             if isinstance(images, ImageView) and images.can_cast(dtype):
                 return images.crop(*window).cast(dtype)
+        elif self.out_of_bounds_policy in BORDERS:
+            images = call.concrete(images).replace(layout=spatial.layout)
+            return extend(call, images, _on_all_axes(images, spatial, window), dtype, self.out_of_bounds_policy)
         fill = self.fill_for(_channel_counts(images.shapes, spatial.layout), images.sources) if pads else _ZERO
         gather = _gather_window(call.concrete(images), spatial, window)
         return gather.compute(call, dtype, spatial.layout, channel_axis=_channel_axis(spatial.layout), fill=fill)

@@ -1,10 +1,12 @@
 """The arguments that say what size to resize to, and which region to take."""
 
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from stoker._caller import user_frame
 from stoker._data.batch import Sources
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
@@ -52,6 +54,8 @@ class SizeRules(Operator):
         super().check()
         if ("roi_start" in self.given) != ("roi_end" in self.given):
             raise ValueError("'roi_start' and 'roi_end' go together. Give both.")
+        if self.roi_relative and "roi_start" not in self.given:  # not an error, since DALI takes it
+            warnings.warn("'roi_relative' has no effect without 'roi_start' and 'roi_end'.", stacklevel=user_frame()[1])
 
     def limits(self, call: Call, wanted: np.ndarray) -> np.ndarray | None:
         if self.max_size is None:

@@ -1,0 +1,53 @@
+"""Copying windows that may reach outside their samples."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from stoker._caller import user_frame
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType
+from stoker._graph.call import Call, require
+from stoker._operators.filters.stencil import Border
+from stoker._operators.image.windows import Window, is_inside
+from stoker._operators.tensor.gather import Gather
+from stoker._operators.tensor.strided import copy_strided
+from stoker._operators.tensor.take import take_window
+
+BORDERS = {
+    "edge": Border.CLAMP,
+    "clamp": Border.CLAMP,
+    "reflect": Border.REFLECT_1001,
+    "reflect_1001": Border.REFLECT_1001,
+    "reflect_101": Border.REFLECT_101,
+    "wrap": Border.WRAP,
+}
+
+
+def warn_of_unused_fill(fill_values: Sequence[float], policy: str) -> None:
+    """Not an error, since DALI takes it."""
+    if any(fill_values) and policy not in ("pad", "constant"):
+        message = f''''fill_values' has no effect with out_of_bounds_policy="{policy}". Pass "pad", or leave it out.'''
+        warnings.warn(message, stacklevel=user_frame()[1])
+
+
+def extend(call: Call, data: Batch, window: Window, dtype: DALIDataType, policy: str) -> Batch:
+    """Cuts out what lies inside, and then extends it an axis at a time, innermost first."""
+    (anchors, sizes), border = window, BORDERS[policy]
+    has_source = (data.volumes > 0) | ~sizes.all(axis=1)
+    require(has_source, f'"{policy}" needs a sample that is not empty', data.shapes, data.sources)
+    inside = is_inside(window, data.shapes) | (data.volumes == 0)[:, None]
+    data = copy_window(call, data, (anchors * inside, np.where(inside, sizes, data.shapes)), dtype)
+    for axis in np.flatnonzero(~inside.all(axis=0))[::-1].tolist():
+        data = take_window(call, data, axis, anchors[:, axis] * ~inside[:, axis], sizes[:, axis], border)
+    return data
+
+
+def copy_window(call: Call, data: Batch, window: Window, dtype: DALIDataType, fill: np.ndarray | float = 0.0) -> Batch:
+    gather, sizes = Gather.of(data).window(*window), window[1]
+    if dtype == data.dtype and (sizes == data.shapes)[:, 1:].all() and is_inside(window, data.shapes).all():
+        return data.replace(addresses=gather.addresses, shapes=sizes)
+    output = call.allocate(sizes, dtype, data.layout)
+    copy_strided(call, gather, output, fill)
+    return output
