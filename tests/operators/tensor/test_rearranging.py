@@ -2,8 +2,8 @@ import collections
 
 import numpy as np
 import pytest
-from support.check import EXACT, HAS_DALI, assert_close, check_operator
-from support.pipelines import Data, run, run_dali
+from support.check import EXACT, assert_close, check_operator
+from support.pipelines import Data, run
 from support.samples import assert_refused, calling, images, ints, noise
 
 from stoker.types import DALIDataType
@@ -48,19 +48,27 @@ def test_sequence_rearrange():
     assert_refused(calling("sequence_rearrange", new_order=2), data, saying="frame 2, but sample 0 has 2 frames")
 
 
-@pytest.mark.parametrize("device", ["cpu", "gpu"])
-def test_permute_batch(device):
+def test_permute_batch():
     def graph(api, x, indices):
-        x = x.gpu() if api.device == "gpu" else x
         return api.fn.permute_batch(x, indices=indices), api.fn.permute_batch(x + 0, indices=[1, 2, 0])
 
-    data, indices = images(dtype="i4"), ints(2, 2, 0)
-    found = run(graph, data, indices, device=device)
+    data = images(dtype="i4")
+    data.samples[2] = data.samples[2][:0]
+    found = check_operator(graph, data, ints(2, 2, 0), dali=EXACT, alone=False, empty=False)
     assert_close(found, [Data([data.samples[i] for i in order], "HWC") for order in ([2, 2, 0], [1, 2, 0])])
-    if HAS_DALI:
-        assert_close(found, run_dali(graph, data, indices))
     assert_refused(calling("permute_batch", indices=[0, 1, 3]), data, saying="from 0 to 2")
     assert_refused(calling("permute_batch", indices=[0]), data, saying="each of the 3 samples")
+
+
+def test_batch_permutation_reorders_a_batch():
+    def graph(api, x):
+        order = api.fn.batch_permutation(no_fixed_points=True)
+        return api.fn.permute_batch(x, indices=order), order
+
+    data = images()
+    found, order = check_operator(graph, data, dali=None, alone=False, empty=False)
+    assert_close([found], [Data([data.samples[i] for i in order.samples], "HWC")])
+    check_operator(graph, Data(data.samples[:2], "HWC"), dali=EXACT, alone=False, empty=False)  # two can only swap
 
 
 @pytest.mark.parametrize(
