@@ -73,7 +73,7 @@ def GetHostBufferShrinkThreshold() -> float:
 
 
 def SetHostBufferGrowthFactor(factor: float, /) -> None:
-    """A host buffer that is outgrown is replaced by one at least this many times its size, from 1 to 4."""
+    """A host buffer that is outgrown is replaced by one at least this many times its size. Over 4 counts as 4."""
     _settings.HOST_GROWTH_FACTOR.override(factor)
     pool.follow_settings()
 

@@ -68,6 +68,15 @@ def _number(
     return Setting(name, default, parse, f"a number from {low} to {high}", general)
 
 
+def _growth_factor(name: str, general: Setting[float] | None = None) -> Setting[float]:
+    def parse(text: str) -> float:
+        if not float(text) >= 1:
+            raise ValueError(text)
+        return min(float(text), 4.0)  # as in DALI
+
+    return Setting(name, 1.1, parse, "a number of at least 1", general)
+
+
 def parse_bytes(text: str, suffixes: str = "kM") -> int:
     """Each suffix is 1024 times the one before."""
     power = suffixes.find(text[-1:]) + 1
@@ -144,9 +153,9 @@ RESTRICT_PINNED_MEM = _switch("DALI_RESTRICT_PINNED_MEM", False)
 MALLOC_POOL_THRESHOLD = Setting(
     "DALI_MALLOC_POOL_THRESHOLD", 0, parse_bytes, "a whole number of bytes, or of KiB or MiB with k or M after it"
 )
-GROWTH_FACTOR = _number("DALI_BUFFER_GROWTH_FACTOR", 1.1, 1, 4)
-HOST_GROWTH_FACTOR = _number("DALI_HOST_BUFFER_GROWTH_FACTOR", 1.1, 1, 4, GROWTH_FACTOR)
-DEVICE_GROWTH_FACTOR = _number("DALI_DEVICE_BUFFER_GROWTH_FACTOR", 1.1, 1, 4, GROWTH_FACTOR)
+GROWTH_FACTOR = _growth_factor("DALI_BUFFER_GROWTH_FACTOR")
+HOST_GROWTH_FACTOR = _growth_factor("DALI_HOST_BUFFER_GROWTH_FACTOR", GROWTH_FACTOR)
+DEVICE_GROWTH_FACTOR = _growth_factor("DALI_DEVICE_BUFFER_GROWTH_FACTOR", GROWTH_FACTOR)
 HOST_SHRINK_THRESHOLD = _number("DALI_HOST_BUFFER_SHRINK_THRESHOLD", 0.5, 0, 1)
 
 S3_ENDPOINT = _aws_url("AWS_ENDPOINT_URL")

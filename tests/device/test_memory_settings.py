@@ -110,8 +110,8 @@ def test_forbidden_combinations_are_refused_even_without_a_gpu(other):
         ("DALI_USE_EXEC2", "2", "0 or 1"),
         ("DALI_MALLOC_POOL_THRESHOLD", "1G", "k or M"),
         ("DALI_MALLOC_POOL_THRESHOLD", "-1", "whole number"),
-        ("DALI_BUFFER_GROWTH_FACTOR", "0.5", "from 1 to 4"),
-        ("DALI_DEVICE_BUFFER_GROWTH_FACTOR", "nan", "from 1 to 4"),
+        ("DALI_BUFFER_GROWTH_FACTOR", "0.5", "at least 1"),
+        ("DALI_DEVICE_BUFFER_GROWTH_FACTOR", "nan", "at least 1"),
         ("DALI_HOST_BUFFER_SHRINK_THRESHOLD", "1.5", "from 0 to 1"),
         ("DALI_GDS_CHUNK_SIZE", "3M", "power of 2"),
         ("DALI_AFFINITY_MASK", "0-3", "commas"),
@@ -168,8 +168,13 @@ def test_an_outgrown_buffer_grows_by_the_factor(variable, setter, places, by_fun
             assert getter() == (factor := 2 if place in places else 1.1)
             with fed([MB, MB + 1], device) as pipe:
                 assert pool_of(drain(pipe, 2), place).reserved_bytes == pytest.approx(factor * MB, abs=4096)
-    with pytest.raises(ValueError, match="from 1 to 4"):
+    with pytest.raises(ValueError, match="at least 1"):
         setter(0.5)
+
+
+def test_a_large_growth_factor_counts_as_four():
+    with environment(DALI_BUFFER_GROWTH_FACTOR=10), fed([MB, MB + 1]) as pipe:
+        assert pool_of(drain(pipe, 2), "host").reserved_bytes == pytest.approx(4 * MB, abs=4096)
 
 
 @pytest.mark.parametrize(("threshold", "left"), [(None, MB), (0.2, 4 * MB), (0, 4 * MB), (0.3, MB)])
