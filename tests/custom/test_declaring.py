@@ -1,5 +1,6 @@
 import inspect
 import threading
+from typing import Literal
 
 import numpy as np
 import pytest
@@ -228,3 +229,34 @@ def test_the_base_class_declares_a_whole_batch_operator():
 
     assert "sizes" in dir(fn)
     assert apply(fn.sizes, SAMPLES)[0].samples == [6, 0, 2, 10]
+
+
+def test_annotations_give_optional_kinds_and_choices():
+    @custom.operator
+    def limited(data, *, top: float | None = None, low: "int | None" = None, mode: Literal["a", "b"] = "a"):
+        return data if top is None else np.minimum(data, top)
+
+    same(apply(limited, SAMPLES)[0].samples, SAMPLES)
+    same(apply(limited, SAMPLES, top=2, mode="b")[0].samples, [np.minimum(sample, 2) for sample in SAMPLES])
+    for arguments, message in (({"top": "2"}, "a number"), ({"low": 0.5}, "whole"), ({"mode": "c"}, "one of 'a', 'b'")):
+        with pytest.raises(StokerError, match=message):
+            apply(limited, SAMPLES, **arguments)
+
+
+def test_an_input_that_was_meant_as_an_argument():
+    @custom.operator
+    def total(data, axis=None):
+        return data.sum(axis)
+
+    for call in (lambda: apply(total, SAMPLES, axis=0), lambda: ndd.total(SAMPLES[0], axis=0)):
+        with pytest.raises(InvalidType, match=r"'axis' is an input.*\*, axis"):
+            call()
+
+
+def test_a_numpy_type_as_an_argument_survives_serializing():
+    @custom.operator
+    def retyped(data, dtype=np.float32):
+        return data.astype(dtype)
+
+    pipe = stoker.pipeline_def(batch_size=1, num_threads=1)(lambda: retyped(fn.ones(), dtype=np.int16))()
+    assert stoker.Pipeline.deserialize(pipe.serialize()).run()[0].dtype == types.INT16

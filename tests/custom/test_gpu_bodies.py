@@ -1,3 +1,6 @@
+import sys
+from unittest import mock
+
 import numpy as np
 import pytest
 from support.pipelines import run
@@ -5,6 +8,7 @@ from support.pipelines import run
 from stoker import custom
 from stoker._device import compiler, driver
 from stoker.custom import Spec
+from stoker.custom._arrays import CupyArrays
 from stoker.testing import validate_operator
 
 SHAPES = [(70, 90), (0, 3), (1, 1), (5, 2)]
@@ -84,3 +88,19 @@ def test_a_cupy_body(style):
     turned = custom.operator(fills if style == "fills" else returns, **options)
     report = validate_operator(turned, samples(np.int32), per_sample={"gain": [1, 2, 3, 4]}, reference=returns)
     assert "the GPU agrees with the CPU" in report.passed
+
+
+@pytest.mark.parametrize("version", [13, 14])
+def test_cupy_is_lent_the_stream_in_the_way_that_its_version_wants(version, monkeypatch):
+    cuda = mock.MagicMock()
+    if version < 14:
+        del cuda.Stream.from_external
+    monkeypatch.setitem(sys.modules, "cupy", mock.Mock(cuda=cuda))
+    call = mock.MagicMock()
+    call.lane.borrow_stream().__enter__.return_value = 77
+    with CupyArrays().using(call):
+        if version < 14:
+            cuda.ExternalStream.assert_called_once_with(77)
+        else:
+            assert cuda.Stream.from_external.call_args.args[0].__cuda_stream__() == (0, 77)
+            cuda.ExternalStream.assert_not_called()

@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -193,3 +194,12 @@ print(stoker.fn.one.__name__, ndd.two().item())
     result = run_python("-c", program, cwd=tmp_path)
     assert result.stdout == "one 2\n" and "Cannot load the plugin a (absent)" in result.stderr
     run_python("-c", "import sys, stoker; stoker.backend.LoadDefaultPlugins(); sys.modules['installed']", cwd=tmp_path)
+
+
+def test_a_python_plugin_imports_the_modules_beside_it(tmp_path):
+    (tmp_path / "beside_the_plugin.py").write_text("VALUE = 5\n")
+    source = "import beside_the_plugin\n" + PYTHON.format(name="helped", value="beside_the_plugin.VALUE")
+    (tmp_path / "plugin.py").write_text(source)
+    before = list(sys.path)
+    load_directory(tmp_path)
+    assert ndd.helped().item() == 5 and sys.path == before

@@ -45,6 +45,15 @@ def test_built_in_random_and_stateful_operators_pass():
         assert validate_operator(noisy, SAMPLES).skipped == ["values: there is no reference"]
 
 
+def test_the_reference_is_given_the_defaults_that_it_needs():
+    @custom.operator
+    def raised(data, by=3):
+        return data + by
+
+    for given in ({}, {"arguments": {"by": 1}}, {"per_sample": {"by": range(len(SAMPLES))}}):
+        assert not validate_operator(raised, SAMPLES, reference=lambda data, by: data + by, **given).skipped
+
+
 def test_a_missing_registration():
     class Nameless(custom.Operator):
         pass

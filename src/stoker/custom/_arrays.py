@@ -30,6 +30,14 @@ class NumpyArrays:
         return result if type(result) is np.ndarray and result.dtype.isnative else host_sample(result)
 
 
+class _LentStream:
+    def __init__(self, handle: int) -> None:
+        self._handle = handle
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self._handle
+
+
 class CupyArrays:
     def __init__(self) -> None:
         self._cupy = _cupy()
@@ -38,9 +46,14 @@ class CupyArrays:
     def using(self, call: Call) -> Iterator[None]:
         """The body's work goes on the lane's stream, so nothing has to wait for it."""
         assert call.lane.gpu is not None
-        cuda = self._cupy.cuda
-        with call.lane.borrow_stream() as stream, cuda.Device(call.lane.gpu.number), cuda.ExternalStream(stream):
+        with call.lane.borrow_stream() as handle, self._cupy.cuda.Device(call.lane.gpu.number), self._stream(handle):
             yield
+
+    def _stream(self, handle: int) -> Any:
+        cuda = self._cupy.cuda
+        if hasattr(cuda.Stream, "from_external"):  # CuPy 14 deprecates ExternalStream
+            return cuda.Stream.from_external(_LentStream(handle))
+        return cuda.ExternalStream(handle)
 
     def view(self, batch: Batch, index: int, writable: bool = True) -> Any:
         """CuPy has no read-only arrays."""

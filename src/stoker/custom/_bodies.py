@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from stoker._data.batch import Batch
-from stoker._data.dtypes import dali_dtype, numpy_dtype
+from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 from stoker._graph.call import Call
 from stoker._graph.operator import Operator, suggest
 from stoker.custom import _cuda
@@ -63,13 +63,22 @@ class Bodies(NamedTuple):
 class FunctionOperator(Operator):
     _bodies: ClassVar[Bodies]
 
+    @classmethod
+    def canonical_arguments(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        for name in given.keys() & {declared.name for declared in cls.inputs}:
+            raise TypeError(
+                f"'{name}' is an input, so it goes by position. To make it an argument, put * before it in the "
+                f"function: (..., *, {name})."
+            )
+        return super().canonical_arguments(given)
+
     @property
     def output_count(self) -> int:
         return self._bodies.count
 
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         bodies = self._bodies
-        work = _Work(call, inputs, bodies, {name: getattr(self, name) for name in bodies.arguments})
+        work = _Work(call, inputs, bodies, {name: self._constant(name) for name in bodies.arguments})
         if not call.on_gpu:
             call.lane.flush()
             with call.ticket.open() if self.is_stateful else nullcontext() as state:
@@ -80,6 +89,12 @@ class FunctionOperator(Operator):
         outputs = work.declared_outputs()
         _cuda.launch(call, bodies.cuda, inputs, outputs, work.constants, work.varying)
         return outputs
+
+    def _constant(self, name: str) -> Any:
+        """A serialized pipeline holds a NumPy type as a DALIDataType, which a body that expects NumPy's cannot use."""
+        value, default = getattr(self, name), self.arguments[name].default
+        expects_numpy = isinstance(default, np.dtype) or (isinstance(default, type) and issubclass(default, np.generic))
+        return numpy_dtype(value) if expects_numpy and isinstance(value, DALIDataType) else value
 
 
 class _Work:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from inspect import Parameter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Union, get_args, get_origin
 
 from stoker._engine.state import KeepsState, encode_state
 from stoker._graph import namespace
@@ -132,14 +132,26 @@ def _argument(parameter: Parameter) -> Arg:
         many = isinstance(default, list | tuple) and len(default) > 0
         kinds = set(map(type, default if many else [default]))
         found = float if kinds == {int, float} else kinds.pop() if len(kinds) == 1 else object
-        kind = _KINDS.get(getattr(parameter.annotation, "__name__", str(parameter.annotation)), found)
+        annotation = _without_none(parameter.annotation)
+        choices = get_args(annotation) if get_origin(annotation) is Literal else ()
+        if len(set(map(type, choices))) == 1:
+            annotation = type(choices[0])
+        kind = _KINDS.get(getattr(annotation, "__name__", str(annotation)), found)
         if kind not in _KINDS.values() and not issubclass(kind, IntEnum):
             kind, many = object, False
         varies = kind in (bool, int, float, object)
-        argument = Arg(kind, default, "", many=many, per_sample=varies, name=parameter.name)
+        argument = Arg(kind, default, "", many=many, per_sample=varies, choices=choices, name=parameter.name)
     if argument.default is not None and argument.default is not REQUIRED:
         argument.default = argument.convert(argument.default)
     return argument
+
+
+def _without_none(annotation: Any) -> Any:
+    """`float | None` gives `float`, also as the text that `from __future__ import annotations` leaves."""
+    if isinstance(annotation, str):
+        return annotation.removesuffix(" | None")
+    kinds = [kind for kind in get_args(annotation) if kind is not types.NoneType]
+    return kinds[0] if get_origin(annotation) in (Union, types.UnionType) and len(kinds) == 1 else annotation
 
 
 def _check(bodies: Bodies, state: Mapping[str, Any] | None) -> None:

@@ -120,7 +120,14 @@ def _run_python(path: Path) -> None:
     _withdraw(path)
     module = sys.modules[_module_name(path)] = ModuleType(_module_name(path))
     module.__file__ = str(path)
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))  # not imported: cached bytecode can miss an edit
+    folder = str(path.parent)
+    is_lent = folder not in sys.path
+    sys.path += [folder] * is_lent  # for the modules beside it: last, so that they hide no others
+    try:
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))  # not imported: cached bytecode can miss an edit
+    finally:
+        if is_lent and folder in sys.path:
+            sys.path.remove(folder)
 
 
 def _open_native(path: Path, digest: bytes, global_symbols: bool) -> None:

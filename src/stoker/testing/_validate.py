@@ -1,5 +1,6 @@
 """The checks of `validate_operator`, in an order that keeps one fault from looking like another."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -186,13 +187,23 @@ def _check_dtypes(found: Sequence[Result], dtype: Any) -> None:
             raise ValidationError("dtype", f"output {index} is {result.samples[0].dtype}, not {wanted}.")
 
 
+def _defaults_for(reference: Callable[..., Any], case: Case) -> dict[str, Any]:
+    """The operator's defaults, for the arguments that the reference cannot do without."""
+    try:
+        parameters = list(inspect.signature(reference).parameters.values())[len(case.inputs) :]
+    except ValueError:  # many native functions have no signature
+        return {}
+    declared = case.declaration.arguments
+    return {p.name: declared[p.name].default for p in parameters if p.default is p.empty and p.name in declared}
+
+
 def _check_reference(
     case: Case, reference: Callable[..., Any], found: list[Result], tolerance: Tolerance, any_dtype: bool, subject: str
 ) -> None:
-    rows = []
+    rows, constants = [], {**_defaults_for(reference, case), **case.arguments}
     for index in range(case.count):
         varying = {name: values[index].tolist() for name, values in case.per_sample.items()}
-        row = reference(*(samples[index].copy() for samples in case.inputs), **case.arguments, **varying)
+        row = reference(*(samples[index].copy() for samples in case.inputs), **constants | varying)
         rows.append(list(map(host_sample, row if isinstance(row, tuple) else [row])))
     wanted = [Result(list(samples), "") for samples in zip(*rows, strict=True)]
     found = [Result(result.samples, "") for result in found]
