@@ -51,7 +51,7 @@ def test_mypy_passes_a_right_program_and_finds_each_mistake(tmp_path):
     api = pytest.importorskip("mypy.api")
     program = tmp_path / "program.py"
     program.write_text(RIGHT + "\n".join(WRONG))
-    options = ["--config-file", ROOT / "pyproject.toml", "--cache-dir", ROOT / ".mypy_cache", "--follow-imports=silent"]
+    options = ["--config-file", ROOT / "pyproject.toml", "--cache-dir", tmp_path, "--follow-imports=silent"]
     report, _, _ = api.run([*map(str, options), str(program), str(ROOT / "src/stoker/__init__.py")])
     errors = {int(line): text for line, text in re.findall(r"program\.py:(\d+): error: (.*)", report)}
     expected = dict(enumerate(WRONG.values(), RIGHT.count("\n") + 1))
