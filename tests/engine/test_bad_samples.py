@@ -5,7 +5,7 @@ import pytest
 from support.image_files import damaged_files, save
 
 import stoker.dynamic as ndd
-from stoker import Pipeline, fn, pipeline_def
+from stoker import Loader, Pipeline, fn, pipeline_def
 from stoker.errors import SampleError, TooManyErrors
 
 DEVICES = pytest.mark.parametrize("device", ["cpu", "gpu"])
@@ -164,3 +164,49 @@ def test_a_dynamic_decoder_leaves_bad_files_blank_and_says_which(tmp_path, devic
             0 if number in bad else number + 1 for number in found
         ]
         assert labels.failed == []
+
+
+@pytest.mark.parametrize("policy", ["skip", "replace"])
+def test_files_that_are_permuted_before_decoding_are_blamed_rightly(tmp_path, policy):
+    files, bad = write(tmp_path, 16, {1, 6, 7}), {1, 6, 7}
+
+    @pipeline_def(batch_size=4, num_threads=2, seed=3, on_error=policy)
+    def permuted():
+        order = fn.batch_permutation(no_fixed_points=True)
+        encoded, labels = (fn.permute_batch(each, indices=order) for each in fn.readers.file(files=files))
+        return fn.resize(fn.decoders.image(encoded), size=[4, 4]), labels
+
+    with permuted() as pipe:
+        for start in range(0, 16, 4):
+            assert set(numbers(pipe.run())) == set(range(start, start + 4)) - bad
+
+
+def test_a_first_batch_with_no_good_sample_has_the_outputs_types(tmp_path):
+    with job(write(tmp_path, 8, {0, 1}), shuffle=False, on_error="skip", batch_size=2, prefetch_queue_depth=1) as pipe:
+        empty, full = pipe.run(), pipe.run()
+    assert [len(output) for output in empty] == [0, 0, 0] and len(pipe.errors) == 2
+    assert [output.dtype for output in empty] == [output.dtype for output in full]
+
+
+@pipeline_def(batch_size=4, num_threads=2, on_error="skip")
+def skipping(files, **reading):
+    encoded, labels = fn.readers.file(files=files, name="reader", pad_last_batch=True, **reading)
+    return fn.resize(fn.decoders.image(encoded), size=[4, 4]), labels
+
+
+@pytest.mark.parametrize(("policy", "last"), [("FILL", [[9, 9, 9]]), ("PARTIAL", [[9]]), ("DROP", [])])
+def test_dalis_iterators_count_skipped_samples_as_read(tmp_path, policy, last):
+    plugin = pytest.importorskip("stoker.plugin.pytorch")
+    pipe, policy = skipping(write(tmp_path, 10, {0, 1, 2, 3, 5, 8})), plugin.LastBatchPolicy[policy]
+    iterator = plugin.DALIClassificationIterator(pipe, reader_name="reader", last_batch_policy=policy)
+    for _ in range(2):
+        assert [batch["label"].flatten().tolist() for (batch,) in iterator] == [[4, 6, 7], *last]
+
+
+def test_a_rank_keeps_in_step_with_an_empty_batch(tmp_path):
+    plugin = pytest.importorskip("stoker.plugin.pytorch")
+    files = write(tmp_path, 16, {0, 1, 2, 3, 4, 6})
+    iterator = plugin.DALIClassificationIterator(skipping(files, num_shards=2), reader_name="reader")
+    assert [batch["label"].flatten().tolist() for (batch,) in iterator] == [[], [5, 7]]
+    loader = Loader(skipping(files, num_shards=2), ["image", "label"])
+    assert [tuple(batch["image"].shape) for batch in loader] == [(0, 4, 4, 3), (4, 4, 4, 3)]

@@ -14,7 +14,7 @@ import numpy as np
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.call import describe_sample
-from stoker._graph.graph import Graph
+from stoker._graph.graph import Graph, reachable
 from stoker._graph.node import Node
 from stoker._operators.readers.reader import Reader
 from stoker.errors import SampleError, SampleFailure, TooManyErrors
@@ -23,6 +23,7 @@ POLICIES = ("raise", "skip", "replace")
 _MOST_TRIES = 64  # batches from elsewhere in the data set, to replace one with no good sample
 _FEWEST_JUDGED = 100  # a share of a stream of unknown length is a share of at least this many samples
 _LOGGED = 10
+_OPENS_FILES = ("decode", "peek_image_shape", "io.file.read")
 
 Tickets = Mapping[Node, Any]
 Compute = Callable[[np.ndarray, Tickets], list[Batch]]
@@ -41,28 +42,40 @@ class BadSamples:
     def __init__(self, graph: Graph, policy: str = "raise", max_errors: int | float | None = None) -> None:
         self.policy, self._max_errors, self._graph = policy, max_errors, graph
         self._readers = [node for node in graph.nodes if isinstance(node.operator, Reader)]
+        self._moves_files = policy != "raise" and _permutes_before_decoding(graph)
         self._seen = 0
         self.errors: dict[object, SampleFailure] = {}
-        self._nothing = [
-            Batch(np.empty(0, np.int64), np.empty((0, 0), np.int64), DALIDataType.UINT8) for _ in graph.outputs
-        ]
+        self._nothing: list[Batch] = []  # each output with no sample
+        self.sample_shapes: list[list[int]] = []  # of a good sample of each output, which an empty batch cannot tell
 
     def salvage(self, compute: Compute, positions: np.ndarray, tickets: Tickets) -> Salvaged:
         failures: list[SampleFailure] = []
-        own = tickets
-        for attempt in range(1, _MOST_TRIES + 1):
-            if result := self._leave_out_bad(compute, positions, own, failures):
-                return result
-            if self.policy == "skip":
-                return Salvaged([batch.replace() for batch in self._nothing], failures, np.empty(0, np.int64))
-            if any(node.operator.gives_samples and node not in self._readers for node in tickets) or not self._readers:
-                break
-            own = {**tickets, **{node: _elsewhere(node, tickets[node], attempt) for node in self._readers}}
+        if result := self._leave_out_bad(compute, positions, tickets, failures):
+            return result
+        if self.policy == "skip":
+            if not self._nothing:  # only a good sample shows the outputs' types
+                self._look_elsewhere(compute, positions, tickets, [])
+            unknown = Batch(np.empty(0, np.int64), np.empty((0, 0), np.int64), DALIDataType.UINT8)
+            outputs = self._nothing or [unknown] * len(self._graph.outputs)
+            return Salvaged([batch.replace() for batch in outputs], failures, np.empty(0, np.int64))
+        if result := self._look_elsewhere(compute, positions, tickets, failures):
+            return result
         raise SampleError(
             f"No good sample was found to replace a batch of bad ones, such as {_describe(failures[0])}. "
             'Check the data, or use larger batches or on_error="skip".',
             failures,
         )
+
+    def _look_elsewhere(
+        self, compute: Compute, positions: np.ndarray, tickets: Tickets, failures: list[SampleFailure]
+    ) -> Salvaged | None:
+        if any(node.operator.gives_samples and node not in self._readers for node in tickets) or not self._readers:
+            return None
+        for attempt in range(1, _MOST_TRIES):
+            others = {**tickets, **{node: _elsewhere(node, tickets[node], attempt) for node in self._readers}}
+            if result := self._leave_out_bad(compute, positions, others, failures):
+                return result
+        return None
 
     def _leave_out_bad(
         self, compute: Compute, positions: np.ndarray, tickets: Tickets, failures: list[SampleFailure]
@@ -76,12 +89,18 @@ class BadSamples:
             except SampleError as error:
                 if not len(error.positions) or not np.isin(error.positions, own_positions).all():
                     raise  # raised by the user's own code, about some other batch
-                for failure, position in zip(error.failures, error.positions, strict=True):
-                    if is_good[place := int(places[own_positions == position][0])]:
-                        is_good[place] = False
-                        failures.append(failure._replace(sample=place))
+                found = _bisect(compute, positions, tickets, np.flatnonzero(is_good)) if self._moves_files else []
+                for failure in found or [
+                    failure._replace(sample=int(places[own_positions == position][0]))
+                    for failure, position in zip(error.failures, error.positions, strict=True)
+                ]:
+                    if is_good[failure.sample]:
+                        is_good[failure.sample] = False
+                        failures.append(failure)
             else:
-                self._nothing = [batch.select(places[:0]).replace(owners=(), sources=None) for batch in outputs]
+                if not self._nothing and all(map(len, outputs)):
+                    self.sample_shapes = [batch.shapes[0].tolist() for batch in outputs]
+                    self._nothing = [batch.select(places[:0]).replace(owners=(), sources=None) for batch in outputs]
                 return Salvaged(outputs, failures, places if len(places) < len(positions) else None)
             if not is_good.any():
                 return None
@@ -92,7 +111,7 @@ class BadSamples:
                 stand_ins = np.resize(places, np.count_nonzero(~is_good))
                 places = np.arange(len(positions))
                 places[~is_good] = stand_ins
-            own_tickets = {node: node.operator.select_samples(ticket, places) for node, ticket in tickets.items()}
+            own_tickets = _selected(tickets, places)
 
     def record(self, batch_number: int, batch_size: int, failures: Sequence[SampleFailure]) -> None:
         """Notes a batch that is being delivered, and raises if the data has now proved too bad."""
@@ -117,8 +136,32 @@ class BadSamples:
         if not self._readers:
             return math.floor(max_errors * max(self._seen, _FEWEST_JUDGED))
         order = self._readers[0].operator.order()  # type: ignore[attr-defined]
-        reachable = order.largest_shard if order.stick_to_shard and order.shuffle != "across shards" else order.size
-        return math.floor(max_errors * min(max(self._seen, order.largest_shard), reachable) + 1e-9)
+        within_reach = order.largest_shard if order.stick_to_shard and order.shuffle != "across shards" else order.size
+        return math.floor(max_errors * min(max(self._seen, order.largest_shard), within_reach) + 1e-9)
+
+
+def _selected(tickets: Tickets, places: np.ndarray) -> Tickets:
+    return {node: node.operator.select_samples(ticket, places) for node, ticket in tickets.items()}
+
+
+def _permutes_before_decoding(graph: Graph) -> bool:
+    """If so, a sample may fail at another place than its ticket's."""
+    if not any(node.operator.operator_name == "permute_batch" for node in graph.nodes):
+        return False
+    decoders = [node for node in graph.nodes if any(word in node.operator.operator_name for word in _OPENS_FILES)]
+    return any(node.operator.operator_name == "permute_batch" for node in reachable(decoders))
+
+
+def _bisect(compute: Compute, positions: np.ndarray, tickets: Tickets, suspects: np.ndarray) -> list[SampleFailure]:
+    """Finds the bad ones by filling whole batches with fewer and fewer of them."""
+    try:
+        compute(positions, _selected(tickets, np.resize(suspects, len(positions))))
+    except SampleError as error:
+        if len(suspects) == 1:
+            return [failure._replace(sample=int(suspects[0])) for failure in error.failures[:1]]
+    else:
+        return []
+    return [failure for half in np.array_split(suspects, 2) for failure in _bisect(compute, positions, tickets, half)]
 
 
 def _elsewhere(reader: Node, indices: np.ndarray, attempt: int) -> np.ndarray:

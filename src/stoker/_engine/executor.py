@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from time import monotonic
 from typing import Any
@@ -59,6 +59,7 @@ class Executor:
         self._last_turn: Turn | None = None
         self.scheduled = 0
         self.timing = Timing()
+        self.skipped_places: Sequence[int] = ()  # of the samples that the batch last taken has lost
         self.in_flight: deque[Iteration] = deque()
         self._refusal, self._last_pop = "", 0.0
         self.caller = threading.RLock()  # callers take turns, and the clean-up waits for them
@@ -144,6 +145,7 @@ class Executor:
         self.check_open()
         if not iteration.is_recorded:
             self._record(iteration)
+        self.skipped_places = () if iteration.kept is None else [failure.sample for failure in iteration.failures]
         self._last_pop = monotonic()
         self.timing.delivered(asked)
         del self.in_flight[0]

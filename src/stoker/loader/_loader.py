@@ -160,7 +160,7 @@ class Loader:
         if len(batches[0]) and (expected := self.pipe._pipeline_core.expected):
             check_outputs(batches, expected)
         exporter, result = self._exporter, {}
-        for name, batch in zip(self.names, batches, strict=True):
+        for place, (name, batch) in enumerate(zip(self.names, batches, strict=True)):
             mode = self._always.get(name) or (None if batch.is_uniform else self._ragged)
             if mode == "pad":
                 result[name] = exporter.padded(batch, self.pipe._built().resources)
@@ -168,6 +168,8 @@ class Loader:
                     result[f"{name}_shape"] = exporter.from_numpy(batch.shapes.copy())
             else:
                 result[name] = exporter.listed(batch) if mode else exporter.stacked(batch)
+            if not len(batch) and mode != "list" and (shapes := self.pipe._built().bad_samples.sample_shapes):
+                result[name] = result[name].reshape(0, *shapes[place])  # so that a model accepts it
         if self._marks:
             marks = step.is_padding.copy()
             marks[[failure.sample for failure in step.iteration.failures]] = True

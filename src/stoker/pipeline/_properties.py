@@ -1,5 +1,6 @@
 """The read-only side of `Pipeline`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from stoker._graph.rewrites import optimize
@@ -75,6 +76,11 @@ class Properties:
     def _batches_consumed(self) -> int:
         runner = self._pipeline_core.runner
         return runner.executor.scheduled - len(runner.executor.in_flight) if runner else 0
+
+    @property
+    def _skipped_places(self) -> Sequence[int]:
+        runner = self._pipeline_core.runner
+        return runner.executor.skipped_places if runner else ()
 
     def _repr_svg_(self) -> str | None:
         """A notebook shows the operators that will run. That builds nothing."""

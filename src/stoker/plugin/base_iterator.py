@@ -169,21 +169,32 @@ class _DaliBaseIterator:
         return self._first_batch is not None or self._first_error is not None
 
     def _next_batch(self) -> list[Any]:
-        self._drop_short_batch()
-        if self._epochs.finished or (self._source_ended and self._size > 0):
-            raise StopIteration
-        results = self._run_all()
+        while True:
+            self._drop_short_batch()
+            if self._epochs.finished or (self._source_ended and self._size > 0):
+                raise StopIteration
+            results = self._run_all()
+            skipped = [pipe._skipped_places for pipe in self._pipes]
+            kept = self._epochs.kept_samples()
+            if kept is not None:
+                kept = [own - sum(place < own for place in places) for own, places in zip(kept, skipped, strict=False)]
+            is_lost = any(skipped) and not any(kept or [len(outputs[0]) for outputs in results])
+            if not (is_lost and self._steps_alone()):
+                break
         if self._size > 0:
-            for outputs in results:
-                if len(outputs[0]) != self.batch_size:
+            for outputs, places in zip(results, skipped, strict=True):
+                if len(outputs[0]) + len(places) != self.batch_size:
                     raise ValueError(
                         f"{type(self).__name__}: got a batch of {len(outputs[0])} samples, but size and reader_name "
                         f"count in whole batches of {self.batch_size}. Pad the batch, or leave both arguments out."
                     )
-        kept = self._epochs.kept_samples()
         if kept is None:
             return [self._convert(outputs, None) for outputs in results]
         return [self._convert(outputs, samples) for outputs, samples in zip(results, kept, strict=False)]
+
+    def _steps_alone(self) -> bool:
+        """Whether its epochs end, and no other rank waits for it to take each step."""
+        return bool(self._reader_name) and self._shards_num == 1
 
     def _run_all(self) -> list[Sequence[Any]]:
         """Takes a batch from every pipeline, even if one fails, so that they stay in step."""
