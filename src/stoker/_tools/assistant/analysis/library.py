@@ -9,7 +9,7 @@ from stoker._tools.assistant.analysis.declarations import Found
 from stoker._tools.assistant.analysis.values import DYNAMIC_DATA, PLAIN, UNKNOWN, Arguments, Kind, Value, join_all
 from stoker._tools.assistant.names import DYNAMIC, FN, is_under
 
-_FILES = "its samples have the sizes of their files"
+SIZES_OF_FILES = "its samples have the sizes of their files"
 _MAKES_RAGGED = {
     "decoders.image_random_crop": "each sample is a random crop of its own size",
     "ssd_random_crop": "each sample is a random crop of its own size",
@@ -92,7 +92,7 @@ def reader_item(found: Found | None, size: Value | None, is_dali: bool) -> Value
     if found.declaration.output_count is Operator.output_count:
         return UNKNOWN if is_dali else one
     is_files = size and found.declaration.operator_name in _FIRST_OUTPUT_IS_FILES
-    return Value(Kind.OUTPUTS, items=(one.but(ragged=_FILES if is_files else None), one))
+    return Value(Kind.OUTPUTS, items=(one.but(ragged=SIZES_OF_FILES if is_files else None), one))
 
 
 def function_result(name: str, arguments: Arguments, call: cst.Call) -> Value:

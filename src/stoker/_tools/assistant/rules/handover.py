@@ -1,14 +1,18 @@
 """Computing results, and giving them to PyTorch."""
 
+import re
 from collections.abc import Iterator
 
 import libcst as cst
 
-from stoker._tools.assistant.analysis.library import device_of
+from stoker._tools.assistant.analysis.library import SIZES_OF_FILES, device_of
 from stoker._tools.assistant.analysis.values import DYNAMIC_DATA, Kind
 from stoker._tools.assistant.rules.program import Problem, Program, argument_of
 
 _CLOCKS = ("time.", "timeit.", "torch.cuda.Event", "nvtx.", "torch.cuda.nvtx.")
+_ONE_SIZE_DATA_SETS = re.compile(r"cifar|mnist|svhn|stl.?10|tiny.?imagenet|ffhq|celeba|eurosat", re.IGNORECASE)
+_ONE_SIZE_FOLDERS = re.compile(r"(?<![a-z])(tiles|patches|frames|resized|\d+x\d+)(?![a-z])", re.IGNORECASE)
+_ONE_SIZE_REMARKS = re.compile(r"\b(all|every|each)\b.*\b((same|one|equal) (size|shape)|(is|are) \d+ ?x ?\d+)", re.I)
 
 
 def check(program: Program) -> Iterator[Problem]:
@@ -68,11 +72,23 @@ def _ragged_exports(program: Program) -> Iterator[Problem]:
     for call, attribute in program.method_calls("torch"):
         batch, pad = program.value(attribute.value), argument_of(call, "pad", 1)
         may_pad = any(one.star for one in call.args) or (pad is not None and program.value(pad).options != {False})
+        if batch.ragged == SIZES_OF_FILES and _files_may_have_one_size(program):
+            continue
         if batch.kind is Kind.BATCH and batch.ragged and batch.batch_size != 1 and not may_pad:
             guards = [node for node in program.names.ancestors(call) if isinstance(node, cst.If | cst.IfExp | cst.Try)]
             if not any(_allows_for_ragged(program, guard) for guard in guards):
                 message = f"One torch tensor needs samples of one shape, but {batch.ragged}."
                 yield Problem(call, "STK503", f"{message} Resize or crop them first, or pass pad=True.")
+
+
+def _files_may_have_one_size(program: Program) -> bool:
+    """Photographs differ in size, but any sign of other data is enough to keep quiet."""
+    strings = (*program.every(cst.SimpleString), *program.every(cst.FormattedStringText))
+    return bool(
+        _ONE_SIZE_DATA_SETS.search(program.source.code)
+        or any(_ONE_SIZE_FOLDERS.search(string.value) for string in strings)
+        or any(_ONE_SIZE_REMARKS.search(comment.value) for comment in program.every(cst.Comment))
+    )
 
 
 def _allows_for_ragged(program: Program, guard: cst.If | cst.IfExp | cst.Try) -> bool:
