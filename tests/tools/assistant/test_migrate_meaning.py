@@ -209,3 +209,27 @@ def test_sources_end_and_restart_as_they_did(source, ending):
                 {ending}
     """
     assert printed(converted(code)) == printed(code)
+
+
+@pytest.mark.parametrize(
+    "change", ["gains[0] += 1", "gains.reverse()", "random.shuffle(gains)", "gains += [3]", "gains = [5, 6]"]
+)
+def test_an_argument_that_changes_in_place_is_not_read_late(change):
+    code = f"""
+        import random
+        from stoker import fn, pipeline_def
+
+        @pipeline_def(batch_size=2)
+        def graph(values):
+            return fn.ones() * float(values[0] + values[-1])
+
+        gains = [1, 2]
+        pipe = graph(gains)
+        for _ in range(3):
+            print(pipe.run()[0].as_array().tolist())
+            {change}
+    """
+    if change == "gains = [5, 6]":
+        assert printed(converted(code)) == printed(code)
+    else:
+        assert "gains changes here" in str(migrated(code).left)

@@ -15,7 +15,12 @@ from stoker._tools.assistant.migrate.operators import operator_called
 from stoker._tools.assistant.migrate.plan import Plan
 from stoker._tools.assistant.migrate.render import Renderer
 from stoker._tools.assistant.migrate.report import Migration, Remark
-from stoker._tools.assistant.migrate.step import check_may_start_late, choose_step, may_use_gpu
+from stoker._tools.assistant.migrate.step import (
+    check_arguments_unchanging,
+    check_may_start_late,
+    choose_step,
+    may_use_gpu,
+)
 from stoker._tools.assistant.migrate.syntax import Unsafe, find, keywords, literal, only, text, walk
 from stoker._tools.assistant.migrate.uses import convert_uses
 from stoker._tools.assistant.names import FN, OPS, Names, is_under
@@ -91,6 +96,7 @@ def _convert(plan: Plan, taken: set[str]) -> Renderer:
     plan.is_object = definition.is_class or bool(plan.epochs or _NEED_AN_OBJECT & plan.wants.keys())
 
     choose_step(plan)
+    check_arguments_unchanging(plan)
     if not plan.is_object:
         check_may_start_late(plan)
     tracer, frame = Tracer(plan), Frame({})

@@ -125,12 +125,7 @@ def check_unchanging(plan: Plan, use: Any) -> None:
         binders = [each.node for each in flow.names.bindings(use) if hasattr(each, "node")]
         stores: list[Any] = [each for each in binders if isinstance(each, cst.Name)]
         is_rebound = len(binders) > 1
-        for read in (read for each in binders if isinstance(each, cst.Name | cst.Param) for read in flow.readers(each)):
-            parent: Any = flow.parents[read]
-            is_mutated = isinstance(parent, cst.Attribute) and parent.attr.value in MUTATORS
-            is_stored_in = isinstance(parent, cst.Subscript) and flow.is_target(parent)
-            if (is_mutated or is_stored_in) and _may_come_later(plan, read, first):
-                raise Unsafe(read, f"{use.value} changes here, and dynamic code would see the change.")
+        _check_not_mutated(plan, use)
         stores = [
             each for each in stores if is_rebound or (definition.is_block is False and flow.enclosing(each, *LOOPS))
         ]
@@ -143,6 +138,47 @@ def check_unchanging(plan: Plan, use: Any) -> None:
     for store in stores:
         if _may_come_later(plan, store, first) and literal(store) is not None:
             raise Unsafe(store, f"{text(use)} changes here, and dynamic code would see the change.")
+
+
+def check_arguments_unchanging(plan: Plan) -> None:
+    """Dynamic code keeps the lists and dictionaries that it is given, and reads them later."""
+    for argument in (each for call in plan.definition.creations for each in call.args if not each.star):
+        if isinstance(argument.value, cst.Name):
+            _check_not_mutated(plan, argument.value, is_argument=True)
+
+
+def _check_not_mutated(plan: Plan, use: cst.Name, is_argument: bool = False) -> None:
+    flow = plan.flow
+    first = min(map(flow.names.start, plan.definition.creations))
+    binders = [each.node for each in flow.names.bindings(use) if hasattr(each, "node")]
+    changes = [
+        read
+        for each in binders
+        if isinstance(each, cst.Name | cst.Param)
+        for read in flow.readers(each)
+        if _is_mutated(flow, read)
+    ]
+    if is_argument:  # rebinding the caller's name does no harm, but `+=` changes a list in place
+        is_list = any(
+            isinstance(flow.assigned(each), cst.List | cst.ListComp | cst.Call | cst.Subscript) for each in binders
+        )
+        changes += [each for each in binders if is_list and isinstance(flow.parents[each], cst.AugAssign)]
+    for change in changes:
+        if _may_come_later(plan, change, first):
+            raise Unsafe(change, f"{use.value} changes here, and dynamic code would see the change.")
+
+
+def _is_mutated(flow: Flow, read: cst.CSTNode) -> bool:
+    """It, or something in it."""
+    node = read
+    while isinstance(parent := flow.parents[node], cst.Subscript | cst.Attribute) and parent.value is node:
+        if isinstance(parent, cst.Attribute) and parent.attr.value in (*MUTATORS, "fill"):
+            return True
+        node = parent
+    if isinstance(parent, cst.Arg):
+        call = flow.parents[parent]
+        return isinstance(call, cst.Call) and text(call.func).rpartition(".")[2] == "shuffle"
+    return isinstance(node, cst.Subscript) and flow.is_target(node)
 
 
 def check_may_start_late(plan: Plan) -> None:
