@@ -30,8 +30,8 @@ def loads(text: str | bytes, kind: str) -> Any:
     except (ValueError, RecursionError) as error:
         cause = f"it is not valid JSON ({error})" if text else "it is empty"
         raise InvalidValue(
-            f"Cannot load the {kind}: {cause}. It is damaged, or stoker did not write it (DALI's checkpoints cannot be read). "
-            "Pass the contents of a whole file that stoker saved."
+            f"Cannot load the {kind}: {cause}. It is damaged, or stoker did not write it. "
+            "DALI's checkpoints cannot be read. Pass the contents of a whole file that stoker saved."
         ) from None
     if not isinstance(body, dict) or body.get("format") != _FORMAT or type(body.get("version")) is not int:
         raise InvalidValue(f"Cannot load the {kind}: it is damaged, or stoker did not write it. Use another.")
