@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from support.check import EXACT, check_operator
@@ -76,3 +78,19 @@ def test_grid_mask_follows_the_layout():
     check_operator(calling("grid_mask", tile=4), images("FCHW"), reference=reference, dali=None)
     assert_refused(calling("grid_mask", tile=0), images(), saying="'tile' must be positive")
     assert_refused(calling("grid_mask"), Data([noise((3,))]), saying="must hold images")
+
+
+@pytest.mark.parametrize("layout", ["CDHW", "DCHW", "DHCW", "DHWC"])
+def test_boxes_that_are_whole_or_thin_on_any_axes(layout):
+    spans = list(itertools.product([(0, 3), (1, 1), (1, 2)], repeat=4))
+    anchors, shapes = (list(np.float32(spans)[..., part]) for part in (0, 1))
+    colours = np.int16([1, 2, 3]).reshape([3 if letter == "C" else 1 for letter in layout])
+
+    def reference(sample, anchor, shape):
+        inside = np.zeros(sample.shape, bool)
+        inside[tuple(slice(int(start), int(start + size)) for start, size in zip(anchor, shape, strict=True))] = True
+        return np.where(inside, colours, sample)
+
+    graph = calling("erase", "anchor", "shape", axes=[0, 1, 2, 3], fill_value=[1, 2, 3])
+    data = Data([noise((3, 3, 3, 3), "i2")] * len(spans), layout)
+    check_operator(graph, data, anchors, shapes, reference=reference, dali=None, empty=False, alone=False)

@@ -5,7 +5,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import numpy_dtype
-from stoker._device.kernels import ElementKernel, Kernel
+from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
@@ -15,7 +15,7 @@ from stoker._operators.tensor.gather import strides_of
 from stoker._operators.tensor.join import pack
 from stoker._operators.tensor.listed import listed_argument
 
-ERASE = ElementKernel(_native.erase, Kernel("_operators/tensor/erase.cu", "erase"))
+ERASE = Kernel("_operators/tensor/erase.cu", "erase")
 _MOST_AXES = _native.ERASE_JOB["shape"].shape[0]
 
 
@@ -54,12 +54,19 @@ class Erase(Operator, name="erase"):
             jobs["channel_axis"], fill_offsets = first_axis + axis, fill_offsets + starts[:, axis]
         if not sizes.all(axis=1).any():
             return data
-        output, strides = pack(call.lane, data), strides_of(data.shapes)[samples]
+        lane, strides = call.lane, strides_of(data.shapes)[samples]
+        output = pack(lane, data) if call.on_gpu else call.allocate(data.shapes, data.dtype, data.layout)
         jobs["shape"][:, :first_axis], jobs["shape"][:, first_axis:], jobs["stride"][:, first_axis:] = 1, sizes, strides
         jobs["corner"] = output.addresses[samples] + (starts * strides).sum(axis=1) * data.itemsize
         jobs["values"] = call.table(fill.view(np.uint8)) + fill_offsets * data.itemsize
         jobs["count"], jobs["unit"] = sizes.prod(axis=1), data.itemsize
-        ERASE.run(call.lane, jobs, call.on_gpu)
+        if call.on_gpu:
+            ERASE.launch_tiles(lane, call.table(jobs), -(-jobs["count"] // ELEMENTS_PER_TILE))
+        else:
+            sources, first_boxes = np.ascontiguousarray(data.addresses), samples.searchsorted(np.arange(len(data) + 1))
+            output.sources = data.sources
+            lane.keep(data.owners)
+            lane.submit(_native.copy_and_erase(output.addresses, sources, data.sample_bytes, jobs, first_boxes))
         return output
 
     def _boxes(self, call: Call, data: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
