@@ -199,3 +199,50 @@ def test_files_to_normalised_log_mel():
     assert_close(run(graph, files, device="gpu"), on_cpu, Tolerance(0, 1e-5))
     if HAS_DALI:
         assert_close(on_cpu, run_dali(graph, files), AUDIO)
+
+
+def streamed_mp3(rate, **options):
+    """As FFmpeg writes it to a pipe, with no length. It is loud and then silent, so its bit rate may fall."""
+    av, file = pytest.importorskip("av"), io.BytesIO()
+    with av.open(file, "w", "mp3", {"write_xing": "0"}) as container:
+        stream = container.add_stream("libmp3lame", rate, options, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.pad(clips(4000)[0], (0, 26000))[None], "flt", "mono")
+        frame.rate = rate
+        container.mux([*stream.encode(frame), *stream.encode()])
+    with av.open(io.BytesIO(file.getvalue())) as container:
+        return file.getvalue(), np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
+
+
+@pytest.mark.parametrize("rate", [8000, 22050, 44100])
+@pytest.mark.parametrize("options", [{}, {"flags": "+qscale", "global_quality": "236"}], ids=["constant", "variable"])
+def test_mp3_with_no_stated_length_is_read_to_its_end(rate, options):
+    pytest.importorskip("soundfile")
+    data, expected = streamed_mp3(rate, **options)
+    whole = decoded(data, downmix=True)
+    np.testing.assert_allclose(whole, expected, atol=1e-4)
+    excerpt = compressed.decode(np.frombuffer(data, np.uint8), False, 0.04, 0.5).samples
+    np.testing.assert_array_equal(excerpt[:, 0], whole[int(0.04 * rate) :][: rate // 2])
+
+
+@pytest.mark.parametrize("kind", [("MP3", "MPEG_LAYER_III"), ("OGG", "VORBIS"), ("OGG", "OPUS")], ids="-".join)
+def test_joined_recordings_are_all_read(kind):
+    first, second = (encoded(clip, *kind) for clip in clips(5000, 7000))
+    tag = b"TAG".ljust(128, b"\xff") * (kind[0] == "MP3")
+    np.testing.assert_array_equal(decoded(first + tag + second + tag), np.r_[decoded(first), decoded(second)])
+    with pytest.raises(SampleError, match="different rates or channels"):
+        decoded(first + encoded(SPEECH, *kind))
+
+
+def test_mp3_with_a_hole_is_refused():
+    data = encoded(clips(30000)[0], "MP3", "MPEG_LAYER_III")
+    middle = len(data) // 2
+    with pytest.raises(SampleError, match="are not MP3 frames"):
+        decoded(data[:middle] + bytes(1000) + data[middle + 1000 :])
+
+
+@pytest.mark.parametrize("kind", [("MP3", "MPEG_LAYER_III"), ("OGG", "VORBIS")], ids="-".join)
+def test_a_lossy_file_that_is_cut_gives_its_start(kind):
+    data = encoded(clips(80000)[0], *kind)
+    start = decoded(data[: 2 * len(data) // 3])
+    assert 20000 < len(start) < 80000
+    np.testing.assert_allclose(start, decoded(data)[: len(start)], atol=1e-5)

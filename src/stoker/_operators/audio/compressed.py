@@ -10,16 +10,14 @@ import numpy as np
 
 from stoker._codecs.non_images import describe_non_image
 from stoker._extras import require_module
+from stoker._operators.audio.parts import BadAudio, Part, mp3_parts, ogg_parts
 from stoker._operators.audio.signals import MOST_VALUES
 
 _UNKNOWN_LENGTH = 1 << 62
 _MOST_FRAMES_PER_BYTE = 1 << 13  # silence in FLAC's longest blocks comes to about 5,000
 _BLOCK_VALUES = 1 << 18
 _WHOLE_NUMBERS = ("PCM", "ALAC", "ULAW", "ALAW", "DPCM")
-
-
-class BadAudio(Exception):
-    """The fault is the file's."""
+_SPLITTERS = {("MP3", "MPEG_LAYER_III"): mp3_parts, ("OGG", "VORBIS"): ogg_parts, ("OGG", "OPUS"): ogg_parts}
 
 
 class Decoded(NamedTuple):
@@ -63,7 +61,12 @@ def decode(data: np.ndarray, prefers_integers: bool, start: float, duration: flo
     try:
         with _open(data) as file:
             dtype = "int32" if prefers_integers and file.subtype.startswith(_WHOLE_NUMBERS) else "float32"
-            return Decoded(_read(file, dtype, data.size, start, duration), file.samplerate)
+            first, count = (int(min(seconds * file.samplerate, _UNKNOWN_LENGTH)) for seconds in (start, duration))
+            split = _SPLITTERS.get((file.format, file.subtype))
+            parts = split(data.tobytes()) if split else []
+            if len(parts) > 1 or (parts and parts[0].lead_in):
+                return Decoded(_read_parts(parts, file, first, count), file.samplerate)
+            return Decoded(_read(file, dtype, data.size, first, count), file.samplerate)
     except ImportError:
         if cause := _other_content(data):
             raise BadAudio(cause) from None
@@ -73,8 +76,25 @@ def decode(data: np.ndarray, prefers_integers: bool, start: float, duration: flo
         raise BadAudio(_other_content(data) or f"it is damaged, or in no known audio format ({detail})") from None
 
 
-def _read(file: Any, dtype: str, size: int, start: float, duration: float) -> np.ndarray:
-    first, count = (int(min(seconds * file.samplerate, _UNKNOWN_LENGTH)) for seconds in (start, duration))
+def _read_parts(parts: list[Part], whole: Any, first: int, count: int) -> np.ndarray:
+    blocks, frames = [np.zeros((0, whole.channels), np.float32)], 0
+    for part in parts:
+        if (wanted := first + count - frames) <= 0:
+            break
+        with _open(np.frombuffer(part.data, np.uint8)) as file:
+            if (file.samplerate, file.channels) != (whole.samplerate, whole.channels):
+                raise BadAudio("it joins recordings with different rates or channels; split it, or encode it again")
+            wanted = min(wanted, part.length or wanted)
+            blocks.append(_read(file, "float32", len(part.data), 0, part.lead_in + wanted)[part.lead_in :])
+        if part.length and len(blocks[-1]) < wanted:
+            raise BadAudio(f"it is damaged: decoding stops after {frames + len(blocks[-1]):,} samples")
+        frames += len(blocks[-1])
+        if frames * whole.channels > MOST_VALUES:
+            raise BadAudio(too_long(frames * whole.channels))
+    return np.concatenate(blocks)[first:]
+
+
+def _read(file: Any, dtype: str, size: int, first: int, count: int) -> np.ndarray:
     if file.frames >= _UNKNOWN_LENGTH:
         return _read_unmeasured(file, dtype, first + count)[first:]
     if file.frames > size * _MOST_FRAMES_PER_BYTE:
@@ -85,7 +105,7 @@ def _read(file: Any, dtype: str, size: int, start: float, duration: float) -> np
     if first and count:
         file.seek(first)
     samples = file.read(count, dtype, always_2d=True)
-    if len(samples) < count and file.format != "MP3":  # whose length may be an estimate
+    if len(samples) < count and file.format != "MP3":  # whose header may be that of a longer file
         raise BadAudio(f"it is cut short: it ends after {first + len(samples):,} of its {file.frames:,} samples")
     return np.asarray(samples)
 

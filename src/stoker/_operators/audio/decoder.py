@@ -13,6 +13,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.audio import compressed
+from stoker._operators.audio.parts import BadAudio
 from stoker._operators.audio.resample import Quality, resample, resampled_lengths
 from stoker._operators.audio.signals import MOST_VALUES
 
@@ -79,7 +80,7 @@ def _find_samples(
         start, duration = (0, math.inf) if excerpts is None else (column[index] for column in excerpts)
         try:
             return compressed.decode(files.sample(index), prefers_integers, start, duration)
-        except compressed.BadAudio as error:
+        except BadAudio as error:
             return str(error)
 
     other_count = _native.read_wav_headers(jobs, np.ascontiguousarray(files.addresses), files.volumes)
