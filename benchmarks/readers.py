@@ -11,7 +11,8 @@ Every module in reader_cases/ adds cases through a dict, `CASES = {name: write}`
 It writes a data set with one sample for each of `images` (encoded files, which it may ignore) into the empty `folder`,
 and returns {"reader": "readers.x", "arguments": {...}}. The arguments must be fit for JSON, and suit both libraries.
 For other values, the module defines `adapt(library, arguments) -> arguments`. With "train": True, the reader's first
-two outputs are the image and its label. A case whose `write` raises ImportError is skipped.
+two outputs are the image and its label. With "dali_needs_gpu": True, DALI runs only with --device gpu.
+A case whose `write` raises ImportError is skipped.
 """
 
 import importlib
@@ -57,7 +58,8 @@ def outputs_of(library: Any, case: Result, **more: Any) -> list[Any]:
 
 def reading_pipeline(library_name: str, case: Result, batch: int, threads: int) -> Any:
     library = importlib.import_module(library_name)
-    pipe = library.Pipeline(batch, threads, None, seed=1)
+    needs_gpu = library_name == LIBRARIES["dali"] and case.get("dali_needs_gpu")
+    pipe = library.Pipeline(batch, threads, 0 if needs_gpu else None, seed=1)
     with pipe:
         pipe.set_outputs(*outputs_of(library, case))
     pipe.build()
@@ -101,10 +103,12 @@ def tiny_images(count: int) -> list[bytes]:
 
 def in_each_library(function: Callable[..., Result], options: Any, **arguments: Any) -> Iterator[tuple[str, Result]]:
     for name in options.libraries:
-        if is_installed(LIBRARIES[name]):
-            yield name, harness.in_own_process(function, options.threads, library=LIBRARIES[name], **arguments)
-        else:
+        if not is_installed(LIBRARIES[name]):
             yield name, {"skipped": f"{LIBRARIES[name]} is not installed"}
+        elif name == "dali" and arguments["case"].get("dali_needs_gpu") and options.device == "cpu":
+            yield name, {"skipped": "DALI's reader needs a GPU even on the CPU; pass --device gpu"}
+        else:
+            yield name, harness.in_own_process(function, options.threads, library=LIBRARIES[name], **arguments)
 
 
 def is_installed(module: str) -> bool:

@@ -31,7 +31,7 @@ def write_fits(folder: Path, images: list[bytes], labels: list[int]) -> dict:
 
     for number, array in enumerate(arrays(images, "i2")):
         fits.HDUList([fits.PrimaryHDU(), fits.ImageHDU(array)]).writeto(folder / f"{number:08}.fits")
-    return {"reader": "experimental.readers.fits", "arguments": {"file_root": str(folder)}}
+    return {"reader": "experimental.readers.fits", "arguments": {"file_root": str(folder)}, "dali_needs_gpu": True}
 
 
 CASES = {
