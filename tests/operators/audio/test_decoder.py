@@ -240,6 +240,14 @@ def test_mp3_with_a_hole_is_refused():
         decoded(data[:middle] + bytes(1000) + data[middle + 1000 :])
 
 
+def test_mp3_whose_decoding_stops_early_is_refused():
+    data = bytearray(encoded(clips(30000)[0], "MP3", "MPEG_LAYER_III"))
+    header = data.index(data[:2], 1000)
+    data[header + 3] ^= 0x80  # one frame now has two channels
+    with pytest.raises(SampleError, match="decoding stops after"):
+        decoded(bytes(data))
+
+
 @pytest.mark.parametrize("kind", [("MP3", "MPEG_LAYER_III"), ("OGG", "VORBIS")], ids="-".join)
 def test_a_lossy_file_that_is_cut_gives_its_start(kind):
     data = encoded(clips(80000)[0], *kind)

@@ -63,10 +63,10 @@ def decode(data: np.ndarray, prefers_integers: bool, start: float, duration: flo
             dtype = "int32" if prefers_integers and file.subtype.startswith(_WHOLE_NUMBERS) else "float32"
             first, count = (int(min(seconds * file.samplerate, _UNKNOWN_LENGTH)) for seconds in (start, duration))
             split = _SPLITTERS.get((file.format, file.subtype))
-            parts = split(data.tobytes()) if split else []
-            if len(parts) > 1 or (parts and parts[0].lead_in):
+            parts = split(data.tobytes()) if split else [Part(b"")]
+            if len(parts) > 1 or parts[0].lead_in:
                 return Decoded(_read_parts(parts, file, first, count), file.samplerate)
-            return Decoded(_read(file, dtype, data.size, first, count), file.samplerate)
+            return Decoded(_read(file, dtype, data.size, first, count, parts[0].least), file.samplerate)
     except ImportError:
         if cause := _other_content(data):
             raise BadAudio(cause) from None
@@ -84,17 +84,17 @@ def _read_parts(parts: list[Part], whole: Any, first: int, count: int) -> np.nda
         with _open(np.frombuffer(part.data, np.uint8)) as file:
             if (file.samplerate, file.channels) != (whole.samplerate, whole.channels):
                 raise BadAudio("it joins recordings with different rates or channels; split it, or encode it again")
-            wanted = min(wanted, part.length or wanted)
-            blocks.append(_read(file, "float32", len(part.data), 0, part.lead_in + wanted)[part.lead_in :])
-        if part.length and len(blocks[-1]) < wanted:
-            raise BadAudio(f"it is damaged: decoding stops after {frames + len(blocks[-1]):,} samples")
+            wanted = part.lead_in + (min(wanted, part.least) if part.lead_in else wanted)
+            samples = _read(file, "float32", len(part.data), 0, wanted, part.lead_in + part.least)
+        blocks.append(samples[part.lead_in :])
         frames += len(blocks[-1])
         if frames * whole.channels > MOST_VALUES:
             raise BadAudio(too_long(frames * whole.channels))
     return np.concatenate(blocks)[first:]
 
 
-def _read(file: Any, dtype: str, size: int, first: int, count: int) -> np.ndarray:
+def _read(file: Any, dtype: str, size: int, first: int, count: int, least: int) -> np.ndarray:
+    least = min(least - first, count)
     if file.frames >= _UNKNOWN_LENGTH:
         return _read_unmeasured(file, dtype, first + count)[first:]
     if file.frames > size * _MOST_FRAMES_PER_BYTE:
@@ -107,6 +107,8 @@ def _read(file: Any, dtype: str, size: int, first: int, count: int) -> np.ndarra
     samples = file.read(count, dtype, always_2d=True)
     if len(samples) < count and file.format != "MP3":  # whose header may be that of a longer file
         raise BadAudio(f"it is cut short: it ends after {first + len(samples):,} of its {file.frames:,} samples")
+    if len(samples) < least:
+        raise BadAudio(f"it is damaged: decoding stops after {first + len(samples):,} samples")
     return np.asarray(samples)
 
 

@@ -16,6 +16,7 @@ _MPEG_1 = 3
 _RATES = {_MPEG_1: (44100, 48000, 32000), 2: (22050, 24000, 16000), 0: (11025, 12000, 8000)}
 _KILOBITS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
 _LOW_RATE_KILOBITS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
+_MOST_TRIMMED = 2 * 4095 + 529  # an encoder's delay and padding, and the decoder's delay
 _FRAMES_AS_PROOF = 3  # other bytes can look like one header, but hardly like a chain of them
 
 
@@ -28,7 +29,7 @@ class Part(NamedTuple):
 
     data: bytes
     lead_in: int = 0  # samples that are not the recording's
-    length: int | None = None  # of the rest, if libsndfile cannot tell
+    least: int = 0  # samples that the rest gives, unless it is damaged
 
 
 def ogg_parts(data: bytes) -> list[Part]:
@@ -78,7 +79,7 @@ def mp3_parts(data: bytes) -> list[Part]:
         first = start if stated is None else start + _size_at(data, start)
         end, count = _walk(data, first, stated)
         if stated and count <= stated:
-            parts.append(Part(data[start:end]))
+            parts.append(Part(data[start:end], 0, count * _samples_in_frame(data[start + 1] >> 3 & 3) - _MOST_TRIMMED))
         elif count:
             parts.append(_measured(data[first:end], count))
     return parts or [Part(data)]
