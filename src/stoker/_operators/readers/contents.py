@@ -103,7 +103,7 @@ class Contents:
     def _check(
         self, call: Call, jobs: np.ndarray, files: np.ndarray, sources: Sources, samples: np.ndarray | None = None
     ) -> None:
-        if jobs["error"].any():
+        if np.count_nonzero(jobs["error"]):
             failed = {
                 i if samples is None else int(samples[i]): jobs[i] for i in np.flatnonzero(jobs["error"]).tolist()
             }
@@ -127,7 +127,7 @@ class Contents:
         lane, landing, count = call.lane, self._landing, len(jobs)
         room = int(landing.room_per_sample * count)
         if not whole:
-            wanted = int(np.abs(jobs["size"].astype(np.float64)).sum()) + _ALIGNMENT * count
+            wanted = sum(map(abs, jobs["size"].tolist())) + _ALIGNMENT * count
             room = min(wanted, max(room, _MOST_UNCHECKED))
         mirror = self._take_block(lane, landing.affordable(lane, room))
         arena = _native.Arena(mirror.host.address, mirror.host.size)

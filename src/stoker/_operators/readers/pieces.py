@@ -44,6 +44,7 @@ class Records:
         self.pieces = new_pieces(len(raw))
         self.pieces["data"], self.pieces["size"] = raw.addresses, raw.shapes[:, 0]
         self._objections: dict[int, str] = {}
+        self._total_bytes = sum(raw.shapes.ravel().tolist())  # quicker than NumPy's, at a batch's size
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -69,22 +70,23 @@ class Records:
 
     def causes(self) -> dict[int, str]:
         faults, causes = self.pieces["fault"], dict(self._objections)
-        for row in np.flatnonzero(faults).tolist():
+        for row in faults.nonzero()[0].tolist():
             causes[row] = _CAUSES.get(Fault(faults[row]), f"is not {self._payload}")
         return {row: f"the record at offset {self._offsets[row]} {cause}" for row, cause in causes.items()}
 
     def raise_if_bad(self) -> None:
-        if self._objections or self.pieces["fault"].any():
+        if self._objections or np.count_nonzero(self.pieces["fault"]):
             raise self.call.fail("read", self.causes(), self.raw.sources)
 
     def view(self, addresses: np.ndarray, shapes: np.ndarray) -> Batch:
         """Bytes inside the records. They keep the records' owners, through which they may already be on the GPU."""
         shapes = np.ascontiguousarray(shapes[:, None] if shapes.ndim == 1 else shapes)
-        return self.raw.replace(addresses=np.ascontiguousarray(addresses), shapes=shapes)
+        raw = self.raw
+        return Batch(np.ascontiguousarray(addresses), shapes, raw.dtype, raw.layout, raw.gpu, raw.owners, raw.sources)
 
     def detached_if_small(self, view: Batch) -> Batch:
         """Labels that a caller keeps should not keep all the images' memory."""
-        is_small = 8 * view.sample_bytes.sum() < self.raw.shapes.sum()
+        is_small = 8 * sum(view.sample_bytes.tolist()) < self._total_bytes
         return pack_on_host(self.call.lane, view) if is_small else view
 
     def allocate(self, shapes: np.ndarray, dtype: DALIDataType) -> Batch:

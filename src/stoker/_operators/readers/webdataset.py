@@ -12,7 +12,7 @@ from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
 from stoker._operators.readers.containers import ContainerReader
-from stoker._operators.readers.pieces import Records
+from stoker._operators.readers.pieces import Records, new_pieces
 from stoker._storage.formats import tar, webdataset
 from stoker._storage.formats.container import unpack_names
 from stoker.errors import SampleError
@@ -124,12 +124,16 @@ class Webdataset(ContainerReader, name="readers.webdataset"):
         is_present = table != _MISSING
         rows = table[is_present]  # sample by sample, so that neighbours in the archive are neighbours here
         records = self._read_members(call, indices, rows, is_present)
-        addresses = np.full(table.shape, records.pieces["data"][0] if len(rows) else 0)
-        sizes = np.zeros(table.shape, np.int64)
-        addresses[is_present], sizes[is_present] = records.pieces["data"], records.pieces["size"]
+        pieces = records.pieces
+        if len(rows) < table.size:
+            pieces = new_pieces(table.size)
+            pieces["data"] = records.pieces["data"][0] if len(rows) else 0
+            pieces[is_present.ravel()] = records.pieces
+        addresses, sizes = pieces["data"].reshape(table.shape), pieces["size"].reshape(table.shape)
         outputs = []
         for output, dtype in enumerate(self._dtypes):
-            batch = records.view(addresses[:, output], sizes[:, output] // numpy_dtype(dtype).itemsize)
+            counts = sizes[:, output] // numpy_dtype(dtype).itemsize if self.dtypes else sizes[:, output]
+            batch = records.view(addresses[:, output], counts)
             batch.dtype, batch.sources = dtype, self.sources_of(table[:, output])
             outputs.append(records.detached_if_small(batch))
         return outputs
