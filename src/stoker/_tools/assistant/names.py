@@ -5,7 +5,7 @@
 
 import importlib
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from types import UnionType
 from typing import cast
 
@@ -16,7 +16,6 @@ from libcst.metadata import (
     BaseAssignment,
     CodeRange,
     MetadataWrapper,
-    ParentNodeProvider,
     PositionProvider,
     Scope,
     ScopeProvider,
@@ -44,6 +43,18 @@ def canonical(name: str) -> str:
     return name
 
 
+def _parents_under(root: cst.CSTNode) -> Iterator[tuple[cst.CSTNode, cst.CSTNode]]:
+    """libcst's own provider copies every node twice on the way, which is most of the time that a file takes."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        values = (getattr(node, field) for field in node.__dataclass_fields__)
+        children = [each for value in values for each in (value if isinstance(value, list | tuple) else [value])]
+        children = [child for child in children if isinstance(child, cst.CSTNode)]
+        yield from ((child, node) for child in children)
+        pending += reversed(children)
+
+
 class Names:
     """Answers for the nodes of `module` itself, which is not copied. In a transformer, ask about the original node."""
 
@@ -51,12 +62,15 @@ class Names:
         self.module = module
         self.wrapper = MetadataWrapper(module, unsafe_skip_copy=True)
         self.scopes = self.wrapper.resolve(ScopeProvider)
-        self.parents = self.wrapper.resolve(ParentNodeProvider)
-        self.positions = cast("dict[cst.CSTNode, CodeRange]", self.wrapper.resolve(PositionProvider))
+        self.parents = dict(_parents_under(module))
         statements = [node for node in self.parents if isinstance(node, cst.Import | cst.ImportFrom)]
         self.imported = {name for statement in statements for name in _everything_imported(statement)}
         """Full names as they are written, such as nvidia.dali.fn, or nvidia.dali.fn.* for a star."""
         self._spellings: dict[cst.CSTNode, frozenset[str]] = {}
+
+    @cached_property
+    def positions(self) -> dict[cst.CSTNode, CodeRange]:
+        return cast("dict[cst.CSTNode, CodeRange]", self.wrapper.resolve(PositionProvider))
 
     def imports(self, root: str) -> bool:
         """Whether anything under this name, as written, is imported anywhere in the file."""

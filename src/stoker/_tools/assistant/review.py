@@ -86,15 +86,16 @@ def _problems(source: Source) -> list[tuple[Place, Problem]]:
     if not all(words.search(source.text) for words in _NEEDED_WORDS):
         return []  # libcst is slow, and most of a project's files are about other things
     program = Program(source)
+    problems = [problem for rule in _RULES for problem in rule.check(program)]
+    if not problems:
+        return []  # and no node's position need be worked out
     comments = {program.names.start(comment)[0]: comment.value for comment in program.every(cst.Comment)}
     found: dict[tuple[tuple[int, int], str], Problem] = {}
-    for rule in _RULES:
-        for problem in rule.check(program):
-            lines = _lines_for_noqa(program, problem.node)
-            if not any(_silences(comments.get(line, ""), problem.code) for line in lines) and not _is_meant(
-                program, problem
-            ):
-                found.setdefault((program.names.start(problem.node), problem.code), problem)
+    for problem in problems:
+        lines = _lines_for_noqa(program, problem.node)
+        is_silenced = any(_silences(comments.get(line, ""), problem.code) for line in lines)
+        if not is_silenced and not _is_meant(program, problem):
+            found.setdefault((program.names.start(problem.node), problem.code), problem)
     return [(source.place(*start), found[start, code]) for start, code in sorted(found)]
 
 

@@ -83,10 +83,11 @@ def _ragged_exports(program: Program) -> Iterator[Problem]:
 
 def _files_may_have_one_size(program: Program) -> bool:
     """Photographs differ in size, but any sign of other data is enough to keep quiet."""
-    strings = (*program.every(cst.SimpleString), *program.every(cst.FormattedStringText))
+    strings = [one.value for one in program.every(cst.SimpleString)]
+    strings += [one.value for one in program.every(cst.FormattedStringText)]
     return bool(
         _ONE_SIZE_DATA_SETS.search(program.source.code)
-        or any(_ONE_SIZE_FOLDERS.search(string.value) for string in strings)
+        or any(_ONE_SIZE_FOLDERS.search(string) for string in strings)
         or any(_ONE_SIZE_REMARKS.search(comment.value) for comment in program.every(cst.Comment))
     )
 
