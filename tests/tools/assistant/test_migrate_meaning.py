@@ -36,6 +36,7 @@ LEFT_ALONE = [
         "N = 2",
         {"reader": "num_shards=N", "before": "N = 1", "use": "pipe = graph()\nN = 2\npipe.run()"},
     ),
+    ("never calls it", "unused", {"body": "unused = fn.external_source([np.ones((4, 1))])\nreturn labels"}),
     ("only a pipeline has on_error", "on_error", {"options": "on_error='skip'"}),
     ("ran once", "random.random", {"body": "return labels * float(random.random())"}),
     ("ran once", "print('made')", {"body": "x = labels + 1\nif x is not None:\n    print('made')\nreturn x"}),
@@ -113,6 +114,11 @@ def test_what_could_change_its_meaning_is_left_alone(reason, line, parts):
         {"body": "return labels * batch_size", "before": "batch_size = 7"},
         {"body": "reader = 5\nrng = fn.random.uniform(values=[3])\nreturn labels * reader + rng", "options": "seed=1"},
         {"body": "return fn.full(3, shape=[2])"},
+        {
+            "body": "return labels, labels",
+            "use": "for (b,) in DALIGenericIterator(graph(), ['x', 'y'], reader_name='r'):\n"
+            "    print(b['x'].add_(9).tolist(), b['y'].tolist())",
+        },
         {"body": "return fn.random.uniform(range=[0, 1], seed=3) == fn.random.uniform(range=[0, 1], seed=3)"},
         {"body": "def shift(x):\n    return x + fn.ones(shape=[1]) * scale\nreturn shift(shift(labels))"},
         {"body": "both = fn.element_extract(fn.stack(labels, -labels), element_map=[0, 1])\nreturn both[1][0]"},

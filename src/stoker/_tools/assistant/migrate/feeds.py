@@ -166,6 +166,9 @@ def _source(plan: Plan, call: cst.Call, line: Any) -> Kind:
         raise Unsafe(given["source"], reason)
     count, target = constant("num_outputs", None), _own_target(plan, call, line)
     names = [each.value for each in getattr(target, "elements", ())] if count else [target]
+    is_named = bool(names) and all(isinstance(each, cst.Name) for each in names)
+    if is_named and not any(map(flow.readers, names)):
+        raise Unsafe(call, "nothing uses this source, so a pipeline never calls it. Remove it.")
     if len(names) != (count or 1) or not all(isinstance(each, cst.Name) and each.value != "_" for each in names):
         names = [cst.Name(plan.local("data", (call, number))) for number in range(count or 1)]
     cycle = constant("cycle", "no")

@@ -89,6 +89,8 @@ class Renderer:
                 value = value if isinstance(value, cst.Name) else expression("tuple(ALL)", ALL=value)
             elif isinstance(value, cst.List) and "\n" not in text(value):
                 value = cst.Tuple(value.elements)
+            if isinstance(value, cst.Tuple | cst.List):
+                value = value.with_changes(elements=self._apart(value.elements))
             if isinstance(value, cst.Tuple) and len(value.elements) > 1 and "\n" not in text(value):
                 value = value.with_changes(lpar=[], rpar=[])
             template = f"{self.plan.local('outputs')} = ALL" if is_placed else "yield ALL"
@@ -96,6 +98,16 @@ class Renderer:
             return [new.with_changes(body=made.body), *rest]
 
         self.edits.set(line, "result", change)
+
+    def _apart(self, outputs: Any) -> list[Any]:
+        """A node that is returned twice gives two outputs, and changing one in place does not change the other."""
+        names = [text(each.value) if isinstance(each.value, cst.Name) else None for each in outputs]
+        return [
+            each.with_changes(value=expression(f"{self.plan.ndd}.copy({name})"))
+            if name and name in names[:place] and isinstance(each, cst.Element)
+            else each
+            for place, (each, name) in enumerate(zip(outputs, names, strict=True))
+        ]
 
     def _is_last(self, line: Any) -> bool:
         while line not in self.definition.body:

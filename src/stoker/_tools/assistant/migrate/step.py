@@ -24,6 +24,7 @@ from stoker._tools.assistant.migrate.syntax import (
 from stoker._tools.assistant.names import FN, is_under
 
 MUTATORS = ("append", "extend", "insert", "update", "pop", "remove", "clear", "add", "sort", "reverse", "setdefault")
+_MAKE_CONTAINERS = ("builtins.list", "builtins.sorted", "builtins.dict", "numpy", "glob", "os.listdir")
 _GRAPH_ONLY = (FN, "stoker.math", "stoker.auto_aug", "stoker.types.Constant")
 
 
@@ -158,14 +159,18 @@ def _check_not_mutated(plan: Plan, use: cst.Name, is_argument: bool = False) -> 
         for read in flow.readers(each)
         if _is_mutated(flow, read)
     ]
-    if is_argument:  # rebinding the caller's name does no harm, but `+=` changes a list in place
-        is_list = any(
-            isinstance(flow.assigned(each), cst.List | cst.ListComp | cst.Call | cst.Subscript) for each in binders
-        )
-        changes += [each for each in binders if is_list and isinstance(flow.parents[each], cst.AugAssign)]
+    if is_argument and any(_is_container(flow, origin) for origin in flow.origins(use)):  # `+=` changes it in place
+        stores = [each for each in flow.nodes if isinstance(each, cst.Name) and each.value == use.value]
+        changes += [each for each in stores if isinstance(flow.parents[each], cst.AugAssign) and flow.is_target(each)]
     for change in changes:
         if _may_come_later(plan, change, first):
             raise Unsafe(change, f"{use.value} changes here, and dynamic code would see the change.")
+
+
+def _is_container(flow: Flow, node: cst.CSTNode) -> bool:
+    maker = flow.names.resolve(node.func) if isinstance(node, cst.Call) else None
+    is_written_out = isinstance(node, cst.List | cst.ListComp | cst.Dict | cst.DictComp)
+    return is_written_out or any(is_under(maker, root) for root in _MAKE_CONTAINERS)
 
 
 def _is_mutated(flow: Flow, read: cst.CSTNode) -> bool:
