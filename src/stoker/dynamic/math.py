@@ -31,4 +31,5 @@ globals().update({name: _function(name) for name in __all__})
 
 if _TYPE_CHECKING:
 
-    def __getattr__(name: str) -> _Callable[..., _Any]: ...
+    def __getattr__(name: str) -> _Callable[..., _Any]:
+        raise AttributeError(name)
