@@ -23,8 +23,9 @@ def gaps(path=""):
     """Does not look inside a module that stoker lacks, so DALI's plugins need not be importable."""
     try:
         ours = importlib.import_module(_joined("stoker", path))
-    except ModuleNotFoundError:
-        yield path
+    except ModuleNotFoundError as error:
+        if error.name.startswith("stoker"):  # and not a framework that is left to the second suite
+            yield path
         return
     try:
         theirs = importlib.import_module(_joined(THEIRS, path))
