@@ -1,1 +1,1 @@
-"""The command line. Each command is a module or a package here, and a line in cli.py."""
+"""The command line. Each command is a module in commands/, and what they are made of lies beside it."""

@@ -1,1 +1,1 @@
-"""`stoker demo`."""
+"""The sample data of `stoker demo`."""

@@ -184,7 +184,7 @@ class Calls(Expressions):
             return self.history.make_reader(identity, arguments, self.state)
         if found and found.root != OPS:
             return library.operator_result(found, arguments, call)
-        if name.startswith(f"{DYNAMIC}.readers."):  # misspelled, or not built
+        if name.startswith(f"{DYNAMIC}.readers."):  # misspelled, or unknown
             return self.history.make_reader(identity, arguments, self.state)
         if name == f"{DYNAMIC}.checkpoint.Checkpoint":
             return self.history.make(Kind.CHECKPOINT, identity, self.state)
