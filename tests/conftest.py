@@ -1,5 +1,7 @@
 """Without a GPU, "gpu" and "mixed" operators run on an emulated one, and tests marked `gpu` are skipped."""
 
+import gc
+
 import pytest
 from hypothesis import settings
 from support import emulator
@@ -16,6 +18,10 @@ settings.load_profile("repeatable")
 def pytest_configure(config):
     if NO_GPU and not _settings.REQUIRE_GPU.get():
         emulator.install()
+
+
+def pytest_collection_finish(session):
+    gc.freeze()  # many tests collect garbage, and would each walk through all that the frameworks import
 
 
 def pytest_runtest_setup(item):

@@ -205,7 +205,7 @@ def test_a_chain_of_any_length_is_one_launch(monkeypatch):
     x, y = np.arange(50, dtype=np.int32), np.arange(50, dtype=np.int32)[::-1]
     found = values(lambda x, y: fn.cast(chain(x, y), dtype=types.INT64), x, y, device="gpu")
     np.testing.assert_array_equal(found, chain(x, y))
-    assert [name for batch, name in launches if batch == 0] == ["expression"]
+    assert [name for batch, name in launches if batch <= 0] == ["expression"]  # a timed batch is ranked -1
 
 
 def test_a_tree_too_deep_for_the_stack():

@@ -150,7 +150,7 @@ def test_refuses_damage_and_other_kinds(photos):
         "version 2": saved.replace('"version":1', '"version":2'),
         "this is a serialized pipeline": pipe.serialize(),
         "stoker did not write it": "[]",
-        "DALI's cannot be read": b"\n\x16\xff",
+        "DALI's checkpoints cannot be read": b"\n\x16\xff",
     }
     for reason, text in cases.items():
         with pytest.raises(StokerError, match=reason):

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from plugin.labelled import labels
 
@@ -56,3 +57,11 @@ def test_feed_ndarray(ours):
 def test_types_include_dalis(ours, dali):
     names = [{key.name: value for key, value in each.plugin.to_torch_type.items()} for each in (ours, dali)]
     assert names[0].items() >= names[1].items()
+
+
+def test_a_cpu_tensor_is_taken_without_asking_cuda_about_it(monkeypatch):
+    """That question fails in a DataLoader's worker."""
+    import stoker.dynamic as ndd
+
+    monkeypatch.setattr(torch.Tensor, "is_pinned", lambda self: pytest.fail("CUDA was asked"))
+    assert np.array(ndd.as_tensor(torch.arange(3)) + 1).tolist() == [1, 2, 3]

@@ -22,6 +22,14 @@ def _imagecodecs() -> ModuleType:
     return imagecodecs
 
 
+@functools.cache
+def keeps_tiff_jpeg_channels() -> bool:
+    """Newer releases give a JPEG-compressed TIFF with its own channels, inks included, even when asked for RGBA."""
+    codecs = _imagecodecs()
+    probe = codecs.tiff_encode(np.zeros((16, 16), np.uint8), compression=7)
+    return bool(codecs.tiff_decode(probe, asrgb=True).ndim == 2)
+
+
 def run_codec(image: ImageFile, name: str, data: bytes | bytearray | memoryview, **options: Any) -> np.ndarray:
     """Calls the imagecodecs function `name` on behalf of `image`."""
     codec = getattr(_imagecodecs(), name)

@@ -4,7 +4,7 @@ import numpy as np
 
 from .base import ImageError, ImageFile, ImageHeader, Raster, Request, check_block_limit
 from .exif import ORIENTATION, Directory
-from .library import run_codec
+from .library import keeps_tiff_jpeg_channels, run_codec
 from .pixels import inks_to_rgb, look_up, rescale
 
 _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 256, 257, 258, 259, 262
@@ -60,9 +60,7 @@ class Tiff(ImageFile):
         elif self._photometric == _CMYK:
             if pixels.shape[2] < 4 or pixels.dtype not in (np.uint8, np.uint16):
                 raise self.unsupported("inks other than 8- or 16-bit CMYK")
-            # As in DALI, the four inks become opaque RGBA.
-            pixels[..., :3] = inks_to_rgb(peak - pixels, peak)
-            pixels[..., 3] = peak
+            _ink_to_opaque_rgba(pixels, peak)
         return Raster(pixels, peak)
 
     def _with_tag(self, tag: int, value: int) -> memoryview | bytearray:
@@ -75,9 +73,11 @@ class Tiff(ImageFile):
     def _decode_converted(self) -> Raster:
         """Lets libtiff convert to RGBA, keeping from it the orientation, of which it would apply only the flips."""
         self._check_complete()  # in this mode libtiff passes over missing strips
-        rgba = run_codec(self, "tiff_decode", self._with_tag(ORIENTATION, 1), asrgb=True)
+        pixels = np.atleast_3d(run_codec(self, "tiff_decode", self._with_tag(ORIENTATION, 1), asrgb=True))
         channels = self.header.channels
-        return Raster(rgba[..., ::3] if channels == 2 else rgba[..., :channels], 255)
+        if self._photometric == _CMYK and pixels.shape[2] == 4 and keeps_tiff_jpeg_channels():
+            _ink_to_opaque_rgba(pixels, 255)
+        return Raster(pixels[..., ::3] if (channels, pixels.shape[2]) == (2, 4) else pixels[..., :channels], 255)
 
     def _decode_samples(self) -> Raster:
         # Called gray, CMYK comes out as stored, with all its bits and with damage reported.
@@ -117,3 +117,9 @@ class Tiff(ImageFile):
         if indices.shape[2] > 1:
             pixels = np.dstack([pixels, rescale(indices[..., 1:], index_peak, pixels.dtype)])
         return Raster(pixels, peak)
+
+
+def _ink_to_opaque_rgba(pixels: np.ndarray, peak: int) -> None:
+    """As DALI does."""
+    pixels[..., :3] = inks_to_rgb(peak - pixels, peak)
+    pixels[..., 3] = peak

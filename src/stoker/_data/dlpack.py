@@ -27,6 +27,11 @@ def device_of(gpu: int | None) -> tuple[int, int]:
     return (CPU, 0) if gpu is None else (CUDA, gpu)
 
 
+def device_holding(array: Any) -> tuple[int, int]:
+    """torch asks CUDA whether a CPU tensor is pinned, which fails in a process that was forked after CUDA started."""
+    return (CPU, 0) if getattr(array, "is_cpu", None) is True else array.__dlpack_device__()
+
+
 def to_capsule(
     address: int, shape: tuple[int, ...], dtype: DALIDataType, gpu: int | None, owner: object, versioned: bool
 ) -> Any:

@@ -1,5 +1,6 @@
 """Decides when a pipeline's batches start, and keeps track of which ones the caller has had."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -30,7 +31,8 @@ class Runner:
         self, executor: Executor, sources: Sequence[Source], depth: int, set_up: Callable[[], None] | None
     ) -> None:
         self.executor, self.sources, self.depth, self._set_up = executor, sources, depth, set_up
-        executor.timing.sources = sources
+        # The executor's threads keep it alive, and a source may refer to its own pipeline.
+        executor.timing.sources = list(map(weakref.proxy, sources))
         self.intake = Intake(executor.resources, executor.timeout, executor.check_open) if sources else None
         self._pulled: tuple[int, Any] = (-1, None)  # a batch's number and what the sources gave, until it has started
         self._is_stalled, self._set_up_site = False, CallSite.here("Pipeline.iter_setup")

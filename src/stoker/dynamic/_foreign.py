@@ -67,7 +67,7 @@ def _require_driver() -> None:
 
 
 def _through_dlpack(data: Any) -> dlpack.Foreign:
-    gpu = Device.from_dlpack(data.__dlpack_device__()).device_id
+    gpu = Device.from_dlpack(dlpack.device_holding(data)).device_id
     if gpu is None:
         return dlpack.from_capsule(data.__dlpack__())
     _require_driver()

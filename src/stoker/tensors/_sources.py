@@ -90,7 +90,7 @@ def _is_on_gpu(value: Any) -> bool:
     if isinstance(batch := getattr(value, "_batch", None), Batch):
         return batch.gpu is not None
     if hasattr(value, "__dlpack_device__"):
-        return value.__dlpack_device__()[0] in (dlpack.CUDA, dlpack.CUDA_MANAGED)
+        return dlpack.device_holding(value)[0] in (dlpack.CUDA, dlpack.CUDA_MANAGED)
     return hasattr(value, "__cuda_array_interface__")
 
 

@@ -115,7 +115,7 @@ def _holds_arrays(value: Any) -> bool:
 
 
 def _from_dlpack(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Batch:
-    if value.__dlpack_device__()[0] in (dlpack.CPU, dlpack.CUDA_HOST):
+    if dlpack.device_holding(value)[0] in (dlpack.CPU, dlpack.CUDA_HOST):
         return _from_foreign(dlpack.from_capsule(value.__dlpack__()))
     if lane is None:
         raise TypeError(_NEEDED_ON_CPU)
