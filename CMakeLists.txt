@@ -14,6 +14,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_native NOMINSIZE ${sources})
 target_include_directories(_native PRIVATE native src/stoker)
 target_link_libraries(_native PRIVATE Threads::Threads)
+# Nearly every file would otherwise spend seconds on these.
+target_precompile_headers(_native PRIVATE <nanobind/nanobind.h> <algorithm> <condition_variable> <functional> <memory>
+                          <mutex> <string> <thread> <vector> native/instruction_set.h)
 # Without contraction, float expressions give the same bits on every processor and on the GPU.
 target_compile_options(_native PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing -Wall)
 
