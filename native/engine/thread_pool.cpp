@@ -9,7 +9,13 @@ namespace stoker {
 
 ThreadPool::ThreadPool(i32 threads) : size_(threads) {
   try {
-    for (i32 i = 0; i < threads; i++) workers_.emplace_back([this] { work(); });
+    for (i32 i = 0; i < threads; i++) {
+      workers_.emplace_back([this] { work(); });
+#ifdef __linux__
+      // Named from here, since the thread itself may not get a core for a while.
+      pthread_setname_np(workers_.back().native_handle(), "stoker-worker");
+#endif
+    }
   } catch (...) {
     close();
     throw;
@@ -56,9 +62,6 @@ void ThreadPool::abandon(Loop& loop, std::exception_ptr cause) {
 }
 
 void ThreadPool::work() {
-#ifdef __linux__
-  pthread_setname_np(pthread_self(), "stoker-worker");
-#endif
   std::unique_lock lock(mutex_);
   for (;;) {
     work_arrived_.wait(lock, [&] { return closed_ || !loops_.empty(); });
