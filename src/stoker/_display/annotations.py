@@ -64,6 +64,8 @@ def are_polygons(polygons: Shown, vertices: Shown) -> bool:
     )
 
 
-def draw_polygons(image: np.ndarray, polygons: np.ndarray, points: np.ndarray) -> None:
-    for mask, first, end in polygons.tolist():
-        outline(image, points[first:end], COLORS[mask % len(COLORS)])
+def draw_polygons(image: np.ndarray, polygons: np.ndarray, points: np.ndarray, labels: np.ndarray | None) -> None:
+    """Each has the colour of its box."""
+    for box, first, end in polygons.tolist():
+        label = int(labels.flat[box]) if labels is not None and 0 <= box < labels.size else box
+        outline(image, points[first:end], COLORS[label % len(COLORS)])

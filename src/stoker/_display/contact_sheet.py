@@ -15,8 +15,8 @@ def contact_sheet(images: Sequence[np.ndarray] | np.ndarray) -> bytes:
     import imagecodecs
 
     height, width = (max(image.shape[axis] for image in images) + _GAP for axis in (0, 1))
-    columns = max(min(len(images), _COLUMNS, _WIDEST // width), 1)
-    rows = -(-len(images) // columns)
+    rows = -(-len(images) // max(min(_COLUMNS, _WIDEST // width), 1))
+    columns = -(-len(images) // rows)  # eight make two rows of four
     sheet = np.full((rows * height + _GAP, columns * width + _GAP, 3), BACKGROUND, np.uint8)
     for number, image in enumerate(images):
         row, column = divmod(number, columns)

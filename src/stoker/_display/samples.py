@@ -7,23 +7,27 @@ import numpy as np
 
 from stoker._data.batch import Batch
 from stoker._display import annotations, drawing
+from stoker._display.box_formats import find_box_format
 from stoker._display.contact_sheet import side_by_side
 from stoker._display.kinds import Shown, classify
-from stoker._display.normalization import Undo, as_pixels, finite_range, stretched
+from stoker._display.normalization import as_pixels, find_undo, finite_range, stretched
+from stoker._graph.node import Edge
 
 _SIDE, _PLANE_SIDE = 256, 128
 _PLOT = (128, 256)
 _DECIBELS_SHOWN = 80
 
 Panels = list[list[np.ndarray]]  # for each sample, its images
+Labels = Sequence[np.ndarray | None]  # for each sample, those of its boxes
 
 
 class Tiles:
     """Outputs that can be drawn stand side by side. Those that describe the first picture are drawn on it."""
 
     def __init__(
-        self, outputs: Sequence[Batch], count: int, undos: Sequence[Undo | None] = (), box_format: str | None = None
+        self, outputs: Sequence[Batch], count: int, edges: Sequence[Edge] = (), box_format: str | None = None
     ) -> None:
+        """`edges` are those that gave the outputs, if a pipeline did. They tell more than the values can."""
         count = min(count, *map(len, outputs))
         self._outputs = [classify(batch, count) for batch in outputs]
         self.notes: dict[int, str] = {}  # how each output was drawn, if it was
@@ -33,7 +37,7 @@ class Tiles:
             if number in self.notes:
                 continue
             if output.is_picture:
-                pixels, note = as_pixels(output.samples, undos[number] if undos else None)
+                pixels, note = as_pixels(output.samples, find_undo(edges[number]) if edges else None)
                 self.notes[number] = ", ".join(filter(None, (output.kind, note)))
                 columns.append(self._picture(output, pixels, takes_masks=first is None))
                 first = first or (output, columns[-1])
@@ -42,9 +46,8 @@ class Tiles:
                 plot = _spectrogram if output.kind == "spectrograms" else _waveform
                 columns.append([[plot(sample.astype(np.float32))] for sample in output.samples])
         if first and first[0].kind == "images":
-            images = [panels[0] for panels in first[1]]
-            self._add_polygons(first[0], images)
-            self._add_boxes(first[0], images, box_format)
+            forms = [box_format or find_box_format(edge) for edge in edges] or [box_format] * len(outputs)
+            self._annotate(first[0], [panels[0] for panels in first[1]], forms)
         self.images = [side_by_side([image for part in row for image in part]) for row in zip(*columns, strict=True)]
         self._add_numbers()
 
@@ -61,27 +64,39 @@ class Tiles:
         side = _SIDE if picture.kind == "images" else _PLANE_SIDE
         return [[drawing.fitted(plane, side) for plane in planes] for planes in colored]
 
-    def _add_polygons(self, picture: Shown, images: list[np.ndarray]) -> None:
+    def _annotate(self, picture: Shown, images: list[np.ndarray], box_formats: Sequence[str | None]) -> None:
+        outlines, box_sets = self._take_polygons(), self._take_boxes(box_formats)
+        classes = box_sets[0][2] if box_sets else [None] * len(images)
+        for polygons, vertices in outlines:
+            shares = annotations.as_shares(vertices.samples, picture)
+            for arguments in zip(images, polygons.samples, shares, classes, strict=True):
+                annotations.draw_polygons(*arguments)
+        for boxes, form, labels in box_sets:
+            for image, points, own in zip(images, annotations.as_shares(boxes.samples, picture), labels, strict=True):
+                annotations.draw_boxes(image, points, form, own)
+
+    def _take_polygons(self) -> list[tuple[Shown, Shown]]:
+        found = []
         for (number, polygons), (following, vertices) in pairwise(self._unused()):
             if annotations.are_polygons(polygons, vertices):
                 self.notes |= {number: "polygons", following: "their vertices"}
-                points = annotations.as_shares(vertices.samples, picture)
-                for arguments in zip(images, polygons.samples, points, strict=True):
-                    annotations.draw_polygons(*arguments)
+                found.append((polygons, vertices))
+        return found
 
-    def _add_boxes(self, picture: Shown, images: list[np.ndarray], box_format: str | None) -> None:
+    def _take_boxes(self, box_formats: Sequence[str | None]) -> list[tuple[Shown, str, Labels]]:
+        found = []
         for number, boxes in self._unused():
             if boxes.kind != "boxes" or any(sample.size != 4 * len(sample) for sample in boxes.samples):
                 continue
-            form = box_format or annotations.guess_box_format(boxes.samples)
+            form = box_formats[number] or annotations.guess_box_format(boxes.samples)
             self.notes[number] = f"boxes, taken as {form}"
-            labels: Sequence[np.ndarray | None] = [None] * len(images)
+            labels: Labels = [None] * len(boxes.samples)
             for other, output in self._unused():
                 if annotations.has_one_for_each_box(output, boxes):
                     self.notes[other], labels = "the boxes' labels", output.samples
                     break
-            for image, points, own in zip(images, annotations.as_shares(boxes.samples, picture), labels, strict=True):
-                annotations.draw_boxes(image, points, form, own)
+            found.append((boxes, form, labels))
+        return found
 
     def _add_numbers(self) -> None:
         chosen = {number: output for number, output in self._unused() if output.kind == "numbers" and self.images}

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from stoker._display.contact_sheet import contact_sheet
-from stoker._display.normalization import find_undo
 from stoker._display.notebook import describe
 from stoker._display.samples import Tiles
 from stoker._tools.target import Arguments, BatchSize, DeviceId, Seed, Target, Threads, load_pipeline
@@ -25,7 +24,7 @@ def preview(
     arguments: Arguments = None,
     output: Annotated[Path, typer.Option(dir_okay=False, help="The PNG file to write.")] = Path("stoker-preview.png"),
     samples: Annotated[int, typer.Option(min=1, max=1024, help="Draw at most this many of the first batch.")] = 24,
-    boxes: Annotated[BoxFormat | None, typer.Option(help="By default, told from their values.")] = None,
+    boxes: Annotated[BoxFormat | None, typer.Option(help="By default, told from their operator or values.")] = None,
     batch_size: BatchSize = None,
     num_threads: Threads = None,
     device_id: DeviceId = None,
@@ -41,8 +40,8 @@ def preview(
                 batches = [result._batch for result in pipe.run()]
             except StopIteration:
                 raise ValueError("The pipeline's source ended before its first batch.") from None
-            undos = [find_undo(edge) for edge in pipe._pipeline_core.outputs or ()]
-        tiles = Tiles(batches, samples, undos, boxes)
+            edges = pipe._pipeline_core.outputs or ()
+        tiles = Tiles(batches, samples, edges, boxes)
         for number, batch in enumerate(batches):
             terminal.say(f"Output {number}", f"{describe(batch)}: {tiles.notes.get(number, 'not drawn')}")
         if not tiles.images:
