@@ -9,6 +9,7 @@ from stoker._display.contact_sheet import contact_sheet
 from stoker._display.samples import Tiles
 from stoker._graph.graph import Graph
 from stoker._graph.node import Node
+from stoker._text import printable
 
 _SAMPLES = 12
 _COLORS = {"cpu": "#cfe5ff", "mixed": "#f7ecb5", "gpu": "#c9f0c9"}
@@ -80,4 +81,4 @@ def _label(node: Node) -> str:
 
 def _text(text: str) -> str:
     """File names and operators' names are the user's, and never become markup."""
-    return html.escape("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text))
+    return html.escape(printable(text))

@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.text import Text
 
+from stoker._text import printable
+
 _LABEL_WIDTH = 9
 
 
@@ -19,8 +21,12 @@ class Terminal:
 
     def say(self, label: str, text: object, style: str = "cyan") -> None:
         """Prints one line. File names end up here, so nothing in `text` is taken as markup or as a control code."""
-        printable = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
-        self._console.print(Text.assemble((label.ljust(_LABEL_WIDTH), f"bold {style}"), printable))
+        self._console.print(Text.assemble((label.ljust(_LABEL_WIDTH), f"bold {style}"), printable(str(text))))
+
+    def report(self, error: Exception) -> None:
+        lines = "\n".join([str(error), *getattr(error, "__notes__", ())]).split("\n")
+        for number, line in enumerate(lines):
+            self.say("" if number else "Error", line, "red")
 
     @contextmanager
     def progress(self) -> Iterator[Progress]:
@@ -42,9 +48,7 @@ class Terminal:
             try:
                 yield
             except (RuntimeError, OSError, ValueError, MemoryError) as error:
-                errors = Terminal(stderr=True)
-                for number, line in enumerate(str(error).split("\n")):
-                    errors.say("" if number else "Error", line, "red")
+                Terminal(stderr=True).report(error)
                 raise typer.Exit(1) from None
 
 

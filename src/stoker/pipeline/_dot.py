@@ -2,6 +2,7 @@
 
 from stoker._graph.graph import Graph
 from stoker._graph.node import Edge
+from stoker._text import printable
 
 _COLORS = {"cpu": "lightblue", "mixed": "khaki", "gpu": "palegreen"}
 
@@ -35,6 +36,6 @@ def to_dot(graph: Graph, show_tensors: bool, use_colors: bool) -> str:
 
 def _quoted(*lines: str) -> str:
     """Graphviz gives a meaning to backslashes, quotes and HTML entities, even in a quoted label."""
-    printable = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(line)) for line in lines)
-    escaped = (line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in printable)
+    shown = (printable(str(line)) for line in lines)
+    escaped = (line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in shown)
     return '"' + "\\n".join(escaped) + '"'

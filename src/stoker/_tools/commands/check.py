@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from stoker._text import printable
+
 if TYPE_CHECKING:
     from stoker._tools.assistant.sources import Place
 
@@ -53,7 +55,7 @@ def _record(path: Path, place: "Place | None", code: str, message: str, is_fixab
 
 
 def _print(line: str, err: bool = False) -> None:
-    typer.echo("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line), err=err)
+    typer.echo(printable(line), err=err)
 
 
 def add_to(app: typer.Typer) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stoker._text import printable
 from stoker._tools.terminal import Terminal
 
 if TYPE_CHECKING:
@@ -72,8 +73,7 @@ def migrate(
         elif is_changed:
             terminal.say("Next", "Nothing was written. Add --write or --output PATH.")
     except (SourceError, VerificationError) as error:
-        for number, line in enumerate(str(error).split("\n")):
-            terminal.say("" if number else "Error", line, "red")
+        terminal.report(error)
         raise typer.Exit(FAILED) from None
     if migration.left:
         raise typer.Exit(SOMETHING_LEFT)
@@ -94,7 +94,7 @@ def _print_diff(source: "Source", code: str) -> None:
     old, new = (text.removesuffix("\n").split("\n") for text in (source.code, code))
     colours = {"+": "green", "-": "red", "@": "cyan"}
     for line in difflib.unified_diff(old, new, str(source.path), str(source.path), lineterm=""):
-        shown = "".join(letter if letter.isprintable() or letter == "\t" else ascii(letter)[1:-1] for letter in line)
+        shown = "\t".join(map(printable, line.split("\t")))
         encoding = sys.stdout.encoding or "utf-8"
         typer.secho(shown.encode(encoding, "backslashreplace").decode(encoding), fg=colours.get(line[:1]))
 
