@@ -1,15 +1,14 @@
 """Compiles CUDA sources with NVRTC, which needs no GPU, and caches the results on disk."""
 
 import hashlib
-import os
 import re
-import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from stoker import _settings
+from stoker._files import replace_file
 from stoker.errors import StokerError
 
 PACKAGE = Path(__file__).parent.parent
@@ -85,7 +84,5 @@ def cached_binary(source: Source, architecture: int) -> bytes:
     binary = compile_binary(source, architecture)
     with suppress(OSError):  # a read-only home costs only start-up time
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(hashlib.sha256(binary).digest() + binary)
-        os.replace(file.name, path)
+        replace_file(path, hashlib.sha256(binary).digest() + binary)
     return binary

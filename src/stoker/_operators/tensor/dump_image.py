@@ -1,13 +1,14 @@
 """fn.dump_image."""
 
+import io
 import os
-import threading
 from pathlib import Path
 
 import numpy as np
 
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
+from stoker._files import replace_file
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
@@ -44,12 +45,8 @@ class DumpImage(Operator, name="dump_image"):
 def _write(path: Path, image: np.ndarray) -> None:
     """Plain Netpbm. Several batches are in flight at once, so a file appears only when it is whole."""
     height, width, channels = image.shape
-    partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
-    try:
-        with partial.open("wb") as file:
-            file.write(f"P{2 if channels == 1 else 3}\n{width} {height}\n255\n".encode())
-            if image.size:
-                np.savetxt(file, image.reshape(height, -1), "%d", newline=" \n")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    text = io.BytesIO()
+    text.write(f"P{2 if channels == 1 else 3}\n{width} {height}\n255\n".encode())
+    if image.size:
+        np.savetxt(text, image.reshape(height, -1), "%d", newline=" \n")
+    replace_file(path, text.getvalue())

@@ -7,13 +7,13 @@ another version is made again.
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 
 from stoker import _settings
+from stoker._files import replace_file
 
 VERSION = 1  # of the layout, and of what every format's columns mean
 _DIGEST_BYTES = 32
@@ -53,7 +53,5 @@ def cached(key: str, identity: str, scan: Callable[[], dict[str, np.ndarray]]) -
     columns = scan()
     with suppress(OSError):  # a read-only home costs only start-up time
         entry.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=entry.parent) as folder:
-            (partial := entry.parent / folder / "entry").write_bytes(dumps(columns, identity))
-            partial.replace(entry)
+        replace_file(entry, dumps(columns, identity))
     return columns

@@ -9,6 +9,7 @@ from typing import Annotated, BinaryIO
 import typer
 
 from stoker import _storage
+from stoker._files import replace_file
 from stoker._storage.formats import recordio, tar, tfrecord, webdataset
 from stoker._storage.formats.container import Container, Index, open_container
 from stoker._tools.terminal import Terminal
@@ -78,12 +79,7 @@ def _write_index(terminal: Terminal, name: str, target: Path, force: bool, repor
     if target.exists() and not force and (target.stat().st_size != len(text) or target.read_bytes() != text):
         raise ValueError(f"{str(target)!r} exists, and is not the index of {name!r} as it is now. Pass --force.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        partial.write_bytes(text)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    replace_file(target, text)
     count = text.count(b"\n") - (kind == "WebDataset")
     terminal.say("Wrote", f"{target}: {count:,} {kind} sample{'s' * (count != 1)}")
 

@@ -8,13 +8,13 @@ Image ids that do not fit in original_ids.dat, which is int32, are in original_i
 import io
 import os
 import struct
-import uuid
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from stoker import _storage
+from stoker._files import replace_file
 from stoker._operators.readers.coco.tables import Annotations, Groups, Outlines
 
 _TYPES = {
@@ -64,9 +64,7 @@ def save(folder: str, data: Annotations, saves_ids: bool, is_relative: bool) -> 
     for name in {_WIDE_IDS, _RUNS, *(f"{name}.dat" for name in _TYPES)} - files.keys():
         Path(folder, name).unlink(missing_ok=True)  # left by an earlier save, it would be read with these
     for name, contents in files.items():
-        draft = Path(folder, f".{name}.{uuid.uuid4().hex}")  # every rank may be saving at once
-        draft.write_bytes(contents)
-        draft.replace(Path(folder, name))
+        replace_file(Path(folder, name), contents)  # every rank may be saving at once
 
 
 def _pack_runs(runs: Outlines, sizes: np.ndarray) -> bytes:
