@@ -10,7 +10,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
 from stoker._device.lane import Lane
 from stoker._device.memory import Buffer
-from stoker._device.transfer import addresses_on_gpu, head_start
+from stoker._device.mirror import addresses_on_gpu, head_start
 from stoker._graph.call import Call, describe_sample
 from stoker._operators.image.decoder_log import BATCHES, FALLBACKS, FILES, log
 from stoker._operators.image.jpeg import KERNELS

@@ -9,8 +9,8 @@ import numpy as np
 
 from stoker import _storage
 from stoker._data.batch import Sources
+from stoker._device.mirror import Head
 from stoker._device.threads import PythonThreads
-from stoker._device.transfer import Head
 from stoker._graph.call import Call
 from stoker._graph.node import warn
 from stoker._operators.readers.contents import Contents, Landing

@@ -9,7 +9,7 @@ from stoker import _native
 from stoker._data.batch import Batch, Sources, offsets_of
 from stoker._data.dtypes import DALIDataType
 from stoker._device.lane import Lane
-from stoker._device.transfer import Head, Mirror
+from stoker._device.mirror import Head, Mirror
 from stoker._graph.call import Call
 from stoker._storage import PathTable, anchored, join
 from stoker._storage.remote.download import Download

@@ -1,0 +1,55 @@
+"""How a reader comes to send its files to the GPU, and start work on them, before a decoder asks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._device.driver import Gpu
+from stoker._device.lane import Lane
+from stoker._device.memory import Buffer
+from stoker._device.transfer import copy_batch
+
+Head = Callable[[Lane, Batch], Any]
+"""Work on a batch that needs none of an operator's arguments, and so can be done on the reader's lane."""
+
+
+@dataclass
+class Mirror:
+    """An owner through which a reader offers to send its block to the GPU as soon as it is read, gaps and all."""
+
+    host: Buffer
+    device: Buffer | None
+    gpu: Gpu | None
+    request: Callable[[Head | None], None]  # asks for later batches to be sent, and perhaps worked on
+    head_start: Any = None  # what that work gave
+
+
+def _mirror_of(lane: Lane, batch: Batch) -> Mirror | None:
+    mirror = batch.owners[-1] if batch.owners else None
+    return mirror if isinstance(mirror, Mirror) and mirror.gpu is lane.gpu and not mirror.host.exported else None
+
+
+def head_start(lane: Lane, batch: Batch, work: Head) -> Any:
+    """What `work` gave for this very batch, if its reader ran it. Also asks the reader to upload later ones."""
+    if (mirror := _mirror_of(lane, batch)) is None:
+        return None
+    mirror.request(work if lane.is_callers else None)  # a lane that runs ahead gains nothing by it
+    addresses, shapes, result = mirror.head_start or (None, None, None)
+    return result if addresses is batch.addresses and shapes is batch.shapes else None
+
+
+def addresses_on_gpu(lane: Lane, batch: Batch) -> np.ndarray:
+    """Where a host batch's samples can be read on the GPU, uploading them if their reader has not."""
+    mirror = _mirror_of(lane, batch)
+    if mirror and mirror.device and _lies_in(batch, mirror.host):
+        return batch.addresses + (mirror.device.address - mirror.host.address)
+    return copy_batch(lane, batch, to_gpu=True).addresses
+
+
+def _lies_in(batch: Batch, block: Buffer) -> bool:
+    return len(batch) > 0 and bool(
+        block.address <= batch.addresses.min() and batch.addresses.max() < block.address + block.size
+    )
