@@ -3,35 +3,26 @@
 from __future__ import annotations
 
 import dataclasses
-import os
-import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 from stoker._data.batch import Batch
-from stoker._engine import stages
-from stoker._engine.checkpoint import write_atomically
 from stoker._engine.executor import Executor
-from stoker._engine.runner import Runner
-from stoker._graph.rewrites import optimize
 from stoker._graph.tracing import TRACES, DataNode
 from stoker.errors import InvalidType, InvalidValue, StokerError
-from stoker.pipeline import _serialization, _statistics
-from stoker.pipeline._core import Core, Frame, as_outputs
-from stoker.pipeline._dot import to_dot
+from stoker.pipeline._building import built_runner, defined_core, overrides
+from stoker.pipeline._core import Core, Frame
 from stoker.pipeline._options import Options
-from stoker.pipeline._outputs import check_outputs, declared
-from stoker.pipeline._properties import Properties
+from stoker.pipeline._outputs import check_outputs
+from stoker.pipeline._reports import Reports
+from stoker.pipeline._saving import Saving
 from stoker.tensors import TensorListCPU, TensorListGPU
 from stoker.tensors._lists import wrap_batch
 
-FileName = str | os.PathLike[str]
 
-
-class Pipeline(Properties):
+class Pipeline(Reports, Saving):
     """A graph of operators, and the threads and memory that run it ahead of the caller.
 
     Args:
@@ -128,7 +119,7 @@ class Pipeline(Properties):
     def __enter__(self) -> Self:
         """Operators called in the block join the pipeline. A block that runs one defined before it closes it."""
         core = self._pipeline_core
-        core.closes_on_exit.append(core.outputs is not None or _overrides(self, "define_graph"))
+        core.closes_on_exit.append(core.outputs is not None or overrides(self, "define_graph"))
         Pipeline.push_current(self)
         return self
 
@@ -152,23 +143,16 @@ class Pipeline(Properties):
         edge._edge.node.operator.preserve = True
         self._pipeline_core.nodes.append(edge._edge.node)
 
-    def define_graph(self) -> Any:
-        """A subclass may call operators here, and return the outputs."""
-        raise NotImplementedError("Override define_graph, or define the pipeline with pipeline_def or set_outputs.")
-
-    def iter_setup(self) -> None:
-        """A subclass may call `feed_input` here, or raise StopIteration. It is called before each batch starts."""
-
     # Running
 
     def start_py_workers(self) -> None:
         """Starts the workers of the parallel sources, without touching CUDA. `build` does this if it is not done."""
         with self._pipeline_core.lock:
-            _defined(self).open()
+            defined_core(self).open()
 
     def build(self) -> None:
         """Checks the graph, lists the data sets and starts the threads. `run` does this if it has not been done."""
-        _runner(self)
+        built_runner(self)
 
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[TensorListCPU | TensorListGPU, ...]:
         """The next batch of each output: the caller's to keep, and complete, so ready on any `cuda_stream`.
@@ -176,7 +160,7 @@ class Pipeline(Properties):
         If a batch fails, this raises, and the next call gives the batch after it. At the end of an external source it
         raises StopIteration, until `reset`. Keyword arguments are fed to the external sources of those names.
         """
-        runner = self._pipeline_core.runner or _runner(self)
+        runner = self._pipeline_core.runner or built_runner(self)
         if pipeline_inputs and runner.depth > 1:
             raise InvalidValue(
                 "Inputs can be passed to run only with prefetch_queue_depth=1. Otherwise use feed_input."
@@ -194,23 +178,23 @@ class Pipeline(Properties):
         use_copy_kernel: bool = False,
     ) -> None:
         """Queues a batch for the external source of that name or node. `use_copy_kernel` has no effect."""
-        intake, source = _runner(self).intake, self._pipeline_core.fed_source(data_node)
+        intake, source = built_runner(self).intake, self._pipeline_core.fed_source(data_node)
         if intake and source:
             source.feed(intake, data, layout, cuda_stream)
 
     def input_feed_count(self, input_name: DataNode | str) -> int:
         """How many batches to feed before the first run, for the pipeline to work ahead in full."""
-        depth = _runner(self).depth
+        depth = built_runner(self).depth
         self._pipeline_core.fed_source(input_name)
         return depth
 
     def schedule_run(self) -> None:
         """Starts a batch for `share_outputs` or `outputs`; at an epoch's start, `prefetch_queue_depth` of them."""
-        _runner(self).schedule()
+        built_runner(self).schedule()
 
     def share_outputs(self, cuda_stream: Any = None) -> list[TensorListCPU | TensorListGPU]:
         """The oldest scheduled batch, as from `run`. Raises StopIteration if there is none."""
-        return list(_wrapped(self, _runner(self).take()))
+        return list(_wrapped(self, built_runner(self).take()))
 
     def release_outputs(self) -> None:
         """Has no effect: an output's memory is reused when the last reference to it is gone."""
@@ -240,155 +224,17 @@ class Pipeline(Properties):
         return nullcontext()
 
     def _prefetch(self) -> None:
-        _runner(self).schedule(max(self._pipeline_core.options.queue_sizes))
+        built_runner(self).schedule(max(self._pipeline_core.options.queue_sizes))
 
     def _work_ahead(self) -> None:
         """Keeps the queue full while the caller is busy with a batch."""
-        _runner(self).top_up()
+        built_runner(self).top_up()
 
     def _built(self) -> Executor:
-        return _runner(self).executor
-
-    # Saving
-
-    def checkpoint(self, filename: FileName | None = None) -> bytes:
-        """The state after the last batch that the caller took, as JSON. `filename` gets a copy, atomically."""
-        core = self._pipeline_core
-        if not core.options.enable_checkpointing:
-            raise StokerError("Checkpointing is off. Pass enable_checkpointing=True to the pipeline.")
-        moment = _runner(self).consumed
-        assert core.checkpointer and moment
-        return _written(core.checkpointer.save(moment).encode(), filename)
-
-    def serialize(self, define_graph: Callable[[], Any] | None = None, filename: FileName | None = None) -> bytes:
-        """The definition and the seed, as JSON for `deserialize`. It needs neither a GPU nor the data."""
-        if define_graph is not None and self._pipeline_core.outputs is not None:
-            raise InvalidValue("The pipeline already has its outputs. Leave define_graph out.")
-        return _written(_serialization.serialize(_defined(self, define_graph)), filename)
-
-    @classmethod
-    def deserialize(
-        cls, serialized_pipeline: str | bytes | None = None, filename: FileName | None = None, **kwargs: Any
-    ) -> Self:
-        """A built pipeline from what `serialize` gave, or wrote. `kwargs` are `Pipeline`'s, and replace saved ones."""
-        if (serialized_pipeline is None) == (filename is None):
-            raise InvalidValue("deserialize takes either serialized_pipeline or filename. Give exactly one of them.")
-        pipeline = cls(**kwargs)
-        pipeline.deserialize_and_build(Path(filename).read_bytes() if filename else serialized_pipeline or b"")
-        return pipeline
-
-    def deserialize_and_build(self, serialized_pipeline: str | bytes) -> None:
-        """Gives this new pipeline a serialized definition, and the saved arguments that it was not given itself."""
-        core, own = self._pipeline_core, self._pipeline_core.options
-        if core.outputs is not None:
-            raise StokerError("This pipeline is already defined. Use Pipeline.deserialize.")
-        saved, core.nodes, core.outputs = _serialization.load(serialized_pipeline)
-        missing = [name for name in saved if name in own.unset or getattr(own, name) is None]
-        changes: dict[str, Any] = dict.fromkeys(own.unset) | {name: saved[name] for name in missing}
-        core.options = dataclasses.replace(own, **changes).checked()
-        self.build()
-
-    def save_graph_to_dot_file(
-        self, filename: FileName, *, show_tensors: bool = False, show_ids: bool | None = None, use_colors: bool = False
-    ) -> None:
-        """Writes the operators that will run, for Graphviz. `show_ids` has no effect."""
-        write_atomically(filename, to_dot(optimize(_defined(self).trace()), show_tensors, use_colors))
-
-    # Asking
-
-    @property
-    def num_outputs(self) -> int:
-        """How many batches `run` gives."""
-        return len(_defined(self).outputs or ())
-
-    def output_dtype(self) -> list[Any]:
-        """The type declared for each output, or None."""
-        return declared(self._pipeline_core.options, "dtype", len(_defined(self).outputs or ()))
-
-    def output_ndim(self) -> list[int | None]:
-        """The dimensions declared for each output, or None."""
-        return declared(self._pipeline_core.options, "ndim", len(_defined(self).outputs or ()))
-
-    def output_stream(self) -> int | None:
-        """Outputs are complete when they are returned, so this is the default stream, 0; or None with no GPU."""
-        return 0 if _runner(self).executor.resources.gpu else None
-
-    def reader_meta(self, name: str | None = None) -> dict[str, Any]:
-        """The size and sharding of the reader called `name`; or, with no name, of every reader."""
-        return _statistics.reader_meta(_runner(self).executor.graph.nodes, name)
-
-    def epoch_size(self, name: str | None = None) -> int | dict[str, int]:
-        """The samples in the data set of the reader called `name`, with padding; or, with no name, of every reader."""
-        if name is not None:
-            return self.reader_meta(name)["epoch_size_padded"]
-        return {reader: meta["epoch_size_padded"] for reader, meta in self.reader_meta().items()}
-
-    def executor_statistics(self) -> dict[str, dict[str, list[int]]]:
-        """With `enable_memory_stats`, the bytes of each operator's largest batch and ("max_") sample, by output."""
-        _runner(self)
-        return self._pipeline_core.memory_statistics.report()
-
-    def external_source_shm_statistics(self) -> dict[str, list[int]]:
-        """The bytes of each block of memory shared with the workers, in all and for each sample."""
-        opened = self._pipeline_core.opened
-        return _statistics.shared_memory_statistics(opened.sources if opened else ())
-
-    def stats(self) -> dict[str, Any]:
-        """What has happened so far: see docs/inspecting.md."""
-        executor = _runner(self).executor
-        resources, counters = executor.resources, dict(executor.resources.counters)
-        return {
-            "device": resources.gpu.name if resources.gpu else "CPU",
-            "batches": self._batches_consumed,
-            "operators": [node.site.spelling for node in executor.graph.nodes],
-            "fused": [[node.site.spelling for node in chain] for chain in executor.graph.fused_chains()],
-            "counters": counters,
-            "memory": {place: pool.reserved_bytes for place, pool in resources.pools.items()},
-            **stages.report(executor.timing, executor.graph, counters, resources.gpu is not None),
-        }
-
-
-# These are functions, so that no name in a subclass can replace them.
-
-
-def _defined(pipeline: Pipeline, define_graph: Callable[[], Any] | None = None) -> Core:
-    core = pipeline._pipeline_core
-    with core.lock:
-        if core.outputs is None and (define_graph or _overrides(pipeline, "define_graph")):
-            traced_before = len(core.nodes)
-            Pipeline.push_current(pipeline)
-            try:
-                if outputs := as_outputs((define_graph or pipeline.define_graph)()):
-                    core.set_outputs(outputs)
-            except BaseException:
-                del core.nodes[traced_before:]
-                raise
-            finally:
-                Pipeline.pop_current()
-    return core
-
-
-def _runner(pipeline: Pipeline) -> Runner:
-    core = pipeline._pipeline_core
-    with core.lock:
-        core.check_usable()
-        if core.runner:
-            return core.runner
-        weak: Any = weakref.proxy(pipeline)
-        return _defined(pipeline).build((lambda: weak.iter_setup()) if _overrides(pipeline, "iter_setup") else None)
-
-
-def _overrides(pipeline: Pipeline, method: str) -> bool:
-    return getattr(getattr(pipeline, method), "__func__", None) is not getattr(Pipeline, method)
+        return built_runner(self).executor
 
 
 def _wrapped(pipeline: Pipeline, outputs: list[Batch]) -> tuple[TensorListCPU | TensorListGPU, ...]:
     if pipeline._pipeline_core.expected:
         check_outputs(outputs, pipeline._pipeline_core.expected)
     return tuple(map(wrap_batch, outputs))
-
-
-def _written(text: bytes, filename: FileName | None) -> bytes:
-    if filename is not None:
-        write_atomically(filename, text)
-    return text

@@ -5,7 +5,7 @@ from typing import Any
 
 from stoker._graph.rewrites import optimize
 from stoker.errors import SampleFailure
-from stoker.pipeline._core import Core
+from stoker.pipeline._building import Definable
 
 
 def _option(name: str, doc: str) -> Any:
@@ -16,9 +16,7 @@ def _fixed(value: Any, doc: str) -> Any:
     return property(lambda self: value, doc=doc)
 
 
-class Properties:
-    _pipeline_core: Core
-
+class Properties(Definable):
     max_batch_size: int = _option("batch_size", "Samples in a batch. An external source may give fewer.")
     batch_size: int = _option("batch_size", "The same as `max_batch_size`.")
     num_threads: int = _option("num_threads", "CPU worker threads.")

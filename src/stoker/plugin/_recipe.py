@@ -9,7 +9,7 @@ from stoker._graph.operator import Operator, suggest
 from stoker._operators.python.external_source import ExternalSource
 from stoker.errors import InvalidType, InvalidValue
 from stoker.pipeline import Pipeline, _serialization
-from stoker.pipeline._pipeline import _defined
+from stoker.pipeline._building import defined_core
 
 _Place = tuple[int, int]  # of a node, and of its output
 
@@ -37,7 +37,7 @@ class Recipe:
             raise InvalidType(
                 f"A Pipeline is needed, not {pipeline!r:.60}. Call a function decorated with pipeline_def to get one."
             )
-        core = _defined(pipeline)
+        core = defined_core(pipeline)
         graph, options = core.trace(), core.options
         places = {node: place for place, node in enumerate(graph.nodes)}
 
