@@ -84,7 +84,7 @@ def _bottleneck(
     period = sum(waits.values())
     if (waiting := 1 - waits["for_caller"] / period) < _NEGLIGIBLE_WAIT:
         return (
-            f"The bottleneck is the loop that takes the batches, which waits for data only {waiting:.0%} of the time: "
+            f"The bottleneck is the loop that takes the batches, which waits for data {waiting:.0%} of the time: "
             "speed up the training step, since a faster pipeline would gain little."
         )
     if waits["for_sources"] > waits["for_batches"]:

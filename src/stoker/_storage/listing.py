@@ -21,6 +21,10 @@ DEFAULT_FILE_FILTERS = tuple(f"*.{suffix}" for suffix in f"{_DALI_SUFFIXES} {_MO
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 
 
+class NothingFound(FileNotFoundError):
+    others = ""  # the files that were passed over, as in "2 .mp4, 1 .txt"
+
+
 def list_directory(
     root: str, *, file_filters: Sequence[str] | None, dir_filters: Sequence[str] | None, case_sensitive: bool
 ) -> tuple[PathTable, np.ndarray]:
@@ -56,7 +60,9 @@ def list_directory(
     elif loose and dir_filters is None:
         names, counts = bytearray(_sorted_blob(loose)), [len(loose)]
     if not names:
-        raise FileNotFoundError(_nothing_found(root, file_filters, dir_filters, len(counts), walker.passed_over))
+        error = NothingFound(_nothing_found(root, file_filters, dir_filters, len(counts), walker.passed_over))
+        error.others = _commonest(walker.passed_over)
+        raise error
     return PathTable(names, root), np.repeat(np.arange(len(counts), dtype=np.int32), counts)
 
 
@@ -188,6 +194,9 @@ def _nothing_found(
     message = f"no files found in {root!r}: looked {where} for {', '.join(file_filters)}, apart from hidden files."
     if not passed_over:
         return f"{message} Check file_root and the filters."
-    seen = ", ".join(f"{count} {suffix or 'without a suffix'}" for suffix, count in passed_over.most_common(3))
-    suffix = passed_over.most_common(1)[0][0]
+    seen, suffix = _commonest(passed_over), passed_over.most_common(1)[0][0]
     return f"{message} It has other files ({seen}); to read those, pass for example file_filters={['*' + suffix]!r}."
+
+
+def _commonest(suffixes: Counter[str]) -> str:
+    return ", ".join(f"{count} {suffix or 'without a suffix'}" for suffix, count in suffixes.most_common(3))

@@ -12,6 +12,7 @@ import numpy as np
 
 from stoker import _codecs, _storage, fn
 from stoker._codecs.jpeg import Jpeg
+from stoker._storage.listing import NothingFound
 from stoker._tools.screening import decode_images, sift
 
 _AUDIO_SUFFIXES = (".flac", ".mp3", ".oga", ".ogg", ".opus", ".wav")
@@ -54,9 +55,20 @@ def survey(root: str, names: list[str], on_progress: Callable[[int], None]) -> S
     return found
 
 
+def list_folder(root: str, filters: list[str] | None = None) -> tuple[_storage.PathTable, np.ndarray]:
+    """The paths and labels that `fn.readers.file` would give. Its errors name arguments that a command lacks."""
+    if not (_storage.is_remote(root) or os.path.isdir(root)):
+        raise NotADirectoryError(f"{root!r} is not a folder. Name one that holds images or sounds.")
+    try:
+        return _storage.list_directory(root, file_filters=filters, dir_filters=None, case_sensitive=False)
+    except NothingFound as error:
+        wanted = f"that match {', '.join(filters)}" if filters else "that are named as images or sounds"
+        others = f" It has only other files ({error.others})." if error.others else ""
+        raise FileNotFoundError(f"no files found in {root!r} {wanted}.{others}") from None
+
+
 def list_files(root: str, filters: list[str] | None) -> tuple[list[str], np.ndarray]:
-    """The names and labels that `fn.readers.file` would give."""
-    paths, labels = _storage.list_directory(root, file_filters=filters, dir_filters=None, case_sensitive=False)
+    paths, labels = list_folder(root, filters)
     return [paths.name(index) for index in range(len(paths))], labels
 
 

@@ -5,7 +5,9 @@ import importlib
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -14,6 +16,7 @@ import typer
 
 from stoker import Pipeline, compat
 from stoker._graph.operator import suggest
+from stoker.errors import StokerError
 
 Target = Annotated[
     str,
@@ -33,12 +36,40 @@ Seed = Annotated[int | None, typer.Option(help="Fixes every random choice.")]
 _BATCH_SIZE = 32
 
 
-def load_pipeline(target: str, arguments: list[str] | None, **options: int | None) -> Pipeline:
-    """`options` are `Pipeline`'s. The script runs as an import does, so its `__main__` block is left out."""
+@contextmanager
+def open_pipeline(
+    target: str,
+    arguments: list[str] | None,
+    batch_size: int | None,
+    num_threads: int | None,
+    device_id: int | None,
+    seed: int | None,
+) -> Iterator[Pipeline]:
+    """The script runs as an import does, so its `__main__` block is left out."""
+    options = {"batch_size": batch_size, "num_threads": num_threads, "device_id": device_id, "seed": seed}
     given = dict(map(_parse, arguments or ())) | {name: value for name, value in options.items() if value is not None}
     source, _, name = target.rpartition(":")
     if not source or not name.isidentifier():
         raise ValueError(f"Name the pipeline after the script, as in {source or target}:train.")
+    try:
+        with closing(_load(source, name, given)) as pipe:
+            yield pipe
+    except (RuntimeError, OSError, ValueError) as error:
+        if not isinstance(error, StokerError):  # ours say where already
+            _note_line(error, source)
+        raise
+
+
+def _note_line(error: Exception, source: str) -> None:
+    """No traceback is shown for these errors, so this names the script's line that led to one."""
+    module_file = getattr(sys.modules.get(source), "__file__", None)
+    script = Path(module_file or source).absolute()
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) == script]
+    if frames:
+        error.add_note(f"{type(error).__name__} at {script.name}:{frames[-1].lineno}: {frames[-1].line}")
+
+
+def _load(source: str, name: str, given: dict[str, Any]) -> Pipeline:
     if "nvidia.dali" not in sys.modules:
         compat.install()
     module = _import(source)

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -13,6 +14,8 @@ from rich.text import Text
 from stoker._text import printable
 
 _LABEL_WIDTH = 9
+
+Sheet = Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The contact sheet to write, as PNG.")]
 
 
 class Terminal:

@@ -9,11 +9,12 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from stoker import Pipeline, _native, _storage, fn, pipeline_def, types
+from stoker import Pipeline, _native, fn, pipeline_def, types
 from stoker._display.contact_sheet import contact_sheet
 from stoker._tools.demo.landscapes import write_landscapes
 from stoker._tools.screening import Screening, screen
-from stoker._tools.terminal import Terminal, check_writable
+from stoker._tools.survey import list_folder
+from stoker._tools.terminal import Sheet, Terminal, check_writable
 
 MEAN, STD = [124, 116, 104], [58, 57, 57]
 _BATCH_SIZE = 256
@@ -37,7 +38,7 @@ def demo(
         Path | None,
         typer.Argument(metavar="DIR", help="Images, or class folders of them. By default, generated ones."),
     ] = None,
-    output: Annotated[Path, typer.Option(dir_okay=False, help="The contact sheet to write.")] = Path("stoker-demo.png"),
+    output: Sheet = Path("stoker-demo.png"),
     seconds: Annotated[float, typer.Option(min=0, help="How long to measure for.")] = 3,
     max_files: Annotated[int, typer.Option(min=1, help="Use at most this many files, chosen at random.")] = 2048,
 ) -> None:
@@ -71,7 +72,7 @@ def demo(
 
 def _choose_files(root: str, max_files: int) -> tuple[dict[str, int], int]:
     """The labels of the chosen files by name, and how many files there were to choose from."""
-    paths, labels = _storage.list_directory(root, file_filters=None, dir_filters=None, case_sensitive=False)
+    paths, labels = list_folder(root)
     chosen = np.sort(np.random.default_rng(0).permutation(len(paths))[:max_files])
     return {paths.name(index): int(labels[index]) for index in chosen}, len(paths)
 

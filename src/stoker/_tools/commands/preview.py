@@ -1,6 +1,5 @@
 """`stoker preview`: a picture of what a pipeline gives."""
 
-from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +9,8 @@ import typer
 from stoker._display.contact_sheet import contact_sheet
 from stoker._display.notebook import describe
 from stoker._display.samples import Tiles
-from stoker._tools.target import Arguments, BatchSize, DeviceId, Seed, Target, Threads, load_pipeline
-from stoker._tools.terminal import Terminal, check_writable
+from stoker._tools.target import Arguments, BatchSize, DeviceId, Seed, Target, Threads, open_pipeline
+from stoker._tools.terminal import Sheet, Terminal, check_writable
 
 
 class BoxFormat(StrEnum):
@@ -22,7 +21,7 @@ class BoxFormat(StrEnum):
 def preview(
     target: Target,
     arguments: Arguments = None,
-    output: Annotated[Path, typer.Option(dir_okay=False, help="The PNG file to write.")] = Path("stoker-preview.png"),
+    output: Sheet = Path("stoker-preview.png"),
     samples: Annotated[int, typer.Option(min=1, max=1024, help="Draw at most this many of the first batch.")] = 24,
     boxes: Annotated[BoxFormat | None, typer.Option(help="By default, told from their operator or values.")] = None,
     batch_size: BatchSize = None,
@@ -34,8 +33,7 @@ def preview(
     terminal = Terminal()
     with terminal.reporting_problems():
         check_writable(output)
-        options = {"batch_size": batch_size, "num_threads": num_threads, "device_id": device_id, "seed": seed}
-        with closing(load_pipeline(target, arguments, **options)) as pipe:
+        with open_pipeline(target, arguments, batch_size, num_threads, device_id, seed) as pipe:
             try:
                 batches = [result._batch for result in pipe.run()]
             except StopIteration:
@@ -45,7 +43,10 @@ def preview(
         for number, batch in enumerate(batches):
             terminal.say(f"Output {number}", f"{describe(batch)}: {tiles.notes.get(number, 'not drawn')}")
         if not tiles.images:
-            raise ValueError("No output is an image, a video, a volume or a sound. A layout such as HWC marks one.")
+            raise ValueError(
+                "No output is an image, a video, a volume or a sound. Decode the files, or give the samples a layout "
+                "such as HWC."
+            )
         output.write_bytes(contact_sheet(tiles.images))
         terminal.say("Sheet", output, "green")
 

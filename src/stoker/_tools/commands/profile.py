@@ -1,7 +1,6 @@
 """`stoker profile`: where a pipeline's time goes."""
 
 import time
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 
 from stoker import Pipeline
 from stoker._engine.stages import duration
-from stoker._tools.target import Arguments, BatchSize, DeviceId, Seed, Target, Threads, load_pipeline
+from stoker._tools.target import Arguments, BatchSize, DeviceId, Seed, Target, Threads, open_pipeline
 from stoker._tools.terminal import Terminal, byte_size, check_writable
 from stoker._tools.trace import write_trace
 
@@ -32,8 +31,7 @@ def profile(
     terminal = Terminal()
     with terminal.reporting_problems():
         check_writable(trace)
-        options = {"batch_size": batch_size, "num_threads": num_threads, "device_id": device_id, "seed": seed}
-        with closing(load_pipeline(target, arguments, **options)) as pipe:
+        with open_pipeline(target, arguments, batch_size, num_threads, device_id, seed) as pipe:
             samples, elapsed = _measure(terminal, pipe, seconds, step_ms / 1000, trace is not None)
             stats = pipe.stats()
             terminal.say("Device", f"{stats['device']}, {pipe.num_threads} CPU thread(s)")
