@@ -1,4 +1,5 @@
 import inspect
+import itertools
 import threading
 from typing import Literal
 
@@ -98,8 +99,9 @@ def test_a_batch_may_have_no_samples(output):
 
 
 def test_samples_run_in_parallel():
-    barrier = threading.Barrier(2, timeout=30)
-    meet = custom.operator(lambda data: barrier.wait(), name="meet")
+    barrier, calls = threading.Barrier(2, timeout=60), itertools.count()
+    # The next batch is cancelled part of the way, which could leave one of its samples waiting.
+    meet = custom.operator(lambda data: barrier.wait() if next(calls) < 4 else 0, name="meet")
     assert sorted(apply(meet, SAMPLES)[0].samples) == [0, 0, 1, 1]
 
 

@@ -1,6 +1,8 @@
 import ctypes
 import os
 import subprocess
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -22,15 +24,23 @@ int nvmlDeviceGetCpuAffinity(void* handle, unsigned n, unsigned long* words) {
 """
 
 
+def is_worker(task):
+    with suppress(FileNotFoundError, ProcessLookupError):  # some other thread, which has ended
+        return Path(f"/proc/self/task/{task}/comm").read_text().strip() == "stoker-worker"
+    return False
+
+
 def cores_of_workers(**options):
+    """In the order that they started. Ids rise from that of `marker`, and may wrap round."""
+    (marker := threading.Thread()).start()
     before = set(os.listdir("/proc/self/task"))
     with Pipeline(1, 2, **options) as pipe:
         pipe.set_outputs(fn.random.uniform(shape=[1 << 20]), fn.random.uniform().gpu())
     with pipe:
         pipe.run()
-        new = sorted(map(int, set(os.listdir("/proc/self/task")) - before))
-        names = {task: Path(f"/proc/self/task/{task}/comm").read_text().strip() for task in new}
-        return [sorted(os.sched_getaffinity(task)) for task in new if names[task] == "stoker-worker"]
+        workers = filter(is_worker, map(int, set(os.listdir("/proc/self/task")) - before))
+        in_order = sorted(workers, key=lambda task: (task < marker.native_id, task))
+        return [sorted(os.sched_getaffinity(task)) for task in in_order]
 
 
 @pytest.mark.parametrize("set_affinity", [False, True])

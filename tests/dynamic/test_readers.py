@@ -64,7 +64,7 @@ def test_a_dropped_reader_stops_its_threads(photos, tmp_path):
     reader = ndd.readers.File(file_root=shutil.copytree(photos, tmp_path / "photos"))
     for _ in reader.next_epoch(batch_size=2, capture=True):
         break
-    assert set(threading.enumerate()) > before
+    assert set(threading.enumerate()) - before
     del reader
     assert set(threading.enumerate()) <= before
 

@@ -115,7 +115,7 @@ def test_a_timeout_names_the_source_and_loses_nothing(kind, gate, files):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_loaders_epochs_are_whole_after_a_timeout(kind, gate, files):
     with stoker.Loader(counting(kind, gate, files, timeout=0.1), ["x"], framework="numpy") as loader:
-        epoch = iter(loader)
+        epoch = patiently(lambda: iter(loader))
         spelling = SPELLINGS.get(kind, "fn.external_source")
         assert through_the_stall(lambda: numbers(next(epoch)["x"]), gate, spelling) == list(range(10))
         assert patiently(lambda: next(epoch, None)) is None
@@ -138,7 +138,7 @@ def test_an_iterators_pipelines_stay_in_step(kind, gate, files):
         return first
 
     assert through_the_stall(take, gate, SPELLINGS.get(kind, "fn.external_source")) == list(range(10))
-    assert next(iterator, None) is None
+    assert patiently(lambda: next(iterator, None)) is None
 
 
 def test_a_dynamic_reader_takes_a_timeout(gate, files):
@@ -146,7 +146,7 @@ def test_a_dynamic_reader_takes_a_timeout(gate, files):
     assert through_the_stall(lambda: numbers(list(map(np.array, next(epoch)[0]))), gate, "ndd.readers.File") == list(
         range(10)
     )
-    assert next(epoch, None) is None
+    assert patiently(lambda: next(epoch, None)) is None
 
 
 def test_a_source_that_is_not_fed_times_out():

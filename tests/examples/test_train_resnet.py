@@ -1,10 +1,9 @@
 import re
 import runpy
-import socket
 from pathlib import Path
 
 import pytest
-from support.programs import run_python
+from support.programs import run_python, run_ranks
 
 torch = pytest.importorskip("torch")
 
@@ -24,11 +23,8 @@ def test_the_small_model_learns():
 def test_ranks_train_together_and_count_each_held_out_image_once(tmp_path):
     runpy.run_path(str(EXAMPLE))["generate"](tmp_path, 48, counts=(8, 3))
     (tmp_path / "val/down/0.jpg").unlink()
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = "--master-addr=127.0.0.1", f"--master-port={probe.getsockname()[1]}"
-    launcher = "-m", "torch.distributed.run", "--nproc-per-node=2", *address
     options = "--steps=6", "--batch-size=4", "--device=cpu"
-    output = run_python(*launcher, EXAMPLE, tmp_path, *options).stdout
+    output = run_ranks(2, EXAMPLE, tmp_path, *options).stdout
     assert output.count("step 6: loss") == 1 and held_out(output)[1] == 11
 
 

@@ -1,26 +1,15 @@
 import json
-import socket
 from pathlib import Path
 
 import pytest
 from support.numbered import write_numbered
-from support.programs import run_python
+from support.programs import run_ranks
 
 torch = pytest.importorskip("torch")
 
 
 def torchrun(ranks, folder, fatal_step, status):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    launcher = (
-        "-m",
-        "torch.distributed.run",
-        f"--nproc-per-node={ranks}",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    )
-    program = (Path(__file__).with_name("rank.py"), folder, fatal_step)
-    return run_python(*launcher, *program, status=status, GLOO_SOCKET_IFNAME="lo")
+    return run_ranks(ranks, Path(__file__).with_name("rank.py"), folder, fatal_step, status=status)
 
 
 def test_a_job_of_four_ranks_loses_one_and_finishes_its_epoch_on_three(tmp_path):

@@ -10,6 +10,7 @@ import time
 import numpy as np
 import pytest
 from pipeline.driving import make, play, values
+from support.waiting import DEADLINE, settle
 
 import stoker
 from stoker.errors import StokerError
@@ -56,10 +57,16 @@ def test_a_source_may_fill_one_array_again():
 def test_shared_memory_is_reused_and_is_the_output(batch):
     sample = np.ones(50_000, np.uint8)
     pipe = parallel(lambda which: [sample] * 5 if batch else sample, batch=batch)
-    play(pipe, "r" * 8)
+
+    def address():
+        settle()  # a lane that is late keeps its block, and another would be made
+        return pipe.run()[0].data_ptr()
+
+    for _ in range(8):
+        address()
     settled = pipe.external_source_shm_statistics()
     blocks = pipe._pipeline_core.opened.sources[0].memory.blocks
-    assert all(pipe.run()[0].data_ptr() in blocks for _ in range(20))
+    assert all(address() in blocks for _ in range(20))
     assert pipe.external_source_shm_statistics() == settled
 
 
@@ -155,6 +162,8 @@ def test_workers_end_with_their_pipeline_even_when_busy():
     workers = set(multiprocessing.active_children()) - before
     assert len(workers) == 2
     del pipe
+    for worker in workers:
+        worker.join(DEADLINE)
     assert not any(worker.is_alive() for worker in workers)
 
 

@@ -8,16 +8,17 @@ import subprocess
 import sys
 import threading
 import traceback
+from unittest import mock
 
 import numpy as np
 import pytest
-from support.buckets import KEY_ID, NOWHERE, SECRET, TOKEN, faulty_bucket, network_settings
+from support.buckets import KEY_ID, NOWHERE, PATIENT, SECRET, TOKEN, faulty_bucket, network_settings
 from support.fault_server import self_signed_certificate
 from support.pipelines import environment, run
 
 import stoker
 from stoker import _native, _storage, fn
-from stoker._storage.remote import locate, retries, s3
+from stoker._storage.remote import gcs, locate, retries, s3
 from stoker._storage.remote.download import Download
 from stoker.errors import SampleError
 
@@ -25,10 +26,14 @@ both_schemes = pytest.mark.parametrize("scheme", ["s3", "gs"])
 
 
 @pytest.fixture(autouse=True)
-def impatient(monkeypatch):
-    monkeypatch.setattr(s3, "_PATIENCE", retries.Patience(2, 2))
+def short_pauses(monkeypatch):
     monkeypatch.setattr(s3, "_PATIENCE_WITH_SILENCE", 0.5)
     monkeypatch.setattr(retries, "_FIRST_PAUSE", 0.005)
+
+
+def give_up_soon(bucket):
+    """On answers that are errors. A slow one is still awaited."""
+    locate(bucket.url)[0]._patience = PATIENT._replace(total=0.1)
 
 
 def read(count=1, batches=1, **arguments):
@@ -51,7 +56,12 @@ def download(bucket, offsets, sizes):
 @both_schemes
 def test_with_one_request_in_ten_failing_an_epoch_gives_each_sample_once(scheme):
     faults = [503, "cut", "stall", 500, "hang up", 429, "stall midway"]
-    with faulty_bucket(scheme, DALI_GCS_REQUEST_TIMEOUT_SEC=2) as bucket:
+    short_stalls = PATIENT._replace(longest_stall=2)
+    with (
+        faulty_bucket(scheme, DALI_GCS_REQUEST_TIMEOUT_SEC=0) as bucket,
+        mock.patch.object(gcs, "_LONGEST_PATIENCE", short_stalls),
+        mock.patch.multiple(s3, _PATIENCE=short_stalls, _PATIENCE_WITH_SILENCE=PATIENT.total),
+    ):
         samples = [b"%d " % i * 50 for i in range(200)]
         for i, sample in enumerate(samples):
             bucket.put(f"set/{i % 20}/{i}.jpg", sample)
@@ -161,7 +171,8 @@ def test_requests_go_through_a_proxy():
 
 
 def test_one_object_that_always_fails_costs_only_itself():
-    with faulty_bucket("gs", DALI_GCS_REQUEST_TIMEOUT_SEC=1) as bucket:
+    with faulty_bucket("gs") as bucket:
+        give_up_soon(bucket)
         bucket.put("good", b"1")
         bucket.server.fault = lambda request: 500 if request.key == "bad" else None
         with pytest.raises(SampleError, match=r"bad \(sample 1\).*HTTP 500") as caught:
@@ -173,7 +184,7 @@ def test_one_object_that_always_fails_costs_only_itself():
 def test_credentials_are_sent_but_never_shown(fault, capfd):
     with faulty_bucket("s3", AWS_SESSION_TOKEN=TOKEN, AWS_DEFAULT_REGION="eu-west-3") as bucket:
         bucket.server.fault = lambda request: fault
-        locate(bucket.url)[0]._patience = retries.Patience(0.1, 2)
+        give_up_soon(bucket)
         with pytest.raises(RuntimeError, match=r"a\.jpg") as caught:
             read_one(bucket)
         for request in bucket.server.requests:

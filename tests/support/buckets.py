@@ -15,12 +15,16 @@ from unittest import mock
 
 import pytest
 from support.fault_server import FaultServer
+from support.pipelines import environment
+from support.waiting import DEADLINE, wait_until
 
 from stoker._storage import remote
+from stoker._storage.remote import errands, retries, s3
 
 BUCKET = "data"
 KEY_ID, SECRET, TOKEN = "AKIAMADEUP0123456789", "made-up/secret+0123456789", "made-up-session-token"
 NOWHERE = "http://127.0.0.1:0"  # no server can listen there
+PATIENT = retries.Patience(8 * DEADLINE, 8 * DEADLINE)  # a slow answer is not asked for again within DEADLINE
 
 
 class Bucket(NamedTuple):
@@ -40,7 +44,7 @@ class Bucket(NamedTuple):
 def network_settings(**variables):
     """Replaces every cloud setting in the environment. A value of None unsets a variable."""
     cloudy = ("AWS_", "GOOGLE_", "DALI_GCS_", "DALI_S3_", "CLOUDSDK_")
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(cloudy) and not k.lower().endswith("_proxy")}
+    unset = {name: None for name in os.environ if name.startswith(cloudy) or name.lower().endswith("_proxy")}
     ours = {
         "AWS_ENDPOINT_URL": NOWHERE,
         "AWS_ACCESS_KEY_ID": KEY_ID,
@@ -51,15 +55,17 @@ def network_settings(**variables):
         "BOTO_CONFIG": os.devnull,
         "DALI_GCS_ENDPOINT_URL": NOWHERE,
         "DALI_GCS_ANONYMOUS": "1",
+        "DALI_GCS_REQUEST_TIMEOUT_SEC": PATIENT.total,
         "NO_GCE_CHECK": "true",
     }
-    given = {name: str(value) for name, value in (ours | variables).items() if value is not None}
-    remote.forget_services()
-    try:
-        with mock.patch.dict(os.environ, kept | given, clear=True):
-            yield
-    finally:
+    with environment(**unset | ours | variables), mock.patch.object(s3, "_PATIENCE", PATIENT):
         remote.forget_services()
+        try:
+            yield
+        finally:
+            # A prefetched request that outlived the block would read the settings of the machine, or of the next test.
+            wait_until(lambda: not errands._runners.unfinished)
+            remote.forget_services()
 
 
 @contextmanager
@@ -109,4 +115,7 @@ def faulty_bucket(scheme, certificate=None, **variables):
     with FaultServer(BUCKET, certificate) as server:
         endpoint = {"AWS_ENDPOINT_URL" if scheme == "s3" else "DALI_GCS_ENDPOINT_URL": server.url}
         with network_settings(**endpoint | variables):
-            yield Bucket(f"{scheme}://{BUCKET}", server.objects.__setitem__, server)
+            try:
+                yield Bucket(f"{scheme}://{BUCKET}", server.objects.__setitem__, server)
+            finally:
+                server.closing.set()  # ends the stalls

@@ -2,9 +2,9 @@
 
 import importlib
 import os
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import NamedTuple
-from unittest import mock
 
 import numpy as np
 
@@ -43,8 +43,23 @@ def feed(value):
     return trace(Feed, (), {"data": as_data(value)}, "feed")
 
 
+@contextmanager
 def environment(**variables):
-    return mock.patch.dict(os.environ, {name: str(value) for name, value in variables.items()})
+    """Leaves the other variables alone, since other threads may be reading them. None unsets one."""
+    earlier = {name: os.environ.get(name) for name in variables}
+    try:
+        _set_variables(variables)
+        yield
+    finally:
+        _set_variables(earlier)
+
+
+def _set_variables(variables):
+    for name, value in variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = str(value)
 
 
 def collect(outputs):

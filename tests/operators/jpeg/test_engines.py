@@ -67,6 +67,7 @@ def test_the_share_of_suitable_files_goes_to_the_engines(monkeypatch, share, cou
 
 def test_a_refused_batch_falls_back_with_one_warning(monkeypatch, capfd):
     monkeypatch.setattr(engines, "load_library", lambda: inverting_library(status=4))
+    engines._warn_once.cache_clear()
     for _ in range(2):
         images, counted = decode(1)
     assert counted == 0

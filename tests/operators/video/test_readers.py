@@ -8,6 +8,7 @@ from support.buckets import faulty_bucket
 from support.check import HAS_DALI, assert_close, check_operator
 from support.pipelines import collect, run
 from support.videos import numbers_in, write_video
+from support.waiting import settle
 
 import stoker
 import stoker.dynamic as ndd
@@ -222,6 +223,7 @@ def test_open_files_are_bounded_and_then_closed(video, tmp_path):
     ) as pipe:
         for _ in range(3):
             pipe.run()
+            settle()
             assert 0 < open_files() <= 8
     assert open_files() == 0
 

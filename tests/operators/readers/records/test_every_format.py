@@ -81,6 +81,7 @@ def indexed(path):
 @pytest.mark.parametrize("reader", READERS)
 def test_a_cached_index_is_used_until_its_file_changes(tmp_path, cache, reader):
     path = write_set(reader, tmp_path / "a")
+    os.utime(path, (1, 1))  # or else it could be rewritten within one tick of the file system's clock
     assert images_in(reader, path) == IMAGES
     (entry,) = (cache / "indices").iterdir()
     first = entry.stat().st_ino
