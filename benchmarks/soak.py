@@ -21,6 +21,7 @@ from stoker.errors import SampleError
 
 MOST_GROWTH_MB = 8
 READINGS = 5  # the first is the baseline, taken once caches have filled
+SETTLING_SECONDS = 30
 
 
 class Reading(NamedTuple):
@@ -80,6 +81,10 @@ def run_batch(pipe: Any) -> None:
         pipe.run()
 
 
+def growth(first: Reading, last: Reading, allowed: Reading) -> list[str]:
+    return [field for field, a, b, most in zip(Reading._fields, first, last, allowed, strict=True) if b - a > most]
+
+
 def is_flat(name: str, count: int, step: Callable[[int], None]) -> bool:
     readings = []
     for part in range(READINGS):
@@ -87,10 +92,11 @@ def is_flat(name: str, count: int, step: Callable[[int], None]) -> bool:
             step(index)
         readings.append(take_reading())
         print(f"{count * (part + 1) // READINGS:>7} {name}: {readings[-1]}", flush=True)
-    first, last = readings[0], readings[-1]
     # Under one object a step, beside what the batches in flight hold.
     allowed = Reading(MOST_GROWTH_MB, MOST_GROWTH_MB, 1000 + count // 2, 0, 0)
-    grown = [field for field, a, b, most in zip(Reading._fields, first, last, allowed, strict=True) if b - a > most]
+    end = time.monotonic() + SETTLING_SECONDS
+    while (grown := growth(readings[0], readings[-1], allowed)) and time.monotonic() < end:
+        readings.append(take_reading())  # a leak stays, and what a slow thread still holds does not
     print(f"{name}: {'GROWTH in ' + ', '.join(grown) if grown else 'flat'}")
     return not grown
 

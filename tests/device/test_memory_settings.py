@@ -1,11 +1,13 @@
 """What each memory variable, `backend` function and `memory_limit` does to running pipelines."""
 
 import gc
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 from support.photos import train, write_photos
 from support.pipelines import environment
+from support.waiting import settle
 
 import stoker
 from stoker import Pipeline, _settings, backend, fn, pipeline_def
@@ -57,6 +59,7 @@ def fed(sizes, device="cpu", **options):
 def drain(pipe, count):
     for _ in range(count):
         pipe.run()
+        settle()
     return pipe
 
 
@@ -67,9 +70,8 @@ def test_every_device_allocator_gives_the_same_batches_and_close_gives_the_memor
         assert contents(pipe) == expected
         held = pipe.run()
         assert pool_of(pipe, "device").allocator.name == name and name in stat("device", "allocators")
-        allocations = pool_of(pipe, "device").allocations
-        contents(pipe, 20)
-        is_pooled = pool_of(pipe, "device").allocations - allocations < 20
+        allocations = pool_of(drain(pipe, 1), "device").allocations
+        is_pooled = pool_of(drain(pipe, 20), "device").allocations - allocations < 20
         assert is_pooled == name.startswith("a pool")
     del held
     assert stat("device", "reserved") == before
@@ -212,6 +214,7 @@ def test_statistics_follow_a_batch_from_use_to_cache_to_release():
     before = host()
     with fed([MB], memory_limit="1G") as pipe:
         batch = pipe.run()
+        settle()
         assert (host() - before).tolist() == [MB, 0, MB]
         del batch
         assert (host() - before).tolist() == [0, MB, MB]
@@ -230,11 +233,14 @@ def varied(root, device):
 def test_a_memory_limit_is_kept_by_prefetching_less_and_changes_no_batch(photos, device, limit):
     def run(**options):
         with varied(photos, device, **options) as pipe:
-            pools, peak, results = pipe._built().resources.pools.values(), 0, []
+            resources, peak, results = pipe._built().resources, 0, []
             for _ in range(12 if device == "gpu" else 60):
                 images, _ = pipe.run()
                 results.append([np.array(image).tobytes() for image in images.as_cpu()])
-                peak = max(peak, sum(pool.reserved_bytes for pool in pools))
+                if not resources.budget:
+                    settle()  # so that it has prefetched all that it would
+                with resources.budget.lock if resources.budget else nullcontext():  # no pool grows meanwhile
+                    peak = max(peak, sum(pool.reserved_bytes for pool in resources.pools.values()))
         return results, peak
 
     (limited, peak), (free, free_peak) = run(memory_limit=limit), run()

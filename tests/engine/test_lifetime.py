@@ -3,13 +3,13 @@
 import gc
 import os
 import threading
-import time
 
 import numpy as np
 import pytest
 from support.image_files import save
 from support.photos import photo, train, write_photos
 from support.programs import run_python
+from support.waiting import wait_until
 
 from stoker import Pipeline, fn, pipeline_def
 from stoker.errors import SampleError, StokerError
@@ -34,11 +34,7 @@ def pools_of(pipe):
 
 
 def assert_released(before, pools):
-    for _ in range(3000):  # the kernel lists a thread for a moment after it has been joined
-        if handles() <= before:
-            break
-        time.sleep(0.01)
-    assert handles() - before == set()
+    wait_until(lambda: handles() <= before)  # the kernel lists a thread for a moment after it has been joined
     assert [pool.reserved_bytes for pool in pools] == [0] * len(pools)
 
 
@@ -146,10 +142,12 @@ def test_host_memory_stays_flat(photos, device):
     program = """
 import os, sys
 from support.photos import train
+from support.waiting import settle
 pipe = train(sys.argv[1], sys.argv[2], size=64)
 for batches in (500, 2000):
     for _ in range(batches):
         pipe.run()
+    settle()
     resident = int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
     print(resident, sys.getallocatedblocks(), len(os.listdir("/proc/self/fd")))
 """
@@ -157,7 +155,7 @@ for batches in (500, 2000):
     resident, objects, descriptors = np.diff([list(map(int, line.split())) for line in lines], axis=0)[0]
     assert resident < 4 << 20  # a leak of 2 KB a batch would pass this mark
     assert objects < 2000  # as would one object a batch
-    assert descriptors <= 2  # each worker may be reading a file
+    assert descriptors == 0
 
 
 @DEVICES

@@ -282,8 +282,8 @@ def test_ctrl_c_ends_a_native_call_in_dynamic_mode():
 
 STUCK = {
     "function": "make(lambda: fn.python_function(labels(), function=stick))",
-    "read": "setattr(Contents, 'read', stick) or make(labels)",
-    "codec": "setattr(Contents, 'read', lambda self, call, *rest: call.lane.map(stick, [0])) or make(labels)",
+    "read": "reading(stick)",
+    "codec": "reading(lambda lane: lane.map(stick, [0]))",
     "source": "make(lambda: fn.external_source(stick))",
     "source with a timeout": "make(lambda: fn.external_source(stick), timeout=999)",
     "worker": "make(lambda: fn.external_source(lambda info: stick(), parallel=True), py_start_method='thread')",
@@ -295,18 +295,25 @@ def test_a_stuck_pipeline_does_not_keep_the_program(ending):
     run(f"""
     import contextlib
     from stoker._operators.readers.contents import Contents
-    stuck, pipes = threading.Semaphore(0), []
-    def stick(*arguments):
-        stuck.release()
-        threading.Event().wait()
+    pipes, reads = [], {{}}
+    def sticking(stuck):
+        return lambda *arguments: stuck.set() or threading.Event().wait()
+    def reading(read):
+        pipe = make(labels)
+        reads[pipe._built().resources] = read
+        return pipe
+    def read(self, call, *rest, usual=Contents.read, **options):
+        reads.get(call.lane.resources, id)(call.lane)
+        return usual(self, call, *rest, **options)
+    Contents.read = read
     def wait(pipe):
         with contextlib.suppress(StokerError):
             pipe.run()
     for code in {list(STUCK.values())}:
-        stuck = threading.Semaphore(0)
-        pipes.append(eval(code))
+        stuck = threading.Event()  # its own, since an earlier pipeline's other lanes may get stuck at any time
+        pipes.append(eval(code, globals() | dict(stick=sticking(stuck))))
         threading.Thread(target=wait, args=pipes[-1:], daemon=True).start()
-        stuck.acquire()
+        stuck.wait()
         if "{ending}" == "close":
             pipes[-1].close()
     """)

@@ -1,6 +1,6 @@
 """`stats()` charges time to the right stage, and names the bottleneck.
 
-Each culprit takes hundreds of times as long as the rest of its pipeline, so a busy machine does not change the verdict.
+Each culprit takes far longer than the rest of its pipeline, and longer still if the machine stalls.
 """
 
 import sys
@@ -10,13 +10,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from support.photos import train, write_photos
+from support.waiting import outweighing_stalls
 
 from stoker import fn, pipeline_def, types
 from stoker._device.timeline import Span
 from stoker._engine import stages, timing
 from stoker._graph.operator import REGISTRY
-
-PAUSE = 0.2
 
 
 def measure(pipe, batches=6, pause=0):
@@ -28,8 +27,8 @@ def measure(pipe, batches=6, pause=0):
         return pipe.stats()
 
 
-def slowly(value):
-    time.sleep(PAUSE)
+def slowly(value, pause):
+    time.sleep(pause)
     return value
 
 
@@ -42,45 +41,58 @@ def photos(tmp_path):
 def test_a_slow_reader(photos, monkeypatch):
     reader = REGISTRY["readers.file"]
     execute = reader.execute
-    monkeypatch.setattr(reader, "execute", lambda *arguments: slowly(execute(*arguments)))
-    verdict = measure(train(photos, batch_size=2, exec_async=False))["bottleneck"]
-    assert verdict.startswith("The bottleneck is fn.readers.file (photos.py:")
-    assert "faster storage" in verdict
+
+    def check(pause):
+        monkeypatch.setattr(reader, "execute", lambda *arguments: slowly(execute(*arguments), pause))
+        verdict = measure(train(photos, batch_size=2, exec_async=False))["bottleneck"]
+        assert verdict.startswith("The bottleneck is fn.readers.file (photos.py:")
+        assert "faster storage" in verdict
+
+    outweighing_stalls(check)
 
 
 def test_a_slow_operator_is_charged_for_the_steps_that_it_queued():
     @pipeline_def(batch_size=1, num_threads=1)
-    def blurred():
-        large = types.Constant(np.zeros((500, 500, 3), np.uint8), layout="HWC")
+    def blurred(rows):
+        large = types.Constant(np.zeros((rows, 500, 3), np.uint8), layout="HWC")
         return fn.random.uniform(), fn.gaussian_blur(large, window_size=201)[:2, :2], fn.random.normal()
 
-    stats = measure(blurred(), batches=5)
-    assert stats["bottleneck"].startswith("The bottleneck is fn.gaussian_blur (test_timing.py:")
-    assert "num_threads" in stats["bottleneck"]
-    (blur,) = (stage for stage in stats["stages"] if stage["name"] == "fn.gaussian_blur")
-    assert blur["python_seconds"] < blur["seconds"] / 2
+    def check(pause):
+        stats = measure(blurred(int(5000 * pause)), batches=5)
+        assert stats["bottleneck"].startswith("The bottleneck is fn.gaussian_blur (test_timing.py:")
+        assert "num_threads" in stats["bottleneck"]
+        (blur,) = (stage for stage in stats["stages"] if stage["name"] == "fn.gaussian_blur")
+        assert blur["python_seconds"] < blur["seconds"] / 2
+
+    outweighing_stalls(check)
 
 
 def test_a_slow_python_function():
     @pipeline_def(batch_size=1)
-    def called():
-        return fn.python_function(fn.random.uniform(), function=slowly) + 1
+    def called(pause):
+        return fn.python_function(fn.random.uniform(), function=lambda value: slowly(value, pause)) + 1
 
-    verdict = measure(called())["bottleneck"]
-    assert verdict.startswith("The bottleneck is fn.python_function")
-    assert "built-in operators" in verdict
+    def check(pause):
+        verdict = measure(called(pause))["bottleneck"]
+        assert verdict.startswith("The bottleneck is fn.python_function")
+        assert "built-in operators" in verdict
+
+    outweighing_stalls(check)
 
 
 def test_the_slower_of_two_python_sources():
     @pipeline_def(batch_size=1)
-    def fed():
-        return fn.external_source(lambda: [np.zeros(1)]), fn.external_source(lambda: slowly([np.zeros(1)]))
+    def fed(pause):
+        return fn.external_source(lambda: [np.zeros(1)]), fn.external_source(lambda: slowly([np.zeros(1)], pause))
 
-    stats = measure(fed())
-    assert stats["bottleneck"].startswith("The bottleneck is fn.external_source")
-    assert "parallel=True" in stats["bottleneck"]
-    assert stats["stages"][0]["seconds"] < PAUSE <= stats["stages"][1]["seconds"]
-    assert stats["waits"]["for_sources"] >= PAUSE
+    def check(pause):
+        stats = measure(fed(pause))
+        assert stats["bottleneck"].startswith("The bottleneck is fn.external_source")
+        assert "parallel=True" in stats["bottleneck"]
+        assert stats["stages"][0]["seconds"] < pause <= stats["stages"][1]["seconds"]
+        assert stats["waits"]["for_sources"] >= pause
+
+    outweighing_stalls(check)
 
 
 def test_many_small_operators_are_bound_by_planning():
@@ -97,9 +109,12 @@ def test_many_small_operators_are_bound_by_planning():
 
 
 def test_a_slow_consumer(photos):
-    stats = measure(train(photos, batch_size=2), batches=4, pause=3 * PAUSE)
-    assert stats["bottleneck"].startswith("The bottleneck is the loop that takes the batches")
-    assert stats["waits"]["for_caller"] >= 3 * PAUSE
+    def check(pause):
+        stats = measure(train(photos, batch_size=2), batches=4, pause=3 * pause)
+        assert stats["bottleneck"].startswith("The bottleneck is the loop that takes the batches")
+        assert stats["waits"]["for_caller"] >= 3 * pause
+
+    outweighing_stalls(check)
 
 
 @pytest.mark.parametrize("device", ["cpu", "gpu"])

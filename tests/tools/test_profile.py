@@ -6,9 +6,11 @@ from itertools import pairwise
 
 from support.photos import write_photos
 from support.programs import run_python
+from support.waiting import outweighing_stalls
 
 SCRIPT = """
 import time
+from functools import partial
 import numpy as np
 from stoker import fn, pipeline_def
 
@@ -17,14 +19,14 @@ def thumbnails(root):
     files, labels = fn.readers.file(file_root=root)
     return fn.resize(fn.decoders.image(files, device="mixed"), size=[16, 16]), labels
 
-def short_epochs():
+def short_epochs(pause):
     for _ in range(5):
-        time.sleep(0.15)
+        time.sleep(pause)
         yield [np.zeros(1)]
 
 @pipeline_def(batch_size=1)
-def fed():
-    return fn.external_source(short_epochs, cycle="raise")
+def fed(pause):
+    return fn.external_source(partial(short_epochs, pause), cycle="raise")
 """
 
 
@@ -36,15 +38,16 @@ def profile(folder, *arguments):
 
 def test_the_report_and_the_trace(tmp_path):
     write_photos(tmp_path / "photos")
-    output = profile(tmp_path, "script.py:thumbnails", "--arg", "root=photos", "--step-ms", 300, "--trace", "t.json")
-    assert "fn.decoders.image + fn.resize (mixed, script.py:9)" in output
-    for line in (
-        r"Speed .* batches of 4",
-        "Waits",
-        "Fallback gpu operators on cpu: 2",
-        "Memory",
-        "Verdict .* the loop",
-    ):
+
+    def with_a_slow_step(pause):
+        arguments = "--arg", "root=photos", "--step-ms", 2000 * pause, "--trace", "t.json"
+        output = profile(tmp_path, "script.py:thumbnails", *arguments)
+        assert re.search("^Verdict .* the loop", output, re.MULTILINE)
+        return output
+
+    output = outweighing_stalls(with_a_slow_step)
+    assert "fn.decoders.image + fn.resize (mixed, script.py:10)" in output
+    for line in (r"Speed .* batches of 4", "Waits", "Fallback gpu operators on cpu: 2", "Memory"):
         assert re.search(f"^{line}", output, re.MULTILINE)
     spans = [event for event in json.loads((tmp_path / "t.json").read_text())["traceEvents"] if event["ph"] == "X"]
     names = {"waiting for a batch", "plan fn.resize", "fn.readers.file", "fn.decoders.image + fn.resize"}
@@ -54,4 +57,8 @@ def test_the_report_and_the_trace(tmp_path):
 
 
 def test_it_goes_on_through_epochs(tmp_path):
-    assert "The bottleneck is fn.external_source (script.py:18)" in profile(tmp_path, "script.py:fed")
+    def check(pause):
+        output = profile(tmp_path, "script.py:fed", "--arg", f"pause={pause}")
+        assert "The bottleneck is fn.external_source (script.py:19)" in output
+
+    outweighing_stalls(check)

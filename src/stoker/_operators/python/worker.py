@@ -1,6 +1,7 @@
 """What a worker of the parallel sources does: it calls them, and writes their samples into shared memory."""
 
 import ctypes
+import gc
 import mmap
 import multiprocessing
 import os
@@ -79,6 +80,7 @@ def aligned(size: int) -> int:
 
 def run_process(connection: Connection, jobs: Sequence[Job] | None, parent: int, from_main_thread: bool) -> None:
     """A spawned worker gets its jobs as the first message."""
+    gc.freeze()  # finalising the parent's garbage here could wait for threads that only the parent has
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     multiprocessing.current_process().daemon = False  # lets a source start processes of its own
