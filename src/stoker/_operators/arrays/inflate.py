@@ -10,8 +10,8 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
-from stoker._operators.arrays.npy import require_bytes
 from stoker._operators.arrays.pieces import places_within
+from stoker._operators.checks import require_bytes
 from stoker._operators.ragged import flat_values
 
 _KERNEL = Kernel("_operators/arrays/lz4.cu", "inflate", threads=32)
@@ -50,7 +50,7 @@ class Inflate(Operator, name="decoders.inflate"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         packed, shapes, layout = inputs[0], call.vectors("shape"), self.layout
-        require_bytes(packed)
+        require_bytes(packed, "LZ4 blocks")
         require(shapes >= 0, "'shape' cannot be negative", shapes, packed.sources)
         if layout and len(layout) != shapes.shape[1] and len(packed):
             raise ValueError(f"'layout' is {layout!r}, but 'shape' has {shapes.shape[1]} dimension(s).")

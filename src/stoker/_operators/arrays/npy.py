@@ -18,6 +18,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
 from stoker._graph.operator import Input, Operator
 from stoker._operators.arrays.pieces import copy_swapped
+from stoker._operators.checks import require_bytes
 from stoker._operators.tensor.gather import Gather
 
 HEADER_CUT = 3
@@ -126,11 +127,6 @@ def require_one_kind(call: Call, verb: str, kinds: Sequence[str], sources: Sourc
         raise call.fail(verb, causes, sources)
 
 
-def require_bytes(batch: Batch) -> None:
-    if batch.dtype != DALIDataType.UINT8 or batch.ndim != 1:
-        raise TypeError(f"the input must be one-dimensional uint8 arrays, not {batch.ndim}-dimensional {batch.dtype}.")
-
-
 class DecodeNumpy(Operator, name="decoders.numpy"):
     """Gives the array in each .npy file. A complex array becomes floats, with a last axis for the two parts."""
 
@@ -140,7 +136,7 @@ class DecodeNumpy(Operator, name="decoders.numpy"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         files = call.readable(inputs[0])
-        require_bytes(files)
+        require_bytes(files, ".npy files")
         if not len(files):
             return call.allocate(files.shapes, files.dtype if self.dtype is None else self.dtype)
         arrays = Arrays.of(call, "decode", read_headers(files), files.volumes, files.sources, self.dtype is None)

@@ -16,6 +16,7 @@ from stoker._operators.audio import compressed
 from stoker._operators.audio.parts import BadAudio
 from stoker._operators.audio.resample import Quality, resample, resampled_lengths
 from stoker._operators.audio.signals import MOST_VALUES
+from stoker._operators.checks import require_bytes
 
 SAMPLE_TYPES = (DALIDataType.INT16, DALIDataType.INT32, DALIDataType.FLOAT)
 _HIGHEST_RATE, _MOST_UPSAMPLING = 10_000_000, 256
@@ -133,11 +134,7 @@ class AudioDecoder(Operator, name="decoders.audio"):
 
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         files = call.readable(inputs[0])
-        if files.dtype != DALIDataType.UINT8 or files.ndim != 1:
-            raise TypeError(
-                f"the input must be the bytes of files, as one-dimensional uint8, not {files.ndim}-dimensional "
-                f"{files.dtype}."
-            )
+        require_bytes(files, "audio files")
         rates = None
         if "sample_rate" in self.given:
             rates = call.scalars("sample_rate")

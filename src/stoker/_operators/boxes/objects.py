@@ -8,6 +8,7 @@ from stoker._data.dtypes import kernel_type, numpy_dtype
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, RandomOperator
+from stoker._operators.checks import chances
 from stoker._operators.ragged import ragged_argument
 
 _MOST_AXES = _native.OBJECT_JOB["shape"].shape[0]
@@ -69,8 +70,7 @@ class RandomObjectBBox(RandomOperator, name="segmentation.random_object_bbox"):
         jobs["shape"][:, :ndim] = jobs["end"][:, :ndim] = masks.shapes
         jobs["key"], jobs["position"] = call.key, call.positions
         jobs["ignores_class"], jobs["k_largest"] = self.ignore_class, min(self.k_largest or 0, _INT32.max)
-        jobs["foreground_chance"] = chance = call.scalars("foreground_prob")
-        require((chance >= 0) & (chance <= 1), "'foreground_prob' must be between 0 and 1", chance)
+        jobs["foreground_chance"] = chances(call, "foreground_prob")
         if "threshold" in self.given:
             jobs["least_size"][:, :ndim] = call.vectors("threshold", ndim).clip(0, _INT32.max)
         self._describe_classes(call, jobs)

@@ -13,6 +13,7 @@ from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.geometry.warping import MAX_EXTENT
+from stoker._operators.image.layouts import with_layout
 
 _WORKSPACE_PER_CHANNEL = 256 * 5  # a histogram and a table
 _MOST_CHANNELS = 4096
@@ -82,15 +83,11 @@ class Equalize(Operator, name="equalize"):
     inputs = (Input("images", "uint8 images or frames, with channels first, last or absent."),)
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
-        (images,) = inputs
-        layout = images.layout or {2: "HW", 3: "HWC", 4: "FHWC"}.get(images.ndim, "")
-        if layout not in _LAYOUTS:
-            found = f"the layout '{layout}'" if layout else f"{images.ndim} dimension(s)"
-            raise ValueError(f"the input must have one of the layouts {', '.join(_LAYOUTS)}, but has {found}.")
-        rows, shapes = layout.index("H"), images.shapes
+        images = with_layout(inputs[0], _LAYOUTS)
+        rows, shapes = images.layout.index("H"), images.shapes
         pixels, channels = shapes[:, rows] * shapes[:, rows + 1], shapes[:, rows + 2 :].prod(axis=1)
         require_countable(images, rows)
-        output = call.allocate(shapes, images.dtype, layout)
+        output = call.allocate(shapes, images.dtype, images.layout)
 
         # A job for each frame, and for each channel that is a plane of its own.
         planes = shapes[:, :rows].prod(axis=1) * (pixels * channels > 0)

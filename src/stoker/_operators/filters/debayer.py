@@ -12,6 +12,7 @@ from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.frames import FrameOperator
+from stoker._operators.image.layouts import with_layout
 
 DEBAYER = ElementKernel(_native.debayer, Kernel("_operators/filters/debayer.cu", "debayer"))
 _METHODS = ("bilinear_ocv", "edgeaware_ocv", "vng_ocv", "gray_ocv", "default_npp")  # Demosaicing in debayer.h
@@ -42,12 +43,7 @@ class Debayer(FrameOperator, name="debayer"):
             raise ValueError(f"'algorithm' must be one of {', '.join(map(repr, _METHODS))}, not {self.algorithm!r}.")
 
     def execute(self, call: Call, *inputs: Any) -> Any:
-        (mosaics,) = inputs
-        layout = mosaics.layout or {2: "HW", 3: "HWC", 4: "FHWC"}.get(mosaics.ndim, "")
-        if layout not in ("HW", "HWC", "FHW", "FHWC"):
-            found = f"the layout '{layout}'" if layout else f"{mosaics.ndim} dimension(s)"
-            raise ValueError(f"the input must be 'HW', 'HWC', 'FHW' or 'FHWC', but has {found}.")
-        return super().execute(call, mosaics.replace(layout=layout))
+        return super().execute(call, with_layout(inputs[0], ("HW", "HWC", "FHW", "FHWC")))
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         (mosaics,) = inputs

@@ -13,6 +13,7 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.frames import Frames, is_sequence
 from stoker._operators.geometry.matrices import table
+from stoker._operators.image.layouts import with_layout
 from stoker._operators.ragged import flat_values
 
 PASTE = ElementKernel(_native.paste, Kernel("_operators/geometry/paste.cu", "paste"))
@@ -52,14 +53,6 @@ def paste(call: Call, shapes: np.ndarray, dtype: DALIDataType, regions: Regions,
     return output
 
 
-def _with_layout(images: Batch, *layouts: str) -> Batch:
-    layout = images.layout or next((layout for layout in layouts if len(layout) == images.ndim), "")
-    if layout not in layouts:
-        found = f"the layout '{layout}'" if layout else f"{images.ndim} dimension(s) and no layout"
-        raise ValueError(f"the input's layout must be {' or '.join(layouts)}, but it has {found}.")
-    return images.replace(layout=layout)
-
-
 class Paste(Operator, name="paste"):
     """Places each image on a larger canvas of one colour."""
 
@@ -78,7 +71,7 @@ class Paste(Operator, name="paste"):
             raise ValueError(f"'fill_value' has {len(self.fill_value)} values, but 'n_channels' is {self.n_channels}.")
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
-        images = _with_layout(inputs[0], "HWC")
+        images = with_layout(inputs[0], ("HWC",))
         if images.dtype != DALIDataType.UINT8:
             raise TypeError(f"the input must be uint8, not {images.dtype}. Convert it with fn.cast first.")
         extents, channels = images.shapes[:, :2], images.shapes[:, 2]
@@ -128,7 +121,7 @@ class MultiPaste(Operator, name="multi_paste"):
             self.exclusive(name, f"{name}_rel")
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
-        batches = [_with_layout(batch, "HWC", "FHWC") for batch in inputs]
+        batches = [with_layout(batch, ("HWC", "FHWC")) for batch in inputs]
         if len({(batch.dtype, batch.layout) for batch in batches}) > 1:
             found = ", ".join(f"{batch.dtype} '{batch.layout}'" for batch in batches)
             raise TypeError(f"the inputs must share a type and a layout, but are {found}.")

@@ -12,6 +12,7 @@ from stoker._data.dtypes import DALIDataType, DALIInterpType, kernel_type, numpy
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.call import Call, require
 from stoker._operators.frames import FrameOperator
+from stoker._operators.image.layouts import with_layout
 from stoker._operators.tensor.gather import convert
 
 WARP_TYPES = {  # and the file of each one's kernels
@@ -140,13 +141,10 @@ class Warp(FrameOperator):
             raise TypeError(
                 f"the input must be uint8, uint16, int16, int32 or float, not {images.dtype}. Convert it with fn.cast."
             )
-        layout = images.layout or next((layout for layout in self.layouts if len(layout) == images.ndim), "")
-        if layout not in self.layouts:
-            found = f"the layout '{layout}'" if layout else f"{images.ndim} dimension(s) and no layout"
-            raise ValueError(f"the input's layout must be one of {', '.join(self.layouts)}, but it has {found}.")
+        images = with_layout(images, self.layouts)
         if images.shapes.max(initial=0) > MAX_EXTENT:
             require(images.shapes <= MAX_EXTENT, "no extent may be above 2**23", images.shapes, images.sources)
-        return images if images.layout else images.replace(layout=layout)
+        return images
 
     def execute(self, call: Call, *inputs: Batch) -> Any:
         return super().execute(call, self.checked(inputs[0]), *inputs[1:])

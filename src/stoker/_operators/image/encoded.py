@@ -12,6 +12,7 @@ from stoker._device.lane import Lane
 from stoker._device.memory import Buffer
 from stoker._device.mirror import addresses_on_gpu, head_start
 from stoker._graph.call import Call, describe_sample
+from stoker._operators.checks import require_bytes
 from stoker._operators.image.decoder_log import BATCHES, FALLBACKS, FILES, log
 from stoker._operators.image.jpeg import KERNELS
 from stoker._operators.image.jpeg.engines import decode_on_engines
@@ -26,11 +27,7 @@ class EncodedImages:
     """8-bit JPEG is decoded natively, and only where it is needed. Other formats use the Python codecs, whole."""
 
     def __init__(self, call: Call, files: Batch, color: DALIImageType, adjust_orientation: bool) -> None:
-        if files.dtype != DALIDataType.UINT8 or files.ndim != 1:
-            raise TypeError(
-                "the input must be the bytes of image files (one-dimensional uint8), "
-                f"not {files.ndim}-dimensional {files.dtype}."
-            )
+        require_bytes(files, "image files")
         self._call, self._files = call, call.readable(files)
         self._color, self._adjust_orientation = color, adjust_orientation
         self._limits = _limits()

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from stoker._data.batch import Batch
+
 FRAMES_FIRST = ("HW", "HWC", "FHWC", "FDHWC")
 VOLUMES_FIRST = ("HW", "HWC", "DHWC", "FDHWC")
 
@@ -22,9 +24,29 @@ class Spatial(NamedTuple):
 
 def find_spatial(layout: str, ndim: int, defaults: Sequence[str]) -> Spatial:
     """A batch with no layout gets the one of `defaults` that has its rank."""
-    layout = layout or next((default for default in defaults if len(default) == ndim), "")
+    layout = _or_default(layout, ndim, defaults)
     letters = "DHW" if "D" in layout else "HW"
     if letters not in layout:
-        found = f"the layout '{layout}'" if layout else f"{ndim} dimension(s) and no layout"
-        raise ValueError(f"the input must hold images or volumes, such as 'HWC', 'CHW' or 'DHWC', but has {found}.")
+        found = _describe(layout, ndim)
+        remedy = " If these are files, decode them first." if ndim == 1 else ""
+        raise ValueError(
+            f"the input must hold images or volumes, such as 'HWC', 'CHW' or 'DHWC', but has {found}.{remedy}"
+        )
     return Spatial(layout, slice(layout.index(letters), layout.index(letters) + len(letters)))
+
+
+def with_layout(images: Batch, layouts: Sequence[str]) -> Batch:
+    """Refuses any other layout. A batch with none gets the first that has its rank."""
+    layout = _or_default(images.layout, images.ndim, layouts)
+    if layout not in layouts:
+        found = _describe(layout, images.ndim)
+        raise ValueError(f"the input's layout must be one of {', '.join(layouts)}, but it has {found}.")
+    return images if images.layout else images.replace(layout=layout)
+
+
+def _or_default(layout: str, ndim: int, defaults: Sequence[str]) -> str:
+    return layout or next((default for default in defaults if len(default) == ndim), "")
+
+
+def _describe(layout: str, ndim: int) -> str:
+    return f"the layout '{layout}'" if layout else f"{ndim} dimension(s) and no layout"

@@ -10,6 +10,7 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, RandomOperator
+from stoker._operators.checks import chances
 from stoker._operators.image.layouts import FRAMES_FIRST, find_spatial
 from stoker._operators.random.host_draws import draw_beta, draw_fractions
 
@@ -56,8 +57,7 @@ class Mixing(RandomOperator):
         for name, batch, remedy in (("images", images, " Resize or crop them first."), ("labels", labels, "")):
             if not batch.is_uniform:
                 raise ValueError(f"the {name} must have one shape, but {batch.describe_raggedness()}.{remedy}")
-        chance, fractions = call.scalars("probability"), draw_fractions(call, 4)
-        require((chance >= 0) & (chance <= 1), "'probability' must be between 0 and 1", chance)
+        chance, fractions = chances(call, "probability"), draw_fractions(call, 4)
         shares = np.where(fractions[:, 0] < chance, draw_beta(call, call.scalars("alpha")), 1)
         mixed, shares = self.mix_images(call, images, shares, fractions[:, 1:])
         return [mixed, self._mix_labels(call, labels, shares)]

@@ -13,6 +13,7 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Output, Plan, RandomOperator
+from stoker._operators.checks import chances
 from stoker._operators.ragged import ragged_argument
 
 DRAW = ElementKernel(_native.draw, Kernel("_operators/random/draw.cu", "draw"))
@@ -110,6 +111,4 @@ class CoinFlip(Distribution, name="random.coin_flip"):
     probability = Arg(float, 0.5, "The chance of a one.", per_sample=True)
 
     def describe_draws(self, call: Call, jobs: np.ndarray) -> None:
-        chance = call.scalars("probability")
-        require((chance >= 0) & (chance <= 1), "'probability' must be between 0 and 1", chance)
-        jobs["distribution"], jobs["a"] = Kind.BERNOULLI, chance
+        jobs["distribution"], jobs["a"] = Kind.BERNOULLI, chances(call, "probability")

@@ -11,6 +11,7 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, RandomOperator
+from stoker._operators.checks import chances
 
 NOISE = ElementKernel(_native.add_noise, Kernel("_operators/random/noise.cu", "add_noise"))
 _GROUP = 4  # kGroup in noise.h
@@ -52,12 +53,6 @@ def _finite(call: Call, name: str) -> np.ndarray:
     return values
 
 
-def _chance(call: Call, name: str) -> np.ndarray:
-    values = call.scalars(name)
-    require((values >= 0) & (values <= 1), f"'{name}' must be between 0 and 1", values)
-    return values
-
-
 class Gaussian(Noise, name="noise.gaussian"):
     """Adds an independent normal draw to each value."""
 
@@ -78,8 +73,8 @@ class SaltAndPepper(Noise, name="noise.salt_and_pepper"):
     per_channel = Arg(bool, False, "Decides for each channel separately. With no layout, channels are the last axis.")
 
     def describe_noise(self, call: Call, data: Batch, jobs: np.ndarray) -> None:
-        jobs["kind"], jobs["chance"] = Kind.SALT_AND_PEPPER, _chance(call, "prob")
-        jobs["salt_chance"] = jobs["chance"] * _chance(call, "salt_vs_pepper")
+        jobs["kind"], jobs["chance"] = Kind.SALT_AND_PEPPER, chances(call, "prob")
+        jobs["salt_chance"] = jobs["chance"] * chances(call, "salt_vs_pepper")
         extreme = np.inf if numpy_dtype(data.dtype).kind in "iu" else 1  # which is clamped to the type's range
         jobs["salt"] = call.scalars("salt_val") if "salt_val" in self.given else extreme
         jobs["pepper"] = call.scalars("pepper_val") if "pepper_val" in self.given else -extreme

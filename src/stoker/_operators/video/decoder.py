@@ -6,23 +6,15 @@ from functools import partial
 import numpy as np
 
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input, Operator
+from stoker._operators.checks import require_bytes
 from stoker._operators.video import padding
 from stoker._operators.video.clips import Clip, decode_clips, for_each_sample
 from stoker._operators.video.index import FrameIndex, Video, scan
 
 _LARGEST = 2**31 - 1
-
-
-def check_is_encoded(files: Batch) -> None:
-    if files.dtype != DALIDataType.UINT8 or files.ndim != 1:
-        raise TypeError(
-            "the input must be the bytes of video files (one-dimensional uint8), "
-            f"not {files.ndim}-dimensional {files.dtype}."
-        )
 
 
 def video_in_memory(data: np.ndarray) -> Video:
@@ -57,7 +49,7 @@ class VideoDecoder(Operator, name="decoders.video"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         files = call.readable(inputs[0])
-        check_is_encoded(files)
+        require_bytes(files, "video files")
         videos = for_each_sample(call, lambda sample: video_in_memory(files.sample(sample)), files.sources)
         counts = np.array([len(video.frames) for video in videos], np.int64)
         chosen = (self._listed if "frames" in self.given else self._spaced)(call, counts, files)

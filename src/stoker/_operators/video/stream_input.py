@@ -8,12 +8,13 @@ from stoker._data.batch import Batch
 from stoker._graph.arguments import REQUIRED, Arg, hint
 from stoker._graph.call import Call
 from stoker._graph.node import Node
+from stoker._operators.checks import require_bytes
 from stoker._operators.python.external_source import Delivery, ExternalSource
 from stoker._operators.python.sources import FedSource, Intake
 from stoker._operators.video import padding
 from stoker._operators.video.clips import Clip, decode_clips
 from stoker._operators.video.container import VideoError
-from stoker._operators.video.decoder import check_is_encoded, video_in_memory
+from stoker._operators.video.decoder import video_in_memory
 from stoker._operators.video.index import Video
 
 
@@ -34,7 +35,7 @@ class _FedVideos(FedSource):
     def feed(self, intake: Intake, data: Any, layout: str | None, stream: Any) -> None:
         try:
             files = intake.take(data, False, False, stream).batch
-            check_is_encoded(files)
+            require_bytes(files, "video files")
             if len(files) != 1:
                 raise ValueError(f"feed one video at a time, as a batch of one sample, not {len(files)}.")
         except (TypeError, ValueError) as error:
