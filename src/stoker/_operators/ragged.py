@@ -1,4 +1,4 @@
-"""Reading host batches whose samples differ in length, without a loop over them."""
+"""Working on samples and arguments that differ in length, without a loop over them."""
 
 import numpy as np
 
@@ -27,3 +27,17 @@ def ragged_argument(call: Call, name: str) -> tuple[np.ndarray, np.ndarray, np.n
     if kind is np.int64 and (values != found).any():
         raise ValueError(f"'{name}' must hold whole numbers, not {found[values != found][0]}.")
     return values, offsets_of(counts)[0], counts
+
+
+def listed_argument(call: Call, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The values of all the samples, one sample after another, and how many each has."""
+    if name in call.per_sample:
+        return flat_values(call, call.per_sample[name]), call.per_sample[name].volumes
+    values = call.vectors(name)
+    return values.ravel(), np.full(call.batch_size, values.shape[1])
+
+
+def places_within(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For groups of so many members: each member's group, and its number in it."""
+    groups = np.arange(len(counts)).repeat(counts)
+    return groups, np.arange(len(groups)) - offsets_of(counts)[0][groups]

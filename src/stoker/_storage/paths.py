@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -38,6 +38,10 @@ class PathTable:
         """The path as it was listed."""
         i = range(len(self))[i]
         return os.fsdecode(self.blob[self._bounds[i] : self._bounds[i + 1] - 1].tobytes())
+
+    def names_of(self, indices: np.ndarray) -> Callable[[int], str]:
+        """Names the samples of a batch that was read from these paths."""
+        return lambda sample: self.name(int(indices[sample]))
 
     def path(self, i: int) -> str:
         """The path joined with the root."""

@@ -9,6 +9,7 @@ import numpy as np
 from stoker._data.batch import Batch
 from stoker._data.dtypes import dali_dtype, numpy_dtype
 from stoker._graph.call import Call, describe_sample
+from stoker._operators.random.splitmix import splitmix
 
 _PARTS_FOR_EACH_THREAD = 4
 
@@ -97,11 +98,8 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 
 def sample_seeds(call: Call) -> np.ndarray:
-    """64 bits for each sample: SplitMix64 of the key, at the sample's position."""
-    bits = (call.positions.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(call.key)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))
+    """64 bits for each sample."""
+    return splitmix(call.positions, call.key)
 
 
 def in_parallel(call: Call, work: Callable[[range], None]) -> None:

@@ -41,5 +41,4 @@ class ArrayReader(Reader):
         return len(self.paths)
 
     def sources(self, indices: np.ndarray) -> Sources:
-        paths = self.paths
-        return lambda sample: paths.name(int(indices[sample]))
+        return self.paths.names_of(indices)

@@ -10,9 +10,8 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
-from stoker._operators.arrays.pieces import places_within
 from stoker._operators.checks import require_bytes
-from stoker._operators.ragged import flat_values
+from stoker._operators.ragged import listed_argument, places_within
 
 _KERNEL = Kernel("_operators/arrays/lz4.cu", "inflate", threads=32)
 _CAUSES = {  # by InflateStatus
@@ -109,10 +108,7 @@ class Inflate(Operator, name="decoders.inflate"):
 
     def _listed(self, call: Call, name: str) -> tuple[np.ndarray, np.ndarray]:
         """How many values each sample has, and all the values."""
-        if name not in call.per_sample:
-            values = call.vectors(name)
-            return np.full(len(values), values.shape[1]), values.ravel()
-        values = flat_values(call, call.per_sample[name])
+        values, counts = listed_argument(call, name)
         if values.dtype.kind not in "iu":
             raise TypeError(f"'{name}' must hold integers, not {values.dtype}.")
-        return call.per_sample[name].volumes, values.astype(np.int64)
+        return counts, values.astype(np.int64)

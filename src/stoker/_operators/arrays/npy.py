@@ -19,7 +19,7 @@ from stoker._graph.call import Call
 from stoker._graph.operator import Input, Operator
 from stoker._operators.arrays.pieces import copy_swapped
 from stoker._operators.checks import require_bytes
-from stoker._operators.tensor.gather import Gather
+from stoker._operators.tensor.gather import Gather, strides_of
 
 HEADER_CUT = 3
 _CAUSES = {  # by NpyError
@@ -109,8 +109,7 @@ class Arrays:
 
     def strides(self) -> np.ndarray:
         """In elements."""
-        own, strides = self.shapes[:, : self.own_ndim], np.ones_like(self.shapes)
-        strides[:, :-1] = self.shapes[:, :0:-1].cumprod(axis=1)[:, ::-1]
+        own, strides = self.shapes[:, : self.own_ndim], strides_of(self.shapes)
         if (rows := self.is_fortran).any():
             parts = strides[:, self.own_ndim - 1 : self.own_ndim]
             strides[rows, : self.own_ndim] = np.c_[parts, own[:, :-1]].cumprod(axis=1)[rows]

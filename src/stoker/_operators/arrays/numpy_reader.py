@@ -9,9 +9,10 @@ from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._operators.arrays.array_reader import ArrayReader
 from stoker._operators.arrays.npy import HEADER_CUT, Arrays, read_headers
-from stoker._operators.arrays.pieces import Pieces, copy_swapped, places_within
+from stoker._operators.arrays.pieces import Pieces, copy_swapped
 from stoker._operators.arrays.to_gpu import DirectStorage, through_pinned
 from stoker._operators.image.windows import Window, require_inside, round_half_away
+from stoker._operators.ragged import places_within
 from stoker._operators.tensor.gather import Gather
 from stoker._operators.tensor.slice_window import STARTS, STOPS, slice_bounds
 

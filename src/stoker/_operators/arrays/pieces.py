@@ -9,6 +9,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import offsets_of
 from stoker._device.lane import Lane
+from stoker._operators.ragged import places_within
 
 
 class Pieces(NamedTuple):
@@ -33,12 +34,6 @@ class Pieces(NamedTuple):
     def between(self, start: int, end: int) -> Pieces:
         first, last = self.starts.searchsorted([start, end])
         return Pieces(*(column[first:last] for column in self))
-
-
-def places_within(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For groups of so many members: each member's group, and its number in it."""
-    groups = np.arange(len(counts)).repeat(counts)
-    return groups, np.arange(len(groups)) - offsets_of(counts)[0][groups]
 
 
 def copy_swapped(

@@ -79,8 +79,7 @@ class NemoAsr(Reader, name="readers.nemo_asr"):
         return f"{self.paths.fingerprint()}-{zlib.crc32(self._texts.data, zlib.crc32(details)):08x}"
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
-        paths = self.paths
-        files = self._contents.read(call, indices, lambda sample: paths.name(int(indices[sample])))
+        files = self._contents.read(call, indices, self.paths.names_of(indices))
         starts, durations = (column[indices] for column in self._excerpts)
         rates = np.full(len(indices), self.sample_rate, np.float32) if self.sample_rate > 0 else None
         clips, own_rates = decode_audio(

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from stoker import _native
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIDataType, numpy_dtype
+from stoker._data.dtypes import numpy_dtype
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator, RandomOperator
-from stoker._operators.random.distributions import Kind
+from stoker._operators.random.distributions import draw_uniform
 
 
 class DrawAugmentations(RandomOperator, name="_draw_augmentations"):
@@ -22,12 +21,8 @@ class DrawAugmentations(RandomOperator, name="_draw_augmentations"):
 
     def execute(self, call: Call) -> Batch:
         options, stages = self.augmentations.shape
-        draws = np.empty((call.batch_size, self.rounds, 1 + 2 * stages))
-        jobs = np.zeros(call.batch_size, _native.DRAW_JOB)
-        jobs["count"], jobs["output"] = self.rounds * (1 + 2 * stages), Batch.from_dense(draws).addresses
-        jobs["output_type"], jobs["distribution"], jobs["b"] = DALIDataType.FLOAT64, Kind.UNIFORM, 1
-        jobs["key"], jobs["position"] = call.key, call.positions
-        _native.draw(jobs).run_here()
+        count = 1 + 2 * stages
+        draws = draw_uniform(call, self.rounds * count).reshape(call.batch_size, self.rounds, count)
         picked = (draws[..., 0] * options).astype(np.int64)
         applies = draws[..., 1::2] < self.chances.take(picked, axis=0)
         variants = (draws[..., 2::2] * self.variants).astype(np.int64)

@@ -14,6 +14,7 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.geometry.warping import MAX_EXTENT
 from stoker._operators.image.layouts import with_layout
+from stoker._operators.ragged import places_within
 
 _WORKSPACE_PER_CHANNEL = 256 * 5  # a histogram and a table
 _MOST_CHANNELS = 4096
@@ -91,8 +92,8 @@ class Equalize(Operator, name="equalize"):
 
         # A job for each frame, and for each channel that is a plane of its own.
         planes = shapes[:, :rows].prod(axis=1) * (pixels * channels > 0)
-        samples = np.repeat(np.arange(len(images)), planes)
-        offsets = (np.arange(len(samples)) - offsets_of(planes)[0][samples]) * (pixels * channels)[samples]
+        samples, numbers = places_within(planes)
+        offsets = numbers * (pixels * channels)[samples]
         jobs = np.zeros(len(samples), _native.TONE_JOB)
         jobs["count"], jobs["channels"], jobs["curve"] = pixels[samples], channels[samples], Curve.EQUALIZE
         jobs["source"], jobs["output"] = images.addresses[samples] + offsets, output.addresses[samples] + offsets

@@ -14,7 +14,7 @@ from stoker._graph.operator import Input, Operator
 from stoker._operators.frames import Frames, is_sequence
 from stoker._operators.geometry.matrices import table
 from stoker._operators.image.layouts import with_layout
-from stoker._operators.ragged import flat_values
+from stoker._operators.ragged import listed_argument, places_within
 
 PASTE = ElementKernel(_native.paste, Kernel("_operators/geometry/paste.cu", "paste"))
 
@@ -142,7 +142,7 @@ class MultiPaste(Operator, name="multi_paste"):
         owners = np.repeat(np.arange(call.batch_size), counts)
         _require(lengths[picks] == lengths[owners], "have as many frames as its sample", lengths[picks], counts)
         by_frame = frames.of_samples(counts)
-        own = np.repeat(frames.of_samples(offsets_of(counts)[0]), by_frame) + _numbers(by_frame)
+        own = np.repeat(frames.of_samples(offsets_of(counts)[0]), by_frame) + places_within(by_frame)[1]
         picks = pooled.firsts[picks[own]] + np.repeat(frames.numbers, by_frame)
         return frames.fold(self._paste(frames.unfolded_call(), pooled.unfold(pool), by_frame, picks))
 
@@ -153,16 +153,10 @@ class MultiPaste(Operator, name="multi_paste"):
             return np.full(size, input_count), np.arange(input_count * size).reshape(input_count, size).T.ravel()
         if input_count > 1:
             raise ValueError(f"with 'in_ids' it takes one input, not {input_count}.")
-        counts, picks = self._lists(call, "in_ids")
+        picks, counts = listed_argument(call, "in_ids")
         is_sample = (picks >= 0) & (picks < size) & (picks == np.floor(picks))
         _require(is_sample, f"come from one of the batch's {size} samples ('in_ids')", picks, counts)
         return counts, picks.astype(np.int64)
-
-    def _lists(self, call: Call, name: str) -> tuple[np.ndarray, np.ndarray]:
-        if name in call.per_sample:
-            return call.per_sample[name].volumes, flat_values(call, call.per_sample[name])
-        values = call.vectors(name)
-        return np.full(len(values), values.shape[1]), values.ravel()
 
     def _pixels(
         self, call: Call, name: str, counts: np.ndarray, extents: np.ndarray, default: np.ndarray
@@ -171,7 +165,7 @@ class MultiPaste(Operator, name="multi_paste"):
         spelling = name if name in self.given else f"{name}_rel"
         if spelling not in self.given:
             return default
-        lengths, values = self._lists(call, spelling)
+        values, lengths = listed_argument(call, spelling)
         require(lengths == 2 * counts, f"'{spelling}' must have two values for each region", lengths)
         values = values.reshape(-1, 2)
         if spelling == name:
@@ -210,15 +204,9 @@ class MultiPaste(Operator, name="multi_paste"):
         return paste(call, np.column_stack([canvases, channels]), dtype, regions, None)
 
 
-def _numbers(counts: np.ndarray) -> np.ndarray:
-    """Each region's number within its sample."""
-    firsts, total = offsets_of(counts)
-    numbers: np.ndarray = np.arange(total) - np.repeat(firsts, counts)
-    return numbers
-
-
 def _require(holds: np.ndarray, rule: str, values: np.ndarray, counts: np.ndarray) -> None:
     if not holds.all():
         region = int(holds.reshape(len(holds), -1).all(axis=1).argmin())
-        where = f"region {_numbers(counts)[region]} of sample {np.searchsorted(counts.cumsum(), region, 'right')}"
+        samples, numbers = places_within(counts)
+        where = f"region {numbers[region]} of sample {samples[region]}"
         raise ValueError(f"each region must {rule}, but {where} has {values[region].tolist()}.")

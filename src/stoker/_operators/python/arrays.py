@@ -13,7 +13,7 @@ from stoker._device.export import stream_handle
 from stoker._device.lane import Lane
 
 _DEFAULT_STREAM = 1  # in DLPack
-_NEEDED_ON_CPU = "the data is on the GPU, and a parallel source must give it on the CPU."
+NEEDED_ON_CPU = "the data is on the GPU, and a parallel source must give it on the CPU."
 
 
 def split_outputs(result: Any, count: int | None) -> Sequence[Any]:
@@ -32,7 +32,7 @@ def host_sample(value: Any) -> np.ndarray:
     if type(value) is not np.ndarray:
         view = _view(value, None, None)
         if isinstance(view, Batch) and view.gpu is not None:
-            raise TypeError(_NEEDED_ON_CPU)
+            raise TypeError(NEEDED_ON_CPU)
         value = view.sample(0) if isinstance(view, Batch) else view
     return np.asarray(value, value.dtype.newbyteorder("="), order="C")
 
@@ -118,7 +118,7 @@ def _from_dlpack(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Bat
     if dlpack.device_holding(value)[0] in (dlpack.CPU, dlpack.CUDA_HOST):
         return _from_foreign(dlpack.from_capsule(value.__dlpack__()))
     if lane is None:
-        raise TypeError(_NEEDED_ON_CPU)
+        raise TypeError(NEEDED_ON_CPU)
     if stream is not None:
         driver.get_gpu(value.__dlpack_device__()[1]).synchronize(stream_handle(stream))
     consumer = lane.stream_handle if lane.gpu else _DEFAULT_STREAM
@@ -130,7 +130,7 @@ def _from_dlpack(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Bat
 
 def _from_cuda_interface(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Batch:
     if lane is None:
-        raise TypeError(_NEEDED_ON_CPU)
+        raise TypeError(NEEDED_ON_CPU)
     interface, gpu = value.__cuda_array_interface__, lane.gpu or driver.get_gpu(driver.current_device())
     gpu.synchronize(stream_handle(interface.get("stream") if stream is None else stream))
     element, shape = np.dtype(interface["typestr"]), tuple(interface["shape"])

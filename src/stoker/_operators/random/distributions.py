@@ -39,6 +39,15 @@ def shapes_to_draw(call: Call, shape_like: Sequence[Batch]) -> np.ndarray:
     return shapes
 
 
+def draw_uniform(call: Call, count: int) -> np.ndarray:
+    """What `random.uniform` would draw from [0, 1), at once and on the host: float64 (N, count)."""
+    draws, jobs = np.empty((call.batch_size, count)), np.zeros(call.batch_size, _native.DRAW_JOB)
+    jobs["output"], jobs["output_type"], jobs["count"] = Batch.from_dense(draws).addresses, DALIDataType.FLOAT64, count
+    jobs["key"], jobs["position"], jobs["distribution"], jobs["b"] = call.key, call.positions, Kind.UNIFORM, 1
+    _native.draw(jobs).run_here()
+    return draws
+
+
 class Distribution(RandomOperator):
     inputs = (Input("shape_like", "The output takes this batch's shapes.", optional=True, shape_only=True),)
     default_dtype: ClassVar[DALIDataType] = DALIDataType.FLOAT

@@ -81,8 +81,7 @@ class File(Reader, name="readers.file"):
         return f"{self.paths.fingerprint()}-{labels.digest(self._labels)}"
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
-        paths = self.paths
-        contents = self._contents.read(call, indices, lambda sample: paths.name(int(indices[sample])))
+        contents = self._contents.read(call, indices, self.paths.names_of(indices))
         found = labels.fetch(call, self._labels, indices)
         found.sources = contents.sources
         return [contents, found]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stoker._graph.graph import derive_key
+from stoker._operators.random.splitmix import splitmix
 
 _EPOCHS_KEPT = 3  # prefetching runs on into the next
 
@@ -44,9 +45,7 @@ class WeightedDraws(Selection):
         self._ends = (weights / weights.max()).cumsum()
 
     def samples(self, key: int, epoch: int, places: np.ndarray) -> np.ndarray:
-        bits = (places.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(derive_key(key, epoch))
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):  # SplitMix64
-            bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
+        bits = splitmix(places, derive_key(key, epoch))
         above_zero = ((bits >> np.uint64(11)) + 1) * 2.0**-53  # so that no weight of 0 is ever drawn
         return self._indices[self._ends.searchsorted(above_zero * self._ends[-1])]
 

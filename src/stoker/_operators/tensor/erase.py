@@ -9,11 +9,11 @@ from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
+from stoker._operators.ragged import listed_argument
 from stoker._operators.tensor.axes import chosen_axes
 from stoker._operators.tensor.fills import as_elements
 from stoker._operators.tensor.gather import strides_of
 from stoker._operators.tensor.join import pack
-from stoker._operators.tensor.listed import listed_argument
 
 ERASE = Kernel("_operators/tensor/erase.cu", "erase")
 _MOST_AXES = _native.ERASE_JOB["shape"].shape[0]

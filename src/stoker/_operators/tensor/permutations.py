@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from stoker import _native
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator, RandomOperator
-from stoker._operators.random.distributions import Kind
+from stoker._operators.random.distributions import draw_uniform
 
 _ATTEMPTS = 32
 
@@ -39,22 +37,13 @@ class BatchPermutation(RandomOperator, name="batch_permutation"):
         count = call.batch_size
         moves_all, own = self.no_fixed_points and count > 1, np.arange(count)
         if self.allow_repetitions:
-            indices = (_draws(call, 1)[:, 0] * (count - moves_all)).astype(np.int64)
+            indices = (draw_uniform(call, 1)[:, 0] * (count - moves_all)).astype(np.int64)
             indices += moves_all & (indices >= own)
         elif moves_all:
-            indices = _derangement(_draws(call, _ATTEMPTS).argsort(axis=0, kind="stable"))
+            indices = _derangement(draw_uniform(call, _ATTEMPTS).argsort(axis=0, kind="stable"))
         else:
-            indices = _draws(call, 1)[:, 0].argsort(kind="stable")
+            indices = draw_uniform(call, 1)[:, 0].argsort(kind="stable")
         return Batch.from_dense(indices.astype(np.int32))
-
-
-def _draws(call: Call, count: int) -> np.ndarray:
-    """Uniform on [0, 1), `count` for each sample."""
-    draws, jobs = np.empty((call.batch_size, count)), np.zeros(call.batch_size, _native.DRAW_JOB)
-    jobs["output"], jobs["output_type"], jobs["count"] = Batch.from_dense(draws).addresses, DALIDataType.FLOAT64, count
-    jobs["key"], jobs["position"], jobs["distribution"], jobs["b"] = call.key, call.positions, Kind.UNIFORM, 1
-    _native.draw(jobs).run_here()
-    return draws
 
 
 def _derangement(orders: np.ndarray) -> np.ndarray:

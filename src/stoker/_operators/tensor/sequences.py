@@ -6,7 +6,7 @@ from stoker._data.batch import Batch
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input, Operator
-from stoker._operators.tensor.listed import listed_argument
+from stoker._operators.ragged import listed_argument
 from stoker._operators.tensor.take import take_listed
 
 _SEQUENCES = (Input("input", "Sequences: their first axis counts the frames."),)

@@ -146,10 +146,8 @@ class ClipReader(Reader):
         return f"{self.paths.fingerprint()}-{zlib.crc32(numbers.tobytes()):08x}"
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
-        entries, paths, videos = self._first_clips.searchsorted(indices, "right") - 1, self.paths, self._videos
-
-        def source(sample: int) -> str:
-            return paths.name(int(entries[sample]))
+        entries, videos = self._first_clips.searchsorted(indices, "right") - 1, self._videos
+        source = self.paths.names_of(entries)
 
         def clip(sample: int) -> Clip:
             entry = int(entries[sample])

@@ -126,8 +126,8 @@ class Coco(Reader, name="readers.coco"):
         return f"{self.paths.fingerprint()}-{zlib.crc32(labels.rows.data, zlib.crc32(labels.counts.data)):08x}"
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
-        data, paths = self._data, self.paths
-        files = self._contents.read(call, indices, lambda sample: paths.name(int(indices[sample])))
+        data = self._data
+        files = self._contents.read(call, indices, self.paths.names_of(indices))
         outputs = [data.boxes.batch(indices), data.labels.batch(indices)]
         if self.pixelwise_masks:
             outputs.append(self._paint(call, indices))
