@@ -102,7 +102,7 @@ def trace(declaration: type[Operator], inputs: Sequence[Any], keywords: Mapping[
     site = CallSite.here(spelling)
     try:
         nodes = [
-            _make_node(declaration, members, _keywords_for_set(keywords, number), site)
+            make_node(declaration, members, _keywords_for_set(keywords, number), site)
             for number, members in enumerate(_input_sets(inputs))
         ]
     except (TypeError, ValueError) as error:
@@ -171,7 +171,7 @@ def plain_value(value: Any) -> Any:
     return value.value if isinstance(value, ScalarConstant) else value
 
 
-def _make_node(declaration: type[Operator], inputs: list[Any], keywords: dict[str, Any], site: CallSite) -> Node:
+def make_node(declaration: type[Operator], inputs: list[Any], keywords: dict[str, Any], site: CallSite) -> Node:
     device, name = keywords.pop("device", None), keywords.pop("name", None)
     arguments = declaration.canonical_arguments(keywords)
     per_sample = {key: as_edge(value, site) for key, value in arguments.items() if isinstance(value, DataNode)}

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stoker._storage.file_list import _read_text
-from stoker._storage.list_lines import _DELIMITERS, _INT32, _INVISIBLE, _SUMMARY, LineParser, _unquoted, _whole_number
+from stoker._storage.file_list import read_list_text
+from stoker._storage.list_lines import DELIMITERS, INT32, INVISIBLE, SUMMARY, LineParser, unquoted, whole_number
 from stoker._storage.paths import PathTable, checked_root
 
 _BOUND = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
@@ -32,7 +32,7 @@ class ClipList(NamedTuple):
 
 def read_clip_list(list_path: str, root: str | None) -> ClipList:
     """Paths are relative to `root`, or else to the list's folder."""
-    text = _read_text(list_path)
+    text = read_list_text(list_path)
     root = checked_root(root) if root else os.path.dirname(list_path)
     parser = _ClipParser(list_path, root)
     names, labels = parser.parse(text, 1)
@@ -55,20 +55,20 @@ class _ClipParser(LineParser):
     def _splits(self) -> list[list[str]]:
         """The ways to split the line into a name and up to three numbers, likeliest first."""
         line, splits = self._line, []
-        for delimiter in _DELIMITERS:
+        for delimiter in DELIMITERS:
             if delimiter in line and len(line) < csv.field_size_limit():
                 row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                fields = [field.strip(_INVISIBLE) for field in row]
+                fields = [field.strip(INVISIBLE) for field in row]
                 given = [place for place, field in enumerate(fields) if field]
                 splits.append(fields[given[0] : given[-1] + 1] if given else [])
         splits += [line.rsplit(None, numbers) for numbers in (3, 2, 1)]
-        splits = [list(map(_unquoted, fields)) for fields in splits if 2 <= len(fields) <= 4]
+        splits = [list(map(unquoted, fields)) for fields in splits if 2 <= len(fields) <= 4]
         return [
             fields
             for place, fields in enumerate(splits)
             if fields[0]
             and fields not in splits[:place]
-            and _whole_number(fields[1]) is not None
+            and whole_number(fields[1]) is not None
             and all(map(_BOUND.fullmatch, fields[2:]))
         ]
 
@@ -81,11 +81,11 @@ class _ClipParser(LineParser):
             )
         existing = next((fields for fields in splits if self._exists(fields[0].replace("\\", "/"))), None)
         name, text, *bounds = existing or splits[0]
-        if not existing and _SUMMARY.fullmatch(name):
+        if not existing and SUMMARY.fullmatch(name):
             self._refuse(f"there is no file {name!r}; this looks like a spreadsheet's summary row. Remove it.")
         if not existing and _NAME_THEN_NUMBERS.search(name):
             self._refuse(f"there is no file {name!r}. Keep to four columns, and write decimals with a point.")
-        if (label := _whole_number(text)) is None or label not in _INT32:
+        if (label := whole_number(text)) is None or label not in INT32:
             self._refuse("the label does not fit in 32 bits. Number the classes from 0.")
         self.bounds.append([*map(float, bounds), math.nan, math.nan][:2])
         return self._as_stored(name), label

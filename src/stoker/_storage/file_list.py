@@ -27,7 +27,7 @@ _INVISIBLE_OR_CURLY = re.compile("[\u00a0\u200b\u2018\u2019\u201c\u201d\u202f\u3
 def read_file_list(list_path: str, root: str | None) -> tuple[PathTable, np.ndarray]:
     """The paths and int32 labels in a list file. Paths are relative to `root`, or else to the list's folder."""
     list_path = os.fsdecode(list_path)
-    text = _read_text(list_path)
+    text = read_list_text(list_path)
     root = checked_root(root) if root else os.path.dirname(list_path)
     parser = LineParser(list_path, root)
     names, labels, line_number = bytearray(), [], 1
@@ -44,13 +44,13 @@ def read_file_list(list_path: str, root: str | None) -> tuple[PathTable, np.ndar
 
 def read_name_list(list_path: str, root: str | None) -> PathTable:
     """The paths in a list file that has one on each line, and no labels."""
-    lines = [name for line in _read_text(list_path).split(b"\n") if (name := line.strip())]
+    lines = [name for line in read_list_text(list_path).split(b"\n") if (name := line.strip())]
     if not lines:
         raise ValueError(f"file_list {list_path!r} lists no files. Write one name per line.")
     return PathTable(b"\0".join([*lines, b""]), checked_root(root) if root else os.path.dirname(list_path))
 
 
-def _read_text(list_path: str) -> bytes:
+def read_list_text(list_path: str) -> bytes:
     """The file without a byte-order mark, wide encodings turned to UTF-8, and every line ended by LF."""
     try:
         with open_binary(list_path) as file:

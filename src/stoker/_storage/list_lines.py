@@ -13,14 +13,14 @@ import numpy as np
 from stoker._storage.files import FileFinder
 from stoker._storage.urls import join
 
-_INVISIBLE = " \t\f\v\x1a\u00a0\u200b\u202f\u3000\ufeff"
-_DELIMITERS = "\t,;|"
+INVISIBLE = " \t\f\v\x1a\u00a0\u200b\u202f\u3000\ufeff"
+DELIMITERS = "\t,;|"
 _QUOTES = ('""', "''", "\u201c\u201d", "\u2018\u2019")
-_INT32 = range(-(2**31), 2**31)
+INT32 = range(-(2**31), 2**31)
 
 # A column of floats is saved as "3.0" or "3.000e+00". Plain "3.000" is left out: it may mean three thousand.
 _NUMBER = re.compile(r"[+-]?[0-9]{1,30}(?:\.00?|(?:\.[0-9]+)?[eE][+-]?[0-9]{1,2})?")
-_SUMMARY = re.compile(r"(?:grand |sub)?(?:totals?|sum|count|average|mean):?", re.IGNORECASE)
+SUMMARY = re.compile(r"(?:grand |sub)?(?:totals?|sum|count|average|mean):?", re.IGNORECASE)
 _BLANK_SEPARATED = re.compile(r"(.*\S)\s+(\S+)", re.DOTALL)
 _NAME_THEN_NUMBERS = re.compile(r".*\.[A-Za-z]\w*[\"']?(?:[\s,;|]+[-+0-9.]+)+")
 _HEADER = re.compile(
@@ -42,7 +42,7 @@ class LineParser:
         """The NUL-ended names and the labels in a run of whole lines."""
         names, labels = bytearray(), []
         for self._line_number, raw in enumerate(block.split(b"\n"), first_line_number):
-            self._line = raw.decode(errors="surrogateescape").strip(_INVISIBLE)
+            self._line = raw.decode(errors="surrogateescape").strip(INVISIBLE)
             if self._is_entry():
                 name, label = self._entry()
                 names += name.encode(errors="surrogateescape") + b"\0"
@@ -51,7 +51,7 @@ class LineParser:
 
     def _is_entry(self) -> bool:
         line = self._line
-        if not line.strip(_INVISIBLE + _DELIMITERS + '"') or _HEADER.fullmatch(line):
+        if not line.strip(INVISIBLE + DELIMITERS + '"') or _HEADER.fullmatch(line):
             return False
         if line[0] != "#":
             return True
@@ -64,15 +64,15 @@ class LineParser:
 
     def _entry(self) -> tuple[str, int]:
         readings = self._readings()
-        numbered = [(name, label) for name, text in readings if (label := _whole_number(text)) is not None]
+        numbered = [(name, label) for name, text in readings if (label := whole_number(text)) is not None]
         if len(readings) > 1 and (existing := [name for name, _ in readings if self._exists(name)]):
             numbered = [(name, label) for name, label in numbered if name in existing]
         if not numbered:
             self._refuse_without_label(readings)
         name, label = numbered[0]
-        if _SUMMARY.fullmatch(name) and not self._exists(name):
+        if SUMMARY.fullmatch(name) and not self._exists(name):
             self._refuse(f"there is no file {name!r}; this looks like a spreadsheet's summary row. Remove it.")
-        if label not in _INT32:
+        if label not in INT32:
             self._refuse("the label does not fit in 32 bits. Number the classes from 0.")
         if ("\t" in name or _NAME_THEN_NUMBERS.fullmatch(name)) and not self._exists(name):
             self._refuse(
@@ -84,14 +84,14 @@ class LineParser:
     def _readings(self) -> list[tuple[str, str]]:
         """The ways to split the line in two, likeliest first."""
         line, readings = self._line, []
-        for delimiter in _DELIMITERS:
+        for delimiter in DELIMITERS:
             if delimiter in line and len(line) < csv.field_size_limit():
                 fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                fields = [field for padded in fields if (field := padded.strip(_INVISIBLE))]
+                fields = [field for padded in fields if (field := padded.strip(INVISIBLE))]
                 if len(fields) == 2:
-                    readings.append((_unquoted(fields[0]), _unquoted(fields[1])))
+                    readings.append((unquoted(fields[0]), unquoted(fields[1])))
         if match := _BLANK_SEPARATED.fullmatch(line):
-            readings += [(_unquoted(match[1]), _unquoted(match[2])), (match[1], match[2])]
+            readings += [(unquoted(match[1]), unquoted(match[2])), (match[1], match[2])]
         return list(dict.fromkeys(reading for reading in readings if reading[0]))
 
     def _as_stored(self, name: str) -> str:
@@ -117,7 +117,7 @@ class LineParser:
                 self._refuse("the number comes first. Put the file's name first and its label last.")
             if self._exists(name):
                 self._refuse(f"the label {label!r} is not a plain whole number. Number the classes 0, 1, 2 and so on.")
-        if self._exists(_unquoted(self._line)):
+        if self._exists(unquoted(self._line)):
             self._refuse("the label is missing. Add one, as in 'cat.jpg 0', or pass the names as files=[...].")
         self._refuse(
             "expected two columns, a file's name and a whole number, as in 'cat.jpg 0'. "
@@ -129,10 +129,10 @@ class LineParser:
         raise ValueError(f"file_list {self._list_path!r}, line {self._line_number} ({shown!r}): {problem}")
 
 
-def _whole_number(text: str) -> int | None:
+def whole_number(text: str) -> int | None:
     number = float(text) if _NUMBER.fullmatch(text) else None
     return int(number) if number is not None and number.is_integer() else None
 
 
-def _unquoted(field: str) -> str:
+def unquoted(field: str) -> str:
     return field[1:-1] if len(field) > 1 and field[0] + field[-1] in _QUOTES else field

@@ -10,7 +10,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import numpy_dtype
 from stoker._graph.call import Call
 from stoker._operators.python.arrays import host_sample
-from stoker._operators.python.functions import _cupy
+from stoker._operators.python.functions import import_cupy
 from stoker.custom._samples import read_only
 
 
@@ -40,7 +40,7 @@ class _LentStream:
 
 class CupyArrays:
     def __init__(self) -> None:
-        self._cupy = _cupy()
+        self._cupy = import_cupy()
 
     @contextmanager
     def using(self, call: Call) -> Iterator[None]:

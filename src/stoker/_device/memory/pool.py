@@ -96,7 +96,7 @@ class Pool:
         self._clock = self._next_sweep = 0
         self._reuses, self._closed = allocator.allows_reuse, False
         self._process = os.getpid()
-        self.allocations = self.peak_bytes = 0
+        self.allocations = 0
         _EVERY.add(self)
         if budget:
             budget.pools.add(self)
@@ -209,7 +209,6 @@ class Pool:
         block = Block(address, roomy, size)
         self._blocks.add(block)
         self.allocations += 1
-        self.peak_bytes = max(self.peak_bytes, self.reserved_bytes)
         return block
 
     def _allocate_or_explain(self, size: int) -> int:

@@ -80,7 +80,7 @@ class UserFunction(Operator):
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         # Programs do write to their arguments, and the originals may be constants, or another operator's input.
         copies = [copy_batch(call.lane, batch, batch.gpu is not None) for batch in inputs]
-        _complete(call)
+        complete_work(call)
         for copy in copies:
             mark_exported(copy)
         count = len(copies[0]) if copies else call.batch_size
@@ -93,7 +93,7 @@ class UserFunction(Operator):
                 rows = [self._call_for_sample(call, [column[index] for column in columns]) for index in range(count)]
                 results = [[row[output] for row in rows] for output in range(self.num_outputs)]
             outputs = [self._output(call, index, result, count) for index, result in enumerate(results)]
-            _complete(call)  # before another call can reuse the memory
+            complete_work(call)  # before another call can reuse the memory
         return outputs
 
     def _call_for_sample(self, call: Call, arguments: list[Any]) -> list[Any]:
@@ -145,10 +145,10 @@ class PythonFunction(UserFunction, name="python_function"):
     """
 
     def present(self, batch: Batch, index: int) -> Any:
-        return batch.sample(index) if batch.gpu is None else _cupy().from_dlpack(Exported(batch, index))
+        return batch.sample(index) if batch.gpu is None else import_cupy().from_dlpack(Exported(batch, index))
 
     def use_device(self, number: int) -> AbstractContextManager[Any]:
-        return _cupy().cuda.Device(number)
+        return import_cupy().cuda.Device(number)
 
 
 class DLTensorPythonFunction(UserFunction, name="dl_tensor_python_function"):
@@ -174,13 +174,13 @@ def _copied(value: Any) -> Any:
     return copy() if copy else value
 
 
-def _complete(call: Call) -> None:
+def complete_work(call: Call) -> None:
     call.lane.flush()
     if call.on_gpu and call.lane.gpu:
         call.lane.gpu.synchronize(call.lane.stream_handle)
 
 
-def _cupy() -> Any:
+def import_cupy() -> Any:
     try:
         import cupy
     except ImportError:

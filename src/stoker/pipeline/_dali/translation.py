@@ -3,7 +3,7 @@
 from typing import Any
 
 from stoker._graph.node import CallSite, Edge, Node
-from stoker._graph.tracing import TRACES, DataNode, _make_node, in_current_branch, internal_node, moved
+from stoker._graph.tracing import TRACES, DataNode, in_current_branch, internal_node, make_node, moved
 from stoker.errors import InvalidValue
 from stoker.pipeline._core import Frame
 from stoker.pipeline._dali.definition import Step, Tensor, parse
@@ -88,7 +88,7 @@ class _Translator:
         if len(branches) > 1:
             raise ValueError("its inputs come from different branches of a condition. Merge them first.")
         TRACES.branch = next(iter(branches), None)
-        node = _make_node(declaration, list(operands), arguments, site)
+        node = make_node(declaration, list(operands), arguments, site)
         return [Edge(node, output) for output in range(node.operator.output_count)]
 
     def _branch(self, condition: Edge, site: CallSite) -> Node:

@@ -10,7 +10,7 @@ from stoker._device.export import mark_exported
 from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
-from stoker._operators.python.functions import UserFunction, _complete
+from stoker._operators.python.functions import UserFunction, complete_work
 from stoker.plugin.jax._placement import Shards
 from stoker.plugin.jax.integration import _local_device, _to_jax_array, jax
 from stoker.tensors._lists import wrap_batch
@@ -38,7 +38,7 @@ class JaxFunction(UserFunction, name="_jax_function"):
             return [self._empty(call, index, inputs) for index in range(self.num_outputs)]
         # A function that donates its arguments writes to them.
         copies = [copy_batch(call.lane, batch, batch.gpu is not None) for batch in inputs]
-        _complete(call)
+        complete_work(call)
         for copy in copies:
             mark_exported(copy)
         gpu = call.lane.gpu.number if call.on_gpu and call.lane.gpu else None
@@ -48,7 +48,7 @@ class JaxFunction(UserFunction, name="_jax_function"):
                 arrays = [self._shards.joined([array]) for array in arrays]
             results = [self._local(result, gpu) for result in self._split(self.function(*arrays))]
             outputs = [self._output(call, index, result, count) for index, result in enumerate(results)]
-            _complete(call)  # before JAX can reuse the results' memory
+            complete_work(call)  # before JAX can reuse the results' memory
         return [self._with_layout(output, index, inputs) for index, output in enumerate(outputs)]
 
     def _local(self, result: Any, gpu: int | None) -> Any:
