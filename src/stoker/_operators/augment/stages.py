@@ -12,7 +12,6 @@ from stoker._operators.augment.effects import MOST_PARAMETERS, RECIPES, prepare_
 from stoker._operators.color.tone import ToneKernels, require_countable
 from stoker._operators.frames import Frames
 from stoker._operators.geometry.warping import BORDERS, NEAREST_OR_LINEAR
-from stoker._operators.image.layouts import with_layout
 
 STAGE = ToneKernels(_native.augment, "_operators/augment/stage.cu")
 
@@ -52,13 +51,16 @@ class Augment(Operator, name="_augment"):
         return frames.fold(self._apply(call, images, frames.of_samples(choices), frames.of_samples(shape)))
 
     def _checked(self, data: Batch) -> Batch:
-        data = with_layout(data, ("HWC", "FHWC"))
-        require_countable(data, data.layout.index("H"))
+        layout = data.layout or {3: "HWC", 4: "FHWC"}.get(data.ndim, "")
+        if layout not in ("HWC", "FHWC"):
+            found = f"the layout '{layout}'" if layout else f"{data.ndim} dimension(s)"
+            raise ValueError(f"the input must hold images ('HWC') or videos ('FHWC'), but has {found}.")
+        require_countable(data, layout.index("H"))
         channels = data.shapes[:, -1]
         if self._needs_luma and np.count_nonzero(channels - 3):
             rule = "for the color and contrast augmentations, images must have 3 channels, or 1"
             require((channels == 3) | (channels == 1), rule, channels, data.sources)
-        return data
+        return data if data.layout else data.replace(layout=layout)
 
     def _apply(self, call: Call, images: Batch, choices: np.ndarray, shape: np.ndarray) -> Batch:
         """Plans all the stages at once, so that more of them cost hardly more Python."""
