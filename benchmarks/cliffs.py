@@ -7,8 +7,6 @@ The data is derived from FOLDER, with Pillow, into a temporary folder. Each case
 
 import argparse
 import os
-import re
-import resource
 import statistics
 import sys
 import tempfile
@@ -79,12 +77,6 @@ def calibrate(seconds: float) -> tuple[int, float]:
     return work, steps / elapsed
 
 
-def peak_megabytes() -> float:
-    """`ru_maxrss` is only a last resort, since it starts from the parent's size."""
-    found = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return (int(found[1]) if found else resource.getrusage(resource.RUSAGE_SELF).ru_maxrss) * 1024 / 1e6
-
-
 def measure_case(
     started: float, threads: int, device: str, batch: int, seconds: float, reader: dict, busy: bool
 ) -> Result:
@@ -99,7 +91,7 @@ def measure_case(
         return {
             **result,
             "pool_megabytes": harness.pool_megabytes(pipe),
-            "peak_megabytes": peak_megabytes(),
+            "peak_megabytes": harness.peak_megabytes(),
         }
 
 

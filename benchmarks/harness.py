@@ -2,9 +2,12 @@
 
 import argparse
 import importlib
+import importlib.util
 import json
 import multiprocessing
 import os
+import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -56,6 +59,14 @@ def common_parser(description: str | None, seconds: float) -> argparse.ArgumentP
     parser.add_argument("--seconds", type=positive(float), default=seconds, help="the least time to measure for")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each line of the table")
     return parser
+
+
+def is_installed(module: str) -> bool:
+    return bool(importlib.util.find_spec(module.partition(".")[0]) and importlib.util.find_spec(module))
+
+
+def installed_libraries() -> list[str]:
+    return ["stoker", "nvidia.dali"] if is_installed("nvidia.dali") else ["stoker"]
 
 
 def list_images(folder: Path) -> dict[str, list[Any]]:
@@ -141,6 +152,12 @@ def measure(
         "first_batch_seconds": first_batch,
         "batches": batches,
     }
+
+
+def peak_megabytes() -> float:
+    """`ru_maxrss` is only a last resort, since it starts from the parent's size."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return (int(found[1]) if found else resource.getrusage(resource.RUSAGE_SELF).ru_maxrss) * 1024 / 1e6
 
 
 def pool_megabytes(pipe: Any) -> dict[str, float]:

@@ -6,7 +6,6 @@ and its layout, and build(fn, types, x) gives the node in either library. A name
 
 import argparse
 import importlib
-import importlib.util
 import json
 import math
 import os
@@ -19,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import Result, positive
+from harness import Result, installed_libraries, positive
 
 Case = tuple[Callable[..., Any], Callable[..., Any]]
 
@@ -107,12 +106,11 @@ def main() -> None:
     cases = {name: case for name, case in collect_cases().items() if any(n in name for n in options.names or [""])}
     if not cases:
         sys.exit(f"No case has such a name. There are: {', '.join(collect_cases())}.")
-    has_dali = importlib.util.find_spec("nvidia") and importlib.util.find_spec("nvidia.dali")
     if not options.json:
         print("| Case | Training loop | stoker, µs a sample | DALI, µs a sample | Ratio |\n|---|---|---|---|---|")
     ratios = {}
     for name, case in cases.items():
-        result = compare(case, ["stoker", "nvidia.dali"] if has_dali else ["stoker"], options)
+        result = compare(case, installed_libraries(), options)
         in_loop, ours, theirs = bool(TRAINING_LOOP.match(name)), result["stoker_us"], result.get("dali_us", math.nan)
         if "dali_us" in result:
             ratios[name] = theirs / ours

@@ -82,16 +82,12 @@ def time_training(started: float, threads: int, case: Result, batch: int, second
 def time_starting(started: float, threads: int, library: str, case: Result, batch: int) -> Result:
     importlib.import_module(library)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    memory, clock, cpu = peak_megabytes(), time.perf_counter(), time.process_time()
+    memory, clock, cpu = harness.peak_megabytes(), time.perf_counter(), time.process_time()
     with tempfile.TemporaryDirectory() as cache:
         os.environ["STOKER_CACHE_DIR"] = cache
         reading_pipeline(library, case, batch, threads).run()
         times = {"seconds": time.perf_counter() - clock, "cpu_seconds": time.process_time() - cpu}
-        return {**times, "megabytes": peak_megabytes() - memory}
-
-
-def peak_megabytes() -> float:
-    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+        return {**times, "megabytes": harness.peak_megabytes() - memory}
 
 
 def tiny_images(count: int) -> list[bytes]:
@@ -103,16 +99,12 @@ def tiny_images(count: int) -> list[bytes]:
 
 def in_each_library(function: Callable[..., Result], options: Any, **arguments: Any) -> Iterator[tuple[str, Result]]:
     for name in options.libraries:
-        if not is_installed(LIBRARIES[name]):
+        if not harness.is_installed(LIBRARIES[name]):
             yield name, {"skipped": f"{LIBRARIES[name]} is not installed"}
         elif name == "dali" and arguments["case"].get("dali_needs_gpu") and options.device == "cpu":
             yield name, {"skipped": "DALI's reader needs a GPU even on the CPU; pass --device gpu"}
         else:
             yield name, harness.in_own_process(function, options.threads, library=LIBRARIES[name], **arguments)
-
-
-def is_installed(module: str) -> bool:
-    return bool(importlib.util.find_spec(module.partition(".")[0]) and importlib.util.find_spec(module))
 
 
 def with_ratios(result: Result, base: Result | None) -> Result:

@@ -2,12 +2,12 @@
 
 import argparse
 import importlib
-import importlib.util
 import timeit
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from harness import installed_libraries
 
 WINDOWS = 9
 
@@ -34,8 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=200, help="calls in each timed window")
     count = parser.parse_args().calls
-    has_dali = importlib.util.find_spec("nvidia") and importlib.util.find_spec("nvidia.dali")
-    names = ["stoker", "nvidia.dali"] if has_dali else ["stoker"]
+    names = installed_libraries()
     libraries = [calls(importlib.import_module(f"{name}.experimental.dynamic")) for name in names]
     print(f"{'best window, µs':28}", *(f"{name:>12}" for name in names))
     for case in libraries[0]:

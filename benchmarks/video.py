@@ -8,7 +8,6 @@ of its own.
 
 import argparse
 import importlib
-import importlib.util
 import json
 import os
 import shutil
@@ -20,7 +19,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from harness import names_from, positive
+from harness import PIPELINE_ROUND, installed_libraries, names_from, positive
 
 HEIGHT, WIDTH, RATE, CLIP = 720, 1280, 30, 16
 GOP, GOPS, FILES = 60, 5, 32  # each video lasts ten seconds, with a key frame every two
@@ -74,7 +73,7 @@ def measure(options: argparse.Namespace) -> dict[str, object]:
         pipe.run()
     batches, start, cpu_start = 0, time.perf_counter(), time.process_time()
     # Batches come in bursts of three or four, so whole bursts are timed.
-    while time.perf_counter() - start < options.seconds or batches % (4 if options.device == "gpu" else 3):
+    while time.perf_counter() - start < options.seconds or batches % PIPELINE_ROUND[options.device]:
         (clips,) = pipe.run()
         batches += 1
     seconds, cpu_seconds, count = time.perf_counter() - start, time.process_time() - cpu_start, batches * options.batch
@@ -112,11 +111,10 @@ def main() -> None:
     if options.library:
         print(json.dumps(measure(options)))
         return
-    has_dali = importlib.util.find_spec("nvidia") and importlib.util.find_spec("nvidia.dali")
     for codec in options.codecs:
         with tempfile.TemporaryDirectory() as folder:
             generate(Path(folder), codec)
-            for library in ("stoker", "nvidia.dali") if has_dali else ("stoker",):
+            for library in installed_libraries():
                 report(library, codec, Path(folder))
 
 
