@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from stoker.plugin._outputs import checked_names
 from stoker.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
 from stoker.plugin.pytorch._tensors import as_dense, as_list, as_sparse_coo
 
@@ -14,15 +15,14 @@ class _TorchIterator(_DaliBaseIterator):
     _converters: Sequence[Any] = ()
 
     def _name_outputs(self, output_map: Sequence[str], output_types: Sequence[str] | None = None) -> None:
-        if isinstance(output_map, str) or len(set(output_map)) != len(output_map):
-            raise ValueError(f"output_map is {output_map!r}. Pass a list with a different name for each output.")
+        names = checked_names(output_map)
         tags = ["dense"] * len(output_map) if output_types is None else output_types
         if len(tags) != len(output_map) or not all(tag in _CONVERTERS for tag in tags):
             raise ValueError(
                 f"output_types is {output_types!r}. For each of the {len(output_map)} name(s) in output_map, pass "
                 "DALIRaggedIterator.DENSE_TAG, SPARSE_LIST_TAG or SPARSE_COO_TAG."
             )
-        self.output_map = self._output_categories = list(output_map)
+        self.output_map = self._output_categories = names
         self._converters = [_CONVERTERS[tag] for tag in tags]
 
     def _convert(self, outputs: Sequence[Any], samples: int | None) -> dict[str, Any]:
