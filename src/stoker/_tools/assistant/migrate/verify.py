@@ -99,8 +99,11 @@ def verify(program: Program, old_code: str, new_code: str, producers: Sequence[s
                     where, [each for batch in old for each in batch.outputs[place : place + 1]], expected, found
                 )
             exact, loose = exact + (not is_random), loose + is_random
+    span = f"in the first {len(old)} batch{'es' * (len(old) > 1)}"
+    if loose and not exact:
+        return f"{span}, every output is random, so only shapes and types were compared. They agree."
     shapes = f"; {loose} are random, and agree in shape and type" * bool(loose)
-    return f"in the first {len(old)} batch{'es' * (len(old) > 1)}, {exact} outputs are equal{shapes}."
+    return f"{span}, {exact} outputs are equal{shapes}."
 
 
 def _equal(first: list[np.ndarray], second: list[np.ndarray]) -> bool:
