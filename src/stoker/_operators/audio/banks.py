@@ -118,7 +118,9 @@ class MelFilterBank(Operator, name="mel_filter_bank"):
 def _cosine_bank(length: int, most: int, kind: int, normalize: bool, lifter: float) -> np.ndarray:
     count = min(most, length)
     if count * length > _MOST_WEIGHTS:
-        raise ValueError(f"{count} coefficients of {length} values need too large a matrix. Check 'axis' and 'n_mfcc'.")
+        raise ValueError(
+            f"{count} coefficients of {length} values need too large a matrix: over 2**26. Check 'axis' and 'n_mfcc'."
+        )
     k, n = np.arange(count)[:, None], np.arange(length)
     span = length - 1 if kind == 1 else length
     matrix = np.cos(np.pi / span * (n + 0.5 * (kind in (2, 4))) * (k + 0.5 * (kind in (3, 4))))

@@ -41,7 +41,7 @@ class NonsilentRegion(Operator, name="nonsilent_region"):
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         (clips,) = inputs
         lengths, count = mono_lengths(clips), len(clips)
-        require(lengths <= _LONGEST, "a clip's length must fit in an int32", lengths, clips.sources)
+        require(lengths <= _LONGEST, f"a clip may have at most {_LONGEST} samples", lengths, clips.sources)
         begins, sizes = (call.allocate(np.zeros((count, 0), np.int64), DALIDataType.INT32) for _ in range(2))
         jobs = np.zeros(count, _native.SILENCE_JOB)
         jobs["source"], jobs["type"], jobs["length"] = clips.addresses, kernel_type(clips.dtype), lengths

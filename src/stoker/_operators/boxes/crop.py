@@ -162,7 +162,7 @@ class RandomBBoxCrop(RandomOperator, name="random_bbox_crop"):
                 f"but these boxes need a value for each of {', '.join(axes)}."
             )
         values = values[:, [layout.index(axis) for axis in axes]]
-        require((values > 0) & (values < _LARGEST_EXTENT), f"'{name}' must be a count of pixels", values)
+        require((values > 0) & (values < _LARGEST_EXTENT), f"'{name}' must be a count of pixels, under 2**24", values)
         return values
 
 

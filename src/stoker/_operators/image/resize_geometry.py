@@ -89,7 +89,7 @@ class SizeRules(Operator):
         """Works in float32, as DALI does: that decides which way a size that ends in a half is rounded."""
         start, end = region
         lengths = np.abs(wanted)
-        require(lengths < LARGEST_EXTENT, "the size must be a count of pixels", wanted, sources)
+        require(lengths < LARGEST_EXTENT, "the size must be a count of pixels, under 2**28", wanted, sources)
         lengths = _complete(lengths, np.abs(end - start), mode, limits)
         require(
             lengths < LARGEST_EXTENT,

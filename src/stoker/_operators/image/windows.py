@@ -78,7 +78,7 @@ class CropWindow(Operator):
             wanted = np.stack([call.scalars(name) for name in names], axis=1)
         if wanted.shape[1] not in (2, 3):
             raise ValueError(f"'crop' must be (height, width) or (depth, height, width), not {wanted.shape[1]} values.")
-        require(np.abs(wanted) < LARGEST_EXTENT, "a window's size must be a count of pixels", wanted)
+        require(np.abs(wanted) < LARGEST_EXTENT, "a window's size must be a count of pixels, under 2**28", wanted)
         if wanted.shape[1] > ndim:
             if (wanted[:, 0] > 1).any():
                 warn_of_unused_depth(call, "the window's depth")

@@ -31,9 +31,8 @@ class RandomCropGenerator(RandomWindow, name="random_crop_generator"):
         lengths = shapes.shapes[:, 0]
         require((lengths == 2) | (lengths == 3), "a shape must have 2 or 3 values", lengths, shapes.sources)
         extents = self._first_two(call.readable(shapes))
-        require(
-            (extents >= 0) & (extents < LARGEST_EXTENT), "a size must be a count of pixels", extents, shapes.sources
-        )
+        rule = "a size must be a count of pixels, under 2**28"
+        require((extents >= 0) & (extents < LARGEST_EXTENT), rule, extents, shapes.sources)
         return [Batch.from_dense(part.astype(np.int32)) for part in self.random_window(call, extents)]
 
     def _first_two(self, shapes: Batch) -> np.ndarray:

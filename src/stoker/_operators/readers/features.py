@@ -34,7 +34,10 @@ class Feature:
         except TypeError:
             raise TypeError(f"a feature's shape must be a list of whole numbers, not {self.shape!r:.60}.") from None
         if min(shape, default=1) < (0 if self.is_fixed else 1) or math.prod(filter(None, shape)) > _MOST_VALUES:
-            raise ValueError(f"a feature cannot have the shape {list(shape)}. Use VarLenFeature if an extent varies.")
+            raise ValueError(
+                f"a feature cannot have the shape {list(shape)}: it needs known extents, and at most 2**28 values. "
+                "Use VarLenFeature if an extent varies."
+            )
         if self.dtype == STRING and not (self.is_fixed and math.prod(shape) == 1):
             raise ValueError(
                 "a string feature gives one string, as bytes. Use FixedLenFeature((), tfrecord.string, '')."

@@ -70,7 +70,9 @@ def scan(container: Container, file: BinaryIO) -> Index:
         raise container.error(0, "the database has several values for a key, which is not supported")
     if not meta.entries:
         return indices.ranges([], []) | {"keys": np.empty(0, np.uint8), "key_sizes": np.empty(0, np.int64)}
-    if not 0 < meta.depth <= _DEEPEST or meta.root >> 48:
+    if meta.depth > _DEEPEST:
+        raise container.error(0, f"the database's header is damaged: its tree has {meta.depth} levels, over {_DEEPEST}")
+    if not meta.depth or meta.root >> 48:
         raise container.error(0, "the database's header is damaged")
     pages, step = np.array([meta.root], np.int64), _BYTES_AT_ONCE // meta.page_size
     for level in range(1, meta.depth + 1):

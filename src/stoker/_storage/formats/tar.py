@@ -99,7 +99,7 @@ def _skip_zeros(file: BinaryIO, offset: int) -> int:
 
 def _read_extension(container: Container, file: BinaryIO, offset: int, kind: int, size: int) -> dict[bytes, bytes]:
     if size > _MOST_METADATA_BYTES:
-        raise container.error(offset, _DAMAGED_EXTENSION)
+        raise container.error(offset, f"{_DAMAGED_EXTENSION}: it claims {size:,} bytes, and the limit is 16 MiB")
     data = read_at(file, offset + BLOCK, size)
     if kind not in _PAX:
         return {b"path" if kind == _LONG_NAME else b"linkpath": data.partition(b"\0")[0]}

@@ -106,7 +106,10 @@ class Coco(Reader, name="readers.coco"):
             largest = int(data.sizes.prod(axis=1, dtype=np.int64).argmax())
             width, height = data.sizes[largest].tolist()
             if width * height > _MOST_MASK_PIXELS:
-                raise ValueError(f"{self.paths.name(largest)!r} is listed as {width}x{height}, too large for a mask.")
+                raise ValueError(
+                    f"{self.paths.name(largest)!r} is listed as {width}x{height}, too large for a mask, "
+                    "which may have 2**28 pixels."
+                )
         if self.image_ids and data.ids is not None:
             self._ids = _id_samples(data.ids)
         return len(self.paths)
