@@ -1,5 +1,6 @@
 """Readers and external sources, which move out of the graph to drive its loop."""
 
+from functools import partial
 from typing import Any
 
 import libcst as cst
@@ -9,7 +10,6 @@ from stoker._tools.assistant.migrate.kinds import BATCH, SOME_BATCHES, Kind
 from stoker._tools.assistant.migrate.operators import Called, all_keywords, convert_call, has_seed, outputs_of
 from stoker._tools.assistant.migrate.plan import RANDOM_NOTE, Plan, Reader, Source
 from stoker._tools.assistant.migrate.syntax import (
-    UNKNOWN,
     Unsafe,
     brief,
     expression,
@@ -153,13 +153,7 @@ def _source(plan: Plan, call: cst.Call, line: Any) -> Kind:
     known = ("source", "num_outputs", "cycle", "batch", "batch_info", "layout", "dtype", "device", *_CHECKED_OR_TUNING)
     for name in given.keys() - set(known):
         raise Unsafe(given[name], f"dynamic mode has no counterpart of {name}.")
-
-    def constant(name: str, default: Any) -> Any:
-        values = flow.values(given[name]) if name in given else [default]
-        if UNKNOWN in values or len(set(values)) > 1:
-            raise Unsafe(given[name], f"{name} must be a constant, since it decides the shape of the loop.")
-        return default if values[0] is None else values[0]
-
+    constant = partial(flow.constant, given)
     kinds = {_source_kind(flow, origin) for origin in flow.origins(given["source"])}
     if len(kinds) > 1 or None in kinds:
         reason = f"{brief(given['source'])} could be an iterable or a function. Define it in this file."

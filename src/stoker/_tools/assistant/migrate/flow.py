@@ -8,6 +8,8 @@ import libcst as cst
 
 from stoker._tools.assistant.migrate.syntax import (
     UNKNOWN,
+    Unsafe,
+    brief,
     find,
     is_own_attribute,
     keywords,
@@ -40,6 +42,10 @@ class Flow:
 
     def enclosing(self, node: cst.CSTNode, *kinds: type) -> Any:
         return next((each for each in self.names.ancestors(node) if isinstance(each, kinds)), None)
+
+    def quoted_around(self, node: cst.CSTNode) -> str:
+        """The expression or statement that it is in, for a message."""
+        return brief(self.enclosing(node, cst.BaseExpression, cst.BaseSmallStatement) or node)
 
     def is_inside(self, node: cst.CSTNode, outer: cst.CSTNode) -> bool:
         return node is outer or outer in self.names.ancestors(node)
@@ -135,6 +141,13 @@ class Flow:
     def is_always(self, node: cst.CSTNode | None, *allowed: Any) -> bool:
         """Whether it is left out, or certain to have one of these values."""
         return node is None or all(value in allowed for value in self.values(node))
+
+    def constant(self, given: dict[str, Any], name: str, default: Any) -> Any:
+        """The one value of an argument that decides the loop. None stands for the default."""
+        values = self.values(given[name]) if name in given else [default]
+        if UNKNOWN in values or any(value != values[0] for value in values):
+            raise Unsafe(given[name], f"{name} must be a constant, since it decides the shape of the loop.")
+        return default if values[0] is None else values[0]
 
     def destinations(self, node: Any, seen: set[Any] | None = None) -> Iterator[Any]:
         """The expressions that can have its value, and do more with it than pass it on."""

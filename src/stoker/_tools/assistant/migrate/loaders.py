@@ -1,5 +1,6 @@
 """The PyTorch iterators. The converted pipeline takes their place, and gives the same lists of dictionaries."""
 
+from functools import partial
 from typing import Any
 
 import libcst as cst
@@ -8,10 +9,8 @@ from stoker._tools.assistant.migrate.flow import LOOPS, Flow
 from stoker._tools.assistant.migrate.outputs import function_given, is_harmless
 from stoker._tools.assistant.migrate.plan import Epochs, Plan
 from stoker._tools.assistant.migrate.syntax import (
-    UNKNOWN,
     Unsafe,
     atom,
-    brief,
     expression,
     find,
     named_arguments,
@@ -42,13 +41,7 @@ def convert_iterator(plan: Plan, call: cst.Call, pipe: Any) -> None:
     is_generic = flow.names.resolve(call.func) == _GENERIC
     order = ["pipelines", *["output_map"] * is_generic, *_LATER.split()]
     given = named_arguments(call, order)
-
-    def constant(name: str, default: Any) -> Any:
-        values = flow.values(given[name]) if name in given else [default]
-        if UNKNOWN in values or any(value != values[0] for value in values):
-            raise Unsafe(given[name], f"{name} must be a constant, since it decides the shape of the loop.")
-        return values[0]
-
+    constant = partial(flow.constant, given)
     policy = {None: "FILL", True: "FILL", False: "PARTIAL"}[constant("fill_last_batch", None)]
     if "last_batch_policy" in given and constant("fill_last_batch", None) is None:
         policies = {flow.names.resolve(each) or "" for each in flow.origins(given["last_batch_policy"])}
@@ -169,8 +162,7 @@ def _is_whole_pass(plan: Plan, use: Any) -> bool:
             "builtins.list",
         )
     if not (isinstance(parent, cst.For) and parent.iter is use):
-        place = flow.enclosing(use, cst.BaseExpression, cst.BaseSmallStatement) or use
-        raise Unsafe(use, f"the iterator goes where it cannot be followed, in {brief(place)}.")
+        raise Unsafe(use, f"the iterator goes where it cannot be followed, in {flow.quoted_around(use)}.")
     breaks = [each for each in find(parent.body, cst.Break) if flow.enclosing(each, cst.For, cst.While) is parent]
     return not breaks and not any(isinstance(each, cst.Return | cst.Yield) for each in walk(parent.body))
 

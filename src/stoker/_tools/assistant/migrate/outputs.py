@@ -6,7 +6,7 @@ import libcst as cst
 
 from stoker._tools.assistant.migrate.flow import Flow
 from stoker._tools.assistant.migrate.plan import Plan
-from stoker._tools.assistant.migrate.syntax import Unsafe, atom, brief, expression, text
+from stoker._tools.assistant.migrate.syntax import Unsafe, atom, expression, text
 
 OUTPUTS, BATCH, TENSOR = "a run's outputs", "a batch", "a tensor"
 _TAKE_ARRAYS = ("numpy.array", "numpy.asarray", "numpy.ascontiguousarray")
@@ -45,10 +45,9 @@ def follow(plan: Plan, start: Any, kind: str) -> None:
         if not is_harmless(flow, use):
             plan.demands.append((use, kind))
             if not (_as_container(plan, use, kind) or (kind != OUTPUTS and _as_data(plan, use, kind))):
-                place = flow.enclosing(use, cst.BaseExpression, cst.BaseSmallStatement) or use
                 raise Unsafe(
                     use,
-                    f"{brief(place)} takes {kind}, whose methods differ in dynamic mode. "
+                    f"{flow.quoted_around(use)} takes {kind}, whose methods differ in dynamic mode. "
                     "Convert it first, as .as_cpu().as_array() does.",
                 )
 

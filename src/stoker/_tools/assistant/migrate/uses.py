@@ -9,7 +9,6 @@ from stoker._tools.assistant.migrate.plan import Plan
 from stoker._tools.assistant.migrate.syntax import (
     Unsafe,
     atom,
-    brief,
     expression,
     find,
     is_own_attribute,
@@ -59,7 +58,7 @@ def _follow(plan: Plan, start: Any) -> None:
         elif iterator := loaders.iterator_given(flow, use):
             loaders.convert_iterator(plan, iterator, use)
         else:
-            raise Unsafe(use, f"the pipeline goes where it cannot be followed, in {brief(_context(plan, use))}.")
+            raise Unsafe(use, f"the pipeline goes where it cannot be followed, in {flow.quoted_around(use)}.")
     if plan.definition.is_block and start is plan.definition.header:
         item = plan.definition.node.items[0]
         if item.asname:
@@ -68,10 +67,6 @@ def _follow(plan: Plan, start: Any) -> None:
 
 def _closing(item: Any, template: str) -> Any:
     return item.with_changes(item=expression(template, THIS=item.item))
-
-
-def _context(plan: Plan, node: cst.CSTNode) -> cst.CSTNode:
-    return plan.flow.enclosing(node, cst.BaseExpression, cst.BaseSmallStatement) or node
 
 
 def _attribute(plan: Plan, node: cst.Attribute) -> None:
