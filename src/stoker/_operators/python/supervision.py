@@ -48,9 +48,11 @@ class Supervisor:
         """If the last wait for this source was cut short, this takes it up, and does not call `function`."""
         if self._timeout is None:
             return self.watch(site, function)
-        if source not in self._pending:
-            self._pending[source] = self._thread.submit(Calls(lambda own: own(), [function]))
-        self._await(source, site)
+        # Ctrl-C in the middle of Event.wait can leave the event locked, and then neither thread ever gets past it.
+        with interrupts_held() as allow_interrupt:
+            if source not in self._pending:
+                self._pending[source] = self._thread.submit(Calls(lambda own: own(), [function]))
+            self._await(source, site, allow_interrupt)
         return self._pending.pop(source).results()[0]
 
     def drop_pending(self, source: object, site: CallSite) -> None:
@@ -76,9 +78,10 @@ class Supervisor:
             if self._watchdog:
                 self._watchdog.join(1)
 
-    def _await(self, source: object, site: CallSite) -> None:
+    def _await(self, source: object, site: CallSite, allow_interrupt: Callable[[], None] = lambda: None) -> None:
         calls = self._pending[source]
         while not calls.done.wait(CHECK_SECONDS):
+            allow_interrupt()
             self.check(site)
 
     def _keep_watch(self, interval: float) -> None:
