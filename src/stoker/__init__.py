@@ -3,25 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
-from stoker import (
-    backend,
-    backend_impl,
-    compat,
-    errors,
-    fn,
-    math,
-    ops,
-    pickling,
-    plugin_manager,
-    sysconfig,
-    tensors,
-    tfrecord,
-    types,
-)
-from stoker._memory import memory_stats
-from stoker.data_node import newaxis
-from stoker.loader import Loader
-from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
+from stoker import _operators, errors, plugin_manager  # noqa: F401 - the first makes the operators' names known
 
 __version__ = "0.1.0"
 __all__ = [
@@ -49,14 +31,44 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
-    from stoker import custom
+    from stoker import (
+        backend,
+        backend_impl,
+        compat,
+        custom,
+        fn,
+        math,
+        ops,
+        pickling,
+        sysconfig,
+        tensors,
+        tfrecord,
+        types,
+    )
+    from stoker._memory import memory_stats
+    from stoker.data_node import newaxis
+    from stoker.loader import Loader
+    from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 else:
+    _HOMES = {
+        "memory_stats": "_memory",
+        "newaxis": "data_node",
+        "Loader": "loader",
+        **dict.fromkeys(["OperatorConcurrency", "Pipeline", "StreamPolicy", "pipeline_def"], "pipeline"),
+    }
+    _MODULES = {*__all__, "data_node", "external_source", "loader", "pipeline", "testing"} - _HOMES.keys()
 
     def __getattr__(name: str) -> _typing.Any:
-        """Few programs need these, so they are imported on use."""
-        if name in ("custom", "testing"):
+        """Each part is imported on first use, so that commands and worker processes start quickly."""
+        if name in _MODULES:
             return _importlib.import_module(f"{__name__}.{name}")
+        if name in _HOMES:
+            globals()[name] = getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+            return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_MODULES, *_HOMES})
 
 
 plugin_manager._start()

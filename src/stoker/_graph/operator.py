@@ -18,12 +18,13 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import REQUIRED, Arg, hint
 from stoker._graph.catalogue import OLD_NAMES
+from stoker._graph.registry import Registry
 
 if TYPE_CHECKING:
     from stoker._graph.call import Call
 
-REGISTRY: dict[str, type[Operator]] = {}
-"""Operators by dotted name. A name that starts with an underscore is for the engine's own use."""
+REGISTRY = Registry()
+"""A name that starts with an underscore is for the engine's own use."""
 
 ON_REPLACED: list[Callable[[], None]] = []
 
@@ -78,14 +79,15 @@ class Operator:
     def __init_subclass__(cls, name: str | None = None) -> None:
         cls.arguments = {key: value for key in dir(cls) if isinstance(value := getattr(cls, key), Arg)}
         if name is not None:
-            if name in REGISTRY and not _is_redeclared(REGISTRY[name], cls):
-                where = ": it is built in" if is_built_in(REGISTRY[name]) else f", in {origin_of(REGISTRY[name])}"
-                raise ValueError(f"An operator named '{name}' already exists{where}. Choose another name.")
             if not is_built_in(cls):
                 _check_name(name)
-            cls.operator_name = name
-            is_replacement, REGISTRY[name] = name in REGISTRY, cls
-            for listener in ON_REPLACED if is_replacement else ():
+            old = REGISTRY.declared.get(name)
+            if old is not None and not _is_redeclared(old, cls):
+                raise ValueError(
+                    f"An operator named '{name}' already exists, in {origin_of(old)}. Choose another name."
+                )
+            cls.operator_name, REGISTRY[name] = name, cls
+            for listener in ON_REPLACED if old is not None and name not in REGISTRY.homes else ():
                 listener()
 
     def __init__(self, constants: Mapping[str, Any], per_sample: Collection[str] = ()) -> None:
@@ -188,8 +190,11 @@ def is_built_in(declaration: type[Operator]) -> bool:
 
 
 def _is_redeclared(old: type[Operator], new: type[Operator]) -> bool:
-    """A notebook's cell that runs again, or a module that is reloaded, replaces what it declared before."""
-    if is_built_in(old) or origin_of(old) != origin_of(new):
+    """A notebook's cell that runs again, or a module that is reloaded, replaces what it declared before.
+
+    So does a built-in module that is imported again, after Ctrl-C cut its import short.
+    """
+    if origin_of(old) != origin_of(new):
         return False
     return origin_of(new) == "__main__" or old.__qualname__ == new.__qualname__
 
@@ -203,7 +208,7 @@ def origin_of(declaration: type[Operator]) -> str:
 def _check_name(name: str) -> None:
     if not all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split(".")):
         raise ValueError(f"An operator's name is one or more Python names joined by dots, so not {name!r}.")
-    if name in OLD_NAMES:
+    if name in OLD_NAMES or name in REGISTRY.homes:
         raise ValueError(f"An operator named '{name}' already exists: it is built in. Choose another name.")
     for known in (*REGISTRY, *OLD_NAMES):
         if known.startswith(f"{name}.") or name.startswith(f"{known}."):

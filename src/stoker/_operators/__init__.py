@@ -1,7 +1,6 @@
-"""The built-in operators. Importing a module declares the operators in it, and this imports them all."""
+"""The built-in operators. Importing this makes their names known, and each one's module is imported on first use."""
 
-import importlib
-import pkgutil
+from stoker._graph.operator import REGISTRY
+from stoker._operators._homes import HOMES
 
-for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
-    importlib.import_module(_module.name)
+REGISTRY.homes = {name: f"{__name__}.{module}" for module, names in HOMES.items() for name in names}

@@ -7,7 +7,6 @@ import typing as _typing
 # Several of these modules refer to one another, and this one has to start.
 from stoker.dynamic import _convert  # isort: skip
 
-import stoker._operators as _operators  # importing them declares them
 from stoker.dynamic import _namespace, _types, capture, checkpoint, math, pytorch, random
 from stoker.dynamic._batch import Batch
 from stoker.dynamic._context import EvalContext, EvalMode, ThreadPool, get_num_threads, set_num_threads
@@ -49,7 +48,7 @@ bool = _types.boolean
 
 _namespace.populate()
 
-if _typing.TYPE_CHECKING:  # the operators are made on import, where a type checker cannot see them
+if _typing.TYPE_CHECKING:  # the operators are made on first use, where a type checker cannot see them
     from stoker.dynamic._signatures import *  # noqa: F403
 
     def __getattr__(name: str) -> _typing.Any: ...

@@ -2,7 +2,6 @@
 
 import typing as _typing
 
-import stoker._operators  # noqa: F401 - importing them declares them
 from stoker._graph.namespace import populate as _populate
 from stoker.ops._base import make_class as _make_class
 from stoker.ops._compose import Compose as Compose
@@ -12,6 +11,6 @@ from stoker.ops._python import PythonFunction as PythonFunction
 
 _populate(__name__, _make_class)
 
-if _typing.TYPE_CHECKING:  # the classes are made on import, where a type checker cannot see them
+if _typing.TYPE_CHECKING:  # the classes are made on first use, where a type checker cannot see them
 
     def __getattr__(name: str) -> _typing.Any: ...

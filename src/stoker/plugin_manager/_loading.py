@@ -90,7 +90,7 @@ def _load(path: Path, global_symbols: bool) -> None:
         digest = hashlib.file_digest(file, "sha256").digest()
     if _loaded.get(path) == digest:
         return
-    before, _loaded[path] = dict(REGISTRY), digest
+    before, _loaded[path] = REGISTRY.added(), digest
     try:
         if path.suffix == ".py":
             _run_python(path)
@@ -106,7 +106,7 @@ def _load(path: Path, global_symbols: bool) -> None:
 
 
 def _withdraw(path: Path) -> None:
-    for name, declaration in list(REGISTRY.items()):
+    for name, declaration in REGISTRY.added().items():
         if not is_built_in(declaration) and origin_of(declaration) == str(path):
             del REGISTRY[name]
 

@@ -195,4 +195,4 @@ def _exports(module: str) -> frozenset[str]:
         loaded = importlib.import_module(module)
     except ImportError:
         return frozenset()
-    return frozenset(getattr(loaded, "__all__", None) or (name for name in vars(loaded) if not name.startswith("_")))
+    return frozenset(getattr(loaded, "__all__", None) or (name for name in dir(loaded) if not name.startswith("_")))

@@ -60,10 +60,8 @@ def stubs() -> dict[str, str]:
     for root in (_FN, _NDD):
         for dotted, declaration in sorted(operators.items()):
             module, _, name = f"{root}.{dotted}".rpartition(".")
-            members = vars(importlib.import_module(root))
-            for part in dotted.split(".")[:-1]:
-                members = vars(members[part]) if part in members else {}
-            made = members.get(name) or members.get(class_name(name))
+            holder = importlib.import_module(module)
+            made = getattr(holder, name, None) or getattr(holder, class_name(name), None)
             if made is not None and "__signature__" in vars(made):
                 definitions[module].append(_definition(made, declaration, is_dynamic=root == _NDD))
                 while module != root:

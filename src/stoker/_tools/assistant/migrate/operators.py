@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import libcst as cst
 
-import stoker._operators  # noqa: F401 - importing them declares them
 from stoker._graph.catalogue import OLD_NAMES, class_name
 from stoker._graph.operator import REGISTRY, Operator
 from stoker._operators.readers.reader import Reader

@@ -61,7 +61,7 @@ def _closest(root: str, dotted: str, cutoff: float) -> str | None:
     known = list(declarations.operator_names(root))
     parent, dot, last = dotted.rpartition(".")
     if isinstance(module := _lookup(root, parent) if parent else importlib.import_module(root), ModuleType):
-        known += [parent + dot + name for name, value in vars(module).items() if callable(value) and name[0] != "_"]
+        known += [parent + dot + name for name in dir(module) if name[0] != "_" and callable(getattr(module, name))]
     renamed = OLD_NAMES.get(dotted, dotted)
     for name in known:  # another case, or an old name
         if _plain(name) == _plain(renamed):

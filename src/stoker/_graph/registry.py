@@ -1,0 +1,48 @@
+"""Operators by dotted name. A program imports only the built-in ones that it uses."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterator, Mapping, MutableMapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from stoker._graph.operator import Operator
+
+
+class Registry(MutableMapping[str, "type[Operator]"]):
+    """Looking a name up imports its module. Listing the names, or asking whether one exists, imports nothing."""
+
+    def __init__(self) -> None:
+        self.homes: Mapping[str, str] = {}  # the module of each built-in operator
+        self.declared: dict[str, type[Operator]] = {}
+        self._imported: dict[str, type[Operator]] = {}
+
+    def __getitem__(self, name: str) -> type[Operator]:
+        if name in self._imported:
+            return self._imported[name]
+        if name in self.homes:
+            # Even if it is declared, since another thread may still be running the rest of its module.
+            importlib.import_module(self.homes[name])
+            self._imported[name] = self.declared[name]
+        return self.declared[name]
+
+    def __setitem__(self, name: str, declaration: type[Operator]) -> None:
+        self.declared[name] = declaration
+        self._imported.pop(name, None)
+
+    def __delitem__(self, name: str) -> None:
+        del self.declared[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.homes or name in self.declared
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({**self.homes, **self.declared})
+
+    def __len__(self) -> int:
+        return len({**self.homes, **self.declared})
+
+    def added(self) -> dict[str, type[Operator]]:
+        """Those that are not built in."""
+        return {name: declaration for name, declaration in self.declared.copy().items() if name not in self.homes}
