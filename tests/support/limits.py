@@ -226,7 +226,7 @@ CASES = {
     "erase": ("dimensions", lambda: ndd.erase(np.zeros((1,) * 7), anchor=[0], shape=[1], axes=[0])),
     "slice": ("6 dimensions", lambda: ndd.slice(np.zeros((3,) * 7), start=[1] * 7, shape=[2] * 7, axes=list(range(7)))),
     "pad": ("6 dimensions", lambda: ndd.pad(np.zeros((2,) * 7), shape=[3] * 7)),
-    "flip": ("images or volumes", lambda: ndd.flip(np.zeros((2,) * 6))),
+    "flip": ("6 dimensions", lambda: ndd.flip(zeros(*[2] * 7, layout="ANFDHWC"))),
     "broadcasting": ("repeated and full axes", lambda: zeros(*(2,) * 9) + zeros(*(2, 1) * 4, 2)),
     "subscript": ("6 dimensions", lambda: zeros(*(3,) * 7)[(slice(None, None, 2),) * 7]),
     "transpose": ("8 runs", lambda: ndd.transpose(np.zeros((2,) * 9), perm=list(range(9))[::-1])),

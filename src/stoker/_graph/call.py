@@ -17,7 +17,7 @@ from stoker.errors import SampleError, SampleFailure
 
 _FAILURES_SHOWN = 5
 _REMEDY = 'Mend or remove the file, or pass on_error="replace" or "skip" to the pipeline to carry on past such files.'
-_REMEDY_IN_DYNAMIC_MODE = 'Mend or remove the file, or catch the error. Image decoders also take on_error="blank".'
+_REMEDY_IN_DYNAMIC_MODE = 'Mend or remove the file, or catch the error. Decoders of files also take on_error="blank".'
 
 
 class Deferred(ABC):

@@ -15,7 +15,7 @@ def audio(
     input: _Any, /, *, device: _DeviceLike | None = None,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     downmix: _k.Bool | _Tensor | None = False, dtype: _k.DataType | _DType | None = ...,
-    preserve: _k.Bool | _Tensor | None = False, quality: _Any = 50.0,
+    on_error: str | None = 'raise', preserve: _k.Bool | _Tensor | None = False, quality: _Any = 50.0,
     sample_rate: _k.Float | _Tensor | _Batch | None = 0.0, batch_size: _k.Int | None = None
 ) -> _Any:
     """Decodes WAV, FLAC, OGG (Vorbis and Opus) and MP3. Gives each waveform, and its rate in hertz as a float32."""
@@ -122,8 +122,8 @@ def inflate(
 def numpy(
     data: _Any, /, *, device: _DeviceLike | None = None,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
-    dtype: _k.DataType | _DType | None = None, preserve: _k.Bool | _Tensor | None = False,
-    batch_size: _k.Int | None = None
+    dtype: _k.DataType | _DType | None = None, on_error: str | None = 'raise',
+    preserve: _k.Bool | _Tensor | None = False, batch_size: _k.Int | None = None
 ) -> _Any:
     """Gives the array in each .npy file. A complex array becomes floats, with a last axis for the two parts."""
 
@@ -133,7 +133,7 @@ def video(
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     end_frame: _k.Int | _Tensor | _Batch | None = None,
     fill_value: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
-    frames: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = None,
+    frames: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = None, on_error: str | None = 'raise',
     pad_mode: str | None = 'constant', preserve: _k.Bool | _Tensor | None = False,
     sequence_length: _k.Int | _Tensor | _Batch | None = None, start_frame: _k.Int | _Tensor | _Batch | None = None,
     stride: _k.Int | _Tensor | _Batch | None = None, batch_size: _k.Int | None = None

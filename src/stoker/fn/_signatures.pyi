@@ -19,7 +19,8 @@ from stoker.fn import transforms as transforms
 def audio_decoder(
     input: _Any, /, *, device: str | None = None, name: str | None = None,
     bytes_per_sample_hint: _k.Ints | None = ..., downmix: _k.Bool | None = False, dtype: _k.DataType | None = ...,
-    preserve: _k.Bool | None = False, quality: _Any = 50.0, sample_rate: _k.Float | _DataNode | None = 0.0
+    on_error: str | None = 'raise', preserve: _k.Bool | None = False, quality: _Any = 50.0,
+    sample_rate: _k.Float | _DataNode | None = 0.0
 ) -> _Any:
     """Decodes WAV, FLAC, OGG (Vorbis and Opus) and MP3. Gives each waveform, and its rate in hertz as a float32."""
 

@@ -9,7 +9,8 @@ from stoker.fn import _kinds as _k
 def audio(
     input: _Any, /, *, device: str | None = None, name: str | None = None,
     bytes_per_sample_hint: _k.Ints | None = ..., downmix: _k.Bool | None = False, dtype: _k.DataType | None = ...,
-    preserve: _k.Bool | None = False, quality: _Any = 50.0, sample_rate: _k.Float | _DataNode | None = 0.0
+    on_error: str | None = 'raise', preserve: _k.Bool | None = False, quality: _Any = 50.0,
+    sample_rate: _k.Float | _DataNode | None = 0.0
 ) -> _Any:
     """Decodes WAV, FLAC, OGG (Vorbis and Opus) and MP3. Gives each waveform, and its rate in hertz as a float32."""
 
@@ -99,7 +100,8 @@ def inflate(
 
 def numpy(
     data: _Any, /, *, device: str | None = None, name: str | None = None,
-    bytes_per_sample_hint: _k.Ints | None = ..., dtype: _k.DataType | None = None, preserve: _k.Bool | None = False
+    bytes_per_sample_hint: _k.Ints | None = ..., dtype: _k.DataType | None = None, on_error: str | None = 'raise',
+    preserve: _k.Bool | None = False
 ) -> _DataNode:
     """Gives the array in each .npy file. A complex array becomes floats, with a last axis for the two parts."""
 
@@ -107,9 +109,9 @@ def video(
     encoded: _Any, /, *, device: str | None = None, name: str | None = None, affine: _k.Bool | None = True,
     build_index: _k.Bool | None = True, bytes_per_sample_hint: _k.Ints | None = ...,
     end_frame: _k.Int | _DataNode | None = None, fill_value: _k.Ints | None = ...,
-    frames: _k.Ints | _DataNode | None = None, pad_mode: str | None = 'constant', preserve: _k.Bool | None = False,
-    sequence_length: _k.Int | _DataNode | None = None, start_frame: _k.Int | _DataNode | None = None,
-    stride: _k.Int | _DataNode | None = None
+    frames: _k.Ints | _DataNode | None = None, on_error: str | None = 'raise', pad_mode: str | None = 'constant',
+    preserve: _k.Bool | None = False, sequence_length: _k.Int | _DataNode | None = None,
+    start_frame: _k.Int | _DataNode | None = None, stride: _k.Int | _DataNode | None = None
 ) -> _DataNode:
     """Decodes video files in memory to RGB frames, with the layout FHWC."""
 

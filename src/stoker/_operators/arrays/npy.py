@@ -17,6 +17,7 @@ from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
 from stoker._graph.operator import Input, Operator
+from stoker._operators import blanks
 from stoker._operators.arrays.pieces import copy_swapped
 from stoker._operators.checks import require_bytes
 from stoker._operators.tensor.gather import Gather, strides_of
@@ -132,10 +133,21 @@ class DecodeNumpy(Operator, name="decoders.numpy"):
     inputs = (Input("data", "The bytes of .npy files, as one-dimensional uint8 arrays."),)
     devices = ("cpu",)
     dtype = Arg(DALIDataType, None, "A type to convert to, rounding and clamping. The files may then differ in theirs.")
+    on_error = blanks.on_error("zeros")
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         files = call.readable(inputs[0])
         require_bytes(files, ".npy files")
+        if self.on_error == "raise":
+            return self._decode(call, files)
+
+        def all_blank() -> list[Batch]:
+            dtype = files.dtype if self.dtype is None else self.dtype
+            return [call.allocate(np.zeros((len(files), 1), np.int64), dtype)]
+
+        return blanks.decode_or_blank(call, files, lambda *attempt: [self._decode(*attempt)], all_blank)[0]
+
+    def _decode(self, call: Call, files: Batch) -> Batch:
         if not len(files):
             return call.allocate(files.shapes, files.dtype if self.dtype is None else self.dtype)
         arrays = Arrays.of(call, "decode", read_headers(files), files.volumes, files.sources, self.dtype is None)

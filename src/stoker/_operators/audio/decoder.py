@@ -12,6 +12,7 @@ from stoker._device.lane import Place
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
+from stoker._operators import blanks
 from stoker._operators.audio import compressed
 from stoker._operators.audio.parts import BadAudio
 from stoker._operators.audio.resample import Quality, resample, resampled_lengths
@@ -20,6 +21,7 @@ from stoker._operators.checks import require_bytes
 
 SAMPLE_TYPES = (DALIDataType.INT16, DALIDataType.INT32, DALIDataType.FLOAT)
 _HIGHEST_RATE, _MOST_UPSAMPLING = 10_000_000, 256
+_BLANK_RATE = 16_000
 
 
 class Excerpts(NamedTuple):
@@ -127,6 +129,7 @@ class AudioDecoder(Operator, name="decoders.audio"):
     )
     sample_rate = Arg(float, 0.0, "The rate to resample to, in hertz. 0 keeps each file's own.", per_sample=True)
     quality = Quality()
+    on_error = blanks.on_error("silence")
 
     @property
     def output_count(self) -> int:
@@ -135,6 +138,18 @@ class AudioDecoder(Operator, name="decoders.audio"):
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         files = call.readable(inputs[0])
         require_bytes(files, "audio files")
+        if self.on_error == "raise":
+            return self._decode(call, files)
+        return blanks.decode_or_blank(call, files, self._decode, lambda: self._one_second(call))
+
+    def _one_second(self, call: Call) -> list[Batch]:
+        rates = call.scalars("sample_rate")
+        rates = np.where(rates > 0, np.minimum(rates, _HIGHEST_RATE), _BLANK_RATE).astype(np.float32)
+        lengths = np.ceil(rates).astype(np.int64)[:, None]
+        shapes = lengths if self.downmix else np.c_[lengths, np.ones_like(lengths)]
+        return [call.allocate(shapes, self.dtype), Batch.from_dense(rates)]
+
+    def _decode(self, call: Call, files: Batch) -> list[Batch]:
         rates = None
         if "sample_rate" in self.given:
             rates = call.scalars("sample_rate")

@@ -11,7 +11,7 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
-from stoker._operators.image.blanks import decode_or_blank
+from stoker._operators import blanks
 from stoker._operators.image.color_space import convert_colors, full_scale, to_wide_ycbcr
 from stoker._operators.image.decoder_cache import DecoderCache
 from stoker._operators.image.encoded import EncodedImages
@@ -44,12 +44,7 @@ class Decoder(Operator):
     palette_indices = Arg(
         bool, False, "Gives one channel, unscaled: a palette PNG's indices or a gray PNG's levels. Refuses other files."
     )
-    on_error = Arg(
-        str,
-        "raise",
-        'With "blank", a bad file gives a black image, which dynamic mode lists in `batch.failed`. It prevents fusion.',
-        choices=("raise", "blank"),
-    )
+    on_error = blanks.on_error("a black image", " It prevents fusion.")
 
     use_fast_idct = hint(bool, False, _SAME_PIXELS)
     jpeg_fancy_upsampling = hint(bool, False, _SAME_PIXELS)
@@ -79,7 +74,14 @@ class Decoder(Operator):
         files, *others = inputs
         if self.on_error == "raise":
             return self.decode(call, files, others)
-        return decode_or_blank(call, files, lambda attempt: call.concrete(self.decode(call, attempt, others)))
+
+        def decode(_: Call, attempt: Batch) -> list[Batch]:  # a blank keeps its own window
+            return [call.concrete(self.decode(call, attempt, others))]
+
+        def all_blank() -> list[Batch]:
+            return decode(call, blanks.black_image_files(len(files)))
+
+        return blanks.decode_or_blank(call, files, decode, all_blank)
 
     def decode(self, call: Call, files: Batch, others: Sequence[Batch]) -> Any:
         to_ycbcr = self.output_type == DALIImageType.YCbCr

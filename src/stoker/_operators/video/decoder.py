@@ -6,9 +6,11 @@ from functools import partial
 import numpy as np
 
 from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input, Operator
+from stoker._operators import blanks
 from stoker._operators.checks import require_bytes
 from stoker._operators.video import padding
 from stoker._operators.video.clips import Clip, decode_clips, for_each_sample
@@ -39,6 +41,7 @@ class VideoDecoder(Operator, name="decoders.video"):
     stride = Arg(int, None, "The distance from each frame to the next. By default, 1.", per_sample=True, minimum=1)
     pad_mode = padding.pad_mode("constant")
     fill_value = padding.fill_value()
+    on_error = blanks.on_error("black frames")
     build_index = hint(bool, True, "frames are always indexed")
     affine = hint(bool, True)
 
@@ -47,9 +50,22 @@ class VideoDecoder(Operator, name="decoders.video"):
         self.exclusive("end_frame", "sequence_length")
         padding.check_fill(self.fill_value)
 
-    def execute(self, call: Call, *inputs: Batch) -> Batch:
+    def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         files = call.readable(inputs[0])
         require_bytes(files, "video files")
+        if self.on_error == "raise":
+            return self._decode(call, files)
+        return blanks.decode_or_blank(call, files, self._decode, lambda: self._lone_blanks(call))
+
+    def _lone_blanks(self, call: Call) -> list[Batch]:
+        shapes = np.tile([1, blanks.LONE_SIDE, blanks.LONE_SIDE, 3], (call.batch_size, 1))
+        if "frames" in self.given:
+            shapes[:, 0] = call.per_sample["frames"].volumes if "frames" in call.per_sample else len(self.frames)
+        elif "sequence_length" in self.given:
+            shapes[:, 0] = np.clip(call.scalars("sequence_length"), 0, padding.LONGEST_PADDING)
+        return [call.allocate(shapes, DALIDataType.UINT8, "FHWC")]
+
+    def _decode(self, call: Call, files: Batch) -> list[Batch]:
         videos = for_each_sample(call, lambda sample: video_in_memory(files.sample(sample)), files.sources)
         counts = np.array([len(video.frames) for video in videos], np.int64)
         chosen = (self._listed if "frames" in self.given else self._spaced)(call, counts, files)
@@ -57,7 +73,7 @@ class VideoDecoder(Operator, name="decoders.video"):
             Clip(video, padding.padded(frames, 0, len(video.frames), self.pad_mode))
             for video, frames in zip(videos, chosen, strict=True)
         ]
-        return decode_clips(call, clips, files.sources, fill=self.fill_value)
+        return [decode_clips(call, clips, files.sources, fill=self.fill_value)]
 
     def _listed(self, call: Call, counts: np.ndarray, files: Batch) -> list[np.ndarray]:
         if "frames" in call.per_sample:

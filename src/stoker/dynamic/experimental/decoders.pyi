@@ -104,7 +104,7 @@ def video(
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     end_frame: _k.Int | _Tensor | _Batch | None = None,
     fill_value: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
-    frames: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = None,
+    frames: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = None, on_error: str | None = 'raise',
     pad_mode: str | None = 'constant', preserve: _k.Bool | _Tensor | None = False,
     sequence_length: _k.Int | _Tensor | _Batch | None = None, start_frame: _k.Int | _Tensor | _Batch | None = None,
     stride: _k.Int | _Tensor | _Batch | None = None, batch_size: _k.Int | None = None

@@ -85,9 +85,9 @@ def video(
     encoded: _Any, /, *, device: str | None = None, name: str | None = None, affine: _k.Bool | None = True,
     build_index: _k.Bool | None = True, bytes_per_sample_hint: _k.Ints | None = ...,
     end_frame: _k.Int | _DataNode | None = None, fill_value: _k.Ints | None = ...,
-    frames: _k.Ints | _DataNode | None = None, pad_mode: str | None = 'constant', preserve: _k.Bool | None = False,
-    sequence_length: _k.Int | _DataNode | None = None, start_frame: _k.Int | _DataNode | None = None,
-    stride: _k.Int | _DataNode | None = None
+    frames: _k.Ints | _DataNode | None = None, on_error: str | None = 'raise', pad_mode: str | None = 'constant',
+    preserve: _k.Bool | None = False, sequence_length: _k.Int | _DataNode | None = None,
+    start_frame: _k.Int | _DataNode | None = None, stride: _k.Int | _DataNode | None = None
 ) -> _DataNode:
     """Decodes video files in memory to RGB frames, with the layout FHWC."""
 
