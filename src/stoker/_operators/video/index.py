@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -31,19 +30,25 @@ class FrameIndex:
         # For each place where decoding can start:
         self.key_packets, self.key_frames = columns["key_packets"], columns["key_frames"]
         self.key_timestamps = columns["key_timestamps"]
+        self._frames: np.ndarray | None = None
+        self._horizons: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.packets)
 
-    @cached_property
+    @property
     def frames(self) -> np.ndarray:
         """Each packet's frame, or -1 if it shows none."""
-        return _frames_of(self.packets, len(self.sizes))
+        if self._frames is None:
+            self._frames = _frames_of(self.packets, len(self.sizes))
+        return self._frames
 
-    @cached_property
+    @property
     def horizons(self) -> np.ndarray:
         """For each packet, the latest frame of any packet so far."""
-        return np.maximum.accumulate(self.frames)
+        if self._horizons is None:
+            self._horizons = np.maximum.accumulate(self.frames)
+        return self._horizons
 
     def keys_of(self, frames: np.ndarray) -> np.ndarray:
         """An open GOP stores some frames after the next key frame, so this goes by the order shown."""
