@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -111,13 +111,17 @@ class Batch:
     @property
     def dense_shape(self) -> tuple[int, ...]:
         """The shape of a uniform batch as one tensor."""
-        return (len(self), *(self.shapes[0].tolist() if len(self) else [0] * self.ndim))
+        count = len(self.addresses)
+        return (count, *(self.shapes[0].tolist() if count else [0] * self.ndim))
 
     def source(self, index: int) -> str:
         return self.sources(index) if self.sources else ""
 
     def replace(self, **changes: Any) -> Batch:
-        return replace(self, **changes)
+        batch = Batch(self.addresses, self.shapes, self.dtype, self.layout, self.gpu, self.owners, self.sources)
+        for name, value in changes.items():  # several times quicker than dataclasses.replace
+            setattr(batch, name, value)
+        return batch
 
     def select(self, indices: np.ndarray) -> Batch:
         """The samples at `indices`, in the same memory."""

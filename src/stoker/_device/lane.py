@@ -122,7 +122,7 @@ class Lane:
 
     def owns(self, batch: Batch) -> bool:
         """Whether the batch's memory was allocated for the work now on this lane."""
-        return bool(batch.owners) and any(kept is batch.owners[0] for kept in self._kept)
+        return bool(batch.owners) and id(batch.owners[0]) in map(id, self._kept)
 
     def table(self, array: np.ndarray, on_gpu: bool) -> int:
         """The address at which kernels will find a C-contiguous array of parameters."""

@@ -20,11 +20,13 @@ from stoker._graph.graph import derive_key
 _MOST_ENTRIES = 1024
 _COMPARED_BY_CONTENT_BELOW = 1 << 14  # bytes
 _MOST_PATIENCE = 256  # steps
+_KEYS_IN_BLOCK = 16
 
 
-@lru_cache(maxsize=256)  # a captured loop asks for each key when it is predicted, and again when it is drawn
-def _key_at(seed: int, position: int) -> int:
-    return derive_key("dynamic", seed, position)
+@lru_cache(maxsize=64)
+def _keys_in(seed: int, block: int) -> list[int]:
+    """Several at a time, since the first costs many times what the others do when the processor's caches are cold."""
+    return [derive_key("dynamic", seed, block * _KEYS_IN_BLOCK + offset) for offset in range(_KEYS_IN_BLOCK)]
 
 
 class KeyStream:
@@ -34,7 +36,7 @@ class KeyStream:
         self.seed, self.position = seed, position
 
     def key_at(self, position: int) -> int:
-        return _key_at(self.seed, position)
+        return _keys_in(self.seed, position // _KEYS_IN_BLOCK)[position % _KEYS_IN_BLOCK]
 
     def draw(self) -> int:
         self.position = following = self.position + 1

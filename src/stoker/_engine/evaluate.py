@@ -13,28 +13,35 @@ from stoker._graph.node import Edge, Node
 from stoker._operators.expression.branches import NO_SAMPLES, positions_under
 from stoker._operators.tensor.join import copy_scattered
 
+Keys = Mapping[Node, int] | None
+"""The random operators' keys for one batch, instead of the graph's."""
 
-def evaluate(graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any]) -> list[Batch]:
+
+def evaluate(
+    graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any], keys: Keys = None
+) -> list[Batch]:
     """Gives the graph's outputs, contiguous. They hold their values once the lane has finished."""
-    return hand_over(graph, lane, run_nodes(graph, lane, positions, tickets))
+    return hand_over(graph, lane, run_nodes(graph, lane, positions, tickets, keys))
 
 
-def run_nodes(graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any]) -> dict[Edge, Any]:
+def run_nodes(
+    graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any], keys: Keys = None
+) -> dict[Edge, Any]:
     """Gives a Batch for each edge, or a Deferred where it was fused away."""
     values: dict[Edge, Any] = {}
-    for node in graph.nodes:
+    keys = graph.keys if keys is None else keys
+    for node, branch, inputs, arguments, outputs, is_fused in graph.wiring:
         if lane.timeline:
             lane.charge_to(node)
-        own = positions if node.branch is None else positions_under(values[graph.resolve(node.branch)])
+        own = positions if branch is None else positions_under(values[branch])
         if own is None:
-            values.update({Edge(node, index): NO_SAMPLES for index in range(node.operator.output_count)})
+            values.update(dict.fromkeys(outputs, NO_SAMPLES))
             continue
-        inputs = [values[graph.resolve(edge)] for edge in node.inputs]
-        per_sample = {name: values[graph.resolve(edge)] for name, edge in node.per_sample.items()}
+        per_sample = {name: values[edge] for name, edge in arguments.items()} if arguments else {}
         on_gpu = node.device != "cpu" and lane.gpu is not None
-        call = Call(node, lane, on_gpu, own, graph.keys.get(node, 0), tickets.get(node), per_sample)
-        for index, output in enumerate(execute(call, inputs, may_defer=node in graph.fused)):
-            values[Edge(node, index)] = output
+        call = Call(node, lane, on_gpu, own, keys.get(node, 0), tickets.get(node), per_sample)
+        batches = execute(call, [values[edge] for edge in inputs], may_defer=is_fused)
+        values.update(zip(outputs, batches, strict=True))
     return values
 
 
@@ -51,7 +58,7 @@ def hand_over(graph: Graph, lane: Lane, values: Mapping[Edge, Any]) -> list[Batc
 
 def is_private(batch: Batch, lane: Lane, others: list[Batch]) -> bool:
     """The caller may write to an output, so it shares memory with no other, and with no operator's constants."""
-    return lane.owns(batch) and not any(batch.owners[0] is other.owners[0] for other in others)
+    return lane.owns(batch) and not (others and any(batch.owners[0] is other.owners[0] for other in others))
 
 
 def execute(call: Call, inputs: list[Any], may_defer: bool) -> list[Any]:

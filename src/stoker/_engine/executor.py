@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from time import monotonic
 from typing import Any
 
@@ -233,13 +232,12 @@ class Executor:
         try:
             if self._refusal:
                 raise StokerError(self._refusal)
-            graph = self.graph if iteration.keys is None else replace(self.graph, keys=iteration.keys)
             if self.bad_samples.policy == "raise" and self._limit is None:
-                iteration.outputs = evaluate(graph, lane, iteration.positions, iteration.tickets)
+                iteration.outputs = evaluate(self.graph, lane, iteration.positions, iteration.tickets, iteration.keys)
                 iteration.checks = lane.take_checks()
                 lane.finish(iteration.done)
             else:
-                self._compute_and_check(graph, lane, iteration)
+                self._compute_and_check(lane, iteration)
                 iteration.done.add(-1)
         except BaseException as error:
             lane.abandon()
@@ -250,13 +248,13 @@ class Executor:
         if iteration.turn:
             iteration.turn.give_up()
 
-    def _compute_and_check(self, graph: Graph, lane: Lane, iteration: Iteration) -> None:
+    def _compute_and_check(self, lane: Lane, iteration: Iteration) -> None:
         """The batch is checked, and its scratch memory is given back, before the caller hears of it."""
 
         def compute(positions: np.ndarray, tickets: Mapping[Node, Any]) -> list[Batch]:
             lane.bytes_taken = 0
             try:
-                outputs = evaluate(graph, lane, positions, tickets)
+                outputs = evaluate(self.graph, lane, positions, tickets, iteration.keys)
                 lane.finish()
             except BaseException:
                 lane.abandon()

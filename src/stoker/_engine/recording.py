@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -165,11 +164,10 @@ def run(target: Invocation, workers: Workers) -> None:
         tickets[node] = invocation.ticket
         if node.operator.is_random:
             keys[node] = invocation.key
-    graph = replace(plan.graph, keys=keys) if keys else plan.graph
 
     def queue_work(lane: Lane) -> list[Sequence[Batch | None]]:
-        values = run_nodes(graph, lane, np.arange(target.count), tickets)
-        outputs = hand_over(graph, lane, values)
+        values = run_nodes(plan.graph, lane, np.arange(target.count), tickets, keys)
+        outputs = hand_over(plan.graph, lane, values)
         return [*_by_products(plan, lane, values, outputs), outputs]
 
     for invocation, batches in zip(pending.places, workers.run(target.gpu, queue_work), strict=True):

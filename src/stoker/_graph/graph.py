@@ -5,11 +5,23 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from stoker._graph.node import Edge, Node
 
 
-@dataclass
+class Wiring(NamedTuple):
+    """A node's edges, after the rewrites."""
+
+    node: Node
+    branch: Edge | None
+    inputs: list[Edge]
+    per_sample: dict[str, Edge]
+    outputs: list[Edge]
+    is_fused: bool
+
+
+@dataclass(slots=True)
 class Graph:
     """Nodes may belong to several graphs, so rewrites change the graph and never the nodes."""
 
@@ -19,6 +31,7 @@ class Graph:
     merged: dict[Node, Node] = field(default_factory=dict)  # a removed node, and the equal one that stands for it
     fused: set[Node] = field(default_factory=set)  # nodes that hand their output on without computing it
     unpacked: set[Edge] = field(default_factory=set)  # outputs whose samples may lie apart in memory
+    _wiring: list[Wiring] | None = field(default=None, init=False)
 
     @staticmethod
     def from_trace(traced: Iterable[Node], outputs: Sequence[Edge], seed: int) -> Graph:
@@ -28,6 +41,23 @@ class Graph:
 
     def resolve(self, edge: Edge) -> Edge:
         return Edge(self.merged[edge.node], edge.output) if edge.node in self.merged else edge
+
+    @property
+    def wiring(self) -> list[Wiring]:
+        """Found once, so it must not be read before the last rewrite."""
+        if self._wiring is None:
+            self._wiring = list(map(self._wire, self.nodes))
+        return self._wiring
+
+    def _wire(self, node: Node) -> Wiring:
+        return Wiring(
+            node,
+            node.branch and self.resolve(node.branch),
+            list(map(self.resolve, node.inputs)),
+            {name: self.resolve(edge) for name, edge in node.per_sample.items()},
+            [Edge(node, index) for index in range(node.operator.output_count)],
+            node in self.fused,
+        )
 
     def fused_chains(self) -> list[list[Node]]:
         """The runs of operators that share one pass."""

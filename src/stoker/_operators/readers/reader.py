@@ -3,7 +3,7 @@
 import dataclasses
 import threading
 from collections.abc import Iterable, Mapping, Sized
-from functools import cached_property
+from functools import cached_property  # noqa: TID251 (an operator has its __dict__ from the start)
 from typing import Any, ClassVar
 
 import numpy as np

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property  # noqa: TID251 (the first is read in __init__)
 from typing import Any
 
 import numpy as np
