@@ -126,10 +126,6 @@ class Executor:
         first = self.scheduled * self.batch_size
         return np.arange(first, first + count)
 
-    def fill(self) -> None:
-        while len(self.in_flight) < self.lanes and self.has_room():
-            self.schedule()
-
     def pop(self) -> Iteration:
         """The oldest iteration, once it is done. If the wait is cut short, it is still the oldest."""
         self.check_open()
@@ -185,18 +181,6 @@ class Executor:
         except SampleError as error:
             iteration.error = error
         iteration.is_recorded = True
-
-    def next(self) -> list[Batch]:
-        """Waits for the oldest batch, and starts another in its place."""
-        with self.caller:
-            self.fill()
-            iteration = self.pop()
-            try:
-                self.fill()
-            except BaseException:
-                self.put_back(iteration)
-                raise
-            return iteration.result()
 
     def discard(self) -> None:
         """Drops the batches in flight, errors included, once they have ended. Operators are not rewound."""

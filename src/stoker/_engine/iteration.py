@@ -30,10 +30,15 @@ class Iteration:
     is_recorded: bool = False
 
     def result(self) -> list[Batch]:
-        """Empties the iteration, so that an exception's traceback does not keep its batches alive."""
-        outputs, errors = self.outputs, [self.error]
+        """A failed iteration is emptied, so that the exception's traceback does not keep its batches alive."""
+        if self.error is None:
+            return self.outputs
+        errors = [self.error]
         self.outputs, self.error = [], None
-        if errors[0] is not None:
-            del outputs
-            raise errors.pop()  # type: ignore[misc]
-        return outputs
+        raise errors.pop()
+
+    def outlasts(self, error: BaseException) -> bool:
+        """Whether it is still to be delivered, after `error` stopped that. Ctrl-C is no fault of the batch's."""
+        if isinstance(error, Exception):
+            self.outputs = []
+        return bool(self.outputs) or self.error is not None

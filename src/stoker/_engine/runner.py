@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from stoker._data.batch import Batch
 from stoker._engine.executor import Executor
@@ -10,8 +10,10 @@ from stoker._engine.iteration import Iteration
 from stoker._graph.node import CallSite, Node
 from stoker._operators.patience import CHECK_SECONDS
 from stoker._operators.python.parallel import ParallelSource
-from stoker._operators.python.sources import FedSource, Intake, Source, pull_all
-from stoker._operators.python.supervision import Stalled
+from stoker._operators.python.sources import FedSource, Intake, Source, pull_all, release
+from stoker._operators.python.supervision import Stalled, interrupts_held
+
+T = TypeVar("T")
 
 
 class Moment(NamedTuple):
@@ -38,6 +40,7 @@ class Runner:
         self._is_stalled, self._set_up_site = False, CallSite.here("Pipeline.iter_setup")
         self.requested = 0  # batches asked for, and not yet taken
         self.consumed: Moment | None = None
+        self.consumed_before: Moment | None = None  # as of the last batch but one
         self._is_paced = bool(sources or set_up or executor.turn_takers)
         self._fed = [source for source in sources if isinstance(source, FedSource)]
         self._parallel = [source for source in sources if isinstance(source, ParallelSource)]
@@ -50,58 +53,69 @@ class Runner:
         self._tracked = holders
         self.consumed = self._now()
 
-    def run(self) -> list[Batch]:
-        if not self._is_paced and self.consumed is None:  # the main job, where only the count needs keeping
-            self.requested, self._epoch_is_new = max(self.requested, self.depth) - 1, False
-            return self.executor.next()
-        return self.pop(tops_up=True).result()
-
     def top_up(self) -> None:
         self._request(max(self.depth - self.requested, 0))
 
     def schedule(self, count: int | None = None) -> None:
         self._request(count or (self.depth if self._epoch_is_new else 1))
 
-    def take(self) -> list[Batch]:
-        return self.pop().result()
+    def take(self, convert: Callable[[list[Batch]], T], tops_up: bool = False) -> T:
+        """The oldest batch, converted. If Ctrl-C comes at any point, it is still the oldest."""
+        iteration = None
+        try:
+            with self.executor.caller:
+                iteration = self.pop(tops_up)
+            converted = convert(iteration.result())
+        except BaseException as error:
+            if iteration and iteration.outlasts(error):
+                self.put_back(iteration)
+            raise
+        iteration.outputs = []  # its lane may hold it for a moment more
+        return converted
 
     def pop(self, tops_up: bool = False) -> Iteration:
-        """Raises StopIteration if no batch is coming."""
+        """Raises StopIteration if no batch is coming. Hold the executor's `caller`."""
         executor = self.executor
-        with executor.caller:
-            executor.check_open()
-            self._begin_wait()
-            if tops_up:
-                self._epoch_is_new, self.requested = False, max(self.requested, self.depth)
-                self._launch_ahead()
+        executor.check_open()
+        self._begin_wait()
+        if tops_up:
+            self._epoch_is_new, self.requested = False, max(self.requested, self.depth)
+            self._launch_ahead()
+        try:
+            while self.requested and not executor.in_flight:
+                self._launch_ahead(is_needed=True)
+                if self.requested and not executor.in_flight:
+                    self._await_feed()
+        except Stalled as stalled:
+            raise stalled.args[0] from None
+        if not self.requested:
+            raise StopIteration
+        iteration = executor.pop()
+        if not self._is_paced:
             try:
-                while self.requested and not executor.in_flight:
-                    self._launch_ahead(is_needed=True)
-                    if self.requested and not executor.in_flight:
-                        self._await_feed()
-            except Stalled as stalled:
-                raise stalled.args[0] from None
-            if not self.requested:
-                raise StopIteration
-            iteration = executor.pop()
-            if not self._is_paced:
-                try:
-                    self._launch()
-                except BaseException:
-                    executor.put_back(iteration)
-                    raise
-            self.requested -= 1
-            self.consumed = iteration.context
-            return iteration
+                self._launch()
+            except BaseException:
+                executor.put_back(iteration)
+                raise
+        self.requested -= 1
+        self.consumed_before, self.consumed = self.consumed, iteration.context
+        return iteration
+
+    def put_back(self, iteration: Iteration) -> None:
+        """Undoes `pop`."""
+        with self.executor.caller:
+            self.executor.put_back(iteration)
+            self.requested, self.consumed = self.requested + 1, self.consumed_before
 
     def reset(self) -> None:
         """Does nothing until a source has ended. Batches that are on their way are still delivered."""
         with self.executor.caller:
             if not self._ended:
                 return
-            self._ended, self._epoch_is_new = False, True
-            for source in self.sources:
-                source.reset()
+            with interrupts_held():  # or some sources would be an epoch ahead of the others
+                self._ended, self._epoch_is_new = False, True
+                for source in self.sources:
+                    source.reset()
             if self.executor.in_flight:
                 self.executor.in_flight[-1].context = self.consumed and self._now()
             else:
@@ -131,6 +145,7 @@ class Runner:
             self._launch_ahead()
 
     def _begin_wait(self) -> None:
+        self._note_moment()
         if self.intake:
             self.intake.supervisor.begin_wait()
 
@@ -163,9 +178,13 @@ class Runner:
                     return
             except StopIteration:
                 self._ended, self._is_set_up = True, False
-            finally:  # Ctrl-C may come just after the batch has started
-                if self.consumed is not None and executor.in_flight and executor.in_flight[-1].context is None:
-                    executor.in_flight[-1].context = self._now()
+            self._note_moment()
+
+    def _note_moment(self) -> None:
+        """Gives the newest batch the cursors after it. Ctrl-C may prevent that, so each wait begins with it too."""
+        in_flight = self.executor.in_flight
+        if self.consumed is not None and in_flight and in_flight[-1].context is None:
+            in_flight[-1].context = self._now()
 
     def _inputs_are_ready(self) -> bool:
         self.executor.check_open()
@@ -189,6 +208,7 @@ class Runner:
             for source in self._parallel:
                 source.order_ahead()
             self._pulled = executor.scheduled, pull_all(self.sources, self.intake)
+        release(self.sources)
         tickets, count, error = self._pulled[1]
         self._is_set_up = False
         executor.schedule(tickets, executor.next_positions(count), error=error)

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from stoker._engine import checkpoint as envelope
 from stoker._engine.capture import Capture, Entry
 from stoker._engine.plans import Form
-from stoker._engine.prefetch import Prefetcher, Setup
+from stoker._engine.prefetch import Fetched, Prefetcher, Setup
 from stoker._engine.recording import Destination, Invocation, Value
 from stoker._graph.graph import derive_key
 from stoker._graph.node import CallSite
@@ -143,11 +143,20 @@ class Reader:
         size, capture, order = batch_size or 1, self._capture, self._blaming(self._operator.order)
         gpu = self._destination.gpu if capture is None or capture.gpu is None else capture.gpu
         setup = Setup(order, size, context.thread_pool._workers, gpu, capture.wanted if capture else frozenset())
+        place = self._operator.cursor, self._epoch, self._taken, self._resumes
         fetched = self._prefetcher_for(setup).take(self._operator.cursor, not self._taken, timeout)
-        self._operator.cursor, self._taken, self._resumes = fetched.cursor, self._taken + size, False
-        if self._taken >= order.epoch_length(self._epoch):
-            self._epoch, self._taken = self._epoch + 1, 0
+        try:
+            self._operator.cursor, self._taken, self._resumes = fetched.cursor, self._taken + size, False
+            if self._taken >= order.epoch_length(self._epoch):
+                self._epoch, self._taken = self._epoch + 1, 0
+            return self._handed_over(fetched, batch_size)
+        except BaseException as error:
+            if not isinstance(error, Exception):  # Ctrl-C is no fault of the batch's, which is read again
+                self._operator.cursor, self._epoch, self._taken, self._resumes = place
+            raise
 
+    def _handed_over(self, fetched: Fetched, batch_size: int | None) -> Any:
+        size, capture = batch_size or 1, self._capture
         if fetched.outputs is None:  # read again when it is needed, so that the body can catch the error and go on
             values = _calls.submit(Invocation(self._form, [], size, self._gpu, ticket=fetched.indices))
         else:

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import sys
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +16,6 @@ from stoker._graph.node import Node
 from stoker._operators.readers.order import Cursor
 from stoker._operators.readers.reader import Reader
 from stoker.loader._dealing import Dealer, samples_at
-
-
-class Step(NamedTuple):
-    iteration: Iteration
-    is_padding: np.ndarray
 
 
 def find_shard(reader: Reader) -> tuple[int, int]:
@@ -55,6 +50,7 @@ class ReaderFeed:
         is_own = seed is None and (world_size == 1 or leader.shuffle_after_epoch)
         self._use_key(leader.order().key if is_own else derive_key("loader", seed or 0))
         self.cursor = Cursor()
+        self._returned: Iteration | None = None  # kept apart, since other threads may have taken later batches
 
     def _use_key(self, key: int) -> None:
         self._key, self._orders = key, {}
@@ -70,27 +66,37 @@ class ReaderFeed:
 
     @property
     def has_ended(self) -> bool:
-        return not self.dealer.steps_from(self.cursor.offset)
+        return self._returned is None and not self.dealer.steps_from(self.cursor.offset)
 
     def start(self, epoch: int) -> None:
-        self.cursor = Cursor(epoch)
+        self.cursor, self._returned = Cursor(epoch), None
 
-    def take(self) -> Step:
+    def take(self) -> Iteration:
+        """Hold the executor's `caller`."""
         executor = self._executor
-        with executor.caller:
-            if self.has_ended:
-                raise StopIteration
-            if executor.in_flight and getattr(executor.in_flight[0].context, "start", None) != self.cursor:
-                executor.discard()
-            self._fill(self.cursor)
-            iteration = executor.pop()
-            try:
-                self._fill(iteration.context.end)
-            except BaseException:
-                executor.put_back(iteration)
-                raise
-            self.cursor = iteration.context.end
-        return Step(iteration, iteration.context.is_padding)
+        if self.has_ended:
+            raise StopIteration
+        executor.check_open()
+        if iteration := self._returned:
+            self._returned = None
+            return iteration
+        if executor.in_flight and getattr(executor.in_flight[0].context, "start", None) != self.cursor:
+            executor.discard()
+        self._fill(self.cursor)
+        iteration = executor.pop()
+        try:
+            self._fill(iteration.context.end)
+        except BaseException:
+            executor.put_back(iteration)
+            raise
+        self.cursor = iteration.context.end
+        return iteration
+
+    def put_back(self, iteration: Iteration) -> None:
+        self._returned = iteration
+
+    def padding(self, iteration: Iteration) -> np.ndarray:
+        return iteration.context.is_padding.copy()
 
     def _fill(self, cursor: Cursor) -> None:
         executor = self._executor
@@ -106,8 +112,8 @@ class ReaderFeed:
             executor.schedule(tickets, np.where(deal.is_padding, deal.places + 2**62, deal.places), context=deal)
 
     def get_state(self) -> dict[str, Any]:
-        epoch, offset = self.cursor
-        return {"epoch": epoch, "offset": offset, "key": self._key, "data": self._identity(self._key, self.cursor)}
+        epoch, offset = cursor = self._returned.context.start if self._returned else self.cursor
+        return {"epoch": epoch, "offset": offset, "key": self._key, "data": self._identity(self._key, cursor)}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         cursor = Cursor(state["epoch"], state["offset"])
@@ -123,7 +129,7 @@ class ReaderFeed:
                 )
         with self._executor.caller:
             self._executor.discard()
-        self.cursor = cursor
+        self.cursor, self._returned = cursor, None
         self._use_key(state["key"])
 
     def _identity(self, key: int, cursor: Cursor) -> list[dict[str, Any]]:
@@ -146,24 +152,29 @@ class SourceFeed:
 
     def __init__(self, runner: Runner, drop_last: bool) -> None:
         self._runner, self._drop_last = runner, drop_last
-        self.cursor, self.has_ended = Cursor(), False
+        self.cursor, self.has_ended, self._has_begun = Cursor(), False, False
 
     def start(self, epoch: int) -> None:
-        if self.cursor.offset or self.has_ended or epoch != self.cursor.epoch:
+        if self._has_begun or epoch != self.cursor.epoch:
             self._runner.restart(epoch)
-        self.cursor, self.has_ended = Cursor(epoch), False
+        self.cursor, self.has_ended, self._has_begun = Cursor(epoch), False, False
 
-    def take(self) -> Step:
-        runner = self._runner
+    def take(self) -> Iteration:
+        """Hold the executor's `caller`."""
+        self._has_begun = True
         while not self.has_ended:
-            with runner.executor.caller:
-                try:
-                    iteration = runner.pop(tops_up=True)
-                except StopIteration:
-                    self.has_ended = True
-                    break
-                count = len(iteration.positions)
-                self.cursor = Cursor(self.cursor.epoch, self.cursor.offset + max(count, 1))
-            if iteration.error or count == runner.executor.batch_size or not self._drop_last:
-                return Step(iteration, np.zeros(count, bool))
+            try:
+                iteration = self._runner.pop(tops_up=True)
+            except StopIteration:
+                self.has_ended = True
+                break
+            if iteration.error or not self._drop_last or iteration.positions.size == self._runner.executor.batch_size:
+                return iteration
         raise StopIteration
+
+    def put_back(self, iteration: Iteration) -> None:
+        self._runner.put_back(iteration)
+        self.has_ended = False
+
+    def padding(self, iteration: Iteration) -> np.ndarray:
+        return np.zeros(len(iteration.positions), bool)

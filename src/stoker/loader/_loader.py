@@ -9,12 +9,13 @@ from typing import Any, Self
 
 from stoker._data.batch import Batch
 from stoker._engine import checkpoint as envelope
+from stoker._engine.iteration import Iteration
 from stoker._graph.arguments import Arg
 from stoker._graph.node import CallSite, Node
 from stoker._graph.operator import suggest
 from stoker._operators.readers.reader import Reader
 from stoker.errors import SampleFailure, StokerError
-from stoker.loader._feeds import ReaderFeed, SourceFeed, Step
+from stoker.loader._feeds import ReaderFeed, SourceFeed
 from stoker.loader._frameworks import FRAMEWORKS, Exporter
 from stoker.pipeline import Pipeline
 from stoker.pipeline._outputs import check_outputs
@@ -61,7 +62,7 @@ class Loader:
             self.pipe, self.names = pipe, _checked_names(names, pipe.num_outputs)
             self._ragged, self._always = _ragged_modes(ragged, self.names)
             self._exporter = Exporter(_one_of("framework", framework, FRAMEWORKS), pad_value)
-            self._feed = _open_feed(pipe, reader_name, seed, drop_last)
+            self._feed, self._executor = _open_feed(pipe, reader_name, seed, drop_last), pipe._built()
             dealer = self._feed.dealer if isinstance(self._feed, ReaderFeed) else None
             self.rank, self.world_size = (dealer.rank, dealer.world_size) if dealer else (0, 1)
             can_repeat = self.world_size > 1 or pipe.on_error == "replace"
@@ -149,14 +150,26 @@ class Loader:
     def _next(self) -> dict[str, Any]:
         self._is_epoch_chosen = False
         while True:
-            step = self._feed.take()
-            self._has_taken = True
-            batches = step.iteration.result()
-            # A batch that lost every sample is of no use, unless other ranks are waiting for this one to step.
-            if len(batches[0]) or self.world_size > 1:
-                return self._exported(batches, step)
+            iteration, batch = None, None
+            try:
+                with self._executor.caller:
+                    iteration = self._feed.take()
+                batches = iteration.result()
+                # A batch that lost every sample is of no use, unless other ranks are waiting for this one to step.
+                if len(batches[0]) or self.world_size > 1:
+                    batch = self._exported(batches, iteration)
+            except BaseException as error:
+                if iteration and iteration.outlasts(error):
+                    self._feed.put_back(iteration)
+                elif iteration:
+                    self._has_taken = True
+                raise
+            # Python raises KeyboardInterrupt only at calls and loops, so none comes between here and the caller.
+            self._has_taken, iteration.outputs = True, []
+            if batch is not None:
+                return batch
 
-    def _exported(self, batches: list[Batch], step: Step) -> dict[str, Any]:
+    def _exported(self, batches: list[Batch], iteration: Iteration) -> dict[str, Any]:
         if len(batches[0]) and (expected := self.pipe._pipeline_core.expected):
             check_outputs(batches, expected)
         exporter, result = self._exporter, {}
@@ -171,9 +184,9 @@ class Loader:
             if not len(batch) and mode != "list" and (shapes := self.pipe._built().bad_samples.sample_shapes):
                 result[name] = result[name].reshape(0, *shapes[place])  # so that a model accepts it
         if self._marks:
-            marks = step.is_padding.copy()
-            marks[[failure.sample for failure in step.iteration.failures]] = True
-            result[_MARK] = exporter.from_numpy(marks if step.iteration.kept is None else marks[step.iteration.kept])
+            marks = self._feed.padding(iteration)
+            marks[[failure.sample for failure in iteration.failures]] = True
+            result[_MARK] = exporter.from_numpy(marks if iteration.kept is None else marks[iteration.kept])
         return result
 
 

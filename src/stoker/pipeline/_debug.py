@@ -23,7 +23,7 @@ from stoker._graph.rewrites import prune
 from stoker._graph.tracing import TRACES, DataNode
 from stoker._operators.python.external_source import Delivery, ExternalSource
 from stoker._operators.python.opening import open_sources
-from stoker._operators.python.sources import FedSource, Intake, Source, pull_all
+from stoker._operators.python.sources import FedSource, Intake, Source, pull_all, release
 from stoker.errors import InvalidValue, StokerError
 from stoker.pipeline._core import Frame, as_outputs, output_edges, prepare
 from stoker.pipeline._outputs import check_outputs, expectations
@@ -205,6 +205,7 @@ class _Step(Frame):
                 if not source.has_data():
                     raise source.starved()
         tickets, count, error = pull_all(sources, intake)
+        release(sources)
         if error is None and self._tickets and count != self._size:
             error = InvalidValue(nodes[0].locate(f"the batch has {count} samples, and earlier ones have {self._size}."))
         if error is not None:

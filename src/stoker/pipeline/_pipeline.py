@@ -167,7 +167,7 @@ class Pipeline(Reports, Saving):
             )
         for name, data in pipeline_inputs.items():
             self.feed_input(name, data)
-        return _wrapped(self, runner.run())
+        return runner.take(lambda outputs: _wrapped(self, outputs), tops_up=True)
 
     def feed_input(
         self,
@@ -194,7 +194,7 @@ class Pipeline(Reports, Saving):
 
     def share_outputs(self, cuda_stream: Any = None) -> list[TensorListCPU | TensorListGPU]:
         """The oldest scheduled batch, as from `run`. Raises StopIteration if there is none."""
-        return list(_wrapped(self, built_runner(self).take()))
+        return built_runner(self).take(lambda outputs: list(_wrapped(self, outputs)))
 
     def release_outputs(self) -> None:
         """Has no effect: an output's memory is reused when the last reference to it is gone."""

@@ -21,12 +21,17 @@ class Saving(Definable):
 
     def checkpoint(self, filename: FileName | None = None) -> bytes:
         """The state after the last batch that the caller took, as JSON. `filename` gets a copy, atomically."""
+        return _written(self._checkpoint_at(before_last=False), filename)
+
+    def _checkpoint_at(self, before_last: bool) -> bytes:
+        """`before_last` is for an iterator that has taken a batch which its caller has not had."""
         core = self._pipeline_core
         if not core.options.enable_checkpointing:
             raise StokerError("Checkpointing is off. Pass enable_checkpointing=True to the pipeline.")
-        moment = built_runner(self).consumed
+        runner = built_runner(self)
+        moment = runner.consumed_before if before_last else runner.consumed
         assert core.checkpointer and moment
-        return _written(core.checkpointer.save(moment).encode(), filename)
+        return core.checkpointer.save(moment).encode()
 
     def serialize(self, define_graph: Callable[[], Any] | None = None, filename: FileName | None = None) -> bytes:
         """The definition and the seed, as JSON for `deserialize`. It needs neither a GPU nor the data."""

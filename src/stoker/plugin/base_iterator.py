@@ -1,6 +1,7 @@
 """What the iterators of all frameworks share: running the pipelines in step, epochs, errors and checkpoints."""
 
 import copy
+import itertools
 import logging
 from collections.abc import Sequence
 from typing import Any, Self
@@ -128,7 +129,7 @@ class _DaliBaseIterator:
     def checkpoints(self) -> list[Any]:
         """A checkpoint for each pipeline, from which a new iterator goes on with the caller's next batch."""
         if not self._first_is_waiting():
-            return [pipe.checkpoint() for pipe in self._pipes]
+            return self._checkpoints_before(self._holds_batches())
         if isinstance(self._checkpoints_before_first, Exception):
             raise copy.copy(self._checkpoints_before_first)
         return list(self._checkpoints_before_first)
@@ -158,10 +159,25 @@ class _DaliBaseIterator:
         except Exception as error:
             self._first_error = error
 
-    def _remember_checkpoints(self) -> None:
+    def _holds_batches(self) -> list[bool]:
+        return [not isinstance(each, StopIteration) for each in self._step]
+
+    def _checkpoints_before(self, is_held: Sequence[bool]) -> list[Any]:
+        """`is_held` says, for the first pipelines, whether their last batch has yet to reach the caller."""
+        return [
+            pipe._checkpoint_at(before_last=True) if held else pipe.checkpoint()
+            for pipe, held in itertools.zip_longest(self._pipes, is_held)
+        ]
+
+    def _put_back(self, batch: list[Any]) -> None:
+        """Undoes `__next__`, for a subclass that Ctrl-C stopped before it could hand the batch on."""
+        self._first_batch = batch
+        self._remember_checkpoints([True] * len(self._pipes))
+
+    def _remember_checkpoints(self, is_held: Sequence[bool] = ()) -> None:
         """Comes before fetching a batch that the caller has not asked for."""
         try:
-            self._checkpoints_before_first = [pipe.checkpoint() for pipe in self._pipes]
+            self._checkpoints_before_first = self._checkpoints_before(is_held or self._holds_batches())
         except Exception as error:  # Most often checkpointing is off, which matters only to a caller who asks.
             self._checkpoints_before_first = error.with_traceback(None)
 
@@ -173,14 +189,25 @@ class _DaliBaseIterator:
             self._drop_short_batch()
             if self._epochs.finished or (self._source_ended and self._size > 0):
                 raise StopIteration
-            results = self._run_all()
-            skipped = [pipe._skipped_places for pipe in self._pipes]
-            kept = self._epochs.kept_samples()
-            if kept is not None:
-                kept = [own - sum(place < own for place in places) for own, places in zip(kept, skipped, strict=False)]
-            is_lost = any(skipped) and not any(kept or [len(outputs[0]) for outputs in results])
-            if not (is_lost and self._steps_alone()):
-                break
+            counter, results = self._epochs.counter, None
+            try:
+                results = self._run_all()
+                batch = self._converted(results)
+            except BaseException as error:
+                if results is not None and not isinstance(error, Exception):  # Ctrl-C is no fault of the batch's
+                    self._step, self._epochs.counter = results, counter
+                raise
+            if batch is not None:
+                return batch
+
+    def _converted(self, results: list[Sequence[Any]]) -> list[Any] | None:
+        """None for a step that lost all its samples, and is passed over."""
+        skipped = [pipe._skipped_places for pipe in self._pipes]
+        kept = self._epochs.kept_samples()
+        if kept is not None:
+            kept = [own - sum(place < own for place in places) for own, places in zip(kept, skipped, strict=False)]
+        if any(skipped) and not any(kept or [len(outputs[0]) for outputs in results]) and self._steps_alone():
+            return None
         if self._size > 0:
             for outputs, places in zip(results, skipped, strict=True):
                 if len(outputs[0]) + len(places) != self.batch_size:
@@ -201,17 +228,20 @@ class _DaliBaseIterator:
         self._epoch_begun, self._source_ended = True, False
         for place in range(len(self._step), len(self._pipes)):
             pipe = self._pipes[place]
+            consumed = pipe._batches_consumed
             try:
                 self._step.append(self._run(pipe))
-                pipe._work_ahead()
-            except (StallError, StallWarning):
-                raise
             except Exception as error:
-                self._step[place:] = [error]
-        results, self._step = self._step, []
+                if pipe._batches_consumed == consumed and not isinstance(error, StopIteration):
+                    raise  # a stall, or an error in looking ahead: the batch is still to come
+                self._step.append(error)
+            else:
+                pipe._work_ahead()
+        results = self._step
         errors = [each for each in results if isinstance(each, Exception) and not isinstance(each, StopIteration)]
-        self._source_ended = any(isinstance(each, StopIteration) for each in results)
-        self._end_may_be_pending = False
+        has_ended = any(isinstance(each, StopIteration) for each in results)
+        # Python raises KeyboardInterrupt only at calls and loops, so the step is counted and given out, or neither.
+        self._step, self._source_ended, self._end_may_be_pending = [], has_ended, False
         if not self._source_ended:
             self._epochs.counter += self._epochs.step
         if errors:
@@ -237,9 +267,9 @@ class _DaliBaseIterator:
                 self._run_all()
             except StopIteration:
                 pass
-            except (StallError, StallWarning):
-                raise
             except Exception as error:
+                if self._epochs.drops_next and not self._source_ended:
+                    raise  # the batch is still to come
                 _log.warning("The batch that LastBatchPolicy.DROP leaves out had an error: %s", error)
 
     def _make_epochs(self, size: int, policy: LastBatchPolicy, padded: bool) -> Epochs:

@@ -51,11 +51,10 @@ class ParallelSource(Source):
         self._lent: weakref.WeakSet[_Loan] = weakref.WeakSet()
         self._allow_interrupt: Callable[[], None]
 
-    def pull(self, intake: Intake) -> list[Delivery]:
+    def pull(self, intake: Intake) -> None:
         # Half a message to or from a worker could not be taken up again.
         with interrupts_held() as self._allow_interrupt:
-            self.held = super().pull(intake)
-        return self.held
+            super().pull(intake)
 
     def reset(self) -> None:
         super().reset()

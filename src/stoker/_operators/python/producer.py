@@ -77,7 +77,7 @@ class Producer:
         assert self._iterator is not None
         was_interrupted, self._was_interrupted = self._was_interrupted, False
         try:
-            return next(self._iterator)
+            return _advance(self._iterator)
         except KeyboardInterrupt:
             self._was_interrupted = inspect.isgenerator(self._iterator)
             raise
@@ -91,7 +91,14 @@ class Producer:
                 self.start()
             if self._cycle != "quiet":
                 raise
-        return next(self._iterator)
+        return _advance(self._iterator)
+
+
+def _advance(iterator: Iterator[Any]) -> Any:
+    """As `next`. Ctrl-C can come after a call and drop its result, but not after a loop has taken its item."""
+    for item in map(next, [iterator]):
+        return item
+    raise StopIteration
 
 
 def _is_generator_function(source: Any) -> bool:

@@ -76,29 +76,29 @@ class Source:
         self.node, self.operator, self.batch_size = node, node.operator, batch_size
         self.cursor = (0, 0)  # the epoch, and the batches asked for in it
         self.seconds = 0.0  # that the caller has spent on it
-        self.held: list[Delivery] | None = None  # pulled for a batch that Ctrl-C or a timeout kept from starting
+        # What it gave for the next batch, which Ctrl-C or another source's stall may keep from starting.
+        self.held: list[Delivery] | Exception | None = None
         self._dtypes, self._ndims = list(self.operator.dtypes), list(self.operator.ndims)
 
-    def pull(self, intake: Intake) -> list[Delivery]:
-        """The next batch of each output. One that fails is passed over."""
+    def pull(self, intake: Intake) -> None:
+        """Sets `held` to the next batch of each output, or to its error. One that fails is passed over."""
         epoch, iteration = self.cursor
         try:
-            deliveries = self._fetch(intake, epoch, iteration)
+            self.held = self._fetch(intake, epoch, iteration)
         except StopIteration:
-            raise
-        except Exception:
-            self.cursor = (epoch, iteration + 1)
-            raise
+            self.held = StopIteration()  # with no traceback, which would keep the pipeline alive
+            return
+        except Exception as error:
+            self.held = error
         self.cursor = (epoch, iteration + 1)
-        return deliveries
 
     def reset(self) -> None:
-        self.cursor = (self.cursor[0] + 1, 0)
+        self.cursor, self.held = (self.cursor[0] + 1, 0), None
 
     def restart(self, epoch: int) -> None:
         """As `reset`, but at any time."""
         self.reset()
-        self.cursor, self.held = (epoch, 0), None
+        self.cursor = (epoch, 0)
 
     def get_state(self, cursor: tuple[int, int]) -> dict[str, int]:
         return {"epoch": cursor[0], "iteration": cursor[1]}
@@ -242,10 +242,12 @@ class FedSource(Source):
             return self._arrival.wait_for(lambda: bool(self.held or self._queue or self._last), wait)
 
     def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
-        deliveries = self._queue.popleft() if self._queue else self._last
+        deliveries = self._queue[0] if self._queue else self._last
         assert deliveries is not None
         if self.operator.repeat_last:
             self._last = deliveries
+        if self._queue and self._queue[0] is deliveries:
+            del self._queue[0]  # last, and not by popleft: Ctrl-C can come after any call, and drop its result
         return deliveries
 
     def starved(self) -> StokerError:
@@ -258,20 +260,22 @@ class FedSource(Source):
 
 
 def pull_all(sources: Sequence[Source], intake: Intake) -> tuple[dict[Node, Any], int, Exception | None]:
-    """The tickets for a batch, its size, and its error if any. Every source is asked, so that they stay in step."""
+    """The tickets for a batch, its size, and its error if any. Every source is asked, so that they stay in step.
+
+    It gives the same again until `release`. At the end of any source, it raises StopIteration.
+    """
     tickets: dict[Node, Any] = {source.node: None for source in sources}
     sizes: dict[Node, int] = {}
     errors: list[Exception] = []
     for source in sources:
-        began = time.perf_counter()
-        try:
-            tickets[source.node] = source.held = source.held or source.pull(intake)
-            sizes[source.node] = len(tickets[source.node][0].batch)
-        except Exception as error:
-            errors.append(error)
-        source.seconds += time.perf_counter() - began
-    for source in sources:
-        source.held = None
+        if source.held is None:
+            began = time.perf_counter()
+            source.pull(intake)
+            source.seconds += time.perf_counter() - began
+        if isinstance(source.held, Exception):
+            errors.append(source.held)
+        elif source.held:
+            tickets[source.node], sizes[source.node] = source.held, len(source.held[0].batch)
     if any(isinstance(error, StopIteration) for error in errors):
         raise StopIteration
     first, count = next(iter(sizes.items()), (sources[0].node, sources[0].batch_size))
@@ -280,3 +284,9 @@ def pull_all(sources: Sequence[Source], intake: Intake) -> tuple[dict[Node, Any]
             other = first.locate(f"{count}. Give as many from every source.")
             errors.append(InvalidValue(node.locate(f"the batch has {size} samples, but from {other}")))
     return tickets, count, errors[0] if errors else None
+
+
+def release(sources: Sequence[Source]) -> None:
+    """Call it once what `pull_all` gave is safe. After Ctrl-C, call it again."""
+    for source in sources:
+        source.held = None

@@ -58,7 +58,13 @@ class DALIGenericIterator(_DaliBaseIterator):
         self._fetch_first_batch()
 
     def __next__(self) -> dict[str, Any]:
-        return self._assembled(super().__next__())
+        batches = super().__next__()
+        try:
+            return self._assembled(batches)
+        except BaseException as error:
+            if not isinstance(error, Exception):
+                self._put_back(batches)
+            raise
 
     def _convert(self, outputs: Sequence[Any], samples: int | None) -> dict[str, Any]:
         batches = named(self.output_map, outputs)

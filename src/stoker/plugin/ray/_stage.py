@@ -115,7 +115,7 @@ class PipelineStage:
             runner.schedule(1)
             is_last = start + size >= len(rows)
             while runner.requested >= (1 if is_last else runner.depth):
-                outputs = runner.take()
+                outputs = runner.take(list)
                 if len(outputs[-1]):
                     check_outputs(outputs, core.expected)
                 yield outputs
