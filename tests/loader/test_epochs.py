@@ -225,3 +225,50 @@ def test_the_epoch_can_be_chosen_through_the_sampler_after_iter(files):
     late.sampler.set_epoch(3)
     early.set_epoch(3)
     assert plain(batches) == plain(early) and late.epoch == 3
+
+
+def test_a_restored_epoch_that_had_ended_is_empty_only_once(files):
+    data, resumed = loader(files), loader(files)
+    expected = plain(data)
+    resumed.load_state_dict(data.state_dict())
+    for batches in ([], expected):
+        resumed.set_epoch(0)
+        assert plain(resumed) == batches
+
+
+def test_a_distributed_samplers_ranks_stay_in_step_and_its_repeats_are_marked(files, tmp_path):
+    data = pytest.importorskip("torch.utils.data")
+    files = [str(tmp_path / "gone"), *files[1:]]
+    samplers = [data.DistributedSampler(files, 5, rank) for rank in range(5)]
+    epochs = [list(loader(files, {"sampler": each}, {"on_error": "skip", "batch_size": 1})) for each in samplers]
+    assert list(map(len, epochs)) == [5] * 5
+    assert sorted(number for epoch in epochs for number in ids(epoch)) == list(range(1, 23))
+
+
+def in_a_job(monkeypatch):
+    for name, value in {"TORCHELASTIC_RUN_ID": "job", "RANK": "1", "WORLD_SIZE": "2"}.items():
+        monkeypatch.setenv(name, value)
+
+
+def test_a_rank_with_files_of_its_own_takes_every_step(files, tmp_path, monkeypatch):
+    in_a_job(monkeypatch)
+    data = loader([*files[:4], str(tmp_path / "gone")], {"num_shards": 1}, {"on_error": "skip"})
+    assert [len(batch["id"]) for batch in data] == [4, 0]
+
+
+def test_a_loader_that_is_older_than_its_job_is_refused(files, monkeypatch):
+    early, whole = loader(files), loader(files, {"num_shards": 1})
+    in_a_job(monkeypatch)
+    with pytest.raises(InvalidValue, match=r"test_epochs.py:\d+\): it was made before torch.distributed"):
+        iter(early)
+    assert len(ids(whole)) == 23
+
+
+def test_a_sampler_with_a_generator_resumes_however_many_epochs_were_prefetched(files):
+    torch = pytest.importorskip("torch")
+    samplers = [torch.utils.data.RandomSampler(range(8), generator=torch.Generator().manual_seed(1)) for _ in range(2)]
+    data, resumed = (loader(files, {"sampler": each}, {"prefetch_queue_depth": 12}) for each in samplers)
+    batches = iter(data)
+    next(batches)
+    resumed.load_state_dict(data.state_dict())
+    assert [ids(resumed), ids(resumed)] == [ids(batches), ids(data)]

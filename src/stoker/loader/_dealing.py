@@ -28,6 +28,7 @@ class Dealer:
     rank: int
     world_size: int
     drop_last: bool
+    repeats: int = 0  # samples at the order's end that are padding already
 
     def steps_from(self, offset: int) -> int:
         left, stride = max(self.size - offset, 0), self.batch_size * self.world_size
@@ -38,7 +39,8 @@ class Dealer:
         epoch, offset = start = cursor if self.steps_from(cursor.offset) else Cursor(cursor.epoch + 1)
         end = min(offset + self.batch_size * self.world_size, self.size)
         places = np.arange(offset, end, self.world_size) + self.rank
-        return Deal(start, Cursor(epoch, end), places % self.size + epoch * self.size, places >= self.size)
+        is_padding = places >= self.size - self.repeats
+        return Deal(start, Cursor(epoch, end), places % self.size + epoch * self.size, is_padding)
 
 
 def samples_at(order: SampleOrder, places: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Where a Loader's epochs come from: the pipeline's readers, or its external sources."""
 
 import dataclasses
-import os
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from stoker._engine.executor import Executor
 from stoker._engine.iteration import Iteration
+from stoker._engine.ranks import find_rank
 from stoker._engine.runner import Runner
 from stoker._graph.graph import derive_key
 from stoker._graph.node import Node
@@ -18,18 +18,19 @@ from stoker._operators.readers.reader import Reader
 from stoker.loader._dealing import Dealer, samples_at
 
 
-def find_shard(reader: Reader) -> tuple[int, int]:
-    """This process's rank, and the number of ranks."""
+def named_shard(reader: Reader) -> tuple[int, int] | None:
+    """The rank, and the number of ranks to deal to, if the reader's arguments decide them."""
     if "num_shards" in reader.given:
         return reader.shard_id, reader.num_shards
-    if hasattr(reader.sampler, "num_replicas"):  # it gives only this rank's samples
-        return 0, 1
-    distributed: Any = sys.modules.get("torch.distributed")
-    if distributed and distributed.is_available() and distributed.is_initialized():
-        return distributed.get_rank(), distributed.get_world_size()
-    if "TORCHELASTIC_RUN_ID" in os.environ:  # under torchrun, before the process group is made
-        return int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-    return 0, 1
+    return (0, 1) if hasattr(reader.sampler, "num_replicas") else None  # which gives only this rank's samples
+
+
+def repeats_at_end(sampler: Any) -> int:
+    """How many of a DistributedSampler's samples only even the ranks out. Other samplers do not tell."""
+    data: Any = sys.modules.get("torch.utils.data")
+    if data is None or getattr(type(sampler), "__iter__", None) is not data.DistributedSampler.__iter__:
+        return 0
+    return max(len(sampler) - len(range(sampler.rank, len(sampler.dataset), sampler.num_replicas)), 0)
 
 
 class ReaderFeed:
@@ -39,8 +40,10 @@ class ReaderFeed:
         self, executor: Executor, readers: dict[Node, Reader], leader: Reader, seed: int | None, drop_last: bool
     ) -> None:
         self._executor, self._readers, self._leader = executor, readers, leader
-        rank, world_size = find_shard(leader)
-        self.dealer = Dealer(leader.order().size, executor.batch_size, rank, world_size, drop_last)
+        rank, world_size = named_shard(leader) or find_rank()
+        size, repeats = leader.order().size, repeats_at_end(leader.sampler)
+        self.dealer = Dealer(size, executor.batch_size, rank, world_size, drop_last, repeats)
+        self.is_sharded = world_size > 1 or getattr(leader.sampler, "num_replicas", 1) > 1
         if not self.dealer.steps_from(0):
             raise ValueError(
                 f"{self.dealer.size} sample(s) do not fill one batch of {executor.batch_size} on {world_size} rank(s), "
@@ -51,6 +54,13 @@ class ReaderFeed:
         self._use_key(leader.order().key if is_own else derive_key("loader", seed or 0))
         self.cursor = Cursor()
         self._returned: Iteration | None = None  # kept apart, since other threads may have taken later batches
+
+    def check_ranks(self) -> None:
+        if self.dealer.world_size == 1 and named_shard(self._leader) is None and (ranks := find_rank()[1]) > 1:
+            raise ValueError(
+                f"it was made before torch.distributed was initialised, so each of the {ranks} ranks would read every "
+                "sample. Make it afterwards, or give its reader num_shards=1 if that is what you want."
+            )
 
     def _use_key(self, key: int) -> None:
         self._key, self._orders = key, {}

@@ -10,6 +10,7 @@ from typing import Any, Self
 from stoker._data.batch import Batch
 from stoker._engine import checkpoint as envelope
 from stoker._engine.iteration import Iteration
+from stoker._engine.ranks import find_rank
 from stoker._graph.arguments import Arg
 from stoker._graph.node import CallSite, Node
 from stoker._graph.operator import suggest
@@ -65,12 +66,13 @@ class Loader:
             self._feed, self._executor = _open_feed(pipe, reader_name, seed, drop_last), pipe._built()
             dealer = self._feed.dealer if isinstance(self._feed, ReaderFeed) else None
             self.rank, self.world_size = (dealer.rank, dealer.world_size) if dealer else (0, 1)
-            can_repeat = self.world_size > 1 or pipe.on_error == "replace"
+            self._is_sharded = isinstance(self._feed, ReaderFeed) and self._feed.is_sharded
+            can_repeat = self._is_sharded or pipe.on_error == "replace"
             self._marks = can_repeat if mark_padding is None else mark_padding
             added = [_MARK] * self._marks + [f"{name}_shape" for name, mode in self._always.items() if mode == "pad"]
             if taken := set(added) & set(self.names):
                 raise ValueError(f"the loader adds the key {taken.pop()!r} itself. Give that output another name.")
-        self._has_taken = False  # a batch, since the place was last set
+        self._has_taken = False  # a batch or the epoch's end, since the place was last set
         self._is_epoch_chosen = False
         self._pass: object = None
 
@@ -82,6 +84,9 @@ class Loader:
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Starts the next epoch; or the one that `set_epoch` chose, or the rest of a restored one."""
+        if isinstance(self._feed, ReaderFeed):
+            with _blamed("Loader"):
+                self._feed.check_ranks()
         if self._has_taken or (self._feed.has_ended and not self._is_epoch_chosen):
             self._feed.start(self.epoch + 1)
         self._has_taken, self._pass = False, object()
@@ -156,12 +161,12 @@ class Loader:
                     iteration = self._feed.take()
                 batches = iteration.result()
                 # A batch that lost every sample is of no use, unless other ranks are waiting for this one to step.
-                if len(batches[0]) or self.world_size > 1:
+                if len(batches[0]) or self._is_sharded or find_rank()[1] > 1:
                     batch = self._exported(batches, iteration)
             except BaseException as error:
                 if iteration and iteration.outlasts(error):
                     self._feed.put_back(iteration)
-                elif iteration:
+                elif iteration or isinstance(error, StopIteration):
                     self._has_taken = True
                 raise
             # Python raises KeyboardInterrupt only at calls and loops, so none comes between here and the caller.

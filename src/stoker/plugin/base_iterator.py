@@ -6,6 +6,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any, Self
 
+from stoker._engine.ranks import find_rank
 from stoker._graph.node import warn
 from stoker.errors import StallError, StallWarning
 from stoker.plugin._epochs import Epochs, LastBatchPolicy, ShardedEpochs
@@ -221,7 +222,7 @@ class _DaliBaseIterator:
 
     def _steps_alone(self) -> bool:
         """Whether its epochs end, and no other rank waits for it to take each step."""
-        return bool(self._reader_name) and self._shards_num == 1
+        return bool(self._reader_name) and self._shards_num == 1 and find_rank()[1] == 1
 
     def _run_all(self) -> list[Sequence[Any]]:
         """Takes a batch from every pipeline, even if one fails, so that they stay in step."""

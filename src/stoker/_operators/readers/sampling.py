@@ -10,7 +10,8 @@ import numpy as np
 from stoker._graph.graph import derive_key
 from stoker._operators.random.splitmix import splitmix
 
-_EPOCHS_KEPT = 3  # prefetching runs on into the next
+# Prefetching runs on into the next epoch, or through many short ones, and a sampler may not be able to go back.
+_FEWEST_KEPT, _MOST_KEPT, _INDICES_KEPT = 3, 1024, 1 << 20
 
 
 class Selection:
@@ -59,7 +60,7 @@ class SamplerDraws(Selection):
     def __init__(self, sampler: Any, size: int) -> None:
         self._sampler, self._size, self._length = sampler, size, len(sampler)
         self._epochs: dict[tuple[int, int], np.ndarray] = {}
-        self._draws = 0
+        self._draws, self._kept = 0, min(max(_INDICES_KEPT // self._length, _FEWEST_KEPT), _MOST_KEPT)
 
     def __len__(self) -> int:
         return self._length
@@ -82,8 +83,8 @@ class SamplerDraws(Selection):
                 while self._draws < epoch:  # a resumed program's generator is back at its start
                     self._draw(key, self._draws)
             self._indices = self._epochs[key, epoch] = self._draw(key, epoch)
-            for old in list(self._epochs)[:-_EPOCHS_KEPT]:
-                del self._epochs[old]
+            if len(self._epochs) > self._kept:
+                del self._epochs[next(iter(self._epochs))]
         return self._epochs[key, epoch]
 
     def _draw(self, key: int, epoch: int) -> np.ndarray:
