@@ -81,3 +81,35 @@ def test_an_import_that_was_interrupted_is_made_again(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         registry["late"]
     assert registry["late"].is_whole
+
+
+@pytest.mark.parametrize(
+    ("module", "use"),
+    [
+        ("stoker._operators.image.flip", "stoker.fn.flip"),
+        ("stoker.loader._dealing", "stoker.Loader"),
+        ("imagecodecs._png", "library.find_codec('png_decode')"),
+    ],
+)
+def test_a_child_can_use_what_another_thread_was_importing(module, use):
+    """The import is held up until the fork has been asked for."""
+    program = f"""
+import os, signal, sys, threading, stoker
+from stoker._codecs import library
+began, forking = threading.Event(), threading.Event()
+def hold(event, arguments):
+    if event == "import" and arguments[0] == "{module}" or event == "exec" and "{module}" in sys.modules:
+        began.set()
+        forking.wait()
+stoker._imports._LONGEST_WAIT = 200
+sys.addaudithook(hold)
+os.register_at_fork(before=forking.set)
+threading.Thread(target=lambda: ({use}, began.set())).start()
+began.wait()
+if os.fork() == 0:
+    signal.alarm(200)
+    {use}
+    os._exit(0)
+assert os.wait()[1] == 0
+"""
+    run_python("-c", program)

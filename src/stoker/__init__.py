@@ -1,9 +1,8 @@
 """stoker reads, decodes and augments training data, on CPU threads and on the GPU, with NVIDIA DALI's API."""
 
-import importlib as _importlib
 import typing as _typing
 
-from stoker import _operators, errors, plugin_manager  # noqa: F401 - the first makes the operators' names known
+from stoker import _imports, _operators, errors, plugin_manager  # noqa: F401 - _operators makes the operators' names known
 
 __version__ = "0.1.0"
 __all__ = [
@@ -61,9 +60,9 @@ else:
     def __getattr__(name: str) -> _typing.Any:
         """Each part is imported on first use, so that commands and worker processes start quickly."""
         if name in _MODULES:
-            return _importlib.import_module(f"{__name__}.{name}")
+            return _imports.import_on_use(f"{__name__}.{name}")
         if name in _HOMES:
-            globals()[name] = getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+            globals()[name] = getattr(_imports.import_on_use(f"{__name__}.{_HOMES[name]}"), name)
             return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -1,13 +1,14 @@
 """Optional dependencies, imported when they are first needed."""
 
-import importlib
 from typing import Any
+
+from stoker._imports import import_on_use
 
 
 def require_module(module: str, extra: str, purpose: str) -> Any:
     """`purpose` is the subject of a sentence, such as "Decoding audio"."""
     try:
-        return importlib.import_module(module)
+        return import_on_use(module)
     except ImportError as error:
         remedy = f'In stoker\'s source folder, run pip install ".[{extra}]".'
         raise ImportError(f"{purpose} needs {module}, which cannot be imported ({error}). {remedy}") from error

@@ -3,10 +3,11 @@
 import functools
 import logging
 import threading
-from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+from stoker._imports import import_on_use, importing
 
 from .base import ImageError, ImageFile
 
@@ -14,25 +15,29 @@ _this_thread = threading.local()
 
 
 @functools.cache
-def _imagecodecs() -> ModuleType:
-    import imagecodecs
-
+def _imagecodecs() -> Any:
+    imagecodecs = import_on_use("imagecodecs")
     # It logs remarks about sound files, such as every interlaced PNG. Its other users still get theirs.
     logging.getLogger("imagecodecs").addFilter(lambda _: not getattr(_this_thread, "decoding", False))
     return imagecodecs
 
 
 @functools.cache
+def find_codec(name: str) -> Any:
+    with importing():  # it imports each on first use
+        return getattr(_imagecodecs(), name)
+
+
+@functools.cache
 def keeps_tiff_jpeg_channels() -> bool:
     """Newer releases give a JPEG-compressed TIFF with its own channels, inks included, even when asked for RGBA."""
-    codecs = _imagecodecs()
-    probe = codecs.tiff_encode(np.zeros((16, 16), np.uint8), compression=7)
-    return bool(codecs.tiff_decode(probe, asrgb=True).ndim == 2)
+    probe = find_codec("tiff_encode")(np.zeros((16, 16), np.uint8), compression=7)
+    return bool(find_codec("tiff_decode")(probe, asrgb=True).ndim == 2)
 
 
 def run_codec(image: ImageFile, name: str, data: bytes | bytearray | memoryview, **options: Any) -> np.ndarray:
     """Calls the imagecodecs function `name` on behalf of `image`."""
-    codec = getattr(_imagecodecs(), name)
+    codec = find_codec(name)
     _this_thread.decoding = True
     try:
         return codec(data, **options)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from stoker._imports import import_on_use
+
 
 class _Named(IntEnum):
     def __str__(self) -> str:
@@ -74,9 +76,7 @@ def numpy_dtype(dtype: DALIDataType) -> np.dtype:
     if dtype in _ENUM_TYPES:
         return np.dtype(np.int32)
     if dtype == DALIDataType.BFLOAT16:
-        import ml_dtypes
-
-        return np.dtype(ml_dtypes.bfloat16)
+        return np.dtype(import_on_use("ml_dtypes").bfloat16)
     raise TypeError(f"{dtype} is not a type of tensor elements.")
 
 

@@ -1,9 +1,11 @@
 """Fills a public module, such as `fn`, with one object for each declared operator."""
 
+import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from types import ModuleType
@@ -12,6 +14,7 @@ from typing import Any
 from stoker._caller import user_frame
 from stoker._graph.catalogue import OLD_NAMES, class_name
 from stoker._graph.operator import ON_REPLACED, REGISTRY, Operator, is_built_in, suggest
+from stoker._imports import importing
 
 Maker = Callable[[type[Operator], str], tuple[str, Any] | None]
 """Takes an operator and one of its names. Gives the attribute name and the object, or None to leave it out."""
@@ -20,8 +23,23 @@ Maker = Callable[[type[Operator], str], tuple[str, Any] | None]
 FINDERS: list[Callable[[], None]] = []
 """Slow searches for more operators. Each is made once, when a name is first missed."""
 
-LOCK = threading.RLock()
+_lock = threading.RLock()
 _namespaces: list["_Namespace"] = []
+
+
+@contextmanager
+def locked() -> Iterator[None]:
+    """For changing the operators or the modules. A fork waits, so that no child has half a change."""
+    with importing(), _lock:
+        yield
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 class _Namespace:
@@ -46,7 +64,7 @@ class _Namespace:
     def add_built_in(self, names: Iterable[str]) -> None:
         for name in names:
             declaration = REGISTRY[OLD_NAMES.get(name, name)]  # outside the lock, since it may wait for an import
-            with LOCK:
+            with locked():
                 self.add(name, declaration)
 
     def update(self) -> None:
@@ -129,14 +147,14 @@ class _Namespace:
 
 def populate(root: str, make: Maker, known_as: str = "") -> None:
     """What a module already holds is kept. `known_as` is what programs call the root, if that is not its own name."""
-    with LOCK:
+    with locked():
         _namespaces.append(_Namespace(root, make, known_as or root))
         _namespaces[-1].update()
 
 
 def refresh() -> None:
     """Makes every module agree with the operators that are now declared."""
-    with LOCK:
+    with locked():
         for namespace in _namespaces:
             namespace.update()
 
@@ -145,7 +163,7 @@ ON_REPLACED.append(refresh)
 
 
 def search() -> None:
-    with LOCK:
+    with locked():
         while FINDERS:
             FINDERS.pop()()
         refresh()

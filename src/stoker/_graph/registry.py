@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING
+
+from stoker._imports import import_on_use
 
 if TYPE_CHECKING:
     from stoker._graph.operator import Operator
@@ -23,7 +24,7 @@ class Registry(MutableMapping[str, "type[Operator]"]):
             return self._imported[name]
         if name in self.homes:
             # Even if it is declared, since another thread may still be running the rest of its module.
-            importlib.import_module(self.homes[name])
+            import_on_use(self.homes[name])
             self._imported[name] = self.declared[name]
         return self.declared[name]
 

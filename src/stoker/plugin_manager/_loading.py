@@ -25,7 +25,7 @@ _opened: dict[Path, bytes] = {}  # likewise, of the libraries that the process h
 
 def LoadLibrary(lib_path: AnyPath, global_symbols: bool = False, allow_fail: bool = False) -> None:
     """As `plugin_manager.load_library`. With `allow_fail`, a failure is only a warning."""
-    with _failing(allow_fail), namespace.LOCK:
+    with _failing(allow_fail), namespace.locked():
         path = Path(os.fsdecode(lib_path)).expanduser()
         if path.is_dir():
             raise StokerError(f"Cannot load the plugin {path}: it is a folder. Use load_directory.")

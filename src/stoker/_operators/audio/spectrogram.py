@@ -12,6 +12,7 @@ from stoker._device.kernels import Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, Deferred, require
 from stoker._graph.operator import Input, Operator
+from stoker._imports import import_on_use
 from stoker._operators.audio.fft import plan_transform
 from stoker._operators.audio.preemphasis import Emphasized
 from stoker._operators.audio.signals import MOST_VALUES, mono_lengths, require_floats
@@ -139,8 +140,7 @@ class PowerSpectrum(Operator, name="power_spectrum"):
     power = Arg(int, 2, "1 gives magnitudes, and 2 their squares.", choices=(1, 2))
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
-        from scipy.fft import rfft
-
+        rfft = import_on_use("scipy.fft").rfft
         data = call.readable(inputs[0])
         require_floats(data)
         (axis,) = axes_from_numbers([self.axis], data.ndim, "axis")

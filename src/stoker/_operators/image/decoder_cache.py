@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stoker._codecs.library import find_codec
 from stoker._data.batch import Batch
 from stoker._graph.call import Call
 from stoker._operators.tensor.gather import Gather
@@ -23,9 +24,7 @@ class Entry(NamedTuple):
 @cache
 def _stand_in() -> np.ndarray:
     """A one-pixel file that takes a cached file's place, so that the rest keep their sample numbers in errors."""
-    import imagecodecs
-
-    return np.frombuffer(imagecodecs.jpeg8_encode(np.zeros((1, 1), np.uint8)), np.uint8)
+    return np.frombuffer(find_codec("jpeg8_encode")(np.zeros((1, 1), np.uint8)), np.uint8)
 
 
 class DecoderCache:
