@@ -1,6 +1,7 @@
 """Forks, threads, Ctrl-C and exit, in real processes. A hang fails by `run_python`'s own limit."""
 
 import os
+import pickle
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
@@ -114,6 +115,11 @@ def test_after_the_parent_used_the_gpu_a_child_falls_back_to_the_cpu():
     kept.run()
     """
     assert run(program, STOKER_REQUIRE_GPU="0") == ["True", "False", "True", "True"]
+
+
+def test_pickling_a_pipeline_for_a_spawned_worker_is_explained():
+    with pytest.raises(TypeError, match="Make it in the process that runs it"):
+        pickle.dumps(stoker.Pipeline(2, 1))
 
 
 def test_pipelines_run_inside_dataloader_workers():

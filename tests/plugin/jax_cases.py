@@ -122,6 +122,20 @@ def test_checkpoints_resume_every_shard(read):
     assert [next(resumed)["label"].tolist() for _ in range(3)] == [[2, 3, 10, 11], [4, 5, 12, 13], [6, 7, 14, 15]]
 
 
+def test_ctrl_c_while_a_batch_is_being_placed_does_not_lose_it(read, monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    create = iterate(read)
+    iterator = create(batch_size=4, enable_checkpointing=True)
+    next(iterator)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(iterator, "_placed", interrupted)
+        next(iterator)
+    resumed = create(batch_size=4, checkpoints=iterator.checkpoints())
+    assert next(resumed)["label"].tolist() == next(iterator)["label"].tolist() == [4, 5, 6, 7]
+
+
 def test_peeking_consumes_nothing(read):
     create = iterate(read, peekable_data_iterator)
     iterator = create(batch_size=8, enable_checkpointing=True)

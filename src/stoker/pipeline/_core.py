@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from stoker._device import driver
 from stoker._device.affinity import worker_cores
@@ -63,6 +63,12 @@ class Core:
         self._finalizers: list[weakref.finalize] = []
         self._is_inherited = False
         notify_of_forks(self)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "A pipeline cannot be pickled or copied. Make it in the process that runs it, on first use in a DataLoader "
+            "worker; or send what its serialize() gives."
+        )
 
     def after_fork(self) -> None:
         """A pipeline that had started nothing can be built by the child."""
