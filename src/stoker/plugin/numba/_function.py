@@ -49,7 +49,6 @@ class NumbaFunction(Operator, name="_numba_function"):
         return len(self.out_types)
 
     def check(self) -> None:
-        require_module("numba", "numba", "numba_function")
         for name in ("run_fn", "setup_fn"):
             if name in self.given and not callable(getattr(self, name)):
                 raise TypeError(f"'{name}' must be a function, not {getattr(self, name)!r:.60}.")
@@ -63,6 +62,7 @@ class NumbaFunction(Operator, name="_numba_function"):
                 raise ValueError(f"'{name}' must have 3 values, not {len(getattr(self, name))}.")
         if math.prod(self.threads_per_block or ()) > _MOST_THREADS:
             raise ValueError(f"a block has at most {_MOST_THREADS} threads, not {self.threads_per_block}.")
+        require_module("numba", "numba", "numba_function")
         self.preserve = True  # the function may have effects, so it is neither pruned nor merged
 
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
