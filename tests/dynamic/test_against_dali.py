@@ -98,6 +98,18 @@ def test_epochs(files, batch_size, pad_last_batch, sharding):
     agree(program)
 
 
+@pytest.mark.parametrize("batch_size", [None, 2])
+def test_a_lone_output_is_in_a_tuple_only_in_an_epoch(tmp_path, batch_size):
+    for index in range(4):
+        np.save(tmp_path / f"{index}.npy", A[index])
+
+    def program(ndd):
+        looped, called = (ndd.readers.Numpy(file_root=str(tmp_path), max_batch_size=batch_size) for _ in range(2))
+        return [list(looped.next_epoch(batch_size=batch_size)), called(batch_size=batch_size)]
+
+    agree(program)
+
+
 def test_image_job(photos, files):
     def program(ndd):
         results = [ndd.imread(files[1]), ndd.imread(files[1:3]).shape]

@@ -126,15 +126,15 @@ def _split_arguments(declaration: type[Operator], keywords: dict[str, Any]) -> d
             if value._is_batch or (argument is not None and argument.per_sample):
                 per_sample[name] = value
             else:
-                keywords[name] = _constant(value)
+                keywords[name] = constant(value)
         elif type(value) in (list, tuple) and not _base.KINDS.isdisjoint(map(type, value)):
             if any(isinstance(item, _base.Data) and item._is_batch for item in value):
                 raise TypeError(f"'{name}' is a list that holds a batch. Join its items with ndd.stack.")
-            keywords[name] = [_constant(item).tolist() if isinstance(item, _base.Data) else item for item in value]
+            keywords[name] = [constant(item).tolist() if isinstance(item, _base.Data) else item for item in value]
     for name in per_sample:
         del keywords[name]
     return per_sample
 
 
-def _constant(tensor: _base.Data) -> np.ndarray:
+def constant(tensor: _base.Data) -> np.ndarray:
     return tensor._on_host().sample(0).copy()

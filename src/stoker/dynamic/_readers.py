@@ -21,6 +21,7 @@ from stoker.dynamic import _calls, _convert
 from stoker.dynamic._context import THREAD, EvalContext, whole_number
 from stoker.dynamic._device import DeviceLike, gpu_number
 from stoker.dynamic._forms import make_operator
+from stoker.dynamic._tensor import Tensor
 from stoker.dynamic.random import get_default_rng
 from stoker.errors import StokerError
 
@@ -51,7 +52,8 @@ class Reader:
             if None not in (batch_size, max_batch_size) and batch_size != max_batch_size:
                 raise ValueError("'batch_size' and 'max_batch_size' mean the same. Give only one of them.")
             self._batch_size = _size(max_batch_size if batch_size is None else batch_size)
-            operator = make_operator(self._declaration, arguments, ())
+            constants = {key: _calls.constant(v) if isinstance(v, Tensor) else v for key, v in arguments.items()}
+            operator = make_operator(self._declaration, constants, ())
             assert isinstance(operator, ReaderOperator)
             keys = get_default_rng()._keys  # not drawn from, so that making a reader moves no later draw
             own_seed = derive_key("operator", operator.seed)
@@ -78,6 +80,8 @@ class Reader:
         timeout: float | None = None,
     ) -> Iterator[Any]:
         """Goes once over the data set, or over this reader's shard, in batches or else sample by sample.
+
+        Each item is a tuple of the outputs, even of one; or a dictionary, if they have names.
 
         If the last loop was left early, this starts the following epoch from its beginning. After `set_state`, it
         gives the rest of the epoch that was saved.
@@ -111,12 +115,13 @@ class Reader:
         return _Epoch(self, size, ctx or THREAD.contexts[-1], timeout)
 
     def __call__(self, *, batch_size: int | None = None) -> Any:
-        """The next sample, or the next batch, going on from one epoch into the next."""
+        """The next sample, or the next batch, going on from one epoch into the next. A lone output is in no tuple."""
         with _convert.Blamed(self._form.site.spelling):
             size = _size(batch_size) or self._batch_size
         self._end_step()
         self._capture = None
-        return self._read(size, THREAD.contexts[-1])
+        outputs = self._read(size, THREAD.contexts[-1])
+        return outputs[0] if isinstance(outputs, tuple) and len(outputs) == 1 else outputs
 
     def get_metadata(self, batch_size: int | None = None) -> dict[str, Any]:
         """The data set's size and sharding, as `Pipeline.reader_meta` gives them. No `batch_size` changes them."""
@@ -169,7 +174,7 @@ class Reader:
         outputs = tuple([_convert.wrap(value, batch_size is not None) for value in values])
         if names := self._operator.output_names:
             return dict(zip(names, outputs, strict=True))
-        return outputs[0] if len(outputs) == 1 else outputs
+        return outputs
 
     def _prefetcher_for(self, setup: Setup) -> Prefetcher:
         if self._prefetcher is None or self._prefetcher.setup != setup or self._prefetcher.process != os.getpid():

@@ -64,7 +64,7 @@ def test_several_units_scaled_compressed_and_converted(tmp_path):
 def test_from_a_bucket_in_dynamic_mode():
     with faulty_bucket("gs") as bucket:
         bucket.put("sky/a.fits", encode(fits.ImageHDU(make((3, 4), "f4"))))
-        image = next(iter(ndd.experimental.readers.Fits(file_root=f"{bucket.url}/sky").next_epoch()))
+        (image,) = next(iter(ndd.experimental.readers.Fits(file_root=f"{bucket.url}/sky").next_epoch()))
         np.testing.assert_array_equal(np.asarray(image), make((3, 4), "f4"))
 
 

@@ -224,7 +224,8 @@ def test_the_ways_to_name_files(tmp_path):
 @pytest.mark.parametrize("device", ["cpu", "gpu"])
 def test_dynamic_mode_and_serialising(tmp_path, device):
     root = save(tmp_path, arrays := [make((40, 40)), make((5, 6))])
-    batch = next(iter(ndd.readers.Numpy(file_root=root, device=device, roi_start=[1, 2]).next_epoch(batch_size=2)))
+    reader = ndd.readers.Numpy(file_root=root, device=device, roi_start=ndd.tensor([1, 2]))
+    (batch,) = next(reader.next_epoch(batch_size=2))
     assert_equal(map(np.asarray, batch.cpu().tensors), expected := [array[1:, 2:] for array in arrays])
     read = stoker.ops.NumpyReader(file_root=root, device=device, roi_start=[1, 2])
     with stoker.Pipeline.deserialize(stoker.pipeline_def(lambda: read())(batch_size=2).serialize()) as pipe:

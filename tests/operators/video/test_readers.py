@@ -200,7 +200,7 @@ def test_ops_dynamic_mode_serialising_and_checkpoints(video):
         first, saved, second = next_batch(pipe), pipe.checkpoint(), next_batch(pipe)
     assert next_batch(stoker.Pipeline.deserialize(pipeline().serialize())) == first
     assert next_batch(pipeline(checkpoint=saved)) == second != first
-    clips = [numbers_in(clip) for clip in ndd.readers.Video(**arguments).next_epoch()]
+    clips = [numbers_in(clip) for (clip,) in ndd.readers.Video(**arguments).next_epoch()]
     assert clips[:4] == first + second and sorted(clips) == [[n, n + 1] for n in range(0, 10, 2)]
 
 

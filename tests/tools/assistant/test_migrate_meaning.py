@@ -3,6 +3,7 @@
 import itertools
 import textwrap
 
+import numpy as np
 import pytest
 from support.migration import converted, migrated, printed, with_photos  # noqa: F401
 
@@ -239,3 +240,18 @@ def test_an_argument_that_changes_in_place_is_not_read_late(change):
         assert printed(converted(code)) == printed(code)
     else:
         assert "gains changes here" in str(migrated(code).left)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "data = fn.readers.numpy(file_root=ROOT)\nreturn data * 2",
+        "return fn.readers.numpy(file_root=ROOT) + fn.readers.numpy(file_root=ROOT)",
+    ],
+)
+def test_a_reader_with_one_output(tmp_path, body):
+    for index in range(3):
+        np.save(tmp_path / f"{index}.npy", [index])
+    head = f"from stoker import fn, pipeline_def\nROOT = {str(tmp_path)!r}\n@pipeline_def(batch_size=2)\ndef graph():"
+    code = "\n".join([head, textwrap.indent(body, "    "), RUN, ""])
+    assert printed(converted(code)) == printed(code)

@@ -79,7 +79,7 @@ class Reader(_Node):
         self._has_ended = not self._reader._taken
         if isinstance(outputs, dict):
             outputs = tuple(outputs.values())
-        return dict(zip(self._names, outputs if isinstance(outputs, tuple) else [outputs], strict=True))
+        return dict(zip(self._names, outputs, strict=True))
 
 
 class _Follower(_Node):

@@ -148,7 +148,7 @@ class Calls(Expressions):
             result = self._call_method(callee, "__call__", arguments, node)
         elif callee.kind is Kind.READER and not arguments.is_open:
             self.history.begin(callee.identity, self.state)
-            result = self.history.item(callee, arguments.get("batch_size"))
+            result = self.history.item(callee, arguments.get("batch_size"), is_call=True)
         elif name:
             result = self._call_library(name, arguments, node)
         elif isinstance(node.func, cst.Attribute):

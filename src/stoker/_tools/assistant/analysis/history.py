@@ -43,7 +43,7 @@ class History:
         if reader:
             state.facts["begun", reader] = True
 
-    def item(self, reader: Value, size: Value | None) -> Value:
+    def item(self, reader: Value, size: Value | None, is_call: bool = False) -> Value:
         made_by = reader.identity.made_by if reader.identity else None
         function = made_by.func if isinstance(made_by, cst.Call) else None
         found = declarations.find(self._names.resolve(function)) if function else None
@@ -51,7 +51,7 @@ class History:
             if reader.items[0].integer is None:
                 return UNKNOWN
             size = reader.items[0]
-        return library.reader_item(found, size, function is None or self._names.is_dali(function))
+        return library.reader_item(found, size, is_call)
 
     def next_epoch(self, reader: Value, arguments: Arguments, call: cst.Call, context: Context, state: State) -> Value:
         size = arguments.get("batch_size", 0)

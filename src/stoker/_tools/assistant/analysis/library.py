@@ -83,14 +83,14 @@ def _why_ragged(name: str, arguments: Arguments) -> str | None:
     return _MAKES_RAGGED.get(name) or (inherited if name in _KEEPS_SHAPES else None)
 
 
-def reader_item(found: Found | None, size: Value | None, is_dali: bool) -> Value:
-    """What a reader gives at each step."""
+def reader_item(found: Found | None, size: Value | None, is_call: bool) -> Value:
+    """What a reader gives at each step. A call gives a lone output as it is, and `next_epoch` in a tuple."""
     one = Value(Kind.BATCH, batch_size=size.integer) if size else Value(Kind.TENSOR)
     if found is None:
         return Value(Kind.OUTPUTS, items=(one,))
     one = one.but(device="cpu" if found.declaration.devices == ("cpu",) else None)
     if found.declaration.output_count is Operator.output_count:
-        return UNKNOWN if is_dali else one
+        return one if is_call else Value(Kind.OUTPUTS, items=(one,))
     is_files = size and found.declaration.operator_name in _FIRST_OUTPUT_IS_FILES
     return Value(Kind.OUTPUTS, items=(one.but(ragged=SIZES_OF_FILES if is_files else None), one))
 

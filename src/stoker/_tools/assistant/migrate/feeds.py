@@ -116,9 +116,10 @@ def _reader(plan: Plan, call: cst.Call, called: Called, line: Any) -> Kind:
         plan.edits.remove(only(line))
     else:
         plan.vacated.add(line)
-    plan.readers.append(Reader(call, makers, variable, target))
     kinds = {outputs_of(flow, called.declaration, all_keywords(flow, [maker]), 0) for maker in makers}
-    return kinds.pop() if len({flow.names.resolve(each.func) for each in makers}) == len(kinds) == 1 else SOME_BATCHES
+    kind = kinds.pop() if len({flow.names.resolve(each.func) for each in makers}) == len(kinds) == 1 else SOME_BATCHES
+    plan.readers.append(Reader(call, makers, variable, target, kind))
+    return kind
 
 
 def _reader_name(plan: Plan, call: cst.Call, target: Any) -> str:

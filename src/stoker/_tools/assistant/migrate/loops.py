@@ -1,5 +1,6 @@
 """The loops that drive a step, as templates. STEP stands for the step, and TARGET_n for what reader n gives."""
 
+from stoker._tools.assistant.migrate.kinds import BATCH
 from stoker._tools.assistant.migrate.plan import Plan, Source
 from stoker._tools.assistant.migrate.syntax import indented
 
@@ -14,10 +15,9 @@ def reading(plan: Plan, is_endless: bool) -> list[str]:
         return _from_sources(plan, [f"{size} = len({first.items[0]})"] * bool(is_counted) + [*reads, "STEP"])
     if not plan.readers:
         return ["while True:", "    STEP"]
-    epoch = [
-        f"for TARGET_0 in {plan.readers[0].variable}.next_epoch(batch_size={size}):",
-        *indented([*reads[1:], "STEP"]),
-    ]
+    first = plan.readers[0]
+    target = "(TARGET_0,)" if first.kind == BATCH else "TARGET_0"  # `next_epoch` puts even a lone output in a tuple
+    epoch = [f"for {target} in {first.variable}.next_epoch(batch_size={size}):", *indented([*reads[1:], "STEP"])]
     return ["while True:", *indented(epoch)] if is_endless else epoch
 
 

@@ -10,6 +10,7 @@ from stoker._tools.assistant.migrate.definitions import Definition
 from stoker._tools.assistant.migrate.edits import Edits
 from stoker._tools.assistant.migrate.flow import Flow
 from stoker._tools.assistant.migrate.imports import Imports
+from stoker._tools.assistant.migrate.kinds import Kind
 from stoker._tools.assistant.migrate.syntax import UNKNOWN, Unsafe, find, is_own_attribute, keywords, parameters
 
 RANDOM_NOTE = "random choices keep their distributions, and a seed still fixes them, but they are other draws."
@@ -22,6 +23,7 @@ class Reader:
     constructors: list[cst.Call]
     variable: str
     target: Any
+    kind: Kind
 
 
 @dataclass
