@@ -254,3 +254,34 @@ def test_a_lossy_file_that_is_cut_gives_its_start(kind):
     start = decoded(data[: 2 * len(data) // 3])
     assert 20000 < len(start) < 80000
     np.testing.assert_allclose(start, decoded(data)[: len(start)], atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [("MP3", "MPEG_LAYER_III"), ("OGG", "VORBIS")], ids="-".join)
+def test_an_excerpt_of_a_lossy_file_is_that_part_of_the_whole(kind):
+    seconds = np.arange(8 * 16000) / 16000
+    data = np.frombuffer(encoded(0.4 * np.sin(90 * seconds**2 + 500 * seconds), *kind), np.uint8)
+    whole = compressed.decode(data, False, 0, np.inf).samples
+    for start in (0.25, 1.5, 4.5, 6.25, 7.875):
+        excerpt = compressed.decode(data, False, start, 0.25).samples
+        np.testing.assert_allclose(excerpt, whole[int(start * 16000) :][:4000], atol=1e-5)
+
+
+def test_mp3_that_does_not_start_with_a_frame():
+    data = encoded(clips(30000)[0], "MP3", "MPEG_LAYER_III")
+    for lead in (bytes(300), b"ID3\3\0\0\0\0\0\x0a" + bytes(700), data[-20:]):
+        np.testing.assert_array_equal(decoded(lead + data), decoded(data))
+    with pytest.raises(SampleError, match="damaged"):
+        decoded(bytes(5000) + data)
+
+
+def test_mp3_in_a_wav_file():
+    av, file = pytest.importorskip("av"), io.BytesIO()
+    pytest.importorskip("soundfile")
+    with av.open(file, "w", "wav") as container:
+        stream = container.add_stream("libmp3lame", 44100, layout="mono")
+        frame = av.AudioFrame.from_ndarray(clips(30000)[0].reshape(1, -1).astype(np.float32), "fltp", "mono")
+        frame.sample_rate = 44100
+        container.mux([*stream.encode(frame), *stream.encode()])
+    with av.open(io.BytesIO(file.getvalue())) as container:
+        expected = np.concatenate([frame.to_ndarray()[0] for frame in container.decode()])
+    np.testing.assert_allclose(decoded(file.getvalue(), downmix=True), expected, atol=1e-4)

@@ -10,7 +10,7 @@ import numpy as np
 
 from stoker._codecs.non_images import describe_non_image
 from stoker._extras import require_module
-from stoker._operators.audio.parts import BadAudio, Part, mp3_parts, ogg_parts
+from stoker._operators.audio.parts import BadAudio, Part, mp3_parts, mp3_start, ogg_parts
 from stoker._operators.audio.signals import MOST_VALUES
 
 _UNKNOWN_LENGTH = 1 << 62
@@ -18,6 +18,9 @@ _MOST_FRAMES_PER_BYTE = 1 << 13  # silence in FLAC's longest blocks comes to abo
 _BLOCK_VALUES = 1 << 18
 _WHOLE_NUMBERS = ("PCM", "ALAC", "ULAW", "ALAW", "DPCM")
 _SPLITTERS = {("MP3", "MPEG_LAYER_III"): mp3_parts, ("OGG", "VORBIS"): ogg_parts, ("OGG", "OPUS"): ogg_parts}
+# How far before an excerpt decoding starts. An MP3 frame keeps some of its bits in earlier ones. libsndfile's seeks in
+# Vorbis land on the wrong sample in the last page, and everywhere in a file that was cut from a longer one.
+_RUN_UPS = {"MPEG_LAYER_III": 1 << 16, "VORBIS": _UNKNOWN_LENGTH}
 
 
 class Decoded(NamedTuple):
@@ -48,6 +51,16 @@ def _open(data: np.ndarray) -> Any:
     return sound_file(io.BytesIO(data.data))
 
 
+def _open_recording(data: np.ndarray) -> Any:
+    """libsndfile does not know an MP3 file that starts with padding, or in the middle of a frame."""
+    try:
+        return _open(data)
+    except RuntimeError:
+        if _other_content(data) or not (start := mp3_start(data.tobytes())):
+            raise
+        return _open(data[start:])
+
+
 def _other_content(data: np.ndarray) -> str | None:
     """What the file is, if it is plainly something else."""
     found = describe_non_image(data.data)
@@ -59,7 +72,7 @@ def _other_content(data: np.ndarray) -> str | None:
 def decode(data: np.ndarray, prefers_integers: bool, start: float, duration: float) -> Decoded:
     """Gives `duration` seconds from `start`, or what there is of them."""
     try:
-        with _open(data) as file:
+        with _open_recording(data) as file:
             dtype = "int32" if prefers_integers and file.subtype.startswith(_WHOLE_NUMBERS) else "float32"
             first, count = (int(min(seconds * file.samplerate, _UNKNOWN_LENGTH)) for seconds in (start, duration))
             split = _SPLITTERS.get((file.format, file.subtype))
@@ -103,13 +116,22 @@ def _read(file: Any, dtype: str, size: int, first: int, count: int, least: int) 
     if count * file.channels > MOST_VALUES:
         raise BadAudio(too_long(count * file.channels))
     if first and count:
-        file.seek(first)
+        _go_to(file, first, dtype)
     samples = file.read(count, dtype, always_2d=True)
-    if len(samples) < count and file.format != "MP3":  # whose header may be that of a longer file
+    if len(samples) < count and not file.subtype.startswith("MPEG"):  # whose length may be a guess
         raise BadAudio(f"it is cut short: it ends after {first + len(samples):,} of its {file.frames:,} samples")
     if len(samples) < least:
         raise BadAudio(f"it is damaged: decoding stops after {first + len(samples):,} samples")
     return np.asarray(samples)
+
+
+def _go_to(file: Any, frame: int, dtype: str) -> None:
+    if start := max(frame - _RUN_UPS.get(file.subtype, 0), 0):
+        file.seek(start)
+    step = _BLOCK_VALUES // file.channels
+    for place in range(start, frame, step):
+        if not len(file.read(min(step, frame - place), dtype)):
+            break
 
 
 def _read_unmeasured(file: Any, dtype: str, most_frames: int) -> np.ndarray:

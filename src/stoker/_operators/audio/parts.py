@@ -18,6 +18,7 @@ _KILOBITS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
 _LOW_RATE_KILOBITS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 _MOST_TRIMMED = 2 * 4095 + 529  # an encoder's delay and padding, and the decoder's delay
 _FRAMES_AS_PROOF = 3  # other bytes can look like one header, but hardly like a chain of them
+_MOST_LEADING_BYTES = 4096  # padding, or part of a frame. More would hide a lost beginning
 
 
 class BadAudio(Exception):
@@ -95,10 +96,20 @@ def _walk(data: bytes, offset: int, stated: int | None) -> tuple[int, int]:
     return offset, count
 
 
-def _next_frame(data: bytes, offset: int) -> int | None:
+def mp3_start(data: bytes) -> int | None:
+    """Where the first frame is, if that is near the start."""
+    start = _next_frame(data, 0)
+    return start if start is not None and start - _after_id3(data, 0) <= _MOST_LEADING_BYTES else None
+
+
+def _after_id3(data: bytes, offset: int) -> int:
     while data.startswith(b"ID3", offset):
         offset += 10 + sum((byte & 0x7F) << 7 * place for place, byte in enumerate(data[offset + 9 : offset + 5 : -1]))
-    for match in _MP3_SYNC.finditer(data, min(offset, len(data))):
+    return min(offset, len(data))
+
+
+def _next_frame(data: bytes, offset: int) -> int | None:
+    for match in _MP3_SYNC.finditer(data, _after_id3(data, offset)):
         place = match.start()
         sizes = _sizes_like(data, place)
         for _ in range(_FRAMES_AS_PROOF):
