@@ -57,7 +57,7 @@ def check_clips(path, shown, times=None):
     "name",
     """h264.mp4 h264.mkv h264.avi h264.ts h264.flv h264.h264 h264-open.mp4 h264-open.mkv h264-open.avi h264-refresh.mp4
     hevc.mp4 hevc.mkv hevc.ts vp8.webm vp9.webm vp9.mp4 vp9.avi av1.mp4 av1.webm mjpeg.avi mjpeg.mkv mjpeg.mp4
-    mpeg4.avi mpeg4.mp4 mpeg2.mpg""".split(),  # noqa: SIM905
+    mjpeg.mjpeg mpeg4.avi mpeg4.mp4 mpeg2.mpg""".split(),  # noqa: SIM905
 )
 def test_any_start_stride_and_step(tmp_path, name):
     check_clips(write_video(tmp_path / name, name.partition(".")[0]), range(40), range(40))
@@ -86,6 +86,38 @@ def test_recordings_joined_end_to_end_with_another_size(tmp_path):
     parts = [write_video(tmp_path / f"{n}.ts", count=n, size=size) for n, size in [(20, (64, 96)), (15, (96, 128))]]
     (tmp_path / "joined.ts").write_bytes(b"".join(Path(part).read_bytes() for part in parts))
     check_clips(str(tmp_path / "joined.ts"), [*range(20), *range(15)])
+
+
+def test_joined_videos_whose_times_overlap(tmp_path):
+    with av.open(write_video(tmp_path / "whole.mp4")) as old, av.open(path := str(tmp_path / "joined.mp4"), "w") as new:
+        stream, latest = new.add_stream_from_template(old.streams.video[0]), -np.inf
+        for number, packet in enumerate(packet for packet in old.demux(video=0) if packet.size):
+            early = int(0.1 / packet.time_base) * (number >= 24)
+            packet.dts = latest = max(packet.dts - early, latest + 1)  # as the ffmpeg command mends them
+            packet.pts, packet.stream = max(packet.pts - early, latest), stream
+            new.mux(packet)
+    check_clips(path, range(40))
+
+
+def test_a_repeated_timestamp_leaves_the_others_as_they_are(tmp_path):
+    times = [0, 1, 2, 10, 10, 11, 30, 31, 32, 50, 51, 52]
+    even, path = write_video(tmp_path / "even.webm", "vp9", len(times)), str(tmp_path / "uneven.webm")
+    with av.open(even) as old, av.open(path, "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for time, packet in zip(times, old.demux(video=0), strict=False):
+            packet.pts, packet.dts, packet.stream = 40 * time, 40 * time, stream
+            new.mux(packet)
+    check_clips(path, range(len(times)), times)
+
+
+def test_a_palette_holds_for_every_frame(tmp_path):
+    palette = np.arange(255, -1, -1, dtype=np.uint8).repeat(4).reshape(256, 4)
+    with av.open(path := str(tmp_path / "indexed.avi"), "w") as container:
+        stream = container.add_stream("rawvideo", 25, width=96, height=64, pix_fmt="pal8")
+        for number in range(20):
+            places = 255 - numbered_frame(number, 64, 96)[..., 1]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray((places, palette), format="pal8")))
+    check_clips(path, range(20))
 
 
 COLORS = [

@@ -8,7 +8,10 @@ from stoker import _settings
 from stoker._extras import require_module
 
 # Left to itself, FFmpeg would also follow playlists, to other files and to the network.
-_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,nut,mxf,ivf,gif,yuv4mpegpipe,h264,hevc,obu,av1,m4v,mpegvideo,mjpeg"
+_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,nut,mxf,ivf,gif,yuv4mpegpipe,h264,hevc,obu,av1,m4v,mpegvideo,mjpeg,"
+    "jpeg_pipe"  # which is what FFmpeg takes most bare MJPEG for
+)
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
 # FFmpeg otherwise decodes the first frames whenever it opens a file, which takes twenty times as long.
 _WITHOUT_TRIAL = {"codec_whitelist": "none", "probesize": "32"}

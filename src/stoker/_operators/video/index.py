@@ -88,9 +88,11 @@ def _scan(container: Container, open_file: Callable[[], BinaryIO]) -> Columns:
     offsets, sizes, pts, dts, is_key, is_shown = np.array(rows, np.int64).reshape(-1, 6).T
     if not is_shown.any():
         raise VideoError("it has no frames")
+    if container.format == "jpeg_pipe" and len(rows) == 1:
+        raise VideoError("it is a JPEG image, not a video")
     stamps = dts if container.format == "avi" or (pts == _NO_TIME).any() else pts
     shown, keys = np.flatnonzero(is_shown), np.flatnonzero(is_key)
-    if _order_is_known(container, stamps, shown, bool(is_key[0])):
+    if _order_is_known(container, stamps, shown, keys):
         packets = shown[stamps[shown].argsort(kind="stable")]
         key_frames = stamps[packets].searchsorted(stamps[keys])
     else:
@@ -113,15 +115,18 @@ def _scan(container: Container, open_file: Callable[[], BinaryIO]) -> Columns:
     }
 
 
-def _order_is_known(container: Container, stamps: np.ndarray, shown: np.ndarray, starts_with_key: bool) -> bool:
+def _order_is_known(container: Container, stamps: np.ndarray, shown: np.ndarray, keys: np.ndarray) -> bool:
     times = stamps[shown]
-    if not starts_with_key or (stamps == _NO_TIME).any() or times.min() < stamps[0]:
+    if 0 not in keys[:1] or (stamps == _NO_TIME).any() or times.min() < stamps[0]:
         return False
     is_as_stored = bool((times[1:] > times[:-1]).all())
     if not container.decoder.has_b_frames:
         # MPEG-4 has placeholder packets, for which its decoder gives no frame.
         return is_as_stored and (container.codec != "mpeg4" or container.format != "avi")
     if container.format not in _HAVE_DISPLAY_TIMES or is_as_stored:
+        return False
+    # No frame is stored before a key frame and shown after it. Such times are left where trimmed videos were joined.
+    if (np.maximum.accumulate(stamps)[keys] > stamps[keys]).any():
         return False
     # Timestamps that start again, as in recordings joined end to end, move frames further than any codec does.
     order = times.argsort()
@@ -156,9 +161,11 @@ def _frames_of(packets: np.ndarray, count: int) -> np.ndarray:
 def _times(stream: Any, stamps: np.ndarray) -> tuple[np.ndarray, float]:
     """Each frame's time, and the time at which the last ends."""
     interval = 1 / float(stream.guessed_rate or stream.average_rate or 25)
-    if (stamps == _NO_TIME).any() or not stream.time_base or len(np.unique(stamps)) < len(stamps):
+    # A clock that starts again is of no use. One that only gives neighbours the same time, as screen recorders do, is.
+    never_falls = stamps[0] < stamps[-1] and (stamps[1:] >= stamps[:-1]).all()
+    if (stamps == _NO_TIME).any() or not stream.time_base or not (never_falls or len(np.unique(stamps)) == len(stamps)):
         times = np.arange(len(stamps)) * interval
     else:
         ticks = np.sort(stamps).astype(np.float64)
         times = (ticks - ticks[0]) * stream.time_base.numerator / stream.time_base.denominator
-    return times, float(times[-1] + (times[-1] - times[-2] if len(times) > 1 else interval))
+    return times, float(times[-1] + ((len(times) > 1 and times[-1] - times[-2]) or interval))

@@ -82,6 +82,8 @@ class Playhead:
     def _seek(self, key: int) -> None:
         """Containers land where they like, so the packet that comes is looked up."""
         index, target = self._index, int(self._index.key_packets[key])
+        if self._next == 0 and index.traits.pixel_format == "pal8":
+            self._skip_to(1)
         for earlier in dict.fromkeys((key, max(key - 1, 0), max(key - 2, 0))):
             if not self.container.seek(int(index.key_timestamps[earlier])):
                 break
@@ -99,7 +101,9 @@ class Playhead:
 
     def _skip_to(self, target: int) -> None:
         while self._next < target:
-            self._read()
+            packet = self._read()
+            if packet.has_sidedata("palette"):  # it comes only once, and the decoder keeps it
+                self.container.decoder.decode(packet)
 
     def _read(self) -> Any:
         packet = next(self._packets, None)
