@@ -16,6 +16,7 @@ from stoker._storage.urls import is_remote
 _DALI_SUFFIXES = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp flac ogg wav"
 _MORE_SUFFIXES = "gif avif apng dib j2c j2k jfi jfif jif jpc jpe jpf jpx mpo pjpeg"
 DEFAULT_FILE_FILTERS = tuple(f"*.{suffix}" for suffix in f"{_DALI_SUFFIXES} {_MORE_SUFFIXES}".split())
+IMAGE_FILE_FILTERS = tuple(pattern for pattern in DEFAULT_FILE_FILTERS if pattern not in ("*.flac", "*.ogg", "*.wav"))
 
 # Left by archivers, file servers and operating systems. Taken for a class, one would shift the labels.
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})

@@ -283,3 +283,32 @@ def test_a_bad_image_costs_only_its_sequences(frame_folders):
     with pytest.raises(RuntimeError, match=r"starts with 0/1.png \(sample 1\): its frame '0/3.png' is bad"):
         run(graph, batch_size=7)
     assert [clip[0, 0, 0, 0] for clip in run(graph, batch_size=7, on_error="skip")[0].samples] == [0, 20, 21]
+
+
+def first_pixels(root):
+    (clips,) = run(lambda api: fn.readers.sequence(file_root=root, sequence_length=5), batch_size=4)
+    return [clip[:, 0, 0, 0].tolist() for clip in clips.samples]
+
+
+def test_only_the_images_in_a_folder_are_its_frames(frame_folders):
+    (frame_folders / "0/sound.wav").write_bytes(b"RIFF")
+    (frame_folders / "1").rename(frame_folders / "0/masks")
+    with pytest.warns(UserWarning, match="left out, such as '0/masks/0.png'"):
+        assert first_pixels(frame_folders) == [list(range(first, first + 5)) for first in (0, 1, 20, 0)]
+
+
+def test_a_sequence_never_spans_the_videos_of_a_class(frame_folders):
+    (frame_folders / "class").mkdir()
+    for name in "012":
+        (frame_folders / name).rename(frame_folders / "class" / name)
+    with pytest.raises(ValueError, match=r"lie too deep, such as 'class/0/0\.png'"):
+        first_pixels(frame_folders)
+
+
+def test_short_videos_and_unpadded_frame_numbers_are_pointed_out(frame_folders):
+    (frame_folders / "0/5.png").rename(frame_folders / "0/10.png")
+    with (
+        pytest.warns(UserWarning, match="'0/10.png' comes before '0/2.png'"),
+        pytest.warns(UserWarning, match="too short for a clip and are left out, such as '1'"),
+    ):
+        assert first_pixels(frame_folders)[0] == [0, 1, 5, 2, 3]

@@ -1,6 +1,9 @@
 """fn.readers.sequence."""
 
 import dataclasses
+import os
+import re
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +13,13 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIImageType
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
+from stoker._graph.node import warn
 from stoker._operators.image.decoders import Image
 from stoker._operators.readers.contents import Contents
 from stoker._operators.readers.reader import Reader
 from stoker.errors import SampleError
+
+_NUMBER = re.compile(rb"(\d+)")
 
 
 class SequenceReader(Reader, name="readers.sequence"):
@@ -29,9 +35,7 @@ class SequenceReader(Reader, name="readers.sequence"):
     image_type = Arg(DALIImageType, DALIImageType.RGB, "The frames' colour space.")
 
     def open(self) -> int:
-        self.paths, videos = _storage.list_directory(
-            self.file_root, file_filters=None, dir_filters=None, case_sensitive=False
-        )
+        self.paths, videos = self._list_frames()
         self._contents, self._decoder = Contents(self.paths), Image({"output_type": self.image_type})
         counts, span = np.bincount(videos), (self.sequence_length - 1) * self.stride + 1
         if span > (longest := int(counts.max())):
@@ -39,9 +43,39 @@ class SequenceReader(Reader, name="readers.sequence"):
                 f"a clip spans {span} frames, and the longest video in {self.file_root!r} has {longest}. "
                 "Lower 'sequence_length' or 'stride'."
             )
+        if len(short := np.flatnonzero((counts > 0) & (counts < span))):
+            example = os.path.dirname(self.paths.name(int(videos.searchsorted(short[0]))))
+            self._warn(f"{len(short)} video(s) are too short for a clip and are left out, such as {example!r}.")
         places = np.arange(len(videos)) - (counts.cumsum() - counts)[videos]
         self._starts = np.flatnonzero((places % min(self.step, longest) == 0) & (places + span <= counts[videos]))
         return len(self._starts)
+
+    def _list_frames(self) -> tuple[_storage.PathTable, np.ndarray]:
+        """The images that lie directly in each folder, and their folders' numbers."""
+        paths, videos = _storage.list_directory(
+            self.file_root, file_filters=_storage.IMAGE_FILE_FILTERS, dir_filters=None, case_sensitive=False
+        )
+        names = paths.blob.tobytes().split(b"\0")[:-1]
+        is_frame = np.array([name.count(b"/") <= 1 for name in names])
+        if not is_frame.all():
+            example = paths.name(int(is_frame.argmin()))
+            if not is_frame.any():
+                raise ValueError(
+                    f"the images in {self.file_root!r} lie too deep, such as {example!r}. "
+                    "'file_root' must hold a folder for each video, with its frames directly inside."
+                )
+            self._warn(f"images in folders within a video's folder are left out, such as {example!r}.")
+            names = [name for name, is_kept in zip(names, is_frame, strict=True) if is_kept]
+            paths, videos = _storage.PathTable(b"\0".join([*names, b""]), paths.root), videos[is_frame]
+        if pair := next((pair for pair in pairwise(names) if _counts_down(*pair)), None):
+            self._warn(
+                f"frames are read in the order of their names, so {os.fsdecode(pair[0])!r} comes before "
+                f"{os.fsdecode(pair[1])!r}. Pad the numbers in the names with zeros."
+            )
+        return paths, videos
+
+    def _warn(self, message: str) -> None:
+        warn(f"fn.{self.operator_name}", message)
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
         length, paths = self.sequence_length, self.paths
@@ -70,3 +104,11 @@ class SequenceReader(Reader, name="readers.sequence"):
     def _decode(self, call: Call, files: np.ndarray) -> Batch:
         encoded = self._contents.read(call, files, lambda frame: self.paths.name(int(files[frame])))
         return call.readable(call.concrete(self._decoder.decode(call, encoded, ())))
+
+
+def _counts_down(first: bytes, second: bytes) -> bool:
+    """Whether two names in one folder differ only in their numbers, and the second's are lower."""
+    if len(first) <= len(second) or os.path.dirname(first) != os.path.dirname(second):
+        return False
+    earlier, later = _NUMBER.split(first), _NUMBER.split(second)
+    return earlier[::2] == later[::2] and list(map(int, earlier[1::2])) > list(map(int, later[1::2]))
