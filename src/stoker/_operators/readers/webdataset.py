@@ -84,12 +84,19 @@ class Webdataset(ContainerReader, name="readers.webdataset"):
         is_kept = (rows != _MISSING).all(axis=1)
         is_kept[cut] = True
         behavior = self.missing_component_behavior.lower()
-        if behavior == "error" and not is_kept.all():
+        if behavior in ("", "error") and not is_kept.all():
             sample = is_kept.argmin()
-            raise ValueError(
+            problem = (
                 f"the sample of {self.describe_record(int((samples == sample).argmax()))!r} has no file for "
-                f"{self.ext[rows[sample].argmin()]!r}. Mend the archive, or change 'missing_component_behavior'."
+                f"{self.ext[rows[sample].argmin()]!r}"
             )
+            if behavior == "error":
+                raise ValueError(f"{problem}. Mend the archive, or change 'missing_component_behavior'.")
+            if (rows != _MISSING).any(axis=0).all():  # or else `_matches` has warned
+                self.warn(
+                    f"{problem}, so it gets empty data. {np.count_nonzero(~is_kept)} sample(s) lack a file. Set "
+                    "missing_component_behavior to 'skip' to leave them out, or to 'empty' to keep them."
+                )
         if behavior == "skip":
             if not is_kept.any():
                 raise ValueError(f"no sample has a file for each of {list(self.ext)}. {_listing(extensions)}")

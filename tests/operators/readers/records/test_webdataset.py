@@ -109,7 +109,7 @@ def test_compressed_archives(tmp_path, compress):
 def test_extensions_that_do_not_match_are_pointed_out(tmp_path):
     path = write(tmp_path / "a.tar", tar_bytes({"a.JPG": b"1", "b.jpg": b"2"}))
     with pytest.warns(UserWarning, match="'JPG' do not match 'jpg'. Pass case_sensitive_extensions=False"):
-        assert read_all("webdataset", paths=path, ext="jpg") == [(b"",), (b"2",)]
+        assert read_all("webdataset", paths=path, ext="jpg", missing_component_behavior="empty") == [(b"",), (b"2",)]
     with pytest.warns(UserWarning, match="no file has the extension '.jpg'. The archives have 'JPG', 'jpg'"):
         assert read_all("webdataset", paths=path, ext=".jpg") == [(b"",), (b"",)]
 
@@ -120,9 +120,17 @@ def test_a_missing_component_can_be_an_error(tmp_path):
         read_all("webdataset", paths=path, missing_component_behavior="error", **BOTH)
 
 
+@pytest.mark.parametrize("name", ["README", "d/1.cls"])  # `tar --update` leaves the second
+def test_a_stray_file_is_pointed_out(tmp_path, name):
+    path = write(tmp_path / "a.tar", tar_bytes(MEMBERS) + tar_bytes({name: b"9"}))
+    with pytest.warns(UserWarning, match=f"{name}' has no file for 'jpg', so it gets empty data. 1 sample"):
+        assert read_all("webdataset", paths=path, **BOTH)[:-1] == SAMPLES
+    assert read_all("webdataset", paths=path, missing_component_behavior="skip", **BOTH) == SAMPLES
+
+
 def test_types(tmp_path):
     members = {"a.x": np.float32([1, 2]).tobytes(), "a.y": b"12", "b.x": b"", "b.y": b"1234", "c.x": b"123"}
-    arguments = {"ext": ["x", "y"], "dtypes": [types.FLOAT, types.INT16]}
+    arguments = {"ext": ["x", "y"], "dtypes": [types.FLOAT, types.INT16], "missing_component_behavior": "empty"}
     bad = failures("webdataset", 3, paths=write(tmp_path / "a.tar", tar_bytes(members)), **arguments)
     assert list(bad) == [2] and "c.x" in bad[2] and "3 bytes" in bad[2]
     members.popitem()
@@ -169,7 +177,8 @@ def test_damage_is_named(tmp_path):
 def test_an_index_of_version_1_1(tmp_path):
     path = write(tmp_path / "a.tar", tar_bytes({"a.jpg": b"1", "a.cls": b"22", "b.jpg": b"333"}))
     index = write(tmp_path / "a.idx", b"v1.1 2\njpg 512 1 cls 1536 2\njpg 2560 3\n")
-    assert read_all("webdataset", paths=path, index_paths=index, **BOTH) == [(b"1", b"22"), (b"333", b"")]
+    with pytest.warns(UserWarning, match="has no file for 'cls'"):
+        assert read_all("webdataset", paths=path, index_paths=index, **BOTH) == [(b"1", b"22"), (b"333", b"")]
 
 
 def test_a_member_that_changed_since_it_was_indexed_fails_alone(tmp_path):
