@@ -179,6 +179,28 @@ def test_annotations_of_unlisted_images_give_a_warning(reader):
         assert lists(read(reader(contents), 2)[2]) == [[], [2, 3]]
 
 
+def test_boxes_that_are_lost_for_their_form_give_a_warning(reader):
+    contents = small_set()
+    contents["annotations"][2]["bbox"] = [7, 5, -4, -2]
+    with pytest.warns(UserWarning, match=r"1 annotation.*annotations\[2\] has the box \[7, 5, -4, -2\]"):
+        assert lists(read(reader(contents))[2])[2] == [2]
+    contents = small_set()
+    for annotation in contents["annotations"]:
+        annotation["bbox"] = [value / 32 for value in annotation["bbox"]]
+    with pytest.warns(UserWarning, match="4 annotation.* in pixels"):
+        read(reader(contents))
+
+
+def test_names_with_backslashes(reader, tmp_path):
+    contents = small_set()
+    contents["images"][0]["file_name"] = "JPEGImages\\a.jpg"
+    graph = reader(contents)
+    assert read(graph)[0].samples[2].tobytes() == b"JPEGImages\\a.jpg"
+    (tmp_path / "JPEGImages").mkdir()
+    (tmp_path / "JPEGImages\\a.jpg").rename(tmp_path / "JPEGImages/a.jpg")
+    assert read(graph)[0].samples[2].tobytes() == b"JPEGImages\\a.jpg"
+
+
 @pytest.mark.parametrize(
     ("spell", "message"),
     [

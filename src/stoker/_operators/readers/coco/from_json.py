@@ -155,11 +155,25 @@ class _AnnotationFile:
                 raise ValueError(f"no annotation belongs to any of its 'images': {first}")
             message = f"{len(strays)} annotation(s) in {self.path!r} are passed over, for want of an image: {first}."
             warnings.warn(message, stacklevel=1)
-        wanted = (owners >= 0) & (self.annotations["box"][:, 2:] >= np.float32(options.size_threshold)).all(axis=1)
+        wanted = (owners >= 0) & self._are_large(options.size_threshold)
         if not options.include_iscrowd:
             wanted &= self.annotations["is_crowd"] == 0
         indices, owners = np.flatnonzero(wanted), owners[wanted]
         return Groups(indices[owners.argsort(kind="stable")], np.bincount(owners, minlength=len(self.images)))
+
+    def _are_large(self, threshold: float) -> np.ndarray:
+        """Warns where boxes are lost because a converter wrote them in another form."""
+        boxes = self.annotations["box"]
+        are_large = (boxes[:, 2:] >= np.float32(threshold)).all(axis=1)
+        doubtful = ~are_large if boxes.max(initial=0) <= 1 else ~are_large & (boxes[:, 2:] < 0).any(axis=1)
+        if (lost := np.flatnonzero(doubtful)).size:
+            first = ", ".join(f"{value:g}" for value in boxes[lost[0]])
+            warnings.warn(
+                f"{len(lost)} annotation(s) in {self.path!r} are passed over, as below 'size_threshold': "
+                f"annotations[{lost[0]}] has the box [{first}]. Write boxes as [left, top, width, height], in pixels.",
+                stacklevel=1,
+            )
+        return are_large
 
     def _named(self, names: Sequence[str]) -> np.ndarray:
         places = {name: place for place, name in enumerate(self.tables["names"].split(b"\0")[:-1])}

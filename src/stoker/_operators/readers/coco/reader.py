@@ -1,6 +1,7 @@
 """fn.readers.coco."""
 
 import dataclasses
+import os
 import zlib
 from pathlib import Path
 from typing import ClassVar
@@ -17,7 +18,9 @@ from stoker._operators.readers.coco import from_json, preprocessed
 from stoker._operators.readers.coco.tables import Annotations, Groups
 from stoker._operators.readers.contents import Contents
 from stoker._operators.readers.reader import Reader
+from stoker._storage.files import FileFinder
 from stoker._storage.paths import PathTable, checked_root
+from stoker._storage.urls import join
 
 _MOST_MASK_PIXELS = 1 << 28
 _JSON_OPTIONS = [field.name for field in dataclasses.fields(from_json.Options)]
@@ -98,7 +101,7 @@ class Coco(Reader, name="readers.coco"):
 
     def open(self) -> int:
         root, data = checked_root(self.file_root), self._read_annotations()
-        self._data, self.paths = data, PathTable(data.names, root)
+        self._data, self.paths = data, PathTable(_as_stored(data.names, root), root)
         self._contents = Contents(self.paths)
         if self.masks and data.polygons:
             data.polygons.parts.rows = data.polygons.parts.rows * np.array([1, 2, 2], np.int32)
@@ -160,6 +163,14 @@ class Coco(Reader, name="readers.coco"):
         call.lane.keep(data)
         call.lane.submit(_native.paint_masks(jobs))
         return output
+
+
+def _as_stored(names: bytes, root: str) -> bytes:
+    """Undoes the backslashes of tools on Windows, unless the first file that has one is really named so."""
+    if (place := names.find(b"\\")) < 0:
+        return names
+    first = names[names.rfind(b"\0", 0, place) + 1 : names.index(b"\0", place)]
+    return names if FileFinder().exists(join(root, os.fsdecode(first))) else names.replace(b"\\", b"/")
 
 
 def _id_samples(ids: np.ndarray) -> Groups:
