@@ -1,8 +1,11 @@
+import importlib
 import itertools
 
 import numpy as np
 import pytest
 from plugin.labelled import epochs, play
+
+from stoker.plugin.base_iterator import _DaliBaseIterator
 
 pytestmark = pytest.mark.filterwarnings("ignore:Please")
 every_policy = pytest.mark.parametrize("policy", ["FILL", "DROP", "PARTIAL"])
@@ -91,3 +94,47 @@ def test_an_override_of_reset_is_called_at_the_same_moments(ours, dali, samples,
 
     for calls_reset in (False, True):
         assert logged(ours, calls_reset) == logged(dali, calls_reset)
+
+
+def own_iterator(library, pipes, policy, **arguments):
+    """Makes its batches itself, from the base class's steps."""
+    base = importlib.import_module(f"{library.module.__name__}.plugin.base_iterator")
+    policy = base.LastBatchPolicy[policy]
+
+    class Arrays(base._DaliBaseIterator):
+        def __init__(self):
+            super().__init__(pipes, last_batch_policy=policy, **arguments)
+            self._first_batch = None
+            self._first_batch, self._ever_consumed = next(self), False
+
+        def __next__(self):
+            self._ever_consumed = True
+            if self._first_batch is not None:
+                waiting, self._first_batch = self._first_batch, None
+                return waiting
+            arrays = [np.array(outputs[-1].as_array()) for outputs in self._get_outputs()]
+            self._schedule_runs()
+            self._advance_and_check_drop_last()
+            is_cut, counts = self._remove_padded() if self._reader_name else (False, None)
+            if np.any(is_cut):
+                arrays = [array[:count] for array, count in zip(arrays, counts, strict=True)]
+            return [{"label": array} for array in arrays]
+
+    return Arrays()
+
+
+@every_policy
+@pytest.mark.parametrize("auto_reset", [False, True])
+@pytest.mark.parametrize("length", [{"reader_name": "r"}, {"size": 11}], ids=["reader", "size"])
+def test_a_subclass_of_the_base_with_a_next_of_its_own(ours, dali, length, auto_reset, policy):
+    seen = []
+    for library in ours, dali:
+        pipes = [library.pipeline(11, 2, shard_id=rank, num_shards=2, pad_last_batch=True) for rank in range(2)]
+        seen.append(epochs(own_iterator(library, pipes, policy, auto_reset=auto_reset, **length)))
+    assert seen[0] == seen[1]
+
+
+def test_a_subclass_of_the_base_finds_a_batch_scheduled(ours):
+    pipe = ours.pipeline()
+    _DaliBaseIterator(pipe, reader_name="r")
+    assert pipe.share_outputs()[-1].at(0) == 0

@@ -4,7 +4,9 @@ import copy
 import itertools
 import logging
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
+
+import numpy as np
 
 from stoker._engine.ranks import find_rank
 from stoker._graph.node import warn
@@ -59,6 +61,8 @@ class _DaliBaseIterator:
         self._end_may_be_pending = False
         if any(pipe.is_restored_from_checkpoint for pipe in self._pipes):
             self._resume()
+        if prepare_first_batch and type(self)._convert is _DaliBaseIterator._convert:
+            self._schedule_runs()  # a subclass written for DALI may go straight to share_outputs
 
     @property
     def size(self) -> int:
@@ -135,6 +139,43 @@ class _DaliBaseIterator:
             raise copy.copy(self._checkpoints_before_first)
         return list(self._checkpoints_before_first)
 
+    # A subclass written for DALI builds its own `__next__` from the next five methods.
+
+    def _get_outputs(self) -> list[Sequence[Any]]:
+        """Each pipeline's next outputs, which `_advance_and_check_drop_last` then counts."""
+        self._drop_short_batch()
+        if self._epoch_is_over():
+            self._end_iteration()
+        try:
+            results = self._run_all()
+        except StopIteration:
+            self._end_iteration()
+        self._epochs.counter -= self._epochs.step
+        return results
+
+    def _schedule_runs(self, release_outputs: bool = True) -> None:
+        for pipe in self._pipes:
+            pipe._work_ahead()
+
+    def _advance_and_check_drop_last(self, dry_run: bool = False, end_iteration: bool = True) -> bool:
+        """Whether the batch is to be dropped, which one from `_get_outputs` never is."""
+        is_dropped = self._epochs.drops_next
+        if not dry_run:
+            self._epochs.counter += self._epochs.step
+        if is_dropped and end_iteration:
+            self._end_iteration()
+        return is_dropped
+
+    def _remove_padded(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each pipeline, whether the batch just counted is to be cut, and to how many samples."""
+        kept = np.array(self._kept_samples() or [self.batch_size] * len(self._pipes))
+        return kept < self.batch_size, kept
+
+    def _end_iteration(self) -> NoReturn:
+        if self._auto_reset == "yes":
+            self.reset()
+        raise StopIteration
+
     def _convert(self, outputs: Sequence[Any], samples: int | None) -> Any:
         """One pipeline's outputs in the framework's types, cut to the first `samples` unless that is None."""
         raise NotImplementedError(f"{type(self).__name__} must define _convert; use a framework's iterator.")
@@ -185,10 +226,20 @@ class _DaliBaseIterator:
     def _first_is_waiting(self) -> bool:
         return self._first_batch is not None or self._first_error is not None
 
+    def _epoch_is_over(self) -> bool:
+        return self._epochs.finished or (self._source_ended and self._size > 0)
+
+    def _kept_samples(self) -> list[int] | None:
+        """How many samples of the batch just counted each pipeline hands over, less those it skipped; None for all."""
+        if (kept := self._epochs.kept_samples()) is None:
+            return None
+        skipped = (pipe._skipped_places for pipe in self._pipes)
+        return [own - sum(place < own for place in places) for own, places in zip(kept, skipped, strict=False)]
+
     def _next_batch(self) -> list[Any]:
         while True:
             self._drop_short_batch()
-            if self._epochs.finished or (self._source_ended and self._size > 0):
+            if self._epoch_is_over():
                 raise StopIteration
             counter, results = self._epochs.counter, None
             try:
@@ -204,9 +255,7 @@ class _DaliBaseIterator:
     def _converted(self, results: list[Sequence[Any]]) -> list[Any] | None:
         """None for a step that lost all its samples, and is passed over."""
         skipped = [pipe._skipped_places for pipe in self._pipes]
-        kept = self._epochs.kept_samples()
-        if kept is not None:
-            kept = [own - sum(place < own for place in places) for own, places in zip(kept, skipped, strict=False)]
+        kept = self._kept_samples()
         if any(skipped) and not any(kept or [len(outputs[0]) for outputs in results]) and self._steps_alone():
             return None
         if self._size > 0:
