@@ -30,7 +30,7 @@ def handles():
 
 
 def pools_of(pipe):
-    return list(pipe._built().resources.pools.values())
+    return list(pipe._built_executor().resources.pools.values())
 
 
 def assert_released(before, pools):

@@ -119,7 +119,7 @@ def test_after_the_parent_used_the_gpu_a_child_falls_back_to_the_cpu():
 
 def test_pickling_a_pipeline_for_a_spawned_worker_is_explained():
     with pytest.raises(TypeError, match="Make it in the process that runs it"):
-        pickle.dumps(stoker.Pipeline(2, 1))
+        pickle.dumps(stoker.pipeline_def(lambda: 1)(batch_size=2))
 
 
 def test_pipelines_run_inside_dataloader_workers():
@@ -306,7 +306,7 @@ def test_a_stuck_pipeline_does_not_keep_the_program(ending):
         return lambda *arguments: stuck.set() or threading.Event().wait()
     def reading(read):
         pipe = make(labels)
-        reads[pipe._built().resources] = read
+        reads[pipe._built_executor().resources] = read
         return pipe
     def read(self, call, *rest, usual=Contents.read, **options):
         reads.get(call.lane.resources, id)(call.lane)

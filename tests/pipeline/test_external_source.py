@@ -188,8 +188,8 @@ def test_bad_data(second, arguments, message, parallel):
 
 
 def test_batches_that_do_not_agree():
-    with pytest.raises(StokerError, match="num_outputs is 2, but 3"):
-        source_pipeline([[ONES] * 3], 2).run()
+    with pytest.raises(StokerError, match="num_outputs is 2, but 1"):
+        source_pipeline([[ONES]], 2).run()
     with pytest.raises(StokerError, match=r"\[2, 1\] samples"):
         source_pipeline([[ONES, ONES[:1]]], 2).run()
     with pytest.raises(StokerError, match="as many from every source"):

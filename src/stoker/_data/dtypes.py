@@ -10,6 +10,10 @@ from stoker._imports import import_on_use
 
 
 class _Named(IntEnum):
+    def __bool__(self) -> bool:
+        """UINT8, RGB and INTERP_NN are numbered 0, and `dtype or FLOAT` must not pass over them."""
+        return True
+
     def __str__(self) -> str:
         return f"{type(self).__name__}.{self.name}"
 
@@ -41,6 +45,11 @@ class DALIDataType(_Named):
     TENSOR_LAYOUT = 23
     PYTHON_OBJECT = 24
     BFLOAT16 = 28
+
+    def __call__(self) -> str:
+        """A code for `np.dtype`. Older programs write `tensor.dtype()`, which was a method."""
+        dtype = numpy_dtype(self)
+        return dtype.name if dtype.kind == "V" else dtype.str
 
 
 class DALIImageType(_Named):

@@ -131,8 +131,9 @@ def subscript(value: Arithmetic, index: Any) -> Any:
         if isinstance(item, Arithmetic):
             inputs.append(item)
             return FROM_INPUT
+        item = item.value if isinstance(item, ScalarConstant) else item
         try:
-            return str(operator.index(item.value if isinstance(item, ScalarConstant) else item))
+            return str(operator.index(int(item) if isinstance(item, float) and item.is_integer() else item))
         except TypeError:
             error = TypeError(f"an index must be an integer, a slice, ... or newaxis, not {item!r:.60}.")
             raise CallSite.here("indexing").blame(error) from None

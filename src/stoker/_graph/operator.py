@@ -14,10 +14,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from stoker._caller import user_frame
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import REQUIRED, Arg, hint
 from stoker._graph.catalogue import OLD_NAMES
+from stoker._graph.coercion import coerced
 from stoker._graph.registry import Registry
 
 if TYPE_CHECKING:
@@ -105,19 +107,23 @@ class Operator:
 
     @classmethod
     def canonical_arguments(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Drops None values, follows old names, and refuses unknown ones."""
+        """Drops None values, follows old names, refuses unknown ones, and converts numbers as DALI does."""
         arguments = {}
         for name, value in given.items():
+            if value is None:  # whatever the name, so programs carry arguments that no operator has any more
+                continue
             if name in cls.renamed:
-                if value is not None and given.get(cls.renamed[name]) is not None:
+                if given.get(cls.renamed[name]) is not None:
                     raise TypeError(f"'{name}' is an old name for '{cls.renamed[name]}'. Give only the new one.")
                 name = cls.renamed[name]
             if name == "seed" and name not in cls.arguments:
                 warnings.warn(f"{cls.operator_name} draws nothing at random, so 'seed' has no effect.", stacklevel=5)
             elif name not in cls.arguments:
                 raise TypeError(f"unknown argument '{name}'.{suggest(name, [*cls.arguments, 'device', 'name'])}")
-            elif value is not None:
-                arguments[name] = value
+            elif value is not DALIDataType.NO_TYPE or cls.arguments[name].default is REQUIRED:
+                arguments[name], warning = coerced(cls.arguments[name], value) if is_built_in(cls) else (value, None)
+                if warning:
+                    warnings.warn(f"{cls.operator_name}: {warning}", stacklevel=user_frame()[1])
         return arguments
 
     @classmethod

@@ -8,11 +8,15 @@ from stoker._graph.graph import Graph, reachable
 from stoker._graph.node import Node
 
 
-def prune(graph: Graph) -> None:
-    """Drops the operators that no output needs."""
+def needed_nodes(graph: Graph) -> list[Node]:
     preserved = [node for node in graph.nodes if node.operator.preserve or not node.operator.output_count]
     needed = reachable([*preserved, *(edge.node for edge in graph.outputs)])
-    graph.nodes = [node for node in graph.nodes if node in needed]
+    return [node for node in graph.nodes if node in needed]
+
+
+def prune(graph: Graph) -> None:
+    """Drops the operators that no output needs."""
+    graph.nodes = needed_nodes(graph)
 
 
 def merge_duplicates(graph: Graph) -> None:

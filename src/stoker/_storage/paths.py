@@ -97,4 +97,6 @@ def from_paths(paths: Sequence[str | os.PathLike], root: str | None) -> PathTabl
         if not name or 0 in name:
             raise ValueError(f"files[{i}] is {path!r}, which is not a path. Pass a file's name as a str or a Path.")
         names += name + b"\0"
+    if root and not os.path.exists(root) and all(map(os.path.isabs, paths)):
+        root = None  # no path starts there, so programs leave a placeholder
     return PathTable(names, checked_root(root or ""))

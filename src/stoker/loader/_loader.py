@@ -63,7 +63,7 @@ class Loader:
             self.pipe, self.names = pipe, _checked_names(names, pipe.num_outputs)
             self._ragged, self._always = _ragged_modes(ragged, self.names)
             self._exporter = Exporter(_one_of("framework", framework, FRAMEWORKS), pad_value)
-            self._feed, self._executor = _open_feed(pipe, reader_name, seed, drop_last), pipe._built()
+            self._feed, self._executor = _open_feed(pipe, reader_name, seed, drop_last), pipe._built_executor()
             dealer = self._feed.dealer if isinstance(self._feed, ReaderFeed) else None
             self.rank, self.world_size = (dealer.rank, dealer.world_size) if dealer else (0, 1)
             self._is_sharded = isinstance(self._feed, ReaderFeed) and self._feed.is_sharded
@@ -141,7 +141,7 @@ class Loader:
         self.close()
 
     def _resumable(self) -> ReaderFeed:
-        for node in self.pipe._built().graph.nodes:
+        for node in self.pipe._built_executor().graph.nodes:
             operator = node.operator
             if (
                 operator.is_stateful
@@ -181,12 +181,12 @@ class Loader:
         for place, (name, batch) in enumerate(zip(self.names, batches, strict=True)):
             mode = self._always.get(name) or (None if batch.is_uniform else self._ragged)
             if mode == "pad":
-                result[name] = exporter.padded(batch, self.pipe._built().resources)
+                result[name] = exporter.padded(batch, self.pipe._built_executor().resources)
                 if name in self._always:
                     result[f"{name}_shape"] = exporter.from_numpy(batch.shapes.copy())
             else:
                 result[name] = exporter.listed(batch) if mode else exporter.stacked(batch)
-            if not len(batch) and mode != "list" and (shapes := self.pipe._built().bad_samples.sample_shapes):
+            if not len(batch) and mode != "list" and (shapes := self.pipe._built_executor().bad_samples.sample_shapes):
                 result[name] = result[name].reshape(0, *shapes[place])  # so that a model accepts it
         if self._marks:
             marks = self._feed.padding(iteration)
@@ -244,7 +244,7 @@ def _ragged_modes(ragged: str | Mapping[str, str], names: Sequence[str]) -> tupl
 
 
 def _open_feed(pipe: Pipeline, reader_name: str | None, seed: int | None, drop_last: bool) -> ReaderFeed | SourceFeed:
-    executor, core = pipe._built(), pipe._pipeline_core
+    executor, core = pipe._built_executor(), pipe._pipeline_core
     assert core.runner
     if core.options.enable_checkpointing or core.options.saved:
         raise ValueError("a loader keeps its own place. Use its state_dict, not the pipeline's checkpoints.")

@@ -10,6 +10,8 @@ from stoker._graph.operator import Operator
 from stoker._graph.tracing import DataNode, choose_device, plain_value, trace
 from stoker.fn._function import signature_of
 
+_BY_POSITION = {"readers.tfrecord": ("path", "index_path", "features")}
+
 
 class OperatorObject:
     """Keeps arguments for later. Each call adds a new operator to the graph, as a call of the `fn` function does.
@@ -63,15 +65,22 @@ class OperatorObject:
 
 
 def make_class(declaration: type[Operator], name: str) -> tuple[str, type[OperatorObject]]:
-    def initialize(self: OperatorObject, **arguments: Any) -> None:
-        OperatorObject.__init__(self, **arguments)
+    by_position = _BY_POSITION.get(declaration.operator_name, ())
+
+    def initialize(self: OperatorObject, *values: Any, **arguments: Any) -> None:
+        if len(values) > len(by_position) or not arguments.keys().isdisjoint(by_position[: len(values)]):
+            allowed = f"only {', '.join(by_position)} may go by position, and each once" if by_position else None
+            error = TypeError(f"{allowed or 'its arguments go by keyword'}. Give the inputs when you call the object.")
+            raise CallSite.here(self._spelling).blame(error)
+        OperatorObject.__init__(self, **dict(zip(by_position, values, strict=False)), **arguments)
 
     # Any argument may be left for the call. The signature is the method's, so that subclasses do not inherit it.
     keywords = [
         parameter.replace(default=None) if parameter.default is Parameter.empty else parameter
         for parameter in signature_of(declaration).parameters.values()
-        if parameter.kind == Parameter.KEYWORD_ONLY
+        if parameter.kind == Parameter.KEYWORD_ONLY and parameter.name not in by_position
     ]
+    keywords[:0] = [Parameter(key, Parameter.POSITIONAL_OR_KEYWORD, default=None) for key in by_position]
     initialize.__signature__ = Signature([Parameter("self", Parameter.POSITIONAL_ONLY), *keywords])  # type: ignore[attr-defined]
     dotted = class_name(name)
     short = dotted.rpartition(".")[2]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from stoker._device import driver
 from stoker._device.affinity import worker_cores
@@ -18,7 +18,7 @@ from stoker._engine.runner import Runner
 from stoker._graph.graph import Graph
 from stoker._graph.node import CallSite, Edge, Node
 from stoker._graph.operator import suggest
-from stoker._graph.rewrites import optimize
+from stoker._graph.rewrites import needed_nodes, optimize
 from stoker._graph.tracing import DataNode, as_edge
 from stoker._operators.python.external_source import ExternalSource
 from stoker._operators.python.opening import open_sources
@@ -64,11 +64,15 @@ class Core:
         self._is_inherited = False
         notify_of_forks(self)
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError(
-            "A pipeline cannot be pickled or copied. Make it in the process that runs it, on first use in a DataLoader "
-            "worker; or send what its serialize() gives."
-        )
+    def __reduce__(self) -> tuple[type[Core], tuple[Options]]:
+        """A subclass that defines its graph later can be copied, or sent to a spawned process."""
+        if self.nodes or self.outputs is not None:
+            raise InvalidType(
+                "A pipeline cannot be pickled or copied once its graph is defined. Make it in the process that runs "
+                "it, on first use in a DataLoader worker; or send what its serialize() gives."
+            )
+        is_drawn = "seed" in self.options.unset and not self.options.saved
+        return Core, (self.options.with_new_seed() if is_drawn else self.options,)
 
     def after_fork(self) -> None:
         """A pipeline that had started nothing can be built by the child."""
@@ -86,7 +90,7 @@ class Core:
             raise StokerError("The pipeline has no outputs. Return them from its function, or call set_outputs.")
         graph = Graph.from_trace(self.nodes, self.outputs, self.options.seed)
         named: dict[str, Node] = {}
-        for node in graph.nodes:
+        for node in needed_nodes(graph):  # a name may be used again if its first operator is unused
             if node.name is not None and named.setdefault(node.name, node) is not node:
                 raise InvalidValue(
                     node.locate(f"the name '{node.name}' is taken by {named[node.name].locate('choose another.')}")
@@ -156,7 +160,7 @@ class Core:
     def fed_source(self, target: DataNode | str) -> FedSource | None:
         """None for an input that no output needs."""
         opened = self.open()
-        node = find_input(opened.traced.nodes, target)
+        node = find_input([*opened.graph.nodes, *opened.traced.nodes], target)
         return next((s for s in opened.sources if s.node is node and isinstance(s, FedSource)), None)
 
     def on_close(self, function: Callable[..., None], *arguments: Any) -> weakref.finalize:

@@ -33,6 +33,8 @@ def make_decorator(defaults: dict[str, Any]) -> Callable[[Callable[..., Any]], C
 
         @functools.wraps(function)
         def create(*args: Any, **kwargs: Any) -> Pipeline:
+            if kwargs.get("debug") is False and "debug" not in parameters and "debug" not in defaults:
+                del kwargs["debug"]  # programs pass it whichever decorator they chose
             given = {name: value for name, value in kwargs.items() if name in _PIPELINE_PARAMETERS or name in defaults}
             own = {name: value for name, value in kwargs.items() if name in parameters or name not in given}
             settings = defaults | given

@@ -1,5 +1,6 @@
 """`Pipeline`'s arguments, checked."""
 
+import copy
 import numbers
 import re
 import secrets
@@ -75,6 +76,11 @@ class Options:
             raise CallSite.here("Pipeline").blame(error) from None
         return self
 
+    def with_new_seed(self) -> Self:
+        options = copy.copy(self)
+        options.seed = secrets.randbits(63)
+        return options
+
     @property
     def depth(self) -> int:
         """Batches that may be started before the first of them is taken."""
@@ -108,7 +114,8 @@ class Options:
             self.max_errors = _count_or_share("max_errors", self.max_errors)
         self.timeout = checked_timeout(self.timeout)
 
-        self.py_num_workers = _whole("py_num_workers", self.py_num_workers, 0)
+        self.py_num_workers = 1 if self.py_num_workers is None else _whole("py_num_workers", self.py_num_workers, 0)
+        self.py_start_method = "fork" if self.py_start_method is None else self.py_start_method
         Arg(str, None, "", choices=START_METHODS, name="py_start_method").convert(self.py_start_method)
         if self.py_callback_pickler is not None:
             self._check_pickler()

@@ -94,6 +94,10 @@ class Pipeline(Reports, Saving):
         # DALI's subclasses read these.
         self._max_batch_size, self._num_threads = options.batch_size, options.num_threads
         self._device_id, self._seed = options.device_id, options.seed
+        self._exec_async, self._exec_pipelined = options.exec_async, options.exec_pipelined
+        self._py_num_workers, self._py_start_method = options.py_num_workers, options.py_start_method
+        self._prefetch_queue_depth = options.prefetch_queue_depth
+        self._cpu_queue_size, self._gpu_queue_size = options.queue_sizes
 
     # Defining
 
@@ -192,14 +196,14 @@ class Pipeline(Reports, Saving):
         """Starts a batch for `share_outputs` or `outputs`; at an epoch's start, `prefetch_queue_depth` of them."""
         built_runner(self).schedule()
 
-    def share_outputs(self, cuda_stream: Any = None) -> list[TensorListCPU | TensorListGPU]:
+    def share_outputs(self, cuda_stream: Any = None) -> tuple[TensorListCPU | TensorListGPU, ...]:
         """The oldest scheduled batch, as from `run`. Raises StopIteration if there is none."""
-        return built_runner(self).take(lambda outputs: list(_wrapped(self, outputs)))
+        return built_runner(self).take(lambda outputs: _wrapped(self, outputs))
 
     def release_outputs(self) -> None:
         """Has no effect: an output's memory is reused when the last reference to it is gone."""
 
-    def outputs(self, cuda_stream: Any = None) -> list[TensorListCPU | TensorListGPU]:
+    def outputs(self, cuda_stream: Any = None) -> tuple[TensorListCPU | TensorListGPU, ...]:
         """The same as `share_outputs`."""
         return self.share_outputs(cuda_stream)
 
@@ -226,11 +230,15 @@ class Pipeline(Reports, Saving):
     def _prefetch(self) -> None:
         built_runner(self).schedule(max(self._pipeline_core.options.queue_sizes))
 
+    def _shutdown(self) -> None:
+        """DALI's programs call this for want of `close`."""
+        self._pipeline_core.close()
+
     def _work_ahead(self) -> None:
         """Keeps the queue full while the caller is busy with a batch."""
         built_runner(self).top_up()
 
-    def _built(self) -> Executor:
+    def _built_executor(self) -> Executor:
         return built_runner(self).executor
 
 

@@ -8,8 +8,25 @@ from stoker.errors import SampleFailure
 from stoker.pipeline._building import Definable
 
 
-def _option(name: str, doc: str) -> Any:
-    return property(lambda self: getattr(self._pipeline_core.options, name), doc=doc)
+def _option(name: str, doc: str, kind: type[property] = property) -> Any:
+    return kind(lambda self: getattr(self._pipeline_core.options, name), doc=doc)
+
+
+class _Addition(property):
+    """A property that DALI lacks, so a subclass written for DALI may keep a value of its own under the name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, pipeline: Any, owner: type | None = None) -> Any:
+        if pipeline is not None and self._name in vars(pipeline):
+            return vars(pipeline)[self._name]
+        return super().__get__(pipeline, owner)
+
+    def __set__(self, pipeline: Any, value: Any) -> None:
+        if type(pipeline).__module__.startswith("stoker."):
+            raise AttributeError(f"A pipeline's '{self._name}' cannot be set. Give its settings to the constructor.")
+        vars(pipeline)[self._name] = value
 
 
 def _fixed(value: Any, doc: str) -> Any:
@@ -31,14 +48,14 @@ class Properties(Definable):
     stream_policy: Any = _option("stream_policy", "As it was given. It has no effect.")
     concurrency: Any = _option("concurrency", "As it was given. It has no effect.")
     set_affinity: bool = _option("set_affinity", "Whether the workers are pinned to cores.")
-    memory_limit: int | None = _option("memory_limit", "In bytes, or None.")
-    on_error: str = _option("on_error", "What becomes of a bad sample.")
-    max_errors: int | float | None = _option("max_errors", "As it was given.")
-    timeout: float | None = _option("timeout", "In seconds, or None.")
+    memory_limit: int | None = _option("memory_limit", "In bytes, or None.", _Addition)
+    on_error: str = _option("on_error", "What becomes of a bad sample.", _Addition)
+    max_errors: int | float | None = _option("max_errors", "As it was given.", _Addition)
+    timeout: float | None = _option("timeout", "In seconds, or None.", _Addition)
     max_streams: int = _fixed(-1, "Always -1.")
     default_cuda_stream_priority: int = _fixed(0, "Always 0.")
 
-    @property
+    @_Addition
     def errors(self) -> list[SampleFailure]:
         """The bad samples in the batches taken so far, with their sources and causes. A file is listed once."""
         bad_samples = self._pipeline_core.bad_samples
@@ -69,6 +86,11 @@ class Properties(Definable):
     def is_restored_from_checkpoint(self) -> bool:
         """Whether it was given a `checkpoint`."""
         return self._pipeline_core.options.saved is not None
+
+    @property
+    def _built(self) -> bool:
+        """DALI's programs ask this before they call `build`."""
+        return self._pipeline_core.runner is not None
 
     @property
     def _batches_consumed(self) -> int:

@@ -17,7 +17,7 @@ def import_framework(module: str, package: str, plugin: str) -> Any:
 
 
 def checked_names(names: Sequence[str], argument: str = "output_map") -> list[str]:
-    if isinstance(names, str) or len(set(names)) != len(names):
+    if (isinstance(names, str) and len(names) != 1) or len(set(names)) != len(names):
         raise InvalidValue(f"{argument} is {names!r}. Pass a list with a different name for each output.")
     return list(names)
 

@@ -90,6 +90,9 @@ class TensorCPU(_Tensor):
         """Python honours this from version 3.12."""
         return self._batch.sample(0).data
 
+    def __bytes__(self) -> bytes:
+        return self._batch.sample(0).tobytes()
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self._batch.sample(0), dtype=dtype, copy=copy)
 

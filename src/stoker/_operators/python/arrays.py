@@ -1,10 +1,12 @@
 """Viewing whatever the user's code hands over as a batch, without copying it."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from stoker._caller import user_frame
 from stoker._data import dlpack
 from stoker._data.batch import Batch, host_array
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
@@ -25,6 +27,17 @@ def split_outputs(result: Any, count: int | None) -> Sequence[Any]:
     if len(result) != count:
         raise ValueError(f"num_outputs is {count}, but {len(result)} value(s) were returned. Make them agree.")
     return [result[index] for index in range(count)]
+
+
+def split_source_outputs(result: Any, count: int | None) -> Sequence[Any]:
+    """As `split_outputs`, for a source. DALI takes the first `count` values of one, and its programs give more."""
+    if count is not None and isinstance(result, list | tuple) and len(result) > count:
+        warnings.warn(
+            f"external_source: num_outputs is {count}, but the source gave {len(result)} values. The rest are dropped.",
+            stacklevel=user_frame()[1],
+        )
+        result = result[:count]
+    return split_outputs(result, count)
 
 
 def host_sample(value: Any) -> np.ndarray:

@@ -16,7 +16,7 @@ from stoker._device.resources import Resources
 from stoker._device.threads import notify_of_forks
 from stoker._device.transfer import copy_batch, pack_on_host
 from stoker._graph.node import Node
-from stoker._operators.python.arrays import split_outputs, view_batch
+from stoker._operators.python.arrays import split_source_outputs, view_batch
 from stoker._operators.python.external_source import Delivery, ExternalSource
 from stoker._operators.python.supervision import Supervisor
 from stoker.errors import InvalidValue, StokerError
@@ -183,9 +183,9 @@ class CalledSource(Source):
             raise
         try:
             if self.operator.batch:
-                outputs = split_outputs(self._given[0], count)
+                outputs = split_source_outputs(self._given[0], count)
             else:
-                outputs = list(zip(*(split_outputs(sample, count) for sample in self._given), strict=True))
+                outputs = list(zip(*(split_source_outputs(sample, count) for sample in self._given), strict=True))
             return self._checked([self._take(intake, data) for data in outputs])
         except Exception as error:
             raise self.node.site.blame(error)  # noqa: B904 - blame sets the cause

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stoker._data.dtypes import dali_dtype
-from stoker._operators.python.arrays import NEEDED_ON_CPU, host_sample, split_outputs, view_batch
+from stoker._operators.python.arrays import NEEDED_ON_CPU, host_sample, split_source_outputs, view_batch
 from stoker._operators.python.producer import Producer
 
 _PARENT_CHECK_SECONDS = 0.25
@@ -128,14 +128,14 @@ def _produce(job: Job, task: Task, reply: Reply) -> Iterator[tuple[int, np.ndarr
     try:
         if task.samples is None:
             result = job.producer.batch(task.epoch, task.iteration)
-            for output, data in enumerate(split_outputs(result, job.num_outputs)):
+            for output, data in enumerate(split_source_outputs(result, job.num_outputs)):
                 batch = view_batch(data)
                 if batch.gpu is not None:
                     raise TypeError(NEEDED_ON_CPU)
                 yield from ((output, batch.sample(index)) for index in range(len(batch)))
         for index in task.samples or ():
             result = job.producer.sample(task.epoch, task.iteration, index, job.batch_size)
-            yield from enumerate(map(host_sample, split_outputs(result, job.num_outputs)))
+            yield from enumerate(map(host_sample, split_source_outputs(result, job.num_outputs)))
     except StopIteration:
         reply.ended = True
 

@@ -1,5 +1,6 @@
 """The file reader's labels, which may be class numbers or arrays of any shape and type."""
 
+import contextlib
 import zlib
 from typing import Any
 
@@ -21,6 +22,9 @@ def as_table(given: Any) -> Table:
         table = np.array(given, ndmin=1) if isinstance(given, list | tuple) else np.array(np.asarray(given), ndmin=1)
     except ValueError:
         return _ragged(given)
+    if table.dtype.kind == "U" and table.ndim == 1:  # as split from the lines of a text file
+        with contextlib.suppress(ValueError, OverflowError):
+            table = table.astype(np.int64)
     if table.dtype == object and table.ndim == 1 and not all(isinstance(label, int) for label in table):
         return _ragged(table)
     if table.dtype.kind not in "biuf" and table.dtype.name != "bfloat16":

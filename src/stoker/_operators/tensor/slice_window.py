@@ -54,7 +54,10 @@ class SliceWindow(Operator):
 
     def _sliced_axes(self, call: Call, ndim: int, layout: str) -> tuple[np.ndarray, np.ndarray]:
         """A row of axes for each sample, and which of its entries are in use: samples need not slice equally many."""
-        if "axes" not in self.given or "axis_names" in self.given:
+        is_named = "axes" not in self.given or "axis_names" in self.given
+        if not (self.axis_names if is_named else self.axes):  # an empty choice stands for every axis
+            counts, listed = np.full(call.batch_size, ndim), np.tile(np.arange(ndim), call.batch_size)
+        elif is_named:
             if not set(self.axis_names) <= set(layout):
                 raise ValueError(f"'axis_names' is '{self.axis_names}', but only the axes '{layout}' can be sliced.")
             counts = np.full(call.batch_size, len(self.axis_names))

@@ -38,7 +38,7 @@ def profile(
             terminal.say("Speed", f"{samples / elapsed:,.0f} samples/s, in batches of {pipe.max_batch_size}")
             _describe(terminal, stats)
             if trace:
-                write_trace(trace, pipe._built())
+                write_trace(trace, pipe._built_executor())
                 terminal.say("Trace", trace)
         terminal.say("Verdict", stats["bottleneck"], "green")
 
@@ -47,7 +47,7 @@ def _measure(terminal: Terminal, pipe: Pipeline, seconds: float, pause: float, t
     """How many samples were delivered, and in how many seconds."""
     with terminal.progress() as progress:
         task = progress.add_task("Running", total=seconds, note="")
-        executor = pipe._built()
+        executor = pipe._built_executor()
         for _ in range(executor.lanes):
             _take(pipe)
         executor.timing.record_everything(keeps_spans=traces)

@@ -41,9 +41,9 @@ class DALIServer:
     def __init__(self, pipeline: Pipeline, deterministic: bool = False) -> None:
         if not isinstance(pipeline, Pipeline):
             raise InvalidType(f"DALIServer takes a pipeline, not {pipeline!r:.60}. Call a pipeline_def function.")
-        if pipeline.on_error in ("skip", "replace"):
+        if (on_error := pipeline._pipeline_core.options.on_error) in ("skip", "replace"):
             raise InvalidValue(
-                f"With on_error={pipeline.on_error!r}, the pipeline's samples would not match the Dataset's labels. "
+                f"With on_error={on_error!r}, the pipeline's samples would not match the Dataset's labels. "
                 'Pass on_error="blank" to the decoder instead.'
             )
         pipeline.start_py_workers()
