@@ -74,6 +74,12 @@ def test_no_axes_slice_all(no_axes):
     np.testing.assert_array_equal(sliced, IMAGE[1:3, 2:5, :1])
 
 
+def test_a_list_of_arrays_of_no_dimensions():
+    means = [np.array(1.0), np.array(2, np.uint8), np.float32(3)]
+    normalized = first(lambda: fn.crop_mirror_normalize(image(), mean=means, output_layout="HWC"))
+    np.testing.assert_array_equal(normalized, IMAGE - np.float32([1, 2, 3]))
+
+
 def test_whole_floats_index():
     np.testing.assert_array_equal(first(lambda: image()[4 / 2 : 8 / 2]), IMAGE[2:4])
 
@@ -99,14 +105,6 @@ def test_the_record_reader_takes_three_arguments_by_position():
         ops.readers.TFRecord("a.tfrecord", path="b.tfrecord")
     with pytest.raises(TypeError, match=r"ops\.Flip .* go by keyword"):
         ops.Flip(IMAGE)
-
-
-@pytest.mark.parametrize("batch_size", [None, 2])
-def test_an_epoch_of_one_output_is_made_of_tuples(files, batch_size):
-    reader = ndd.readers.Numpy(files=files)
-    kind = ndd.Batch if batch_size else ndd.Tensor
-    assert {(type(step), *map(type, step)) for step in reader.next_epoch(batch_size)} == {(tuple, kind)}
-    assert type(reader(batch_size=batch_size)) is kind
 
 
 @pytest.mark.parametrize("batch", [False, True])

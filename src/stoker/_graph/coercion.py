@@ -15,6 +15,8 @@ def coerced(argument: Arg, value: Any) -> tuple[Any, str | None]:
     items = value if isinstance(value, list | tuple) else [value]
     if exact is None or set(map(type, items)) <= exact:
         return value, None
+    if items is value:  # such as list(tensor), whose items are tensors
+        items = value = [item.item() if getattr(item, "ndim", None) == 0 else item for item in items]
     read = [as_number(argument.kind, item) for item in items]
     changes = ((item, number) for item, number in zip(items, read, strict=True) if number is not item)
     if (change := next(changes, None)) is None:
