@@ -215,7 +215,10 @@ class Expressions:
             return Value(Kind.PLAIN if kinds == {Kind.PLAIN} else Kind.UNKNOWN, changes_in=changes_in)
         # An array or an object on the left decides the result's type.
         is_ours = operands[0].kind in DYNAMIC_DATA or operands[0].options
-        return library.combined(operands, node) if is_ours else UNKNOWN
+        if not is_ours:
+            return UNKNOWN
+        is_scaled = all(operand.shape == () for operand in operands[1:])  # an array could even the shapes out
+        return library.combined(operands, node).but(ragged=operands[0].ragged if is_scaled else None)
 
     def _of_Attribute(self, node: cst.Attribute) -> Value:
         owner, name = self.evaluate(node.value), node.attr.value

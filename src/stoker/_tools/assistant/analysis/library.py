@@ -17,6 +17,7 @@ _MAKES_RAGGED = {
 _KEEPS_SHAPES = (
     *("decoders.image", "decoders.audio", "flip", "copy", "brightness", "contrast", "brightness_contrast", "hsv"),
     *("hue", "saturation", "color_twist", "color_space_conversion", "gaussian_blur", "erase", "noise.gaussian"),
+    *("cast", "normalize", "transpose", "jpeg_compression_distortion", "noise.shot", "noise.salt_and_pepper"),
 )
 _FIRST_OUTPUT_IS_FILES = ("readers.file", "readers.coco")
 _FILLED_ARRAYS = {
@@ -80,6 +81,8 @@ def _why_ragged(name: str, arguments: Arguments) -> str | None:
     if name == "resize" and not arguments.is_open:
         sizes = {"size", "resize_x", "resize_y", "resize_shorter", "resize_longer"} & arguments.named.keys()
         return inherited if len(sizes) == 1 and "size" not in sizes and "mode" not in arguments.named else None
+    if name == "crop_mirror_normalize" and not arguments.is_open:
+        return None if any(argument.startswith("crop") for argument in arguments.named) else inherited
     return _MAKES_RAGGED.get(name) or (inherited if name in _KEEPS_SHAPES else None)
 
 
