@@ -245,9 +245,38 @@ def test_annotations_give_optional_kinds_and_choices():
             apply(limited, SAMPLES, **arguments)
 
 
+def test_annotations_give_the_kind_of_a_sequence():
+    @custom.operator
+    def shifted(data, by: tuple[float, float] = (0, 0), *, rows: "Sequence[int] | None" = None):  # noqa: F821
+        return data + np.float32(by)
+
+    same(apply(shifted, SAMPLES, by=[0.5, 0.5])[0].samples, [sample + 0.5 for sample in SAMPLES])
+    with pytest.raises(InvalidType, match="'rows' must be a whole number"):
+        apply(shifted, SAMPLES, rows=[0.5])
+
+
+def test_a_list_argument_stays_a_list():
+    @custom.operator(num_outputs=3)
+    def picked(data, rows=[1, 0], place=(1, 0), *, more: list[int]):  # noqa: B006
+        return data[rows], data[place], data[more]
+
+    data = SAMPLES[0]
+    results = ndd.picked(data, more=ndd.batch([[2, 1]]))
+    same([np.array(result.tensors[0]) for result in results], [data[[1, 0]], data[1, 0], data[[2, 1]]])
+
+
+def test_the_decorated_name_refuses_a_dynamic_batch():
+    @custom.operator
+    def halved(data):
+        return data / 2
+
+    with pytest.raises(InvalidType, match=r"fn.halved .* batch of dynamic mode. Use .* ndd"):
+        halved(ndd.batch([1, 2]))
+
+
 def test_an_input_that_was_meant_as_an_argument():
     @custom.operator
-    def total(data, axis=None):
+    def total(data, axis, weights=None):
         return data.sum(axis)
 
     for call in (lambda: apply(total, SAMPLES, axis=0), lambda: ndd.total(SAMPLES[0], axis=0)):

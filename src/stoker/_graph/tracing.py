@@ -120,6 +120,9 @@ def as_edge(value: Any, site: CallSite) -> Edge:
         return in_current_branch(value._edge, site)
     if debugger() and (edge := debugger().edge_for(value, site)):
         return in_current_branch(edge, site)
+    if getattr(value, "_is_batch", False):  # NumPy would read it as one sample
+        remedy = "Use the operator of the same name in ndd, or give the batch to a pipeline with fn.external_source."
+        raise site.blame(TypeError(f"it was given a batch of dynamic mode. {remedy}"))
     return Edge(internal_node("_constant", "cpu", (), site, **constant_arguments(value)), 0)
 
 

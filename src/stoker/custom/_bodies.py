@@ -55,6 +55,7 @@ class Bodies(NamedTuple):
     count: int  # type: ignore[assignment]
     zeroed: bool
     arguments: tuple[str, ...]
+    lists: tuple[str, ...]
 
     def asks_for(self, keyword: str) -> bool:
         return any(body is not None and keyword in body.keywords for body in (self.numpy, self.cupy))
@@ -155,7 +156,11 @@ class _Work:
         return outputs
 
     def _arguments(self, index: int) -> dict[str, Any]:
-        return self.constants | {name: values[index] for name, values in self.varying.items() if values}
+        arguments = self.constants | {name: values[index] for name, values in self.varying.items() if values}
+        for name in self._bodies.lists:
+            if arguments[name] is not None:
+                arguments[name] = list(arguments[name])
+        return arguments
 
     def _stand_ins(self) -> list[Spec]:
         """The inputs of a batch with no samples."""

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import inspect
+import re
 import types
 from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
@@ -19,6 +20,7 @@ from stoker.custom._samples import Spec
 from stoker.fn._function import make_function
 
 _KINDS = {kind.__name__: kind for kind in (bool, int, float, str, Path)}
+_SEQUENCE = re.compile(r"(?:[\w.]+\.)?(list|tuple|sequence)\[(bool|int|float|str)(?:, (?:\2|\.\.\.))*\]")
 _TAKEN = frozenset(("device", "name", "batch_size", "constants", "given", "operator_name", "arguments", "rng"))
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -65,6 +67,7 @@ def operator(
                 num_outputs,
                 zeroed,
                 tuple(arguments),
+                _list_arguments(function, arguments),
             )
             _check(bodies, state)
         except TypeError as error:
@@ -137,6 +140,8 @@ def _argument(parameter: Parameter) -> Arg:
         if len(set(map(type, choices))) == 1:
             annotation = type(choices[0])
         kind = _KINDS.get(getattr(annotation, "__name__", str(annotation)), found)
+        if sequence := _sequence_annotation(parameter):
+            kind, many = _KINDS[sequence[2]], True
         if kind not in _KINDS.values() and not issubclass(kind, IntEnum):
             kind, many = object, False
         varies = kind in (bool, int, float, object)
@@ -144,6 +149,22 @@ def _argument(parameter: Parameter) -> Arg:
     if argument.default is not None and argument.default is not REQUIRED:
         argument.default = argument.convert(argument.default)
     return argument
+
+
+def _sequence_annotation(parameter: Parameter) -> re.Match[str] | None:
+    """The container and the items' kind, of one such as `tuple[float, ...]`. As text, since it may be only that."""
+    return _SEQUENCE.fullmatch(str(_without_none(parameter.annotation)).lower())
+
+
+def _list_arguments(function: Callable[..., Any], arguments: Mapping[str, Arg]) -> tuple[str, ...]:
+    """Those that the function expects as lists. A tuple would not do: NumPy indexes with the two differently."""
+
+    def is_list(parameter: Parameter) -> bool:
+        sequence = _sequence_annotation(parameter)
+        return isinstance(parameter.default, list) or (sequence is not None and sequence[1] == "list")
+
+    parameters = inspect.signature(function).parameters
+    return tuple(name for name, argument in arguments.items() if argument.many and is_list(parameters[name]))
 
 
 def _without_none(annotation: Any) -> Any:

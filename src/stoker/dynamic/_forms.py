@@ -44,13 +44,13 @@ def form_of(
         forms.move_to_end(name)
         return form
 
+    operator = make_operator(declaration, constants, per_sample)  # first, since it explains an input given by name
     check_input_count(declaration, len(input_devices))
     if device == "gpu" and "gpu" not in declaration.devices:
         if "mixed" not in declaration.devices:
             raise ValueError("it runs only on the CPU. Leave 'device' out, and call .gpu() on its result.")
         device = "mixed"
     device = choose_device(declaration, device, input_devices)
-    operator = make_operator(declaration, constants, per_sample)
     operator.input_count = len(input_devices)
     operator.prepare(0)
     uploads = tuple(found == "cpu" and needs_gpu(declaration, i, device) for i, found in enumerate(input_devices))
