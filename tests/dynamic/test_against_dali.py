@@ -52,6 +52,8 @@ PROGRAMS = {
     "padded for torch": lambda ndd: ragged(ndd).torch(pad=True).tolist(),
     "broadcast": lambda ndd: ndd.Batch.broadcast(image(ndd), 3),
     "picked": lambda ndd: [ragged(ndd).tensors[-1], ragged(ndd).select(0), len(ragged(ndd).tensors)],
+    "all picked": lambda ndd: [ragged(ndd).select(...), ragged(ndd).tensors.tolist()],
+    "picked as a batch": lambda ndd: [ragged(ndd).tensors.as_batch(copy) for copy in (False, True)],
     "tensor slices": lambda ndd: [image(ndd)[1:4, ::2], image(ndd)[..., 0], image(ndd)[-1, 2, 1].item()],
     "sample slices": lambda ndd: ragged(ndd).slice[1:, ndd.batch([1, 2]) :],
     "arithmetic": lambda ndd: [image(ndd) * 2 - 1, 300 - image(ndd), image(ndd) / 4, ragged(ndd) > 99, -image(ndd)],

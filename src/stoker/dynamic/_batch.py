@@ -72,6 +72,8 @@ class Batch(Data):
     def select(self, sample_range: Any) -> Any:
         """A Tensor for an integer, or a Batch for a slice or a list. They share this batch's memory."""
         is_many = isinstance(sample_range, list | tuple | range) or getattr(sample_range, "ndim", 0) > 0
+        if sample_range is ...:
+            return Batch._of(self._value)
         if isinstance(sample_range, slice):
             is_many, places = True, list(range(self.batch_size)[sample_range])
         else:
@@ -129,8 +131,21 @@ class BatchSamples(Batch):
         return self.batch_size
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, tuple):
+            raise InvalidType(
+                ".tensors[...] picks whole samples, so it takes one index. Write .tensors[[i, j]] for several, "
+                "or .slice[...] to index inside each sample."
+            )
         picked = self.select(index)
         return picked.tensors if isinstance(picked, Batch) else picked
+
+    def tolist(self) -> list[Tensor]:
+        """The samples, which share the batch's memory."""
+        return list(self)
+
+    def as_batch(self, copy: bool = False) -> Batch:
+        """A plain Batch of the samples, or of a copy of them."""
+        return Batch(self, copy=copy)
 
 
 class _Slicer:

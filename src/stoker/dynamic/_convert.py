@@ -149,8 +149,14 @@ def _wrapped(data: Any, dtype: DALIDataType | None, pad: bool = False) -> _base.
         return data
     if isinstance(data, list | tuple) and _holds_tensors(data, pad):
         if any(map(is_batch, data)):
-            raise TypeError("a list of batches is not a tensor. Join them with ndd.stack or ndd.cat.")
-        whole = joined(_gathered(list(data), dtype, None, None), pad, "ndd.as_tensor")
+            raise TypeError("a list or tuple of batches is not a tensor. Unpack it, as in ndd.stack(*batches).")
+        samples = _gathered(list(data), dtype, None, None)
+        if not (pad or samples._computed().is_uniform):
+            raise ValueError(
+                f"a list is taken as one tensor, but {samples._computed().describe_raggedness()}. "
+                "Make a batch of it with ndd.batch, or a tensor with ndd.tensor(..., pad=True)."
+            )
+        whole = joined(samples, pad, "ndd.as_tensor")
         return _tensor.Tensor._of(whole._value.view(whole._computed().replace(layout="")))
     return wrap(take_in(data, dtype), is_batch(data))
 
@@ -158,7 +164,8 @@ def _wrapped(data: Any, dtype: DALIDataType | None, pad: bool = False) -> _base.
 def _holds_tensors(items: list[Any] | tuple[Any, ...], pad: bool) -> bool:
     kinds = set(map(type, items))
     return any(
-        hasattr(kind, "__dlpack__") or issubclass(kind, _base.Data) or (pad and kind in _LISTS) for kind in kinds
+        hasattr(kind, "__dlpack__") or issubclass(kind, _base.Data | bytes) or (pad and kind in _LISTS)
+        for kind in kinds
     )
 
 
