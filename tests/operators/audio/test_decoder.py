@@ -224,13 +224,22 @@ def test_mp3_with_no_stated_length_is_read_to_its_end(rate, options):
     np.testing.assert_array_equal(excerpt[:, 0], whole[int(0.04 * rate) :][: rate // 2])
 
 
-@pytest.mark.parametrize("kind", [("MP3", "MPEG_LAYER_III"), ("OGG", "VORBIS"), ("OGG", "OPUS")], ids="-".join)
+@pytest.mark.parametrize(
+    "kind", [("MP3", "MPEG_LAYER_III"), ("OGG", "VORBIS"), ("OGG", "OPUS"), ("FLAC", "PCM_16")], ids="-".join
+)
 def test_joined_recordings_are_all_read(kind):
     first, second = (encoded(clip, *kind) for clip in clips(5000, 7000))
     tag = b"TAG".ljust(128, b"\xff") * (kind[0] == "MP3")
     np.testing.assert_array_equal(decoded(first + tag + second + tag), np.r_[decoded(first), decoded(second)])
     with pytest.raises(SampleError, match="different rates or channels"):
         decoded(first + encoded(SPEECH, *kind))
+
+
+def test_rf64_that_was_written_to_a_pipe_is_read_whole():
+    data = encoded(clips(5000)[0], "RF64", "PCM_16")
+    whole = decoded(data)
+    assert len(whole) == 5000
+    np.testing.assert_array_equal(decoded(data[:20] + bytes(24) + data[44:]), whole)
 
 
 def test_mp3_with_a_hole_is_refused():

@@ -10,7 +10,7 @@ import numpy as np
 
 from stoker._codecs.non_images import describe_non_image
 from stoker._extras import require_module
-from stoker._operators.audio.parts import BadAudio, Part, mp3_parts, mp3_start, ogg_parts
+from stoker._operators.audio.parts import BadAudio, Part, flac_parts, mp3_parts, mp3_start, ogg_parts, with_rf64_sizes
 from stoker._operators.audio.signals import MOST_VALUES
 
 _UNKNOWN_LENGTH = 1 << 62
@@ -18,6 +18,7 @@ _MOST_FRAMES_PER_BYTE = 1 << 13  # silence in FLAC's longest blocks comes to abo
 _BLOCK_VALUES = 1 << 18
 _WHOLE_NUMBERS = ("PCM", "ALAC", "ULAW", "ALAW", "DPCM")
 _SPLITTERS = {("MP3", "MPEG_LAYER_III"): mp3_parts, ("OGG", "VORBIS"): ogg_parts, ("OGG", "OPUS"): ogg_parts}
+_SPLITTERS |= {("FLAC", subtype): flac_parts for subtype in ("PCM_S8", "PCM_16", "PCM_24")}
 # How far before an excerpt decoding starts. An MP3 frame keeps some of its bits in earlier ones. libsndfile's seeks in
 # Vorbis land on the wrong sample in the last page, and everywhere in a file that was cut from a longer one.
 _RUN_UPS = {"MPEG_LAYER_III": 1 << 16, "VORBIS": _UNKNOWN_LENGTH}
@@ -53,6 +54,8 @@ def _open(data: np.ndarray) -> Any:
 
 def _open_recording(data: np.ndarray) -> Any:
     """libsndfile does not know an MP3 file that starts with padding, or in the middle of a frame."""
+    if data[:4].tobytes() == b"RF64" and not data[20:36].any():
+        data = np.frombuffer(with_rf64_sizes(data.tobytes()), np.uint8)
     try:
         return _open(data)
     except RuntimeError:
@@ -78,7 +81,7 @@ def decode(data: np.ndarray, prefers_integers: bool, start: float, duration: flo
             split = _SPLITTERS.get((file.format, file.subtype))
             parts = split(data.tobytes()) if split else [Part(b"")]
             if len(parts) > 1 or parts[0].lead_in:
-                return Decoded(_read_parts(parts, file, first, count), file.samplerate)
+                return Decoded(_read_parts(parts, file, dtype, first, count), file.samplerate)
             return Decoded(_read(file, dtype, data.size, first, count, parts[0].least), file.samplerate)
     except ImportError:
         if cause := _other_content(data):
@@ -89,8 +92,8 @@ def decode(data: np.ndarray, prefers_integers: bool, start: float, duration: flo
         raise BadAudio(_other_content(data) or f"it is damaged, or in no known audio format ({detail})") from None
 
 
-def _read_parts(parts: list[Part], whole: Any, first: int, count: int) -> np.ndarray:
-    blocks, frames = [np.zeros((0, whole.channels), np.float32)], 0
+def _read_parts(parts: list[Part], whole: Any, dtype: str, first: int, count: int) -> np.ndarray:
+    blocks, frames = [np.zeros((0, whole.channels), dtype)], 0
     for part in parts:
         if (wanted := first + count - frames) <= 0:
             break
@@ -98,7 +101,7 @@ def _read_parts(parts: list[Part], whole: Any, first: int, count: int) -> np.nda
             if (file.samplerate, file.channels) != (whole.samplerate, whole.channels):
                 raise BadAudio("it joins recordings with different rates or channels; split it, or encode it again")
             wanted = part.lead_in + (min(wanted, part.least) if part.lead_in else wanted)
-            samples = _read(file, "float32", len(part.data), 0, wanted, part.lead_in + part.least)
+            samples = _read(file, dtype, len(part.data), 0, wanted, part.lead_in + part.least)
         blocks.append(samples[part.lead_in :])
         frames += len(blocks[-1])
         if frames * whole.channels > MOST_VALUES:

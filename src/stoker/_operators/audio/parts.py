@@ -1,15 +1,17 @@
-"""Finds the recordings in an MP3 or OGG file, since libsndfile would stop early without a word.
+"""Finds the recordings in an MP3, OGG or FLAC file, since libsndfile would stop early without a word.
 
 It reads only the first of several that are joined end to end. And where an MP3 file does not state its length, it reads
 only as much as it guesses from the first frame's bit rate.
 """
 
 import re
+import struct
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
 _OGG_START = re.compile(rb"OggS\0\x02\0{8}")
+_FLAC_START = re.compile(rb"fLaC[\0\x80]\0\0\x22")
 _MP3_SYNC = re.compile(rb"\xff(?=[\xe2\xe3\xf2\xf3\xfa\xfb])")
 _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICSBEGIN")
 _MPEG_1 = 3
@@ -38,6 +40,18 @@ def ogg_parts(data: bytes) -> list[Part]:
     found = [match.start() for match in _OGG_START.finditer(data)]
     starts = [start for before, start in pairwise(found) if data.find(b"OggS", before + 4, start) >= 0]
     return [Part(data[start:end]) for start, end in pairwise([0, *starts, len(data)])]
+
+
+def flac_parts(data: bytes) -> list[Part]:
+    starts = [match.start() for match in _FLAC_START.finditer(data)][1:]
+    return [Part(data[start:end]) for start, end in pairwise([0, *starts, len(data)])]
+
+
+def with_rf64_sizes(data: bytes) -> bytes:
+    """Fills in the sizes that a program leaves at zero when it writes to a pipe."""
+    if (start := data.find(b"data\xff\xff\xff\xff")) < 0:
+        return data
+    return data[:20] + struct.pack("<2Q", len(data) - 8, len(data) - start - 8) + data[36:]
 
 
 def _samples_in_frame(version: int) -> int:
