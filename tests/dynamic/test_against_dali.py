@@ -112,6 +112,15 @@ def test_a_lone_output_is_in_a_tuple_only_in_an_epoch(tmp_path, batch_size):
     agree(program)
 
 
+def test_epochs_that_are_made_ahead(files):
+    def program(ndd):
+        reader = ndd.readers.File(files=files, num_shards=2)
+        epochs = [reader.next_epoch(batch_size=2) for _ in range(3)]
+        return [[labels.evaluate() for _, labels in epoch] for epoch in epochs]
+
+    agree(program)
+
+
 def test_image_job(photos, files):
     def program(ndd):
         results = [ndd.imread(files[1]), ndd.imread(files[1:3]).shape]

@@ -102,17 +102,7 @@ class Reader:
                 raise TypeError(f"'ctx' must be an ndd.EvalContext, not {ctx!r:.60}. Pass the others by name.")
             if (capture or compile) and size is None:
                 raise ValueError("capture=True works on batches. Give 'batch_size'.")
-        if self._taken and not self._resumes:
-            epoch, offset = self._operator.cursor
-            self._epoch, self._taken = epoch + bool(offset), 0
-            self._operator.cursor = Cursor(self._epoch)
-        self._end_step()
-        if size is None or not (capture or compile):
-            self._capture = None
-        elif self._capture is None or self._capture.batch_size != size:
-            self._capture = Capture(self._form, size)
-        self._pass = object()
-        return _Epoch(self, size, ctx or THREAD.contexts[-1], timeout)
+        return _Epoch(self, size, capture or compile, ctx or THREAD.contexts[-1], timeout)
 
     def __call__(self, *, batch_size: int | None = None) -> Any:
         """The next sample, or the next batch, going on from one epoch into the next. A lone output is in no tuple."""
@@ -137,6 +127,20 @@ class Reader:
         saved = envelope.loads(state, _KIND)
         self._blaming(self._operator.set_state, saved["reader"])
         self._epoch, self._taken, self._resumes = saved["epoch"], saved["taken"], True
+
+    def _begin_epoch(self, batch_size: int | None, capture: bool) -> object:
+        """Ends the loop before it, and gives the token of the new one."""
+        if self._taken and not self._resumes:
+            epoch, offset = self._operator.cursor
+            self._epoch, self._taken = epoch + bool(offset), 0
+            self._operator.cursor = Cursor(self._epoch)
+        self._end_step()
+        if batch_size is None or not capture:
+            self._capture = None
+        elif self._capture is None or self._capture.batch_size != batch_size:
+            self._capture = Capture(self._form, batch_size)
+        self._pass = object()
+        return self._pass
 
     def _blaming(self, function: Any, *arguments: Any) -> Any:
         try:
@@ -195,9 +199,15 @@ class Reader:
 class _Epoch:
     """Not a generator, so that it can go on after an error."""
 
-    def __init__(self, reader: Reader, batch_size: int | None, context: EvalContext, timeout: float | None) -> None:
-        self._reader, self._batch_size, self._context, self._pass = reader, batch_size, context, reader._pass
-        self._timeout, self._ended = timeout, False
+    _pass: object = False  # for __del__, if Ctrl-C cuts __init__ short
+
+    def __init__(
+        self, reader: Reader, batch_size: int | None, capture: bool, context: EvalContext, timeout: float | None
+    ) -> None:
+        self._reader, self._batch_size, self._captures, self._context = reader, batch_size, capture, context
+        self._timeout = timeout
+        self._ended: bool | None = None  # until the first batch is asked for
+        self._pass = reader._begin_epoch(batch_size, capture)
 
     def __iter__(self) -> _Epoch:
         return self
@@ -206,6 +216,8 @@ class _Epoch:
         reader = self._reader
         if reader._pass is self._pass:
             reader._end_step()
+        elif self._ended is None:  # made ahead of its turn, as for itertools.chain
+            self._pass = reader._begin_epoch(self._batch_size, self._captures)
         elif not self._ended:
             raise StokerError("next_epoch was called again, which ended this epoch. Use a reader for each loop.")
         if self._ended:
