@@ -13,6 +13,7 @@ import stoker.dynamic as ndd
 from stoker import custom, fn, ops, types
 from stoker.custom import Arg, Spec
 from stoker.errors import InvalidType, InvalidValue, StokerError
+from stoker.types import DALIDataType
 
 SAMPLES = [np.arange(n * 2, dtype=np.float32).reshape(n, 2) for n in (3, 0, 1, 5)]
 
@@ -148,6 +149,12 @@ def write_to_input(data):
 def test_a_wrong_result_is_explained(body, options, message):
     with pytest.raises(StokerError, match=f"fn.faulty .*{message}"):
         apply(custom.operator(body, name="faulty", **options), SAMPLES)
+
+
+@pytest.mark.parametrize("dtype", [DALIDataType.FLOAT, np.float32])
+def test_a_type_is_not_taken_for_an_output_function(dtype):
+    with pytest.raises(TypeError, match="'output' is a type alone"):
+        custom.operator(lambda x: x, name="faulty", output=dtype)
 
 
 @pytest.mark.parametrize(

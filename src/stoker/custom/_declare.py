@@ -11,6 +11,9 @@ from inspect import Parameter
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin
 
+import numpy as np
+
+from stoker._data.dtypes import DALIDataType
 from stoker._engine.state import KeepsState, encode_state
 from stoker._graph import namespace
 from stoker._graph.arguments import REQUIRED, Arg
@@ -57,6 +60,10 @@ def operator(
         dotted = name or getattr(function, "__name__", "")
         try:
             inputs, is_variadic, arguments = _read_signature(function)
+            if isinstance(output, DALIDataType | np.dtype) or (
+                isinstance(output, type) and issubclass(output, np.generic)
+            ):
+                raise TypeError("'output' is a type alone. Give a custom.Spec, which has the shape too.")
             known = [*arguments, *SUPPLIED]
             on_gpu = function if cupy is True else cupy
             bodies = Bodies(
