@@ -15,9 +15,9 @@ def reading(plan: Plan, is_endless: bool) -> list[str]:
         return _from_sources(plan, [f"{size} = len({first.items[0]})"] * bool(is_counted) + [*reads, "STEP"])
     if not plan.readers:
         return ["while True:", "    STEP"]
-    first = plan.readers[0]
-    target = "(TARGET_0,)" if first.kind == BATCH else "TARGET_0"  # `next_epoch` puts even a lone output in a tuple
-    epoch = [f"for {target} in {first.variable}.next_epoch(batch_size={size}):", *indented([*reads[1:], "STEP"])]
+    lead = plan.readers[0]
+    target = "(TARGET_0,)" if lead.kind == BATCH else "TARGET_0"  # `next_epoch` puts even a lone output in a tuple
+    epoch = [f"for {target} in {lead.variable}.next_epoch(batch_size={size}):", *indented([*reads[1:], "STEP"])]
     return ["while True:", *indented(epoch)] if is_endless else epoch
 
 
