@@ -68,6 +68,9 @@ PROGRAMS = {
     "chain": lambda ndd: ndd.crop_mirror_normalize(
         ndd.flip(ragged(ndd)), crop=[3, 4], mirror=ndd.batch([1, 0]), mean=[1.0], std=[2.0], dtype=ndd.float16
     ),
+    "boxes in rows": lambda ndd: ndd.erase(
+        image(ndd), anchor=np.eye(2, dtype="f4"), shape=np.float32([[1, 2], [3, 1]])
+    ),
     "joined": lambda ndd: [ndd.stack(image(ndd), A), ndd.cat(ragged(ndd), ragged(ndd), axis=1)],
     "random shapes": lambda ndd: [
         ndd.random.uniform(shape=[2, 3]).shape,

@@ -282,16 +282,14 @@ def equalize(
     """Spreads the levels of each channel, in each frame, so that their histogram is as flat as it can be."""
 
 def erase(
-    input: _Any, /, *, device: _DeviceLike | None = None,
-    anchor: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | _Batch | None = ...,
+    input: _Any, /, *, device: _DeviceLike | None = None, anchor: _Any = ...,
     axes: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = None, axis_names: str | None = None,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     centered_anchor: _k.Bool | _Tensor | None = False,
     fill_value: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | _Batch | None = ...,
     normalized: _k.Bool | _Tensor | None = False, normalized_anchor: _k.Bool | _Tensor | None = False,
     normalized_shape: _k.Bool | _Tensor | None = False, preserve: _k.Bool | _Tensor | None = False,
-    shape: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | _Batch | None = ...,
-    batch_size: _k.Int | None = None
+    shape: _Any = ..., batch_size: _k.Int | None = None
 ) -> _Any:
     """Fills boxes with a value. Samples may have different numbers of boxes, and boxes may reach outside."""
 

@@ -296,12 +296,11 @@ def equalize(
     """Spreads the levels of each channel, in each frame, so that their histogram is as flat as it can be."""
 
 def erase(
-    input: _Any, /, *, device: str | None = None, name: str | None = None,
-    anchor: _k.Floats | _DataNode | None = ..., axes: _k.Ints | None = None, axis_names: str | None = None,
-    bytes_per_sample_hint: _k.Ints | None = ..., centered_anchor: _k.Bool | None = False,
-    fill_value: _k.Floats | _DataNode | None = ..., normalized: _k.Bool | None = False,
-    normalized_anchor: _k.Bool | None = False, normalized_shape: _k.Bool | None = False,
-    preserve: _k.Bool | None = False, shape: _k.Floats | _DataNode | None = ...
+    input: _Any, /, *, device: str | None = None, name: str | None = None, anchor: _Any = ...,
+    axes: _k.Ints | None = None, axis_names: str | None = None, bytes_per_sample_hint: _k.Ints | None = ...,
+    centered_anchor: _k.Bool | None = False, fill_value: _k.Floats | _DataNode | None = ...,
+    normalized: _k.Bool | None = False, normalized_anchor: _k.Bool | None = False,
+    normalized_shape: _k.Bool | None = False, preserve: _k.Bool | None = False, shape: _Any = ...
 ) -> _DataNode:
     """Fills boxes with a value. Samples may have different numbers of boxes, and boxes may reach outside."""
 

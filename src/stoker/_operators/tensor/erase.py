@@ -9,6 +9,7 @@ from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
+from stoker._operators.geometry.matrices import table
 from stoker._operators.ragged import listed_argument
 from stoker._operators.tensor.axes import chosen_axes
 from stoker._operators.tensor.fills import as_elements
@@ -23,10 +24,8 @@ class Erase(Operator, name="erase"):
     """Fills boxes with a value. Samples may have different numbers of boxes, and boxes may reach outside."""
 
     inputs = (Input("input", "Any batch."),)
-    anchor = Arg(
-        float, (), "Where each box starts on each axis, box after box. By default, 0.", many=True, per_sample=True
-    )
-    shape = Arg(float, (), "Each box's extents, likewise.", many=True, per_sample=True)
+    anchor = table(float, (), "Where each box starts on each axis, box after box. By default, 0.")
+    shape = table(float, (), "Each box's extents, likewise.")
     axes = Arg(int, None, "The axes that those values belong to. By default, all but 'C'.", many=True)
     axis_names = Arg(str, None, "The same, as letters of the layout. It takes precedence over `axes`.")
     fill_value = Arg(float, (0.0,), "The value, or one for each channel.", many=True, per_sample=True)
