@@ -34,3 +34,24 @@ def test_every_checkpoint_resumes_exactly(example, tmp_path, accelerator, when, 
     for path in checkpoints:
         resumed = example.fit(tmp_path, path, enable_checkpointing=False, **options)
         assert resumed == unbroken[int(path.stem.removeprefix("step=")) :], path.name
+
+
+def test_a_loader_also_validates_tests_and_predicts(example, tmp_path):
+    class Evaluated(example.Classifier):
+        def val_dataloader(self):
+            return example.make_loader(tmp_path, example.RECIPE, self.device, training=False, rank=0)
+
+        def validation_step(self, batch, number):
+            evaluated.extend(example.unpack(batch)[1].tolist())
+
+        test_dataloader = predict_dataloader = val_dataloader
+        test_step = predict_step = validation_step
+
+    example.generate(tmp_path, 48, counts=(4, 5))
+    module, evaluated = Evaluated(tmp_path), []
+    trainer = lightning.Trainer(devices=1, max_epochs=2, logger=False, enable_checkpointing=False)
+    trainer.fit(module)
+    trainer.test(module)
+    trainer.predict(module)
+    epoch = sorted(list(range(4)) * 5)
+    assert evaluated == epoch[:16] + epoch * 4  # the first two batches are Lightning's sanity check

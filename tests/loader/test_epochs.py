@@ -225,6 +225,7 @@ def test_the_epoch_can_be_chosen_through_the_sampler_after_iter(files):
     late.sampler.set_epoch(3)
     early.set_epoch(3)
     assert plain(batches) == plain(early) and late.epoch == 3
+    assert late.batch_sampler is None  # which Lightning reads beside `sampler`, before it validates
 
 
 def test_a_restored_epoch_that_had_ended_is_empty_only_once(files):

@@ -44,6 +44,8 @@ class Loader:
             or stands in for a bad file. By default it is there with several ranks, or with on_error="replace".
     """
 
+    batch_sampler = None  # Lightning reads this of any evaluation loader that has a `sampler`
+
     def __init__(
         self,
         pipe: Pipeline,
