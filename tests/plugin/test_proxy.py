@@ -119,3 +119,13 @@ def test_mistakes_are_named():
         proxy.DALIServer(arithmetic(on_error="skip"))
     with pytest.raises(TypeError, match="DALIServer first"):
         proxy.DataLoader([1, 2])
+
+
+@pytest.mark.parametrize("buffer", [np.zeros(1, np.uint8), torch.zeros(1), bytearray(1)])
+def test_a_dataset_may_reuse_its_buffer(buffer):
+    with proxy.DALIServer(arithmetic()) as server:
+        samples = []
+        for index in range(4):
+            buffer[0] = index
+            samples.append(server.proxy(a=buffer, b=buffer)[0])
+        assert server.produce_data(collate(samples)).flatten().tolist() == [0, 2, 4, 6]

@@ -97,19 +97,22 @@ torch.utils.data._utils.collate.default_collate_fn_map[DALIOutputSampleRef] = co
 
 
 def _as_array(name: str, value: Any) -> Any:
+    """Host data is copied, since the Dataset may write to it again before the batch is collated."""
     if isinstance(value, str | os.PathLike):
         value = os.fsencode(value)
     if isinstance(value, bytes | bytearray):
-        return np.frombuffer(value, np.uint8)
+        return np.frombuffer(bytes(value), np.uint8)
     if isinstance(value, torch.Tensor) and (value.is_cuda or value.dtype == torch.bfloat16):
-        return value.detach()
+        return value.detach() if value.is_cuda else value.detach().clone()
     if hasattr(value, "__cuda_array_interface__"):
         return value
     array = np.asarray(value.detach() if isinstance(value, torch.Tensor) else value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"The input {name!r} takes an array, an image, numbers, bytes or a path, not {value!r:.60}.")
     is_untyped = isinstance(value, float | list | tuple) and not isinstance(value, np.generic)
-    return array.astype(np.float32) if is_untyped and array.dtype == np.float64 else array
+    if is_untyped and array.dtype == np.float64:
+        return array.astype(np.float32)
+    return array if isinstance(array.base, bytes) else array.copy()  # a PIL image gives a copy already
 
 
 def _packed(arrays: list[Any]) -> tuple[Any, list[Any]]:
