@@ -273,3 +273,22 @@ def test_memory_is_not_reused_while_jax_still_reads_it():
 
     means = [slow_mean(batch["x"]) for batch in data_iterator(graph, ["x"])(batch_size=4)]
     np.testing.assert_allclose(np.array(means), np.arange(60) + 1, atol=0.01)
+
+
+def test_shards_draw_differently_from_one_seed(read):
+    def drawing(shard_id, num_shards):
+        return fn.random.uniform(), read(shard_id, num_shards)[1]
+
+    make = iterate(drawing, sharding=sharded((4,), ["batch"], "batch"))
+    first, again = (next(make(batch_size=8, seed=0))["data"].tolist() for _ in range(2))
+    assert first == again and len(set(first)) == 8
+
+
+def test_a_readers_labels_are_whole_along_an_axis_that_divides_the_images(read):
+    def columns(shard_id, num_shards):
+        data, label = read(shard_id, num_shards)
+        return data, label[stoker.newaxis]
+
+    sharding = sharded((2, 2), ["batch", "space"], "batch", "space")
+    batch = next(iterate(columns, sharding=sharding)(batch_size=4))
+    assert batch["data"].sharding == sharding and batch["label"].tolist() == [[0], [1], [8], [9]]

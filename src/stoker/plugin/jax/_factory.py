@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Any
 
 from stoker import _settings
@@ -74,8 +75,13 @@ def _for_each_shard(
             "pass them to its reader."
         )
     common = {"num_threads": max(1, default_num_threads_value() // len(homes))} | given
+    seed = given.get("seed", -1)
+    is_seeded = (
+        isinstance(seed, Integral) and int(seed) >= 0
+    )  # one seed for all would give every shard the same augmentations
     return [
         common
+        | ({"seed": int(seed) + shard} if is_seeded else {})
         | {"batch_size": batch_size // count, "device_id": home.local_hardware_id if home.platform == "gpu" else None}
         | {name: shard if name == "shard_id" else count for name in taken}
         for shard, home in homes.items()

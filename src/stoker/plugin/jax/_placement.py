@@ -20,7 +20,7 @@ class Shards:
         axes = sharding.spec[0] if len(sharding.spec) else None
         names = axes if isinstance(axes, tuple) else () if axes is None else (axes,)
         self.count = math.prod(sharding.mesh.shape[name] for name in names)
-        places = self._sharding_for(1).addressable_devices_indices_map((self.count,))
+        places = self._sharding_for((self.count,)).addressable_devices_indices_map((self.count,))
         self.local: dict[int, list[Any]] = {}  # the devices of each shard that this process holds
         for device, (rows,) in sorted(places.items(), key=lambda item: (item[1][0].start or 0, item[0].id)):
             self.local.setdefault(rows.start or 0, []).append(device)
@@ -32,7 +32,7 @@ class Shards:
         if all(piece is not None for piece in resident):
             pieces = resident
         shape = (self.count * len(pieces[0]), *pieces[0].shape[1:])
-        sharding = self._sharding_for(len(shape))
+        sharding = self._sharding_for(shape)
         places = sharding.addressable_devices_indices_map(shape)
         arrays = [
             jax.device_put(_columns(piece, places[device][1:]), device)
@@ -41,12 +41,13 @@ class Shards:
         ]
         return jax.make_array_from_single_device_arrays(shape, sharding, arrays)
 
-    def _sharding_for(self, ndim: int) -> Any:
-        """Labels have fewer dimensions than images, and take as much of the specification as they can."""
+    def _sharding_for(self, shape: tuple[int, ...]) -> Any:
+        """Labels, of shape (N,) or (N, 1), take as much of the images' specification as they can."""
         spec = tuple(self.sharding.spec)
-        if len(spec) <= ndim:
+        fitted = tuple(None if axis and shape[axis] == 1 else names for axis, names in enumerate(spec[: len(shape)]))
+        if fitted == spec:
             return self.sharding
-        return jax.sharding.NamedSharding(self.sharding.mesh, jax.sharding.PartitionSpec(*spec[:ndim]))
+        return jax.sharding.NamedSharding(self.sharding.mesh, jax.sharding.PartitionSpec(*fitted))
 
 
 def stacked(pieces: Sequence[Any], devices: Sequence[Any] | None) -> Any:

@@ -99,6 +99,7 @@ def data_iterator(
     A call takes the function's arguments, `Pipeline`'s, and `checkpoints`, a result of the iterator's `checkpoints()`.
 
     With `sharding`, or with `devices` for `pmap`, `batch_size` is that of all the devices together. A pipeline is made
-    for each part of the batch, and the function is given `shard_id` and `num_shards` to pass to its reader.
+    for each part of the batch, and the function is given `shard_id` and `num_shards` to pass to its reader. Each
+    pipeline's seed is `seed + shard_id`.
     """
     return decorated(DALIGenericIterator, **locals())
