@@ -8,6 +8,7 @@ pytest.importorskip("torchvision")
 
 import torch
 from PIL import Image
+from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 from stoker.experimental import torchvision as ours
@@ -144,6 +145,7 @@ FUNCTIONS = [
     ("vertical_flip", (), 0),
     ("gaussian_blur", ([5, 3], [2.0, 0.6]), 1),
     ("gaussian_blur", ([5, 9], None), 1),
+    ("gaussian_blur", (5,), 1),
     ("rgb_to_grayscale", (3,), 1),
     ("to_grayscale", (), 1),
 ]
@@ -177,3 +179,17 @@ def test_sizes_and_conversions(kind):
         assert_close(getattr(functional, name)(image), getattr(v2.functional, name)(image))
     if kind == "floats":
         assert_close(*(module.normalize(image, [0.1, 0.2, 0.3], [2.0]) for module in (functional, v2.functional)))
+
+
+def test_only_images_are_taken_of_torchvisions_kinds_of_tensor():
+    image, flip = picture("bytes"), ours.RandomHorizontalFlip(1)
+    assert flip(tv_tensors.Image(image)).equal(image.flip(-1))
+    for other in (
+        tv_tensors.BoundingBoxes([[1, 2, 3, 4]], format="XYXY", canvas_size=(9, 9)),
+        tv_tensors.KeyPoints([[1, 2]], canvas_size=(9, 9)),
+        tv_tensors.Mask(image),
+        tv_tensors.Video(image[None]),
+    ):
+        for transform in (flip, ours.Compose([flip]), functional.horizontal_flip):
+            with pytest.raises(TypeError, match=f"not tv_tensors.{type(other).__name__}"):
+                transform(other)

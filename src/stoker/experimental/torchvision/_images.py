@@ -13,6 +13,7 @@ import stoker.dynamic as ndd
 from stoker.plugin.pytorch._tensors import torch
 
 PIL_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+_OTHER_KINDS = ("BoundingBoxes", "KeyPoints", "Mask", "Video")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Images:
             pixels = np.atleast_3d(np.asarray(image))[None]
             sizes = np.array([pixels.shape[1:3]])
             return Images(ndd.batch(pixels, layout="HWC"), sizes, pixels.shape[3], torch.uint8, (), True)
+        _refuse_other_kinds(image)
         channels, height, width = dimensions(image)
         if not image.numel():
             raise ValueError(f"The tensor has no pixels: its shape is {list(image.shape)}.")
@@ -94,6 +96,17 @@ class Images:
 def is_pil(image: Any) -> bool:
     module = sys.modules.get("PIL.Image")
     return module is not None and isinstance(image, module.Image)
+
+
+def _refuse_other_kinds(image: Any) -> None:
+    """torchvision has other rules for these tensors, so treating one as an image would silently spoil it."""
+    module = sys.modules.get("torchvision.tv_tensors")
+    for kind in _OTHER_KINDS:
+        if isinstance(image, getattr(module, kind, ())):
+            raise TypeError(
+                f"A transform takes images, not tv_tensors.{kind}. Use torchvision's own transform for it, or pass "
+                "its as_subclass(torch.Tensor) to have it treated as images."
+            )
 
 
 def dimensions(image: Any) -> list[int]:

@@ -82,7 +82,7 @@ def vertical_flip(inpt: Any, device: str = "cpu") -> Any:
     return _crops.flipped(_placed(inpt, device), [True], horizontal=False).export()
 
 
-def gaussian_blur(inpt: Any, kernel_size: Any, sigma: Any = (0.1, 2.0), device: str = "cpu") -> Any:
+def gaussian_blur(inpt: Any, kernel_size: Any, sigma: Any = None, device: str = "cpu") -> Any:
     """Both are one number or (x, y). A `sigma` of None is 0.15 * kernel_size + 0.35."""
     sizes = _color.odd_sizes(kernel_size)
     sigmas = _arguments.pair(
