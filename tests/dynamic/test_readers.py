@@ -1,6 +1,8 @@
 """Epochs, and loops that run ahead."""
 
+import copy
 import gc
+import pickle
 import shutil
 import threading
 
@@ -220,3 +222,11 @@ def test_external_source_cycles(cycle, expected):
             taken.append(None)
     assert [tensor and tensor.item() for tensor in taken] == expected
     assert taken[0].dtype == ndd.uint8
+
+
+@pytest.mark.parametrize("duplicate", [pickle.dumps, copy.copy, copy.deepcopy])
+def test_copying_a_reader_is_refused_with_the_remedy(files, duplicate):
+    reader = ndd.readers.File(files=files)
+    for subject in (reader, reader.next_epoch(batch_size=2)):
+        with pytest.raises(TypeError, match=r"readers\.File cannot be pickled.*get_state"):
+            duplicate(subject)

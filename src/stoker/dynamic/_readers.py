@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 from stoker._engine import checkpoint as envelope
 from stoker._engine.capture import Capture, Entry
@@ -23,7 +23,7 @@ from stoker.dynamic._device import DeviceLike, gpu_number
 from stoker.dynamic._forms import make_operator
 from stoker.dynamic._tensor import Tensor
 from stoker.dynamic.random import get_default_rng
-from stoker.errors import StokerError
+from stoker.errors import InvalidType, StokerError
 
 _KIND = "reader state"
 
@@ -128,6 +128,12 @@ class Reader:
         self._blaming(self._operator.set_state, saved["reader"])
         self._epoch, self._taken, self._resumes = saved["epoch"], saved["taken"], True
 
+    def __reduce__(self) -> NoReturn:
+        raise InvalidType(
+            f"{self._form.site.spelling} cannot be pickled or copied. Make it in the process that uses it, on first "
+            "use in a DataLoader worker; get_state and set_state carry its place."
+        )
+
     def _begin_epoch(self, batch_size: int | None, capture: bool) -> object:
         """Ends the loop before it, and gives the token of the new one."""
         if self._taken and not self._resumes:
@@ -211,6 +217,9 @@ class _Epoch:
 
     def __iter__(self) -> _Epoch:
         return self
+
+    def __reduce__(self) -> NoReturn:
+        self._reader.__reduce__()
 
     def __next__(self) -> Any:
         reader = self._reader
