@@ -67,7 +67,16 @@ def start() -> None:
             else:
                 (LoadDirectory if os.path.isdir(path) else LoadLibrary)(path)
         except StokerError as error:
-            raise type(error)(f"{_settings.PRELOAD_PLUGINS.name}: {error}") from error.__cause__
+            message = f"{_settings.PRELOAD_PLUGINS.name}: {error}"
+            if _is_the_command():
+                raise SystemExit(message) from None
+            raise type(error)(message) from error.__cause__
+
+
+def _is_the_command() -> bool:
+    """`stoker` and `python -m stoker` import the package before any code of theirs could catch its error."""
+    program = sys.orig_argv[-len(sys.argv)] if sys.argv[:1] == ["-m"] else "".join(sys.argv[:1])
+    return os.path.basename(program) == "stoker"
 
 
 def _load_entry_points() -> None:
