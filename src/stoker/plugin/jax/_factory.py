@@ -75,10 +75,8 @@ def _for_each_shard(
             "pass them to its reader."
         )
     common = {"num_threads": max(1, default_num_threads_value() // len(homes))} | given
-    seed = given.get("seed", -1)
-    is_seeded = (
-        isinstance(seed, Integral) and int(seed) >= 0
-    )  # one seed for all would give every shard the same augmentations
+    seed = given.get("seed", -1)  # one for all would give every shard the same augmentations
+    is_seeded = isinstance(seed, Integral) and int(seed) >= 0
     return [
         common
         | ({"seed": int(seed) + shard} if is_seeded else {})
