@@ -116,9 +116,10 @@ def test_normalize_types(dtype, output):
     check_operator(graph, images("HWC", dtype))
 
 
+@pytest.mark.parametrize("fill", [[1, 2, 3, 4], [1, 2, 3]])
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_normalize_pads_and_transposes_any_layout(layout):
-    padding = {"out_of_bounds_policy": "pad", "fill_values": [1, 2, 3, 4], "pad_output": True}
+def test_normalize_pads_and_transposes_any_layout(layout, fill):
+    padding = {"out_of_bounds_policy": "pad", "fill_values": fill, "pad_output": True}
     graph = calling(NORMALIZE, crop=[10, 11], mirror=1, mean=[9, 8, 7], output_layout=layout[::-1], **padding)
     check_operator(graph, images(layout), empty=False)
 
@@ -128,6 +129,7 @@ def test_normalize_pads_and_transposes_any_layout(layout):
     [
         (3, {"fill_values": 7}, 4, 0),
         (3, {"fill_values": 7, "out_of_bounds_policy": "pad"}, 4, 7),
+        (3, {"fill_values": [7, 8, 9], "out_of_bounds_policy": "pad"}, 4, 0),
         (3, {"mean": [0, 0, 0, 9], "std": [1, 1, 1, 5]}, 4, 0),
         (5, {"fill_values": [], "out_of_bounds_policy": "pad"}, 8, 0),
         (2, {}, 2, 0),

@@ -146,7 +146,7 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
             padded = (channels > 0) << np.ceil(np.log2(np.maximum(channels, 1))).astype(np.int64)
         normalization, mirrored = self._normalization(call, channels, padded, images), call.scalars("mirror") != 0
         needs_fill = pads or (self.pad_output and (padded != channels).any())
-        fill = self.fill_for(padded, images.sources) if needs_fill else _ZERO
+        fill = self._padded_fill(channels, padded, images.sources) if needs_fill else _ZERO
 
         if not pads and layout in ("HWC", "CHW"):
             images = ImageView.of(call, images, to_normalize=True)
@@ -165,6 +165,14 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
         return gather.compute(
             call, self.dtype, layout, channel_axis=_channel_axis(layout), normalization=normalization, fill=fill
         )
+
+    def _padded_fill(self, channels: np.ndarray, padded: np.ndarray, sources: Sources | None) -> np.ndarray:
+        """Values for only the input's channels leave the added ones zero."""
+        count = len(self.fill_values)
+        if count > 1 and (channels == count).all():
+            fill = self.fill_for(channels, sources)
+            return np.pad(fill, (0, int(padded.max(initial=count)) - count)) if len(fill) > 1 else fill
+        return self.fill_for(padded, sources)
 
     def _layout_for(self, source: str) -> str:
         if sorted(self.output_layout) == sorted(source):
