@@ -71,8 +71,10 @@ class Container:
         self._file.seek(0)
         limit = {"max_pixels": str(min(_settings.MAX_IMAGE_PIXELS.get(), _MOST_PIXELS))}
         options = _OPTIONS | (_WITHOUT_TRIAL if known else {})
+        # Tags may be in any encoding. PyAV 19 tolerates that, and has dropped the argument.
+        lenient = {"metadata_errors": "ignore"} if pyav().__version__.startswith("18.") else {}
         self._demuxer = pyav().open(
-            self._file, "r", None, limit, options, metadata_errors="ignore", buffer_size=_BUFFER_BYTES
+            self._file, "r", options=limit, container_options=options, buffer_size=_BUFFER_BYTES, **lenient
         )
         self.format: str = self._demuxer.format.name.partition(",")[0]
         self.stream = self._demuxer.streams.best("video")
