@@ -41,7 +41,7 @@ def generate(folder):
         for left in (50, 70, 90):
             with av.open(str(folder / action / f"{left}.mp4"), "w") as container:
                 stream = container.add_stream("libx264", 25, {"preset": "veryfast"})
-                stream.height, stream.width = 128, 160
+                stream.codec_context.height, stream.codec_context.width = 128, 160
                 for top in tops:
                     picture = np.full((128, 160, 3), 40, np.uint8)
                     picture[top : top + 16, left : left + 16] = 250, 200, 60

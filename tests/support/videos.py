@@ -49,15 +49,16 @@ def write_video(
     encoder, defaults = _ENCODERS[codec]
     with av.open(str(path), "w", options=muxing or {}) as container:
         stream = container.add_stream(encoder, 25, defaults | options)
-        stream.height, stream.width = size
-        stream.pix_fmt = pixels or {"mjpeg": "yuvj420p", "png": "rgb24"}.get(codec, "yuv420p")
-        stream.codec_context.thread_count = 1
+        context = stream.codec_context
+        context.height, context.width = size
+        context.pix_fmt = pixels or {"mjpeg": "yuvj420p", "png": "rgb24"}.get(codec, "yuv420p")
+        context.thread_count = 1
         if tags:
-            stream.codec_context.colorspace, stream.codec_context.color_range = tags
+            context.colorspace, context.color_range = tags
         for number, time in enumerate(range(count) if times is None else times):
             frame = av.VideoFrame.from_ndarray(numbered_frame(number, *size), format="rgb24")
             if tags:
-                frame = frame.reformat(format=stream.pix_fmt, dst_colorspace=tags[0], dst_color_range=tags[1])
+                frame = frame.reformat(format=context.pix_fmt, dst_colorspace=tags[0], dst_color_range=tags[1])
             frame.pts, frame.time_base = time, Fraction(1, 25)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

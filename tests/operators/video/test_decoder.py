@@ -39,6 +39,12 @@ def test_choosing_frames(files, arguments, expected):
     assert list(map(numbers_in, output.samples)) == expected
 
 
+def test_tags_need_not_be_utf8(files):
+    assert b"Lavf" in files[0]
+    (frames,) = run(lambda api, data: fn.decoders.video(data), [files[0].replace(b"Lavf", b"L\xe4\xfcf")])
+    assert numbers_in(frames.samples[0]) == list(range(6))
+
+
 def test_frames_for_each_sample(files):
     def graph(api, data, frames, starts):
         return fn.decoders.video(data, frames=frames), fn.decoders.video(data, start_frame=starts, stride=starts)
