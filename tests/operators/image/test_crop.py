@@ -129,7 +129,6 @@ def test_normalize_pads_and_transposes_any_layout(layout, fill):
     [
         (3, {"fill_values": 7}, 4, 0),
         (3, {"fill_values": 7, "out_of_bounds_policy": "pad"}, 4, 7),
-        (3, {"fill_values": [7, 8, 9], "out_of_bounds_policy": "pad"}, 4, 0),
         (3, {"mean": [0, 0, 0, 9], "std": [1, 1, 1, 5]}, 4, 0),
         (5, {"fill_values": [], "out_of_bounds_policy": "pad"}, 8, 0),
         (2, {}, 2, 0),
@@ -142,6 +141,13 @@ def test_added_channels(channels, arguments, padded, fill):
 
     graph = calling(NORMALIZE, pad_output=True, output_layout="HWC", **arguments)
     check_operator(graph, images(channels=channels), reference=reference)
+
+
+def test_a_fill_for_each_input_channel_leaves_added_channels_zero():
+    # DALI takes such a fill only beside a mean or deviation that changes the values.
+    padding = {"out_of_bounds_policy": "pad", "fill_values": [7, 8, 9], "pad_output": True}
+    graph = calling(NORMALIZE, mean=[1, 1, 1], output_layout="HWC", **padding)
+    check_operator(graph, images(), reference=lambda x: np.pad(x.astype(np.float32) - 1, ((0, 0), (0, 0), (0, 1))))
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
