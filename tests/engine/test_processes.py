@@ -131,7 +131,8 @@ def test_pipelines_run_inside_dataloader_workers():
             yield take(make(labels), 2) + take(make(parallel), 2)
     own = make(parallel)
     assert take(own) == [0, 1]
-    assert list(data.DataLoader(Numbers(), batch_size=None, num_workers=2)) == [[0, 1, 2, 3] * 2] * 2
+    loader = data.DataLoader(Numbers(), batch_size=None, num_workers=2, multiprocessing_context="fork")
+    assert list(loader) == [[0, 1, 2, 3] * 2] * 2
     assert take(own) == [2, 3]
     """)
 

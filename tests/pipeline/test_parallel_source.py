@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -183,3 +184,12 @@ print(len(pipe.run()[0]), flush=True)
 """
     # The workers hold the pipe open, so this returns only when they are gone.
     assert subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, timeout=120).stdout == b"2\n"
+
+
+def test_a_default_socket_timeout_does_not_reach_the_workers():
+    socket.setdefaulttimeout(0.001)
+    try:
+        pipe = parallel(lambda info: np.array(info.idx_in_epoch), batch_size=2, batch=False)
+        assert [pipe.run()[0].as_array().tolist() for _ in range(20)] == np.arange(40).reshape(-1, 2).tolist()
+    finally:
+        socket.setdefaulttimeout(None)

@@ -13,6 +13,8 @@ torch = pytest.importorskip("torch")
 proxy = pytest.importorskip("stoker.plugin.pytorch.experimental.proxy")
 collate = torch.utils.data.default_collate
 
+FORKED = {"num_workers": 2, "multiprocessing_context": "fork", "timeout": 100}
+
 
 @pipeline_def(batch_size=4, num_threads=1, seed=1)
 def reading(on_gpu=False):
@@ -50,14 +52,14 @@ def joined(batches, key):
 
 def test_outputs_stay_with_their_labels_and_workers_change_nothing(tmp_path):
     files = write_numbered(tmp_path, 22)
-    alone, shared = epoch(files), epoch(files, num_workers=2, timeout=100)
+    alone, shared = epoch(files), epoch(files, **FORKED)
     assert joined(shared, "number") == joined(shared, "label") == list(range(22))
     assert joined(shared, "draw") == joined(alone, "draw") and len(set(joined(alone, "draw"))) == 22
 
 
 @pytest.mark.gpu
 def test_gpu_outputs_with_workers_and_pinning(tmp_path):
-    batches = epoch(write_numbered(tmp_path, 22), True, num_workers=2, pin_memory=True, shuffle=True, timeout=100)
+    batches = epoch(write_numbered(tmp_path, 22), True, pin_memory=True, shuffle=True, **FORKED)
     assert batches[0]["number"].is_cuda and joined(batches, "number") == joined(batches, "label")
 
 

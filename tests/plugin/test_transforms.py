@@ -85,7 +85,7 @@ class Crops(torch.utils.data.Dataset):
 def test_forked_workers_draw_differently():
     torch.manual_seed(0)
     Crops()[0]
-    loader = torch.utils.data.DataLoader(Crops(), num_workers=2, timeout=100)
+    loader = torch.utils.data.DataLoader(Crops(), num_workers=2, timeout=100, multiprocessing_context="fork")
     assert len(torch.cat([*loader, *loader]).unique(dim=0)) == 12
 
 

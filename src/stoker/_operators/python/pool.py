@@ -16,7 +16,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
-from multiprocessing.reduction import recv_handle, send_handle
 from typing import Any, NamedTuple
 
 from stoker._device.memory import Buffer, Pool
@@ -24,6 +23,7 @@ from stoker._device.memory.heaps import Plain
 from stoker._device.threads import notify_of_forks, start_thread
 from stoker._native import address_of
 from stoker._operators.patience import CHECK_SECONDS
+from stoker._operators.python.descriptors import receive_descriptor, send_descriptor, socket_of
 from stoker._operators.python.worker import Job, Reply, Task, memory_file, run_process, serve
 from stoker.errors import InvalidType, StokerError
 
@@ -133,7 +133,7 @@ class WorkerPool:
             return
         self._failure = self._failure or "the pipeline is closed."
         for worker in self._workers:
-            with suppress(OSError), socket.socket(fileno=os.dup(worker.connection.fileno())) as end:
+            with suppress(OSError), socket_of(worker.connection) as end:
                 end.shutdown(socket.SHUT_RDWR)
         processes = [worker.runner for worker in self._workers if not isinstance(worker.runner, threading.Thread)]
         for process in processes:
@@ -147,7 +147,7 @@ class WorkerPool:
             worker.sent.append(order)
             try:
                 worker.connection.send(order.task)
-                send_handle(worker.connection, order.block.descriptor, 0)
+                send_descriptor(worker.connection, order.block.descriptor)
             except ConnectionError:
                 return  # reading finds its earlier replies, and then the cause
             except BaseException:
@@ -159,7 +159,7 @@ class WorkerPool:
             reply: Reply = worker.connection.recv()
             order = worker.sent.popleft()
             if reply.spilled_bytes:
-                descriptor = recv_handle(worker.connection)
+                descriptor = receive_descriptor(worker.connection)
                 order.spill = mmap.mmap(descriptor, 0)
                 os.close(descriptor)
             order.reply = reply

@@ -15,13 +15,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import recv_handle, send_handle
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stoker._data.dtypes import dali_dtype
 from stoker._operators.python.arrays import NEEDED_ON_CPU, host_sample, split_source_outputs, view_batch
+from stoker._operators.python.descriptors import receive_descriptor, send_descriptor
 from stoker._operators.python.producer import Producer
 
 _PARENT_CHECK_SECONDS = 0.25
@@ -105,7 +105,7 @@ def serve(connection: Connection, jobs: Sequence[Job], failure: str = "") -> Non
     with connection, suppress(EOFError, ConnectionError):
         while True:
             task: Task = connection.recv()
-            descriptor = recv_handle(connection)
+            descriptor = receive_descriptor(connection)
             blocks = {number: blocks[number] for number in task.live_blocks if number in blocks}
             writer = _Writer(task)
             try:
@@ -177,7 +177,7 @@ class _Writer:
         try:
             connection.send(self.reply)
             if self._spill is not None:
-                send_handle(connection, self._spill, 0)
+                send_descriptor(connection, self._spill)
         finally:
             if self._spill is not None:
                 os.close(self._spill)

@@ -132,6 +132,8 @@ class Source:
         except SyntaxError as error:
             reason = "it has a UTF-8 byte order mark but declares another encoding" if self._bom else error.msg
             raise SourceError(self.path, f"{reason}. Correct its '# coding:' line.") from None
+        except (LookupError, UnicodeError):  # newer Pythons try the encoding here
+            raise SourceError(self.path, "what it declares is not a text encoding. Correct its first lines.") from None
         return encoding.removesuffix("-sig")
 
     def _decode(self) -> str:
