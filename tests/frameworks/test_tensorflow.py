@@ -1,6 +1,7 @@
 """The TensorFlow datasets and operation, with the real TensorFlow on the CPU."""
 
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -61,6 +62,24 @@ def test_under_a_strategy_and_in_a_function(root):
     iterator = iter(strategy.distribute_datasets_from_function(lambda context: dataset(root)))
     step = tf.function(lambda iterator: strategy.run(lambda _, labels: tf.reduce_sum(labels), next(iterator)))
     assert sum(int(step(iterator)) for _ in range(3)) == 12
+
+
+@pytest.mark.parametrize("options", [tf.data.Options, plugin.dataset_options])
+def test_a_strategys_iterator_can_be_dropped_while_it_prefetches(options):
+    def slowly():
+        time.sleep(0.02)
+        return np.int32([1, 2])
+
+    pipe = pipeline_def(lambda: fn.external_source(slowly), batch_size=2)()
+    strategy = tf.distribute.MirroredStrategy(["/cpu:0"])
+    for _ in range(20):
+        data = strategy.distribute_datasets_from_function(
+            lambda context: plugin.DALIDataset(pipe, tf.int32, (2,), batch_size=2).with_options(options())
+        )
+        iterator = iter(data)
+        del data
+        assert next(iterator)[0].numpy().tolist() == [1, 2]
+        del iterator
 
 
 @pytest.mark.parametrize(

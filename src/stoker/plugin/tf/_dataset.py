@@ -13,6 +13,8 @@ def dataset_options() -> Any:
     """Options that keep tf.data from tuning a dataset that prefetches by itself."""
     options = tf.data.Options()
     options.experimental_optimization.apply_default_optimizations = False
+    # With no rewrite at all, TensorFlow frees the dataset while a strategy's iterator still prefetches, and crashes.
+    options.experimental_optimization.noop_elimination = True
     options.autotune.enabled = False
     return options
 
