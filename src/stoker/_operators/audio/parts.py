@@ -39,11 +39,14 @@ def ogg_parts(data: bytes) -> list[Part]:
     """Streams that start on neighbouring pages are interleaved, and stay together."""
     found = [match.start() for match in _OGG_START.finditer(data)]
     starts = [start for before, start in pairwise(found) if data.find(b"OggS", before + 4, start) >= 0]
-    return [Part(data[start:end]) for start, end in pairwise([0, *starts, len(data)])]
+    return _split_at(data, starts)
 
 
 def flac_parts(data: bytes) -> list[Part]:
-    starts = [match.start() for match in _FLAC_START.finditer(data)][1:]
+    return _split_at(data, [match.start() for match in _FLAC_START.finditer(data)][1:])
+
+
+def _split_at(data: bytes, starts: list[int]) -> list[Part]:
     return [Part(data[start:end]) for start, end in pairwise([0, *starts, len(data)])]
 
 

@@ -12,7 +12,6 @@ from stoker._data.batch import Sources
 from stoker._device.mirror import Head
 from stoker._device.threads import PythonThreads
 from stoker._graph.call import Call
-from stoker._graph.node import warn
 from stoker._operators.readers.contents import Contents, Landing
 from stoker._operators.readers.pieces import Records
 from stoker._operators.readers.reader import Reader
@@ -109,9 +108,6 @@ class ContainerReader(Reader):
 
     def sources_of(self, rows: np.ndarray) -> Sources:
         return lambda sample: self.describe_record(int(rows[sample]))
-
-    def warn(self, message: str) -> None:
-        warn(f"fn.{self.operator_name}", message)
 
     def warn_once(self, call: Call, topic: str, message: str) -> None:
         """For what shows only when records are read. Lanes race on it, harmlessly."""

@@ -68,6 +68,9 @@ class Reader(RandomOperator):
         paths = getattr(self, "paths", None)
         return paths.fingerprint() if isinstance(paths, PathTable) else ""
 
+    def warn(self, message: str) -> None:
+        warn(f"fn.{self.operator_name}", message)
+
     def check(self) -> None:
         self._check_sampling()
         if self.shard_id >= self.num_shards:

@@ -12,7 +12,6 @@ from stoker._data.dtypes import DALIImageType
 from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
-from stoker._graph.node import warn
 from stoker._operators.readers.reader import Reader
 from stoker._operators.video import padding
 from stoker._operators.video.clips import Clip, decode_clips, for_each_sample
@@ -138,7 +137,7 @@ class ClipReader(Reader):
         if len(unused) + len(videos.failures) == len(counts):
             raise ValueError(f"every video is too short for a clip, such as {example}. {remedy}")
         message = f"{len(unused)} video(s) are too short for a clip and are left out, such as {example}. {remedy}"
-        warn(f"fn.{self.operator_name}", message)
+        self.warn(message)
 
     def fingerprint(self) -> str:
         spacing = [self.sequence_length, self.stride, self.clip_step]

@@ -13,7 +13,6 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIImageType
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
-from stoker._graph.node import warn
 from stoker._operators.image.decoders import Image
 from stoker._operators.readers.contents import Contents
 from stoker._operators.readers.reader import Reader
@@ -45,7 +44,7 @@ class SequenceReader(Reader, name="readers.sequence"):
             )
         if len(short := np.flatnonzero((counts > 0) & (counts < span))):
             example = os.path.dirname(self.paths.name(int(videos.searchsorted(short[0]))))
-            self._warn(f"{len(short)} video(s) are too short for a clip and are left out, such as {example!r}.")
+            self.warn(f"{len(short)} video(s) are too short for a clip and are left out, such as {example!r}.")
         places = np.arange(len(videos)) - (counts.cumsum() - counts)[videos]
         self._starts = np.flatnonzero((places % min(self.step, longest) == 0) & (places + span <= counts[videos]))
         return len(self._starts)
@@ -64,18 +63,15 @@ class SequenceReader(Reader, name="readers.sequence"):
                     f"the images in {self.file_root!r} lie too deep, such as {example!r}. "
                     "'file_root' must hold a folder for each video, with its frames directly inside."
                 )
-            self._warn(f"images in folders within a video's folder are left out, such as {example!r}.")
+            self.warn(f"images in folders within a video's folder are left out, such as {example!r}.")
             names = [name for name, is_kept in zip(names, is_frame, strict=True) if is_kept]
             paths, videos = _storage.PathTable(b"\0".join([*names, b""]), paths.root), videos[is_frame]
         if pair := next((pair for pair in pairwise(names) if _counts_down(*pair)), None):
-            self._warn(
+            self.warn(
                 f"frames are read in the order of their names, so {os.fsdecode(pair[0])!r} comes before "
                 f"{os.fsdecode(pair[1])!r}. Pad the numbers in the names with zeros."
             )
         return paths, videos
-
-    def _warn(self, message: str) -> None:
-        warn(f"fn.{self.operator_name}", message)
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
         length, paths = self.sequence_length, self.paths
