@@ -11,12 +11,12 @@ namespace stoker {
 namespace {
 
 static_assert(kSincSums == kLaneCount);
-constexpr i64 kFramesAtOnce = 2048;
 
 // `samples` holds one channel from its sample `origin` on.
-void filter_frames(float* __restrict to, const SincJob& job, const float* samples, i64 origin, i64 first, i64 count) {
-  for (i64 i = 0; i < count; i++) {
-    const SincTaps taps(job, first + i);
+void filter_frames(float* __restrict to, const SincJob& job, const float* samples, i64 origin, SincPlace place,
+                   i64 count) {
+  for (i64 i = 0; i < count; i++, place.advance()) {
+    const SincTaps taps(job, place);
     Lanes total{}, values, weights, slopes;
     for (i32 tap = 0; tap < job.taps; tap += kLaneCount) {
       load_lanes(values, samples + (taps.first - origin) + tap);
@@ -59,10 +59,12 @@ i64 indivisible_elements(const SincJob& job) { return job.channels; }
 
 void compute_range(const SincJob& job, i64 begin, i64 end) {
   thread_local Scratch scratch;
-  float results[kFramesAtOnce];
-  for (i64 first = begin / job.channels; first < end / job.channels; first += kFramesAtOnce) {
-    const i64 count = lesser(kFramesAtOnce, end / job.channels - first), origin = SincTaps(job, first).first;
-    const i64 span = SincTaps(job, first + count - 1).first + job.taps - origin;
+  float results[kSincRun];
+  for (i64 first = begin / job.channels, count; first < end / job.channels; first += count) {
+    count = lesser(kSincRun - first % kSincRun, end / job.channels - first);
+    const SincPlace start(job, first);
+    const i64 origin = SincTaps(job, start).first;
+    const i64 span = SincTaps(job, SincPlace(job, first + count - 1)).first + job.taps - origin;
     const i64 low = clamp<i64>(-origin, 0, span), high = clamp(job.length - origin, low, span);
     float* samples = scratch.reserve<float>(span);
     std::fill(samples, samples + low, 0.0f), std::fill(samples + high, samples + span, 0.0f);
@@ -73,7 +75,7 @@ void compute_range(const SincJob& job, i64 begin, i64 end) {
       vectorized([&] {
         const SincJob own = job;
         for (i64 i = low; i < high; i++) samples[i] = samples[i] * own.source_scale + own.source_shift;
-        filter_frames(results, own, samples, origin, first, count);
+        filter_frames(results, own, samples, origin, start, count);
       });
       convert_row(output.from(first), float_row(results), count);
     }

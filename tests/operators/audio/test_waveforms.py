@@ -27,6 +27,16 @@ def test_resampling_by_rates(channels, quality, lobes):
     )
 
 
+@pytest.mark.parametrize(("in_rate", "out_rate"), [(44100, 8000), (192000, 11025), (8000, 44100), (1000, 7.1)])
+def test_long_white_noise_is_resampled_as_dali_does(in_rate, out_rate):
+    noise = np.random.default_rng(0).uniform(-1, 1, (int(1500 * in_rate / out_rate), 2)).astype(np.float32)
+    check_operator(
+        lambda api, x: api.fn.audio_resample(x, in_rate=in_rate, out_rate=out_rate),
+        [noise, noise[: len(noise) // 3]],
+        dali=Tolerance(0, 1e-5),
+    )
+
+
 def test_resampling_by_scale_and_by_length():
     samples = clips(400, 90)
     check_operator(

@@ -4,7 +4,7 @@
 
 namespace stoker {
 
-constexpr i32 kSincPhases = 32, kSincSums = 8;
+constexpr i32 kSincPhases = 32, kSincSums = 8, kSincRun = 256;
 
 // From (length, channels) to (count / channels, channels).
 struct SincJob {
@@ -18,17 +18,32 @@ struct SincJob {
   float source_scale, source_shift, output_scale;
 };
 
+// Where an output frame lies in the input. It is exact at every kSincRun-th frame and a float32 sum in between, since
+// DALI's results show that rounding: exact places would put white noise up to 1% of its range away from them.
+struct SincPlace {
+  i64 anchor;
+  float offset, step;
+
+  STOKER_SHARED SincPlace(const SincJob& job, i64 frame) : step(float(job.step)) {
+    const double exact = double(frame - frame % kSincRun) * job.step;
+    anchor = i64(exact), offset = float(exact - double(anchor));
+    for (i32 left = i32(frame % kSincRun); left > 0; left--) advance();
+  }
+
+  STOKER_SHARED void advance() { offset += step; }
+};
+
 struct SincTaps {
   i64 first;
   const float* weights;
   float blend;
 
-  STOKER_SHARED SincTaps(const SincJob& job, i64 frame) {
-    const double place = double(frame) * job.step * kSincPhases;
-    const u64 whole = u64(i64(place));
-    first = i64(whole / kSincPhases) - job.lobes + 1;
+  STOKER_SHARED SincTaps(const SincJob& job, const SincPlace& place) {
+    const float phases = place.offset * kSincPhases;
+    const u64 whole = u64(i64(phases));
+    first = place.anchor + i64(whole / kSincPhases) - job.lobes + 1;
     weights = at<const float>(job.weights) + whole % kSincPhases * 2 * job.taps;
-    blend = float(place - double(i64(whole)));
+    blend = phases - float(i64(whole));
   }
 };
 
@@ -39,7 +54,7 @@ STOKER_SHARED float total_of(const float (&sums)[kSincSums]) {
 
 STOKER_SHARED void compute_element(const SincJob& job, i64 index) {
   const i64 frame = index / job.channels, channel = index - frame * job.channels;
-  const SincTaps taps(job, frame);
+  const SincTaps taps(job, SincPlace(job, frame));
   float sums[kSincSums] = {};
   for (i32 tap = 0; tap < job.taps; tap += kSincSums) {
     STOKER_UNROLL
