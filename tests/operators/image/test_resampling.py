@@ -123,6 +123,16 @@ def test_shrinking_and_growing_axes_have_their_own_filters(arguments):
     check_operator(calling("resize", size=[10, 11], **arguments), images())
 
 
+@pytest.mark.parametrize(
+    ("name", "window"), [("resize", {}), ("resize_crop_mirror", {"crop": [1, 1], "crop_pos_y": 0.693, "mirror": 2})]
+)
+def test_an_axis_that_keeps_its_scale_takes_the_filter_that_dali_takes(name, window):
+    """Rounding alone decides whether such an axis shrinks, and a fractional region makes the filters differ."""
+    region = {"roi_start": [0.089, 0.023], "roi_end": [0.586, 0.815], "roi_relative": True}
+    graph = calling(name, resize_x=17.06, mode="stretch", min_filter=types.INTERP_CUBIC, **region, **window)
+    check_operator(graph, Data([noise((height, 5, 3)) for height in range(10, 40)], "HWC"), empty=False)
+
+
 @pytest.mark.parametrize("name", ["interp_type", "min_filter", "mag_filter"])
 def test_filters_by_sample(name):
     def graph(api, data, numbers):

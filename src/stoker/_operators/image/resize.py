@@ -63,7 +63,7 @@ class ResizeCropMirror(Resampler, ResizeGeometry, CropWindow, name="resize_crop_
         anchors, sizes = self.crop_window(call, resized)
         sizes = sizes * (extents > 0)
         scales = (end - start) / np.maximum(resized, 1)
-        start, end = start + anchors * scales, start + (anchors + sizes) * scales
+        start, end = ((start + edge * scales).astype(np.float32) for edge in (anchors, anchors + sizes))
         flipped = call.scalars("mirror")[:, None] & np.array([4, 2, 1])[-spatial.ndim :] != 0
         mapping = Mapping(sizes, np.where(flipped, end, start), np.where(flipped, start, end))
         return self.resample(call, images, spatial, mapping)

@@ -102,8 +102,9 @@ class SizeRules(Operator):
         if wanted.min(initial=0) < 0:
             start, end = np.where(wanted < 0, end, start), np.where(wanted < 0, start, end)
         if self.subpixel_scale:
-            margin = (end - start) * (np.minimum(sizes / np.maximum(lengths, 1e-9), 10) - 1)
-            start, end = start - margin * alignment, end + margin * (1 - alignment)
+            growth = np.minimum(sizes / np.maximum(lengths, 1e-9), 10)
+            pivot = start.astype(np.float64) * (1 - alignment) + end.astype(np.float64) * alignment
+            start, end = ((pivot + (edge - pivot) * growth).astype(np.float32) for edge in (start, end))
         return Mapping(sizes, start, end)
 
 
