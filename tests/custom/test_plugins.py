@@ -179,9 +179,15 @@ def test_the_variable_loads_plugins_at_start(tmp_path):
     assert run_python("-c", program, cwd=tmp_path, DALI_PRELOAD_PLUGINS="one.py:sub").stdout == "1 SECOND\n"
     result = run_python("-c", "import stoker", cwd=tmp_path, status=1, DALI_PRELOAD_PLUGINS="gone.so")
     assert "DALI_PRELOAD_PLUGINS: Cannot load the plugin gone.so" in result.stderr
-    for command in (["-m", "stoker"], [str(Path(sys.executable).with_name("stoker"))]):
-        result = run_python(*command, "doctor", cwd=tmp_path, status=1, DALI_PRELOAD_PLUGINS="gone.so")
-        assert result.stderr.startswith("DALI_PRELOAD_PLUGINS: Cannot load the plugin gone.so")
+
+
+@pytest.mark.parametrize("script", [None, Path(sys.executable).with_name("stoker")], ids=["module", "script"])
+def test_the_command_explains_a_plugin_that_is_missing_at_start(tmp_path, script):
+    if script and not script.exists():
+        pytest.skip("stoker is not installed")
+    command = [str(script)] if script else ["-m", "stoker"]
+    result = run_python(*command, "doctor", cwd=tmp_path, status=1, DALI_PRELOAD_PLUGINS="gone.so")
+    assert result.stderr.startswith("DALI_PRELOAD_PLUGINS: Cannot load the plugin gone.so")
 
 
 def test_entry_points_load_when_a_name_is_first_missed(tmp_path):

@@ -111,7 +111,8 @@ def gcs_bucket():
 @contextmanager
 def faulty_bucket(scheme, certificate=None, **variables):
     """Its `server` is a FaultServer. `variables` are added to the environment."""
-    pytest.importorskip("botocore" if scheme == "s3" else "urllib3")
+    for module in ["botocore"] if scheme == "s3" else ["urllib3", "google_crc32c"]:
+        pytest.importorskip(module)
     with FaultServer(BUCKET, certificate) as server:
         endpoint = {"AWS_ENDPOINT_URL" if scheme == "s3" else "DALI_GCS_ENDPOINT_URL": server.url}
         with network_settings(**endpoint | variables):

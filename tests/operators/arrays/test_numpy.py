@@ -1,4 +1,5 @@
 import ctypes
+import functools
 import io
 import os
 import sys
@@ -296,6 +297,21 @@ def test_cufile_reads_in_chunks_and_any_failure_falls_back(tmp_path, monkeypatch
     with environment(DALI_GDS_CHUNK_SIZE="8k"):
         assert_equal(run(reader(root), device="gpu", batch_size=2)[0].samples, arrays)
     assert fault or set(sizes) == {8192, 1808, 6000}
+
+
+@pytest.mark.gpu
+def test_the_real_cufile_reads_a_batch(tmp_path, monkeypatch):
+    """Without the kernel's driver, cuFile takes the same calls and goes through host memory."""
+    pytest.importorskip("cuda.bindings.cufile")
+    monkeypatch.chdir(tmp_path)  # it writes a log
+    monkeypatch.setattr(to_gpu, "_KERNEL_DRIVER", str(tmp_path))
+    monkeypatch.setattr(to_gpu, "_open_cufile", functools.cache(to_gpu._open_cufile.__wrapped__))
+    outcomes, read = [], to_gpu.DirectStorage.read
+    monkeypatch.setattr(to_gpu.DirectStorage, "read", lambda *given: outcomes.append(read(*given)) or outcomes[-1])
+    root = save(tmp_path, arrays := [make((250_000,)), make((1501,))])
+    with environment(DALI_GDS_CHUNK_SIZE="64k"):
+        assert_equal(run(reader(root), device="gpu", batch_size=2)[0].samples, arrays)
+    assert outcomes[0]
 
 
 SEEDS = [encode(make((2, 3), "<i2")), encode(make((3, 1, 2), ">c8", "F"), (2, 0)), encode(make((), "?"), (3, 0))]
