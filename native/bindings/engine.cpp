@@ -2,7 +2,7 @@
 #include <nanobind/stl/vector.h>
 #include <unistd.h>
 
-#include "bindings/tables.h"
+#include "bindings/grid.h"
 #include "engine/cuda_stream.h"
 #include "engine/planners.h"
 #include "engine/transfer.h"
@@ -98,6 +98,21 @@ void bind_engine(nb::module_& module) {
       .def_prop_ro("demand", &Arena::demand)
       .def_prop_ro("has_overflowed", &Arena::has_overflowed)
       .def("upload", upload_arena, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());
+  module.def("point_at_paths", [](nb::handle job_table, nb::handle blob, nb::handle start_table) {
+    Span<ReadJob> jobs = table<ReadJob>(job_table);
+    Grid<i64> starts(start_table, jobs.size);
+    const Address paths = Address(table<u8>(blob).data);
+    for (i64 i = 0; i < jobs.size; i++) jobs[i].path = paths + starts(i);
+  });
+  module.def("count_failed_reads", [](nb::handle job_table) {
+    Span<ReadJob> jobs = table<ReadJob>(job_table);
+    return std::count_if(jobs.begin(), jobs.end(), [](const ReadJob& job) { return job.error; });
+  });
+  module.def("describe_reads", [](nb::handle job_table, nb::handle address_table, nb::handle size_table) {
+    Span<ReadJob> jobs = table<ReadJob>(job_table);
+    Span<i64> addresses = table<i64>(address_table, jobs.size), sizes = table<i64>(size_table, jobs.size);
+    for (i64 i = 0; i < jobs.size; i++) addresses[i] = jobs[i].data, sizes[i] = jobs[i].size;
+  });
   module.def(
       "read_files",
       [](nb::handle jobs, nb::bytes root, Arena& arena, bool bypass_cache) {
@@ -118,6 +133,7 @@ void bind_engine(nb::module_& module) {
       },
       nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>());
 
+  module.def("is_in_environment", [](const char* name) { return getenv(name) != nullptr; });
   module.def("park_threads_at_exit", park_threads_at_exit);
   module.def("leak", [](nb::handle object) { object.inc_ref(); });
   module.def("address_of", [](nb::handle array) { return Address(table<u8>(array).data); });

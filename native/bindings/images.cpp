@@ -36,22 +36,44 @@ void crop(ImageJobs& images, nb::handle anchor_table, nb::handle size_table) {
   });
 }
 
+// Without a branch, since flips are drawn at random.
+void reverse_if(bool is_flipped, Axis& axis) {
+  axis.first += is_flipped * axis.step * (axis.count - 1), axis.step *= 1 - 2 * is_flipped;
+}
+
 void flip(ImageJobs& images, nb::handle flag_table) {
   Grid<bool> flipped(flag_table, images.jobs.size(), 2);
-  for_each_axis(images, [&](i64 i, i32 side, Axis& axis) {
-    if (flipped(i, side)) axis.first += axis.step * (axis.count - 1), axis.step = -axis.step;
-  });
+  for_each_axis(images, [&](i64 i, i32 side, Axis& axis) { reverse_if(flipped(i, side), axis); });
 }
 
 // What was a crop becomes the window that the filter sees.
+void replace_axis(RenderJob& job, i32 side, Axis wanted) {
+  Axis& axis = side ? job.x : job.y;
+  (side ? job.left : job.top) -= axis.first;
+  wanted.size = axis.count, wanted.first = 0, wanted.step = 1;
+  axis = wanted;
+}
+
 void resample(ImageJobs& images, nb::handle axis_table) {
   Span<Axis> wanted = table<Axis>(axis_table, 2 * images.jobs.size());
+  for_each_axis(images, [&](i64 i, i32 side, Axis&) { replace_axis(images.jobs[i], side, wanted[2 * i + side]); });
+}
+
+void mirror(ImageJobs& images, nb::handle flag_table) {
+  Grid<i64> mirrored(flag_table, images.jobs.size(), 1);
+  for (size_t i = 0; i < images.jobs.size(); i++) reverse_if(mirrored(i), images.jobs[i].x);
+}
+
+// The common case of `resample`: all of each image, to one size. Refuses if an axis would shrink by more than `most`.
+bool stretch_to(ImageJobs& images, i32 height, i32 width, i32 filter, bool antialias, i64 most) {
+  for (const RenderJob& job : images.jobs)
+    if (job.y.count > most * height || job.x.count > most * width) return false;
   for_each_axis(images, [&](i64 i, i32 side, Axis& axis) {
-    (side ? images.jobs[i].left : images.jobs[i].top) -= axis.first;
-    const i32 size = axis.count;
-    axis = wanted[2 * i + side];
-    axis.size = size, axis.first = 0, axis.step = 1;
+    const i32 count = axis.count ? (side ? width : height) : 0;
+    const double scale = double(axis.count) / greater(count, 1);
+    replace_axis(images.jobs[i], side, {0, scale, antialias ? float(greater(scale, 1.0)) : 1, filter, 0, count});
   });
+  return true;
 }
 
 void normalize_to(ImageJobs& images, nb::handle mean_table, nb::handle scale_table, float shift,
@@ -104,11 +126,13 @@ Step render_all(const ImageJobs& images) {
 void open_files(ImageFiles* batch, nb::handle address_table, nb::handle size_table, i32 format,
                 bool adjusts_orientation, i64 max_pixels, i64 max_scans) {
   Grid<i64> addresses(address_table), sizes(size_table, addresses.rows, 1);
-  new (batch) ImageFiles{std::vector<ImageFile>(addresses.rows)};
+  new (batch) ImageFiles{std::vector<ImageFile>(addresses.rows), {format, adjusts_orientation, max_pixels, max_scans}};
   for (i64 i = 0; i < addresses.rows; i++)
     batch->files[i].decode.file = addresses(i), batch->files[i].decode.file_size = sizes(i);
-  nb::gil_scoped_release unlocked;
-  batch->read_headers({format, adjusts_orientation, max_pixels, max_scans});
+}
+
+Step read_headers(ImageFiles& batch) {
+  return {[&](const StepContext&) { batch.read_headers(); }};
 }
 
 // Gives the places of the files that are left to Python, whose shapes are not yet known.
@@ -180,7 +204,9 @@ void bind_images(nb::module_& module) {
       .def("__init__", start)
       .def("crop", crop)
       .def("flip", flip)
+      .def("mirror", mirror)
       .def("resample", resample)
+      .def("stretch_to", stretch_to)
       .def("normalize", normalize_to)
       .def("find_shapes", find_shapes)
       .def("set_sources", set_sources)
@@ -191,6 +217,8 @@ void bind_images(nb::module_& module) {
       .def("render_on_gpu", render_on_gpu, KeepsSelf(), KeepsArgument());
   nb::class_<ImageFiles>(module, "ImageFiles")
       .def("__init__", open_files)
+      .def("read_headers", read_headers, KeepsSelf())
+      .def("copy_headers", &ImageFiles::copy_headers)
       .def("find_shapes", find_file_shapes)
       .def("supply", supply, nb::keep_alive<1, 3>())
       .def("suit_engines", suit_engines)

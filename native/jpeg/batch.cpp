@@ -3,8 +3,25 @@
 #include "jpeg/header.h"
 
 namespace stoker {
+namespace {
 
-void ImageFiles::read_headers(const DecodeOptions& options) {
+void set_header(ImageFile& file, const JpegHeader& parsed, const DecodeOptions& options) {
+  JpegHeader& header = file.header = parsed;
+  const bool keeps_inks = options.format < 0 && header.components == 4;
+  if (!has_libjpeg() || keeps_inks || i64(header.height) * header.width > options.max_pixels ||
+      header.scans > options.max_scans) {
+    header.route = kNotJpeg;
+  }
+  file.decode.orientation = options.adjusts_orientation ? header.orientation : 1;
+  file.decode.format = options.format >= 0 ? options.format : header.components == 1 ? kGray : kRgb;
+  file.height = swaps_axes(file.decode.orientation) ? header.width : header.height;
+  file.width = swaps_axes(file.decode.orientation) ? header.height : header.width;
+  file.channels = file.decode.format == kGray ? 1 : 3;
+}
+
+}  // namespace
+
+void ImageFiles::read_headers() {
   constexpr size_t kAhead = 4;
   for (size_t i = 0; i < files.size(); i++) {
     // Another core has just written these, so fetching a few files ahead hides most of the cost.
@@ -14,18 +31,12 @@ void ImageFiles::read_headers(const DecodeOptions& options) {
       __builtin_prefetch(at<u8>(later.file + later.file_size - 1));
     }
     ImageFile& file = files[i];
-    JpegHeader& header = file.header = parse_jpeg_header(at<const u8>(file.decode.file), file.decode.file_size);
-    const bool keeps_inks = options.format < 0 && header.components == 4;
-    if (!has_libjpeg() || keeps_inks || i64(header.height) * header.width > options.max_pixels ||
-        header.scans > options.max_scans) {
-      header.route = kNotJpeg;
-    }
-    file.decode.orientation = options.adjusts_orientation ? header.orientation : 1;
-    file.decode.format = options.format >= 0 ? options.format : header.components == 1 ? kGray : kRgb;
-    file.height = swaps_axes(file.decode.orientation) ? header.width : header.height;
-    file.width = swaps_axes(file.decode.orientation) ? header.height : header.width;
-    file.channels = file.decode.format == kGray ? 1 : 3;
+    set_header(file, parse_jpeg_header(at<const u8>(file.decode.file), file.decode.file_size), options);
   }
+}
+
+void ImageFiles::copy_headers(const ImageFiles& other) {
+  for (size_t i = 0; i < files.size(); i++) set_header(files[i], other.files.at(i).header, options);
 }
 
 void ImageFiles::choose_regions(ImageJobs& images) {

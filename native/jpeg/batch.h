@@ -28,9 +28,12 @@ struct DecodeOptions {
 
 struct ImageFiles {
   std::vector<ImageFile> files;
+  DecodeOptions options;
 
   // Each file's address and size must be set.
-  void read_headers(const DecodeOptions& options);
+  void read_headers();
+  // The same, from a batch of the same files whose options left no more of them to Python.
+  void copy_headers(const ImageFiles& other);
   // Chooses the region of each file that its job reads, and makes that the job's source.
   void choose_regions(ImageJobs& images);
 };

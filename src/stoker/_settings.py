@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from stoker._native import is_in_environment
 from stoker.errors import InvalidValue
 
 T = TypeVar("T")
@@ -34,7 +35,8 @@ class Setting(Generic[T]):
     def get(self) -> T:
         if self._override is not None:
             return self._override
-        text = os.environ.get(self.name, "").strip()
+        # Some are read for every batch, and os.environ finds a missing name by raising two exceptions.
+        text = os.environ.get(self.name, "").strip() if is_in_environment(self.name) else ""
         if not text:
             return self.general.get() if self.general else self.default
         try:

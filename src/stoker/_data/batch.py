@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
-from stoker._native import address_of, copy_samples, find_sizes, is_contiguous
+from stoker._native import address_of, copy_samples, find_sizes, is_contiguous, space_evenly
 
 Sources = Callable[[int], str]
 """Names a sample of a batch (by its file, as a rule). It is a function so that names cost nothing until wanted."""
@@ -23,6 +24,15 @@ def offsets_of(sizes: np.ndarray) -> tuple[np.ndarray, int]:
     """Where each of a row of pieces starts, and their total."""
     ends = sizes.cumsum()
     return ends - sizes, int(ends[-1]) if len(ends) else 0
+
+
+@lru_cache(maxsize=256)
+def uniform_shapes(dense_shape: tuple[int, ...]) -> np.ndarray:
+    """The shapes of a batch whose first extent counts the samples. Batches share the array, so it is read-only."""
+    shapes = np.empty((dense_shape[0], len(dense_shape) - 1), np.int64)
+    shapes[:] = dense_shape[1:]
+    shapes.flags.writeable = False
+    return shapes
 
 
 class _HostMemory:
@@ -57,10 +67,9 @@ class Batch:
     def from_dense(array: np.ndarray, layout: str = "") -> Batch:
         """Wraps an array whose first axis counts the samples. Copies only if it is not contiguous."""
         array = np.asarray(array, order="C")
-        shapes = np.empty((len(array), array.ndim - 1), np.int64)
-        shapes[:] = array.shape[1:]
-        addresses = address_of(array) + np.arange(len(array)) * (array.nbytes // max(len(array), 1))
-        return Batch(addresses, shapes, dali_dtype(array.dtype), layout, None, (array,))
+        addresses = np.empty(len(array), np.int64)
+        space_evenly(addresses, address_of(array), array.nbytes // (len(array) or 1))
+        return Batch(addresses, uniform_shapes(array.shape), dali_dtype(array.dtype), layout, None, (array,))
 
     @staticmethod
     def from_samples(samples: Sequence[np.ndarray], layout: str = "") -> Batch:

@@ -91,6 +91,8 @@ def numpy_dtype(dtype: DALIDataType) -> np.dtype:
 
 def dali_dtype(dtype: Any) -> DALIDataType:
     """Takes a DALIDataType, or a NumPy or torch type."""
+    if isinstance(dtype, np.dtype) and (known := _FROM_NUMPY.get(dtype)) is not None:
+        return known
     if isinstance(dtype, DALIDataType):
         return dtype
     if type(dtype).__module__ == "torch":
@@ -105,6 +107,7 @@ def dali_dtype(dtype: Any) -> DALIDataType:
     raise TypeError(f"tensors of type {described} are not supported. Use a boolean, integer or floating-point type.")
 
 
+@cache
 def kernel_type(dtype: DALIDataType) -> int:
     """The number by which kernels know the type. Enumerations are stored as int32."""
     return int(DALIDataType.INT32 if dtype in _ENUM_TYPES else dtype)

@@ -2,15 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from stoker import _native
 from stoker._device.compiler import Source
+from stoker._device.driver import Gpu
 from stoker._device.lane import Lane
 
 ELEMENTS_PER_TILE = 2048  # kTile in tiles.cuh
 _RUNS_INLINE_BELOW = 4096
+
+
+@cache
+def functions_of(gpu: Gpu, kernels: tuple[tuple[Source, str], ...]) -> list[int]:
+    """For a native step that launches several kernels."""
+    return [gpu.kernel(*kernel) for kernel in kernels]
+
+
+def first_tiles_of(sizes: np.ndarray, tile_size: int = 1) -> tuple[np.ndarray, int]:
+    """Where each job's thread blocks start, then their total, as a kernel's table; and that total."""
+    first_tiles = np.empty(len(sizes) + 1, np.int32)
+    return first_tiles, _native.find_first_tiles(np.asarray(sizes, np.int64), tile_size, first_tiles)
 
 
 @dataclass(frozen=True)
@@ -27,11 +42,10 @@ class Kernel:
         function = lane.gpu.kernel(self.source, self.name)
         lane.enqueue(lane.stream.launch(function, tile_count, self.threads, [jobs, first_tiles, job_count]))
 
-    def launch_tiles(self, lane: Lane, jobs: int, tiles: np.ndarray) -> None:
-        """`tiles` holds how many thread blocks each job gets."""
-        first_tiles = np.zeros(len(tiles) + 1, np.int32)
-        first_tiles[1:] = tiles.cumsum()
-        self.launch(lane, jobs, lane.table(first_tiles, on_gpu=True), len(tiles), int(first_tiles[-1]))
+    def launch_tiles(self, lane: Lane, jobs: int, sizes: np.ndarray, tile_size: int = 1) -> None:
+        """Each job gets a thread block for every `tile_size` of its entry in `sizes`, rounded up."""
+        first_tiles, total = first_tiles_of(sizes, tile_size)
+        self.launch(lane, jobs, lane.table(first_tiles, on_gpu=True), len(sizes), total)
 
 
 @dataclass(frozen=True)
@@ -43,8 +57,8 @@ class ElementKernel:
 
     def run(self, lane: Lane, jobs: np.ndarray, on_gpu: bool) -> None:
         if on_gpu:
-            self.on_gpu.launch_tiles(lane, lane.table(jobs, on_gpu), -(-jobs["count"] // ELEMENTS_PER_TILE))
-        elif jobs["count"].sum() < _RUNS_INLINE_BELOW:
+            self.on_gpu.launch_tiles(lane, lane.table(jobs, on_gpu), jobs["count"], ELEMENTS_PER_TILE)
+        elif _native.total_of(jobs["count"]) < _RUNS_INLINE_BELOW:
             lane.submit_small(self.on_cpu(jobs))
         else:
             lane.submit(self.on_cpu(jobs))

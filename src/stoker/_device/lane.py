@@ -44,6 +44,7 @@ class Lane:
         self._host_awaits_stream = False
         self._tables: tuple[Buffer, Buffer] | None = None
         self._table_bytes = 0
+        self._unsent: tuple[int, int] | None = None  # the place of the tables' upload among the steps, and their offset
 
     # Queueing
 
@@ -114,7 +115,8 @@ class Lane:
             owner = self.take(size, place)
             address = owner.address
         gpu = self.gpu.number if self.gpu and place == "device" else None
-        return Batch(offsets + address, shapes, dtype, layout, gpu, (owner,))
+        _native.shift_by(offsets, address)
+        return Batch(offsets, shapes, dtype, layout, gpu, (owner,))
 
     def adopt(self, batch: Batch) -> None:
         """Takes over a batch that nothing else will write to, so that it can be an output as it is."""
@@ -131,13 +133,23 @@ class Lane:
             return int(_native.address_of(array))
         size = -(-array.nbytes // 16) * 16
         if self._tables is None or self._table_bytes + size > self._tables[0].size:
+            self._queue_table_upload()
             staging = self.take(max(size, _TABLE_BYTES), "pinned")
             self._tables, self._table_bytes = (staging, self.take(staging.size, "device")), 0
-        staged, target = (buffer.address + self._table_bytes for buffer in self._tables)
+        offset = self._table_bytes
         self._table_bytes += size
-        _native.write_at(staged, array)
-        self.enqueue(self.stream.copy(target, staged, array.nbytes))
-        return target
+        _native.write_at(self._tables[0].address + offset, array)
+        if self._unsent is None:
+            self._unsent = len(self._steps), offset
+            self.enqueue(None)
+        return self._tables[1].address + offset
+
+    def _queue_table_upload(self) -> None:
+        """One copy, in the place that was kept for the first of them, takes all the tables that have not been sent."""
+        if self._unsent and self._tables:
+            (place, offset), (staging, target), self._unsent = self._unsent, self._tables, None
+            size = self._table_bytes - offset
+            self._steps[place] = self.stream.copy(target.address + offset, staging.address + offset, size)
 
     # Running
 
@@ -145,7 +157,8 @@ class Lane:
         """Runs what is queued. After this, host results can be read; the stream may still be busy."""
         self._await_downloads()
         self._run_steps()
-        run_checks(self.take_checks())
+        if self._checks:
+            run_checks(self.take_checks())
 
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
         """Runs Python code that releases the GIL, such as a codec, for several samples at once, and waits for it."""
@@ -193,7 +206,7 @@ class Lane:
 
     def abandon(self) -> None:
         """Drops what is queued, and lets what has started end, so that its memory can be reused."""
-        self._steps, self._checks = [], []
+        self._steps, self._checks, self._unsent = [], [], None
         self.charge_to(None)
         if self._stream_busy:
             with suppress(RuntimeError):  # the error that brought us here is the one to report
@@ -214,6 +227,7 @@ class Lane:
 
     def _run_steps(self) -> None:
         if self._steps:
+            self._queue_table_upload()
             steps, self._steps = self._steps, []
             self._kept.append(steps)
             if self.timeline:

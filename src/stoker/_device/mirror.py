@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker import _native
 from stoker._data.batch import Batch
 from stoker._device.driver import Gpu
 from stoker._device.lane import Lane
@@ -34,22 +35,26 @@ def _mirror_of(lane: Lane, batch: Batch) -> Mirror | None:
 
 def head_start(lane: Lane, batch: Batch, work: Head) -> Any:
     """What `work` gave for this very batch, if its reader ran it. Also asks the reader to upload later ones."""
-    if (mirror := _mirror_of(lane, batch)) is None:
+    if mirror := _mirror_of(lane, batch):
+        mirror.request(work if lane.is_callers else None)  # a lane that runs ahead gains nothing by it
+    return done_ahead(lane, batch)
+
+
+def done_ahead(lane: Lane, batch: Batch) -> Any:
+    """The same, without asking."""
+    if (mirror := _mirror_of(lane, batch)) is None or mirror.head_start is None:
         return None
-    mirror.request(work if lane.is_callers else None)  # a lane that runs ahead gains nothing by it
-    addresses, shapes, result = mirror.head_start or (None, None, None)
+    addresses, shapes, result = mirror.head_start
     return result if addresses is batch.addresses and shapes is batch.shapes else None
 
 
 def addresses_on_gpu(lane: Lane, batch: Batch) -> np.ndarray:
     """Where a host batch's samples can be read on the GPU, uploading them if their reader has not."""
     mirror = _mirror_of(lane, batch)
-    if mirror and mirror.device and _lies_in(batch, mirror.host):
-        return batch.addresses + (mirror.device.address - mirror.host.address)
+    if mirror and mirror.device and len(batch):
+        block = mirror.host
+        if _native.all_between(batch.addresses, block.address, block.address + block.size):
+            addresses = batch.addresses.copy()
+            _native.shift_by(addresses, mirror.device.address - block.address)
+            return addresses
     return copy_batch(lane, batch, to_gpu=True).addresses
-
-
-def _lies_in(batch: Batch, block: Buffer) -> bool:
-    return len(batch) > 0 and bool(
-        block.address <= batch.addresses.min() and batch.addresses.max() < block.address + block.size
-    )

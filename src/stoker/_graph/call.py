@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from stoker import _native
 from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.lane import Lane
@@ -20,7 +21,7 @@ _REMEDY = 'Mend or remove the file, or pass on_error="replace" or "skip" to the 
 _REMEDY_IN_DYNAMIC_MODE = 'Mend or remove the file, or catch the error. Decoders of files also take on_error="blank".'
 
 
-class Deferred(ABC):
+class Deferred:
     """A batch that is described but not yet computed, so that the next operator can add to the same pass."""
 
     shapes: np.ndarray
@@ -28,8 +29,8 @@ class Deferred(ABC):
     layout: str
     sources: Sources | None
 
-    @abstractmethod
-    def materialize(self, call: Call) -> Batch: ...
+    def materialize(self, call: Call) -> Batch:
+        raise NotImplementedError
 
 
 @dataclass(slots=True)
@@ -63,7 +64,9 @@ class Call:
     def scalars(self, name: str) -> np.ndarray:
         """An argument's value for each sample: shape (N,)."""
         if name not in self.per_sample:
-            return np.full(self.batch_size, getattr(self.node.operator, name), self._argument_type(name))
+            values = np.empty(len(self.positions), self._argument_type(name))
+            values.fill(getattr(self.node.operator, name))
+            return values
         return self.vectors(name, 1)[:, 0]
 
     def vectors(self, name: str, length: int | None = None) -> np.ndarray:
@@ -107,16 +110,13 @@ class Call:
 
     def _per_sample_values(self, name: str) -> np.ndarray:
         batch = self.readable(self.per_sample[name])
-        volumes = batch.volumes
-        if not batch.is_uniform:
-            if (volumes != volumes[0]).any():
-                raise ValueError(
-                    f"'{name}' must have as many values for every sample, but {batch.describe_raggedness()}."
-                )
-            batch = batch.replace(shapes=volumes[:, None])
-        values = batch.dense().reshape(len(batch), int(volumes[0]) if len(batch) else 1)
-        converted = values.astype(self._argument_type(name))
-        if converted.dtype.kind == "i" and numpy_dtype(batch.dtype).kind not in "iub":
+        if not batch.is_uniform and ((volumes := batch.volumes) != volumes[0]).any():
+            raise ValueError(f"'{name}' must have as many values for every sample, but {batch.describe_raggedness()}.")
+        count = len(batch.addresses)
+        values = np.empty((count, math.prod(batch.shapes[0].tolist()) if count else 1), numpy_dtype(batch.dtype))
+        _native.pack_into(batch.addresses, values)
+        converted = values.astype(self._argument_type(name), copy=False)
+        if converted.dtype.kind == "i" and values.dtype.kind not in "iub":
             require(converted == values, f"'{name}' must be a whole number", values, batch.sources)
         return converted
 

@@ -96,7 +96,7 @@ class Operator:
         """`constants` and `per_sample` hold only declared names: see `canonical_arguments`."""
         self.constants = {name: self.arguments[name].convert(value) for name, value in constants.items()}
         self.given = frozenset((*constants, *per_sample))
-        vars(self).update(self.constants)
+        vars(self).update({name: argument.default for name, argument in self.arguments.items()}, **self.constants)
         for name in per_sample:
             if not self.arguments[name].per_sample:
                 raise TypeError(f"'{name}' must be a constant: it cannot vary from sample to sample.")

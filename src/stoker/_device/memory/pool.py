@@ -119,7 +119,8 @@ class Pool:
         size = aligned(size)
         with self._lock:
             self._clock += 1
-            self._sort_returned()
+            if self._returned:
+                self._sort_returned()
             block = self._find(size)
             if self._clock >= self._next_sweep:
                 self._sweep()
@@ -164,10 +165,11 @@ class Pool:
         for block in self._idle[bisect.bisect_left(self._idle, size, key=_SIZE) :]:
             if self._is_wasted(block, size):
                 continue
-            if block.fence is not None and self.gpu and not self.gpu.has_passed(block.fence):
-                fenced.append(block)
-                continue
-            self._drop_fence(block)
+            if block.fence is not None and self.gpu:
+                if not self.gpu.has_passed(block.fence):
+                    fenced.append(block)
+                    continue
+                self._drop_fence(block)
             self._idle.remove(block)
             return block
         if len(fenced) <= self._spare_blocks:
@@ -188,7 +190,7 @@ class Pool:
         return size
 
     def _is_wasted(self, block: Block, size: int) -> bool:
-        return size < min(block.size * self._shrink_threshold, block.wanted)
+        return size < block.wanted and size < block.size * self._shrink_threshold
 
     def _allocate_within_budget(self, size: int, roomy: int, may_exceed: bool) -> Block:
         if self._budget is None:

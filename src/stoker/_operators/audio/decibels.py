@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._data.batch import Batch
-from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel
+from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel, first_tiles_of
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, Deferred
 from stoker._graph.operator import Input, Operator
@@ -48,9 +48,8 @@ class ToDecibels(Operator, name="to_decibels"):
                 lane.submit(_native.find_peaks(jobs))
             lane.submit(_native.decibels(jobs))
             return output
-        first_tiles = np.zeros(len(jobs) + 1, np.int32)
-        first_tiles[1:] = ((counts + (ELEMENTS_PER_TILE - 1)) // ELEMENTS_PER_TILE).cumsum()
-        launch = call.table(jobs), call.table(first_tiles), len(jobs), int(first_tiles[-1])
+        first_tiles, total = first_tiles_of(counts, ELEMENTS_PER_TILE)
+        launch = call.table(jobs), call.table(first_tiles), len(jobs), total
         if not self.reference:
             FIND_PEAKS.launch(lane, *launch)
         DECIBELS.launch(lane, *launch)

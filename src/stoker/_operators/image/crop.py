@@ -1,9 +1,11 @@
 """fn.crop and fn.crop_mirror_normalize."""
 
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
 
+from stoker import _native
 from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType, DALIImageType
 from stoker._graph.arguments import Arg, hint
@@ -11,7 +13,7 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.image.layouts import VOLUMES_FIRST, Spatial, find_spatial
 from stoker._operators.image.view import RENDER_TYPES, ImageView
-from stoker._operators.image.windows import CropWindow, Window, is_inside, require_inside
+from stoker._operators.image.windows import CropWindow, Window, all_inside, require_inside
 from stoker._operators.tensor.borders import BORDERS, extend, warn_of_unused_fill
 from stoker._operators.tensor.gather import Gather, Normalization
 
@@ -42,11 +44,11 @@ class Cropper(CropWindow):
         """The window over the spatial axes, and whether it needs padding."""
         shapes = images.shapes
         spatial = find_spatial(images.layout, shapes.shape[1], VOLUMES_FIRST)
-        if spatial.ndim == 2 and spatial.layout.startswith(("F", "CF")) and self.crops_depth(call):
+        if spatial.layout.startswith(("F", "CF")) and spatial.ndim == 2 and self.crops_depth(call):
             spatial = _frames_as_depth(spatial)
         extents = shapes[:, spatial.axes]
         anchors, sizes = window = self.crop_window(call, extents)
-        if not self.crops or is_inside(window, extents).all():
+        if not self.crops or all_inside(window, extents):
             return spatial, window, False
         if self.out_of_bounds_policy == "error":
             require_inside(window, extents, images.sources, 'Resize it first, or pass out_of_bounds_policy="pad".')
@@ -137,14 +139,18 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
         "Adds channels until their number is a power of two: zeros, or `fill_values` if the policy is to pad.",
     )
 
+    def check(self) -> None:
+        super().check()
+        self._constant_terms: Normalization | None = None  # one row for all samples, once it has been found valid
+
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs
         spatial, window, pads = self.bounded_window(call, images)
-        layout = self._layout_for(spatial.layout)
+        layout = _layout_for(spatial.layout, self.output_layout, "output_layout" in self.given)
         channels = padded = _channel_counts(images.shapes, spatial.layout)
         if self.pad_output:
             padded = (channels > 0) << np.ceil(np.log2(np.maximum(channels, 1))).astype(np.int64)
-        normalization, mirrored = self._normalization(call, channels, padded, images), call.scalars("mirror") != 0
+        normalization, mirrored = self._normalization(call, channels, padded, images), call.scalars("mirror")
         needs_fill = pads or (self.pad_output and (padded != channels).any())
         fill = self._padded_fill(channels, padded, images.sources) if needs_fill else _ZERO
 
@@ -153,11 +159,11 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
             if isinstance(images, ImageView):
                 view = images.crop(*window) if self.crops else images
                 if "mirror" in self.given:
-                    view = view.flip(mirrored[:, None] & np.array([False, True]))
-                return view.normalize(normalization, self.dtype, layout, padded, float(fill[-1]))
+                    view = view.mirror(mirrored)
+                return view.normalize(normalization, self.dtype, layout, padded, fill.item(-1))
 
         gather = _gather_window(call.concrete(images), spatial, window, padded)
-        gather = gather.flip(mirrored[:, None] & np.array([letter == "W" for letter in spatial.layout]))
+        gather = gather.flip((mirrored != 0)[:, None] & np.array([letter == "W" for letter in spatial.layout]))
         gather = gather.transpose([spatial.layout.index(letter) for letter in layout])
         width = int(padded.max(initial=1))
         mean, scale = (np.pad(v, ((0, 0), (0, width - v.shape[1]))) if v.shape[1] > 1 else v for v in normalization[:2])
@@ -174,20 +180,30 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
             return np.pad(fill, (0, int(padded.max(initial=count)) - count)) if len(fill) > 1 else fill
         return self.fill_for(padded, sources)
 
-    def _layout_for(self, source: str) -> str:
-        if sorted(self.output_layout) == sorted(source):
-            return self.output_layout
-        if self.output_layout == "" or ("output_layout" not in self.given and "C" not in source):
-            return source
-        if "output_layout" not in self.given:  # channels first within each frame
-            return "".join(sorted(source, key="FCDHW".find))
-        raise ValueError(f"'output_layout' is '{self.output_layout}', which is not an order of the input's '{source}'.")
-
     def _normalization(self, call: Call, channels: np.ndarray, padded: np.ndarray, images: Any) -> Normalization:
-        mean, std = call.vectors("mean"), call.vectors("std")
-        for name, count in (("mean", mean.shape[1]), ("std", std.shape[1])):
-            if count != 1 and not (self.pad_output and (padded == count).all()):
+        terms = self._constant_terms or self._find_terms(call)
+        for name, count in (("mean", terms.mean.shape[1]), ("std", terms.scale.shape[1])):
+            fits = count == 1 or _native.all_between(channels, count, count + 1)
+            if not (fits or (self.pad_output and (padded == count).all())):
                 rule = f"'{name}' has {count} values, so there must be that many channels"
                 require(channels == count, rule, channels, images.sources)
+        return terms
+
+    def _find_terms(self, call: Call) -> Normalization:
+        mean, std = call.vectors("mean"), call.vectors("std")
         require(std != 0, "'std' cannot be zero", std)
-        return Normalization(mean, np.float32(self.scale) / std, self.shift)
+        scale = np.float32(self.scale) / std
+        if len(std) and "mean" not in call.per_sample and "std" not in call.per_sample:
+            self._constant_terms = Normalization(mean[:1], scale[:1], self.shift)
+        return self._constant_terms or Normalization(mean, scale, self.shift)
+
+
+@lru_cache
+def _layout_for(source: str, wanted: str, is_given: bool) -> str:
+    if sorted(wanted) == sorted(source):
+        return wanted
+    if wanted == "" or (not is_given and "C" not in source):
+        return source
+    if not is_given:  # channels first within each frame
+        return "".join(sorted(source, key="FCDHW".find))
+    raise ValueError(f"'output_layout' is '{wanted}', which is not an order of the input's '{source}'.")

@@ -16,7 +16,7 @@ from stoker._operators.image.color_space import convert_colors, full_scale, to_w
 from stoker._operators.image.decoder_cache import DecoderCache
 from stoker._operators.image.encoded import EncodedImages
 from stoker._operators.image.view import MAX_CHANNELS, ImageView
-from stoker._operators.image.windows import CropWindow, RandomWindow, Window, require_inside
+from stoker._operators.image.windows import CropWindow, RandomWindow, Window, require_inside, whole_window
 from stoker._operators.tensor.gather import Gather, Normalization
 from stoker._operators.tensor.slice_window import SLICE_INPUTS, SliceWindow
 
@@ -68,7 +68,7 @@ class Decoder(Operator):
             raise ValueError(f"'palette_indices' gives one channel, not {self.output_type.name}. Omit 'output_type'.")
 
     def window(self, call: Call, extents: np.ndarray, inputs: Sequence[Batch]) -> Window:
-        return np.zeros_like(extents), extents
+        return whole_window(extents)
 
     def execute(self, call: Call, *inputs: Batch) -> Any:
         files, *others = inputs

@@ -1,16 +1,17 @@
 """A batch of image files: their sizes now, and the pixels of any region of them later."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from stoker import _codecs, _native, _settings
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
+from stoker._device.kernels import functions_of
 from stoker._device.lane import Lane
 from stoker._device.memory import Buffer
-from stoker._device.mirror import addresses_on_gpu, head_start
+from stoker._device.mirror import addresses_on_gpu, done_ahead, head_start
 from stoker._graph.call import Call, describe_sample
 from stoker._operators.checks import require_bytes
 from stoker._operators.image.decoder_log import BATCHES, FALLBACKS, FILES, log
@@ -19,6 +20,7 @@ from stoker._operators.image.jpeg.engines import decode_on_engines
 
 T = TypeVar("T")
 
+_NO_ADDRESSES = np.empty(0, np.int64)
 _FORMATS = {DALIImageType.BGR: 1, DALIImageType.GRAY: 2, DALIImageType.ANY_DATA: -1}  # DecodeOptions::format
 _COLORS = {DALIImageType.BGR: "bgr", DALIImageType.GRAY: "gray", DALIImageType.ANY_DATA: "any"}
 
@@ -34,6 +36,10 @@ class EncodedImages:
         self._native = _native.ImageFiles(
             files.addresses, files.shapes, _FORMATS.get(color, 0), adjust_orientation, *self._limits
         )
+        if index := done_ahead(call.lane, files):
+            self._native.copy_headers(index.files)
+        else:
+            _read_headers(call.lane, self._native)
         self.shapes = np.empty((len(files), 3), np.int64)
         self._others: list[int] = self._native.find_shapes(self.shapes)
         self.decoded: dict[int, np.ndarray] = {}
@@ -62,12 +68,12 @@ class EncodedImages:
 
         # JPEG has no indices, which it is left to the codecs to say.
         chosen = list(range(len(self._files))) if as_indices else self._others
-        self.decoded = self._through_codecs(decode, chosen, "decode")
+        self.decoded = self._through_codecs(decode, chosen, "decode") if chosen else {}
         for index, pixels in self.decoded.items():
             self.shapes[index] = pixels.shape
             self._native.supply(index, pixels, *pixels.shape)
-        log(BATCHES, lambda: f"a batch of {len(self._files)} file(s), {len(self._others)} of them not 8-bit JPEG")
-        log(FILES, self._describe_files)
+        if log(BATCHES, self._describe_batch):
+            log(FILES, self._describe_files)
 
     def _through_codecs(self, function: Callable[[np.ndarray], T], indices: list[int], verb: str) -> dict[int, T]:
         def attempt(index: int) -> Any:
@@ -98,10 +104,10 @@ class EncodedImages:
             self._decode_on_engines(lane, share)
         # A caller who waits for this lane is spared the longest kernel if the reader has run it already.
         index = head_start(lane, self._files, _index_scans)
-        decoder = _native.DeviceDecoder(self._native, jobs, index and index[0])
-        files, kernels = self._files.addresses[:0], []
+        decoder = _native.DeviceDecoder(self._native, jobs, index and index.decoder)
+        files, kernels = _NO_ADDRESSES, []
         if decoder.for_kernels:
-            files, kernels = addresses_on_gpu(lane, self._files), [lane.gpu.kernel(*kernel) for kernel in KERNELS]
+            files, kernels = addresses_on_gpu(lane, self._files), functions_of(lane.gpu, KERNELS)
         lane.enqueue(decoder.step(lane.stream, kernels, files, *lane.take_staged(*decoder.gpu_memory())))
         count = lane.resources.count
 
@@ -121,6 +127,9 @@ class EncodedImages:
             self._native.supply_on_gpu(places, images.addresses, images.shapes[:, 1])
             lane.resources.count("images_decoded_on_engines", len(places))
 
+    def _describe_batch(self) -> str:
+        return f"a batch of {len(self._files)} file(s), {len(self._others)} of them not 8-bit JPEG"
+
     def _describe_files(self) -> str:
         return "; ".join(
             f"{describe_sample(i, self._files.source(i))} is {tuple(shape)}"
@@ -128,16 +137,28 @@ class EncodedImages:
         )
 
 
-def _index_scans(lane: Lane, files: Batch) -> tuple[Any, Buffer] | None:
-    """Gives the native index, and the device memory that it lives in."""
+def _read_headers(lane: Lane, files: Any) -> None:
+    """As a step, so that other lanes can plan meanwhile."""
+    lane.submit(files.read_headers())
+    lane.flush()
+
+
+class _Index(NamedTuple):
+    files: Any
+    decoder: Any
+    memory: Buffer
+
+
+def _index_scans(lane: Lane, files: Batch) -> _Index | None:
     assert lane.gpu is not None
-    index = _native.DeviceDecoder(_native.ImageFiles(files.addresses, files.shapes, 0, False, *_limits()))
+    _read_headers(lane, parsed := _native.ImageFiles(files.addresses, files.shapes, 0, False, *_limits()))
+    index = _native.DeviceDecoder(parsed)
     if not index.for_kernels:
         return None
     staging, memory = lane.take(index.gpu_memory()[0], "pinned"), lane.take(index.gpu_memory()[1], "device")
-    kernels = [lane.gpu.kernel(*kernel) for kernel in KERNELS]
+    kernels = functions_of(lane.gpu, KERNELS)
     lane.enqueue(index.step(lane.stream, kernels, addresses_on_gpu(lane, files), staging.address, memory.address))
-    return index, memory
+    return _Index(parsed, index, memory)
 
 
 def _limits() -> tuple[int, int]:

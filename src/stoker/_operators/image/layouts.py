@@ -1,6 +1,7 @@
 """Finding the spatial axes of images, frames and volumes."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from stoker._data.batch import Batch
@@ -22,7 +23,8 @@ class Spatial(NamedTuple):
         return self.axes[0] if isinstance(self.axes, list) else self.axes.start
 
 
-def find_spatial(layout: str, ndim: int, defaults: Sequence[str]) -> Spatial:
+@lru_cache
+def find_spatial(layout: str, ndim: int, defaults: tuple[str, ...]) -> Spatial:
     """A batch with no layout gets the one of `defaults` that has its rank."""
     layout = _or_default(layout, ndim, defaults)
     letters = "DHW" if "D" in layout else "HW"

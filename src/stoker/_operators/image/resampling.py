@@ -17,7 +17,7 @@ from stoker._operators.image.view import MAX_CHANNELS, ImageView
 
 RESAMPLE = ElementKernel(_native.resample, Kernel("_operators/image/resample.cu", "resample"))
 _LINEAR = DALIInterpType.INTERP_LINEAR
-_WIDEST_FILTER = 1 << 20
+WIDEST_FILTER = 1 << 20
 _NEAREST_BY_PRODUCT, _NEAREST_BY_SUM = 6, 7  # Filter in filters.h
 
 
@@ -50,7 +50,7 @@ class Resampler(Operator):
                 f"'dtype' must be FLOAT or the input's type, {images.dtype}, not {dtype}. Use fn.cast afterwards."
             )
         axes = self._axes(call, mapping, images.sources)
-        if dtype == images.dtype and numpy_dtype(dtype).itemsize > 2 and self._is_always_nearest:
+        if dtype == images.dtype and numpy_dtype(dtype).itemsize > 2 and self.only_filter == DALIInterpType.INTERP_NN:
             return _pick_words(call, call.concrete(images), spatial, axes)
         if dtype != DALIDataType.UINT8 or spatial.ndim != 2:
             return _resample_floats(call, call.concrete(images), spatial, axes, dtype)
@@ -63,8 +63,12 @@ class Resampler(Operator):
         return _resample_planes(call, images, spatial, axes)
 
     @property
-    def _is_always_nearest(self) -> bool:
-        return all(self.constants.get(name) == DALIInterpType.INTERP_NN for name in self._filter_arguments)
+    def only_filter(self) -> DALIInterpType | None:
+        """The filter, if it is the same for every axis of every sample."""
+        shrinking, growing = (
+            self.constants.get(name, None if name in self.given else _LINEAR) for name in self._filter_arguments
+        )
+        return shrinking if shrinking == growing else None
 
     @property
     def _filter_arguments(self) -> list[str]:
@@ -85,10 +89,10 @@ class Resampler(Operator):
             )
             if not filters.all():
                 filters, scales = _round_as_dali(filters, scales, mapping)
-        if self.antialias and shrinkage.max(initial=0) > _WIDEST_FILTER:
+        if self.antialias and shrinkage.max(initial=0) > WIDEST_FILTER:
             require(
-                shrinkage <= _WIDEST_FILTER,
-                f"an axis can shrink by a factor of {_WIDEST_FILTER} at most",
+                shrinkage <= WIDEST_FILTER,
+                f"an axis can shrink by a factor of {WIDEST_FILTER} at most",
                 shrinkage,
                 sources,
             )

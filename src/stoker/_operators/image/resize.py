@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIImageType
+from stoker._data.dtypes import DALIDataType, DALIImageType, DALIInterpType
 from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg, hint
 from stoker._graph.call import Call
-from stoker._operators.image.resampling import Resampler
+from stoker._operators.image.resampling import WIDEST_FILTER, Resampler
 from stoker._operators.image.resize_geometry import Mapping, ResizeGeometry
+from stoker._operators.image.view import ImageView
 from stoker._operators.image.windows import CropWindow, RandomWindow
 
 
@@ -24,8 +25,18 @@ class Resize(Resampler, ResizeGeometry, name="resize"):
     def output_count(self) -> int:
         return 1 + self.save_attrs
 
+    def check(self) -> None:
+        super().check()
+        kernel = self.only_filter
+        is_plain = kernel not in (None, DALIInterpType.INTERP_NN) and self.dtype in (None, DALIDataType.UINT8)
+        self._stretching = None
+        if self.flat_size and is_plain and not self.save_attrs:
+            self._stretching = (*self.flat_size, int(kernel or 0), self.antialias, WIDEST_FILTER)
+
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs
+        if self._stretching and isinstance(images, ImageView) and images.stretch_to(*self._stretching):
+            return images
         spatial, extents = self.spatial(images)
         resized = self.resample(call, images, spatial, self.mapping(call, extents, images.sources))
         if not self.save_attrs:

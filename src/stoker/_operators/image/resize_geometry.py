@@ -130,18 +130,21 @@ class ResizeGeometry(SizeRules):
             raise ValueError(
                 "say what size to resize to, with 'size', 'resize_x', 'resize_y', 'resize_shorter' or 'resize_longer'."
             )
-        self._size_is_final = (
-            self.given.isdisjoint(("mode", "max_size", "roi_start"))
-            and "size" in self.constants
-            and all(0 < length < LARGEST_EXTENT and length.is_integer() for length in self.size)
-        )
+        self.flat_size = self._find_flat_size()
+
+    def _find_flat_size(self) -> tuple[int, int] | None:
+        """The height and width that all of any flat image is resized to, if the arguments alone settle them."""
+        if not self.given.isdisjoint(("mode", "max_size", "roi_start", "resize_z")):
+            return None
+        size = self.constants.get("size") or [self.constants.get(name, 0.0) for name in _PER_AXIS[1:]]
+        if len(size) > 2 or not all(0 < length < LARGEST_EXTENT and length.is_integer() for length in size):
+            return None
+        return int(size[0]), int(size[-1])
 
     def mapping(self, call: Call, extents: np.ndarray, sources: Sources | None) -> Mapping:
         ndim = extents.shape[1]
-        if self._size_is_final:
-            return Mapping(
-                call.vectors("size", ndim).astype(np.int64) * (extents > 0), np.zeros(extents.shape), extents
-            )
+        if self.flat_size and ndim == 2:
+            return Mapping(np.array(self.flat_size) * (extents > 0), np.zeros(extents.shape), extents)
         wanted, mode = self._wanted(call, ndim)
         return self.fit(wanted, mode, extents, self.region(call, extents), self.limits(call, wanted), sources)
 

@@ -9,6 +9,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType
+from stoker._device.kernels import functions_of
 from stoker._graph.call import Call, Deferred
 from stoker._operators.tensor.gather import Normalization
 
@@ -16,7 +17,7 @@ MAX_CHANNELS = 4
 RENDER_TYPES = frozenset(  # with_render_type in render.h
     (DALIDataType.UINT8, DALIDataType.INT8, DALIDataType.FLOAT16, DALIDataType.BFLOAT16, DALIDataType.FLOAT)
 )
-_KERNELS = ("render_weights", "render")
+_KERNELS = (("_operators/image/render.cu", "render_weights"), ("_operators/image/render.cu", "render"))
 _RUNS_INLINE_BELOW = 1 << 14  # pixels
 
 
@@ -90,6 +91,19 @@ class ImageView(Deferred):
         self._only_cropped = False
         return self
 
+    def mirror(self, mirrored: np.ndarray) -> ImageView:
+        """Swaps left and right where `mirrored`, int64 (N,), is not zero."""
+        self._jobs.mirror(mirrored)
+        self._only_cropped = False
+        return self
+
+    def stretch_to(self, height: int, width: int, kernel: int, antialias: bool, most_shrinkage: int) -> bool:
+        """Resamples all of each image, and gives True; or changes nothing, where that needs more care."""
+        if not (self._accepts(True, False) and self._jobs.stretch_to(height, width, kernel, antialias, most_shrinkage)):
+            return False
+        self._shapes, self._only_cropped = None, False
+        return True
+
     def resample(self, axes: np.ndarray) -> ImageView:
         """`axes` is (N, 2) of _native.AXIS, with the origin, scale, stretch, filter and count set."""
         self._jobs.resample(axes)
@@ -127,7 +141,7 @@ class ImageView(Deferred):
         jobs.set_outputs(output.addresses, int(self.dtype), self.layout == "CHW")
         if call.on_gpu:
             assert lane.gpu is not None
-            kernels = [lane.gpu.kernel("_operators/image/render.cu", name) for name in _KERNELS]
+            kernels = functions_of(lane.gpu, _KERNELS)
             lane.enqueue(jobs.render_on_gpu(lane.stream, kernels, *lane.take_staged(*jobs.gpu_memory())))
         elif step is None and jobs.pixels_touched() < _RUNS_INLINE_BELOW:
             lane.submit_small(jobs.render())

@@ -20,15 +20,21 @@ def round_half_away(values: np.ndarray) -> np.ndarray:
     return np.trunc(values + np.copysign(0.5, values, dtype=np.float64)).astype(np.int64)
 
 
+def whole_window(extents: np.ndarray) -> Window:
+    return np.zeros(extents.shape, np.int64), extents
+
+
 def is_inside(window: Window, extents: np.ndarray) -> np.ndarray:
     anchors, sizes = window
     return (anchors >= 0) & (anchors + sizes <= extents)
 
 
+def all_inside(window: Window, extents: np.ndarray) -> bool:
+    return bool(_native.find_outside(*window, extents) < 0)
+
+
 def require_inside(window: Window, extents: np.ndarray, sources: Sources | None, remedy: str) -> None:
-    inside = is_inside(window, extents)
-    if not inside.all():
-        index = int(inside.all(axis=1).argmin())
+    if (index := _native.find_outside(*window, extents)) >= 0:
         anchor, size, extent = (table[index].tolist() for table in (*window, extents))
         sample = describe_sample(index, sources(index) if sources else "")
         raise ValueError(
@@ -55,10 +61,7 @@ class CropWindow(Operator):
     def check(self) -> None:
         super().check()
         self.exclusive("crop", ("crop_w", "crop_h", "crop_d"))
-
-    @property
-    def crops(self) -> bool:
-        return not self.given.isdisjoint(("crop", "crop_w", "crop_h", "crop_d"))
+        self.crops = not self.given.isdisjoint(("crop", "crop_w", "crop_h", "crop_d"))
 
     def crops_depth(self, call: Call) -> bool:
         if "crop" in call.per_sample:
@@ -69,7 +72,7 @@ class CropWindow(Operator):
         """The window may reach outside `extents`."""
         ndim = extents.shape[1]
         if not self.crops:
-            return np.zeros_like(extents), extents
+            return whole_window(extents)
         if "crop" in self.given:
             wanted = call.vectors("crop")
             wanted = wanted.repeat(2, axis=1) if wanted.shape[1] == 1 else wanted
@@ -111,11 +114,9 @@ class RandomWindow(RandomOperator):
             raise ValueError("'random_aspect_ratio' and the upper limit of 'random_area' must be above zero.")
 
     def random_window(self, call: Call, extents: np.ndarray) -> Window:
-        windows = np.zeros((len(extents), 4), np.int32)
-        windows[:, 2:] = extents
+        extents, windows = np.asarray(extents, np.int64), np.empty((len(extents), 4), np.int64)
         area, aspect = self.random_area, self.random_aspect_ratio
         _native.draw_windows(
-            windows, call.positions, call.key, area[0], area[-1], aspect[0], aspect[-1], self.num_attempts
+            extents, call.positions, call.key, area[0], area[-1], aspect[0], aspect[-1], self.num_attempts, windows
         )
-        wide = windows.astype(np.int64)
-        return wide[:, :2], wide[:, 2:]
+        return windows[:, :2], windows[:, 2:]

@@ -54,11 +54,16 @@ class Distribution(RandomOperator):
 
     shape = Arg(int, None, "The shape of each sample. By default, one number.", many=True, per_sample=True)
     dtype = Arg(DALIDataType, None, "The output's type. Draws are rounded and clamped to fit it.")
+    _constant_job = bytearray()  # what `describe_draws` gave, if it is the same for every sample
 
     def plan(self, call: Call, *inputs: Batch) -> Plan:
         shapes = shapes_to_draw(call, inputs)
-        jobs = np.zeros(call.batch_size, _native.DRAW_JOB)
-        self.describe_draws(call, jobs)
+        if self._constant_job:
+            jobs = np.frombuffer(self._constant_job * len(shapes), _native.DRAW_JOB)
+        else:
+            self.describe_draws(call, jobs := np.zeros(len(shapes), _native.DRAW_JOB))
+            if not call.per_sample and "values" not in self.given:  # whose table is the batch's own
+                self._constant_job = bytearray(jobs[:1].tobytes())
         return Plan([Output(shapes, self.default_dtype if self.dtype is None else self.dtype)], jobs)
 
     def run(self, call: Call, parameters: Any, inputs: Sequence[Batch], outputs: Sequence[Batch]) -> None:

@@ -50,6 +50,7 @@ class Contents:
     def __init__(self, paths: PathTable, *, bypass_cache: bool = False, landing: Landing | None = None) -> None:
         self._paths, self._bypass_cache, self._landing = paths, bypass_cache, landing or Landing()
         self._root = anchored(paths.root)
+        self._encoded_root = os.fsencode(self._root)
 
     def read(
         self,
@@ -76,7 +77,7 @@ class Contents:
         """Up to `size` bytes from the start of each local file, and the files' sizes."""
         jobs, block = self._jobs(files, 0, size), call.lane.take(len(files) * (size + _ALIGNMENT), "host")
         arena = _native.Arena(block.address, block.size)
-        call.lane.submit(_native.read_ranges(jobs, os.fsencode(self._root), arena, True))
+        call.lane.submit(_native.read_ranges(jobs, self._encoded_root, arena, True))
         call.lane.flush()
         self._check(call, jobs, files, sources)
         return _as_batch(jobs, (block, arena), sources), jobs["file_size"]
@@ -94,7 +95,7 @@ class Contents:
         """Queues reads from local files to the addresses in `targets`. `samples` says which of `files` each is from."""
         jobs = self._jobs(files[samples], offsets, sizes)
         jobs["data"] = targets
-        call.lane.submit(_native.read_ranges(jobs, os.fsencode(self._root), _native.Arena(0, 0), False))
+        call.lane.submit(_native.read_ranges(jobs, self._encoded_root, _native.Arena(0, 0), False))
         call.lane.check_later(lambda: self._check(call, jobs, files, sources, samples))
 
     def path(self, file: int) -> str:
@@ -103,7 +104,7 @@ class Contents:
     def _check(
         self, call: Call, jobs: np.ndarray, files: np.ndarray, sources: Sources, samples: np.ndarray | None = None
     ) -> None:
-        if np.count_nonzero(jobs["error"]):
+        if _native.count_failed_reads(jobs):
             failed = {
                 i if samples is None else int(samples[i]): jobs[i] for i in np.flatnonzero(jobs["error"]).tolist()
             }
@@ -111,7 +112,7 @@ class Contents:
 
     def _jobs(self, files: np.ndarray, offsets: np.ndarray | int | None, sizes: np.ndarray | int | None) -> np.ndarray:
         jobs = np.zeros(len(files), _native.READ_JOB)
-        jobs["path"] = _native.address_of(self._paths.blob) + self._paths.starts[files]
+        _native.point_at_paths(jobs, self._paths.blob, self._paths.starts.take(files))
         if sizes is not None:
             jobs["offset"], jobs["size"] = offsets, sizes
         return jobs
@@ -132,9 +133,9 @@ class Contents:
         mirror = self._take_block(lane, landing.affordable(lane, room))
         arena = _native.Arena(mirror.host.address, mirror.host.size)
         if whole:
-            lane.submit(_native.read_files(jobs, os.fsencode(self._root), arena, self._bypass_cache))
+            lane.submit(_native.read_files(jobs, self._encoded_root, arena, self._bypass_cache))
         else:
-            lane.submit(_native.read_ranges(jobs, os.fsencode(self._root), arena, False))
+            lane.submit(_native.read_ranges(jobs, self._encoded_root, arena, False))
         if mirror.device:
             lane.enqueue(arena.upload(lane.stream, mirror.device.address))
         lane.flush()
@@ -171,9 +172,11 @@ class Contents:
                 f"{job['offset']} are not all there; it is cut short, or its index is stale"
             )
         if code == errno.ENOENT and not os.path.isabs(name):
-            return f"{_CAUSES[code]} in {os.fsencode(self._root).decode(errors='backslashreplace')}"
+            return f"{_CAUSES[code]} in {self._encoded_root.decode(errors='backslashreplace')}"
         return _CAUSES.get(code, os.strerror(code).lower())
 
 
 def _as_batch(jobs: np.ndarray, owners: tuple[object, ...], sources: Sources) -> Batch:
-    return Batch(jobs["data"].copy(), jobs["size"].copy()[:, None], DALIDataType.UINT8, "", None, owners, sources)
+    addresses, shapes = np.empty(len(jobs), np.int64), np.empty((len(jobs), 1), np.int64)
+    _native.describe_reads(jobs, addresses, shapes)
+    return Batch(addresses, shapes, DALIDataType.UINT8, "", None, owners, sources)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stoker import _native
-from stoker._data.batch import Batch
+from stoker._data.batch import Batch, uniform_shapes
 from stoker._data.dtypes import dali_dtype
 from stoker._graph.call import Call
 
@@ -63,11 +63,9 @@ def fetch(call: Call, table: Table, indices: np.ndarray) -> Batch:
     """A lone number has the shape (1,)."""
     if isinstance(table, list):
         return Batch.from_samples([table[index] for index in indices.tolist()])
-    shapes = np.empty((len(indices), max(table.ndim - 1, 1)), np.int64)
-    shapes[:] = table.shape[1:] or 1
-    labels = call.allocate(shapes, dali_dtype(table.dtype))
+    labels = call.allocate(uniform_shapes((len(indices), *(table.shape[1:] or (1,)))), dali_dtype(table.dtype))
     if len(indices):
-        _native.write_at(int(labels.addresses[0]), np.ascontiguousarray(table[indices]).view(np.uint8))
+        _native.write_at(labels.addresses.item(0), table.take(indices, axis=0))
     return labels
 
 

@@ -45,14 +45,19 @@ class SampleOrder:
 
     def indices(self, epoch: int, begin: int, end: int) -> np.ndarray:
         """The samples at places [begin, end) of an epoch. Places past the shard repeat its last sample."""
-        return self.at(epoch, np.arange(begin, end))
+        shard, places = self.shard(epoch), np.arange(begin, end)
+        return self._in_shard(epoch, shard, places) if end <= len(shard) else self.at(epoch, places)
 
     def at(self, epoch: int, places: np.ndarray) -> np.ndarray:
         shard = self.shard(epoch)
-        indices = np.minimum(places, len(shard) - 1)
+        return self._in_shard(epoch, shard, np.minimum(places, len(shard) - 1))
+
+    def _in_shard(self, epoch: int, shard: range, indices: np.ndarray) -> np.ndarray:
+        """Overwrites `indices`."""
         if self.shuffle == "within shards":
             _native.permute(indices, len(shard), self.key ^ shard.start, epoch)
-        indices += shard.start
+        if shard.start:
+            indices += shard.start
         # What a shard holds must not depend on the pipeline's seed, since programs seed each rank differently.
         if self.shuffle == "within shards" and self.num_shards > 1:
             _native.permute(indices, self.size, _DEALING_KEY, 0)

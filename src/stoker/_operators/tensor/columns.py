@@ -50,8 +50,8 @@ class ColumnKernel:
         slabs = jobs["slabs"]
         columns = slabs["outer"] * slabs["inner"]
         if call.on_gpu:
-            tiles = -(-columns * slabs["chunks"] * slabs["lanes"] // self.on_gpu.threads)
-            self.on_gpu.launch_tiles(call.lane, call.table(jobs), tiles)
+            threads = columns * slabs["chunks"] * slabs["lanes"]
+            self.on_gpu.launch_tiles(call.lane, call.table(jobs), threads, self.on_gpu.threads)
         elif columns @ (slabs["length"] + 1) < _RUNS_INLINE_BELOW:
             call.lane.submit_small(self.on_cpu(jobs))
         else:

@@ -60,7 +60,7 @@ class Erase(Operator, name="erase"):
         jobs["values"] = call.table(fill.view(np.uint8)) + fill_offsets * data.itemsize
         jobs["count"], jobs["unit"] = sizes.prod(axis=1), data.itemsize
         if call.on_gpu:
-            ERASE.launch_tiles(lane, call.table(jobs), -(-jobs["count"] // ELEMENTS_PER_TILE))
+            ERASE.launch_tiles(lane, call.table(jobs), jobs["count"], ELEMENTS_PER_TILE)
         else:
             sources, first_boxes = np.ascontiguousarray(data.addresses), samples.searchsorted(np.arange(len(data) + 1))
             output.sources = data.sources

@@ -19,7 +19,7 @@ MAX_AXES = _native.GATHER_JOB["shape"].shape[0]
 
 
 class Normalization(NamedTuple):
-    """(value - mean) * scale + shift. The arrays are float32, (N, channels) or (N, 1)."""
+    """(value - mean) * scale + shift. The arrays are float32, (N, channels); either extent may be 1."""
 
     mean: np.ndarray
     scale: np.ndarray

@@ -10,7 +10,7 @@ from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.image.view import ImageView
-from stoker._operators.image.windows import Window, is_inside, require_inside
+from stoker._operators.image.windows import Window, all_inside, require_inside
 from stoker._operators.tensor.borders import BORDERS, copy_window, extend, warn_of_unused_fill
 from stoker._operators.tensor.fills import wrapped
 from stoker._operators.tensor.gather import Gather
@@ -48,7 +48,7 @@ class Slice(SliceWindow, name="slice"):
         unnamed = "HW"[: extents.shape[1]] * ("axis_names" not in self.given)
         window = self.slice_window(call, extents, data.layout or unnamed, bounds)
         dtype = data.dtype if self.dtype is None else self.dtype
-        if not is_inside(window, extents).all():
+        if not all_inside(window, extents):
             if self.out_of_bounds_policy == "error":
                 require_inside(window, extents, data.sources, "Pass another out_of_bounds_policy to allow it.")
             if self.out_of_bounds_policy in BORDERS:
