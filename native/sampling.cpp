@@ -11,7 +11,8 @@ u64 mix(u64 value) {
   return value ^ value >> 31;
 }
 
-Region draw_size(i32 height, i32 width, u64 key, u64 position, const WindowRange& range, double log_min, double log_max) {
+Region draw_size(i32 height, i32 width, u64 key, u64 position, const WindowRange& range, double log_min,
+                 double log_max) {
   const double area = double(height) * width;
   for (i32 attempt = 0; attempt < range.attempts; attempt++) {
     RandomBits bits = philox(key, position, 1 + attempt);

@@ -16,17 +16,18 @@ void bind_sampling(nb::module_& module) {
     permute(indices, size, key, round);
   });
   // Each row of the result is a window's top, left, height and width.
-  module.def("draw_windows", [](nb::handle extent_table, nb::handle positions, u64 key, double min_area,
-                                double max_area, double min_aspect, double max_aspect, i32 attempts, nb::handle result) {
-    Grid<i64> extents(extent_table, -1, 2);
-    std::vector<Region> windows(extents.rows);
-    for (i64 i = 0; i < extents.rows; i++) windows[i] = {0, 0, i32(extents(i, 0)), i32(extents(i, 1))};
-    draw_windows({windows.data(), extents.rows}, table<i64>(positions, extents.rows), key,
-                 {min_area, max_area, min_aspect, max_aspect, attempts});
-    i64* row = table<i64>(result, 4 * extents.rows).data;
-    for (const Region& window : windows)
-      *row++ = window.top, *row++ = window.left, *row++ = window.height, *row++ = window.width;
-  });
+  module.def("draw_windows",
+             [](nb::handle extent_table, nb::handle positions, u64 key, double min_area, double max_area,
+                double min_aspect, double max_aspect, i32 attempts, nb::handle result) {
+               Grid<i64> extents(extent_table, -1, 2);
+               std::vector<Region> windows(extents.rows);
+               for (i64 i = 0; i < extents.rows; i++) windows[i] = {0, 0, i32(extents(i, 0)), i32(extents(i, 1))};
+               draw_windows({windows.data(), extents.rows}, table<i64>(positions, extents.rows), key,
+                            {min_area, max_area, min_aspect, max_aspect, attempts});
+               i64* row = table<i64>(result, 4 * extents.rows).data;
+               for (const Region& window : windows)
+                 *row++ = window.top, *row++ = window.left, *row++ = window.height, *row++ = window.width;
+             });
 }
 
 }  // namespace

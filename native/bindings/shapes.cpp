@@ -15,6 +15,23 @@ i64 volume(const Grid<i64>& shapes, i64 sample, i64 factor) {
   return factor;
 }
 
+bool is_uniform(nb::handle shape_table) {
+  Grid<i64> shapes(shape_table);
+  for (i64 axis = 0; axis < shapes.columns; axis++) {
+    for (i64 i = 1; i < shapes.rows; i++)
+      if (shapes(i, axis) != shapes(0, axis)) return false;
+  }
+  return true;
+}
+
+bool is_contiguous(nb::handle address_table, nb::handle shape_table, i64 itemsize) {
+  Grid<i64> shapes(shape_table), addresses(address_table, shapes.rows);
+  for (i64 i = 0; i + 1 < shapes.rows; i++) {
+    if (addresses(i) + volume(shapes, i, itemsize) != addresses(i + 1)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void bind_shapes(nb::module_& module) {
@@ -81,12 +98,10 @@ void bind_shapes(nb::module_& module) {
     };
     if (size) size == 4 ? copy_each(std::integral_constant<i64, 4>()) : copy_each(size);
   });
-  module.def("is_contiguous", [](nb::handle address_table, nb::handle shape_table, i64 itemsize) {
-    Grid<i64> shapes(shape_table), addresses(address_table, shapes.rows);
-    for (i64 i = 0; i + 1 < shapes.rows; i++) {
-      if (addresses(i) + volume(shapes, i, itemsize) != addresses(i + 1)) return false;
-    }
-    return true;
+  module.def("is_contiguous", is_contiguous);
+  module.def("is_uniform", is_uniform);
+  module.def("is_dense", [](nb::handle address_table, nb::handle shape_table, i64 itemsize) {
+    return is_uniform(shape_table) && is_contiguous(address_table, shape_table, itemsize);
   });
 }
 

@@ -120,7 +120,7 @@ def test_a_loop_that_consumes_nothing_stays_small():
         assert sum(value() is not None for value in values) < 100
     finally:
         gc.enable()
-    assert len(kept._value.memories[0].readers._calls) < 400
+    assert len(kept._value.memories[0]._calls) < 400
     assert total.item() == 2000
 
 

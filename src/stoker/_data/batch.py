@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
-from stoker._native import address_of, copy_samples, find_sizes, is_contiguous, space_evenly
+from stoker._native import address_of, copy_samples, find_sizes, is_contiguous, is_uniform, space_evenly
+
+_MOST_SHARED_SAMPLES = 4096
 
 Sources = Callable[[int], str]
 """Names a sample of a batch (by its file, as a rule). It is a function so that names cost nothing until wanted."""
@@ -26,9 +28,13 @@ def offsets_of(sizes: np.ndarray) -> tuple[np.ndarray, int]:
     return ends - sizes, int(ends[-1]) if len(ends) else 0
 
 
-@lru_cache(maxsize=256)
 def uniform_shapes(dense_shape: tuple[int, ...]) -> np.ndarray:
     """The shapes of a batch whose first extent counts the samples. Batches share the array, so it is read-only."""
+    return (_shared_shapes if dense_shape[0] <= _MOST_SHARED_SAMPLES else _shared_shapes.__wrapped__)(dense_shape)
+
+
+@lru_cache(maxsize=256)
+def _shared_shapes(dense_shape: tuple[int, ...]) -> np.ndarray:
     shapes = np.empty((dense_shape[0], len(dense_shape) - 1), np.int64)
     shapes[:] = dense_shape[1:]
     shapes.flags.writeable = False
@@ -111,7 +117,7 @@ class Batch:
 
     @property
     def is_uniform(self) -> bool:
-        return self.shapes[1:].tobytes() == self.shapes[:-1].tobytes()
+        return bool(is_uniform(self.shapes))
 
     @property
     def is_contiguous(self) -> bool:

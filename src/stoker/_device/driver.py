@@ -1,5 +1,6 @@
 """The CUDA driver, loaded on first use."""
 
+import ctypes
 import os
 import threading
 import warnings
@@ -50,9 +51,7 @@ class Gpu:
         self.architecture = 10 * self._attribute("COMPUTE_CAPABILITY_MAJOR") + self._attribute(
             "COMPUTE_CAPABILITY_MINOR"
         )
-        self._functions = [
-            int(_checked(cuda.cuGetProcAddress(name.encode(), _ABI_VERSION, 0))) for name in NATIVE_FUNCTIONS
-        ]
+        self._functions = list(map(_address_of, NATIVE_FUNCTIONS))
         self._has_context_events = _checked(cuda.cuDriverGetVersion()) >= _FIRST_WITH_CONTEXT_EVENTS
         self._modules: dict[compiler.Source, Any] = {}
         self._kernels: dict[tuple[compiler.Source, str], int] = {}
@@ -144,7 +143,7 @@ class Gpu:
         return event
 
     def has_passed(self, fence: int) -> bool:
-        return not self.cuda.cuEventQuery(fence)[0]
+        return not _keeping_the_gil("cuEventQuery")(fence)
 
     def wait(self, fence: int) -> None:
         self.call("cuEventSynchronize", fence)
@@ -195,6 +194,16 @@ def _driver() -> Any:
     return driver
 
 
+def _address_of(function: str) -> int:
+    return int(_checked(_driver().cuGetProcAddress(function.encode(), _ABI_VERSION, 0)))
+
+
+@cache
+def _keeping_the_gil(function: str) -> Any:
+    """For a quick question with one pointer. cuda-bindings lets go of the GIL, and winning it back takes far longer."""
+    return ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(_address_of(function))
+
+
 @cache
 def why_no_gpu() -> str | None:
     try:
@@ -218,8 +227,8 @@ def get_gpu(number: int) -> Gpu:
 
 def current_device() -> int:
     """The device that this thread last chose, through any library."""
-    status, device = _driver().cuCtxGetDevice()
-    return 0 if status else int(device)
+    device = ctypes.c_int()
+    return 0 if _keeping_the_gil("cuCtxGetDevice")(ctypes.byref(device)) else device.value
 
 
 _warned = False
@@ -240,7 +249,7 @@ def find_gpu(number: int | None) -> Gpu | None:
     return None
 
 
-def _after_fork(caches: tuple[Any, ...] = (_driver, why_no_gpu, get_gpu)) -> None:
+def _after_fork(caches: tuple[Any, ...] = (_driver, _keeping_the_gil, why_no_gpu, get_gpu)) -> None:
     global _is_inherited
     if _driver.cache_info().currsize:
         _is_inherited = True

@@ -126,7 +126,8 @@ class Capture:
         self._ahead = None
         self._strides = {stream: stream.position - self._starts[stream][1] for stream in self._streams_used}
         self._streams_used = set()
-        self._reconsider(frozenset(self._step.needed))
+        if self._step.needed != self.wanted or self._candidate != self.wanted:
+            self._reconsider(frozenset(self._step.needed))
         self._step.needed.clear()
         number, kept = self._step.number, self._kept
         if not kept.issuperset(self._entries.values()):
@@ -137,7 +138,11 @@ class Capture:
     def observe(self, invocation: Invocation, outputs: list[Value], stream: KeyStream | None) -> None:
         """Notes a call that has just been recorded, and hands it its results if they are there."""
         ahead = self._ahead
-        if ahead is None or not self._can_run_ahead(invocation):
+        if ahead is None or invocation.count != self.batch_size or invocation.form.operator.is_stateful:
+            return
+        if self.gpu is None:
+            self.gpu = invocation.gpu
+        elif invocation.gpu not in (None, self.gpu):
             return
         draw = self._draw(stream) if stream else None
         step, as_predicted = self._step, True
@@ -189,13 +194,6 @@ class Capture:
         if needed != self.wanted and self._repeats >= self._patience:
             self.wanted, self._patience = needed, min(2 * self._patience, _MOST_PATIENCE)
             self._kept = set(self.entries_to_run())
-
-    def _can_run_ahead(self, invocation: Invocation) -> bool:
-        if invocation.count != self.batch_size or invocation.form.operator.is_stateful:
-            return False
-        if self.gpu is None:
-            self.gpu = invocation.gpu
-        return invocation.gpu in (None, self.gpu)
 
     def _draw(self, stream: KeyStream) -> Draw | None:
         self._streams_used.add(stream)

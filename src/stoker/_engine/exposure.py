@@ -26,7 +26,7 @@ def expose(value: Value, workers: Workers) -> Batch:
     batch = compute(value, workers)
     copies: dict[Value, Value] = {}
     for memory in value.memories:
-        for reader in memory.readers.drain():
+        for reader in memory.drain():
             for place, operand in enumerate(reader.operands):
                 if memory in operand.memories:
                     if operand not in copies:

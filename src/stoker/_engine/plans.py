@@ -1,7 +1,7 @@
 """Turns the structure of recorded calls into a rewritten graph, which serves every batch of that structure."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from stoker._graph.node import CallSite, Edge, Node
 from stoker._graph.operator import REGISTRY, Operator
 from stoker._graph.rewrites import optimize
 
+_READS_FILES = ("io.file.read",)  # which may change after the call
+
 
 @dataclass(eq=False, slots=True)
 class Form:
@@ -24,6 +26,12 @@ class Form:
     site: CallSite
     uploads: tuple[bool, ...] = ()  # for each input, whether it must first go to the GPU
     per_sample: tuple[str, ...] = ()  # the arguments whose operands follow the inputs
+    output_count: int = field(init=False)
+    is_impure: bool = field(init=False)  # so it is neither put off nor run ahead
+
+    def __post_init__(self) -> None:
+        self.output_count = self.operator.output_count
+        self.is_impure = self.operator.preserve or self.operator.operator_name in _READS_FILES or not self.output_count
 
 
 Operand = tuple[int, int] | int

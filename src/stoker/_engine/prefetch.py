@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Sequence
+from itertools import accumulate, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,9 +50,12 @@ class Prefetcher:
             constants.append(operand)
             return len(constants) - 1
 
-        self._given_out = [entries[0], *(entry for entry in entries if entry in setup.wanted)]
+        given_out = [entries[0], *(entry for entry in entries if entry in setup.wanted)]
         structure = tuple((entry.form, tuple(map(locate, entry.operands))) for entry in entries)
-        plan = make_plan(structure, [places[entry] for entry in self._given_out])
+        plan = make_plan(structure, [places[entry] for entry in given_out])
+        ends = accumulate((entry.form.output_count for entry in given_out), initial=0)
+        self._places_of_reads, *others = starmap(slice, pairwise(ends))
+        self._places_of_results = list(zip(given_out[1:], others, strict=True))
         self._reader = plan.nodes[0]
         plan.graph.unpacked = {edge for edge in plan.graph.outputs if edge.node is self._reader}
         self._constants: dict[Any, Any] = dict(zip(plan.given, constants, strict=True))
@@ -71,16 +75,17 @@ class Prefetcher:
             # Between epochs, programs reseed, or draw for validation.
             if start != cursor or (starts_epoch and keys != self._predict(0)):
                 executor.discard()
-        self._fill(cursor, steps_ahead=0)
+        if len(executor.in_flight) < executor.lanes:
+            self._fill(cursor, steps_ahead=0)
         iteration = executor.pop()
         _, indices, following, keys = iteration.context
         self._fill(following, steps_ahead=1)
         try:
-            batches = iter(iteration.result())
+            batches = iteration.result()
         except Exception:  # the loop's own calls will meet the error again, each at its line
             return Fetched(indices, following, None, Ahead({}, {}))
-        results = {entry: [next(batches) for _ in range(entry.form.operator.output_count)] for entry in self._given_out}
-        return Fetched(indices, following, results.pop(self._given_out[0]), Ahead(results, keys))
+        results = {entry: batches[own] for entry, own in self._places_of_results}
+        return Fetched(indices, following, batches[self._places_of_reads], Ahead(results, keys))
 
     def _fill(self, cursor: Cursor, steps_ahead: int) -> None:
         executor = self._executor

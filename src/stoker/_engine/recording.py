@@ -24,17 +24,17 @@ _MOST_PENDING = 64  # calls behind one value
 class PendingCalls:
     """The calls of some group that are still wanted. It keeps none alive."""
 
-    __slots__ = ("_calls", "_limit")
-
-    def __init__(self) -> None:
-        self._calls: list[weakref.ref[Invocation]] = []
-        self._limit = _MOST_PENDING
+    # Defaults, so that making one runs no Python: each call makes one for each of its outputs.
+    _calls: list[weakref.ref[Invocation]] | None = None
+    _limit = _MOST_PENDING
 
     def add(self, invocation: Invocation) -> None:
-        if len(self._calls) >= self._limit:
-            self._calls = [call for call in self._calls if call() is not None]
-            self._limit = 2 * len(self._calls) + _MOST_PENDING
-        self._calls.append(weakref.ref(invocation))
+        if (calls := self._calls) is None:
+            calls = self._calls = []
+        elif len(calls) >= self._limit:
+            calls = self._calls = [call for call in calls if call() is not None]
+            self._limit = 2 * len(calls) + _MOST_PENDING
+        calls.append(weakref.ref(invocation))
 
     def drain(self) -> Iterator[Invocation]:
         """The newest first."""
@@ -43,14 +43,16 @@ class PendingCalls:
                 yield invocation
 
 
-class Memory:
-    """What the views of one buffer share: whether the user can write to it, and which calls have yet to read it."""
+class Memory(PendingCalls):
+    """What the views of one buffer share: the calls that have yet to read it, and whether the user can write to it."""
 
-    __slots__ = ("exposed", "readers")
+    exposed = False
 
-    def __init__(self, exposed: bool = False) -> None:
-        self.exposed = exposed
-        self.readers = PendingCalls()
+    @staticmethod
+    def foreign(exposed: bool = True) -> tuple[Memory]:
+        memory = Memory()
+        memory.exposed = exposed
+        return (memory,)
 
 
 class Destination:
@@ -119,7 +121,7 @@ class Invocation:
         output_gpu = None if self.form.device == "cpu" else self.gpu
         for operand in self.operands:
             if (source := operand.source) is not None:
-                elsewhere = None not in (self.gpu, source.gpu) and self.gpu != source.gpu
+                elsewhere = self.gpu != source.gpu and None not in (self.gpu, source.gpu)
                 if elsewhere or source.count != self.count or self.weight + source.weight > _MOST_PENDING:
                     compute(operand, workers)
                 else:
@@ -128,9 +130,9 @@ class Invocation:
             if output_gpu is not None and operand.destination is not None:
                 operand.destination.gpu = output_gpu
             for memory in operand.memories:
-                memory.readers.add(self)
+                memory.add(self)
         values = []
-        for index in range(self.form.operator.output_count):
+        for index in range(self.form.output_count):
             values.append(value := Value(None, self.count, output_gpu))
             value.source, value.index = self, index
             self.outputs.append(weakref.ref(value))

@@ -106,7 +106,7 @@ class Data(Arithmetic):
         return host_copy(batch)
 
     def _apply(self, operator_name: str, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any:
-        return _calls.call(REGISTRY[operator_name], inputs, arguments, spelling_of(operator_name, arguments))
+        return _calls.call(REGISTRY[operator_name], inputs, dict(arguments), spelling_of(operator_name, arguments))
 
     def _describe(self, shown: int, extent: str) -> str:
         batch = self._on_host()

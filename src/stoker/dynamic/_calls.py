@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from stoker import _native
 from stoker._caller import user_frame
 from stoker._engine.capture import KeyStream
 from stoker._engine.exposure import copy_of
@@ -20,17 +21,15 @@ from stoker.dynamic._device import gpu_number
 from stoker.dynamic._forms import form_of
 from stoker.dynamic.random import RNG, get_default_rng
 
-_READS_FILES = ("io.file.read",)  # which may change after the call, so they are never put off
 
-
-def call(declaration: type[Operator], inputs: Sequence[Any], keywords: Mapping[str, Any], spelling: str) -> Any:
-    """Gives a Tensor or a Batch, a tuple of them, or None for an operator with no outputs."""
+def call(declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any], spelling: str) -> Any:
+    """Gives a Tensor or a Batch, a tuple of them, or None for an operator with no outputs. It uses `keywords` up."""
     frame, _ = user_frame(3)
-    site = CallSite(spelling, frame.f_code.co_filename, frame.f_lineno)
+    place = spelling, frame.f_code.co_filename, frame.f_lineno
     try:
-        invocation, is_batch, keys = _invocation(declaration, list(inputs), dict(keywords), site)
+        invocation, is_batch, keys = _invocation(declaration, inputs, keywords, place)
     except (TypeError, ValueError, OverflowError) as error:
-        raise site.blame(error) from None
+        raise CallSite(*place).blame(error) from None
     values = submit(invocation, keys)
     if len(values) == 1:
         return _convert.wrap(values[0], is_batch)
@@ -42,13 +41,12 @@ def apply(operator_name: str, spelling: str, *inputs: Any, **keywords: Any) -> A
 
 
 def submit(invocation: Invocation, keys: KeyStream | None = None) -> list[Value]:
-    context, operator = THREAD.contexts[-1], invocation.form.operator
+    context, is_impure = THREAD.contexts[-1], invocation.form.is_impure
     pool = context.thread_pool._workers
     values = invocation.record(pool)
-    is_impure = operator.preserve or operator.operator_name in _READS_FILES or not values
-    if THREAD.capture is not None and not is_impure:
-        THREAD.capture.observe(invocation, values, keys)
-    if THREAD.modes[-1] in SYNC_MODES or is_impure:
+    if (capture := THREAD.capture) is not None and not is_impure:
+        capture.observe(invocation, values, keys)
+    if is_impure or THREAD.modes[-1] in SYNC_MODES:
         run(invocation, pool)
     else:
         context._pending.add(invocation, pool)
@@ -56,7 +54,7 @@ def submit(invocation: Invocation, keys: KeyStream | None = None) -> list[Value]
 
 
 def _invocation(
-    declaration: type[Operator], inputs: list[Any], keywords: dict[str, Any], site: CallSite
+    declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any], place: tuple[str, str, int]
 ) -> tuple[Invocation, bool, KeyStream | None]:
     device, count = keywords.pop("device", None), keywords.pop("batch_size", None)
     if count is not None and (type(count) is not int or count < 0):
@@ -65,18 +63,21 @@ def _invocation(
         raise TypeError("only a pipeline's operators have a 'name'. Leave it out.")
     keys = _key_stream(keywords) if declaration.is_random else None
     while inputs and inputs[-1] is None:
-        inputs.pop()
+        inputs = inputs[:-1]
     given: list[_base.Data] = []
     input_devices: tuple[str, ...] = ()
     for data in inputs:
         given.append(data := data if isinstance(data, _base.Data) else _input(data))
         input_devices += ("cpu" if data._value.gpu is None else "gpu",)
-    per_sample = _split_arguments(declaration, keywords) if keywords else {}
-    given += per_sample.values()
+    varying: tuple[str, ...] = ()
+    if _native.holds_any(keywords, _base.KINDS):
+        per_sample = _split_arguments(declaration, keywords)
+        given, varying = [*given, *per_sample.values()], tuple(per_sample)
 
-    found_gpu = None
+    found_gpu, operands, is_exposed = None, [], False
     for data in given:
-        value = data._value
+        operands.append(value := data._value)
+        is_exposed |= value.exposed
         if data._is_batch:
             if count is not None and value.count != count:
                 raise ValueError(f"it was given batch sizes of {count} and {value.count}. They must be equal.")
@@ -85,15 +86,16 @@ def _invocation(
             if found_gpu is not None and value.gpu != found_gpu:
                 raise ValueError(f"its inputs are on GPUs {found_gpu} and {value.gpu}. Move one with .gpu(index).")
             found_gpu = value.gpu
-    gpu = gpu_number(device, found_gpu)
-    if None not in (gpu, found_gpu) and gpu != found_gpu:
+    gpu = found_gpu if device is None else gpu_number(device, found_gpu)
+    if gpu != found_gpu and None not in (gpu, found_gpu):
         raise ValueError(f"its inputs are on GPU {found_gpu}, not {gpu}. Move them with .gpu({gpu}).")
     asked = None if device is None else "cpu" if gpu is None else "gpu"
-    if declaration is REGISTRY["_move"]:  # the one operator that takes its input from either device
+    if declaration.operator_name == "_move":  # the one operator that takes its input from either device
         input_devices = ("gpu" if asked == "gpu" else "cpu",)
-    form = form_of(declaration, site, asked, input_devices, keywords, tuple(per_sample))
+    form = form_of(declaration, place, asked, input_devices, keywords, varying)
 
-    operands = [copy_of(data._value, workers()) if data._value.exposed else data._value for data in given]
+    if is_exposed:
+        operands = [copy_of(value, workers()) if value.exposed else value for value in operands]
     size = 1 if count is None else count
     ticket = form.operator.advance(size) if declaration.is_stateful else None
     invocation = Invocation(form, operands, size, found_gpu if gpu is None else gpu, keys.draw() if keys else 0, ticket)

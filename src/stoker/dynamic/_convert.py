@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from stoker import _native
 from stoker._data.batch import Batch as Samples
+from stoker._data.batch import uniform_shapes
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._engine.exposure import copy_of
 from stoker._engine.recording import Value
@@ -65,7 +67,9 @@ def as_batch(tensors: Any, dtype: Any = None, device: DeviceLike = None, layout:
 
 
 def wrap(value: Value, is_batch: bool) -> Any:
-    return (_batch.Batch if is_batch else _tensor.Tensor)._of(value)
+    data: Any = object.__new__(_batch.Batch if is_batch else _tensor.Tensor)
+    data._value = value
+    return data
 
 
 def is_batch(data: Any) -> bool:
@@ -84,18 +88,20 @@ def private(data: Any) -> _base.Data:
 def joined(samples: _base.Data, pad: bool, spelling: str) -> _tensor.Tensor:
     """A batch as one tensor."""
     found = samples._computed()
-    if not found.is_uniform:
-        if not pad:
+    if not _native.is_dense(found.addresses, found.shapes, found.itemsize):
+        if found.is_uniform:
+            samples = samples._of(copy_of(samples._value, workers()))
+        elif pad:
+            samples = _calls.apply("pad", spelling, samples)
+        else:
             problem = f"{found.describe_raggedness()}. Pass pad=True, or resize or crop them to one shape."
             raise CallSite.here(spelling).blame(ValueError(problem))
-        samples = _calls.apply("pad", spelling, samples)
-    elif not found.is_contiguous:
-        samples = samples._of(copy_of(samples._value, workers()))
-    found = samples._computed()
-    address = found.addresses[:1] if len(found) else np.zeros(1, np.int64)
-    shape, layout = np.array([found.dense_shape]), found.layout and f"N{found.layout}"
+        found = samples._computed()
+    value, dense_shape = samples._value, found.dense_shape
+    address = found.addresses[:1] if dense_shape[0] else np.zeros(1, np.int64)
+    shape, layout = uniform_shapes((1, *dense_shape)), found.layout and f"N{found.layout}"
     whole = Samples(address, shape, found.dtype, layout, found.gpu, found.owners)
-    return _tensor.Tensor._of(samples._value.view(whole))
+    return wrap(Value(whole, 1, value.gpu, value.memories), False)
 
 
 class Blamed:

@@ -29,7 +29,7 @@ def take_in(data: Any, dtype: DALIDataType | None = None) -> Value:
     if isinstance(data, np.ndarray | np.generic):
         return _from_numpy(np.asarray(data), data)
     if isinstance(data, BatchView):
-        return Value(data._batch, len(data._batch), data._batch.gpu, (Memory(exposed=True),))
+        return Value(data._batch, len(data._batch), data._batch.gpu, Memory.foreign())
     if isinstance(data, int | float | list | tuple | range | ScalarConstant):
         return _from_python(data, dtype)
     if hasattr(data, "__dlpack__"):
@@ -45,7 +45,7 @@ def _from_numpy(array: np.ndarray, original: Any) -> Value:
     wraps = array.flags.c_contiguous and array.flags.writeable and array.flags.aligned and array.dtype.isnative
     if not wraps:
         array = np.array(array, array.dtype.newbyteorder("="), order="C")
-    return Value(Batch.from_samples([array]), 1, None, (Memory(exposed=wraps),))
+    return Value(Batch.from_samples([array]), 1, None, Memory.foreign(exposed=wraps))
 
 
 def _from_python(data: Any, dtype: DALIDataType | None) -> Value:
@@ -114,7 +114,7 @@ def _from_foreign(foreign: dlpack.Foreign) -> Value:
     if gpu is not None and (stream := THREAD.contexts[-1]._stream or chosen_stream(gpu)):
         stream.synchronize()
     addresses, shapes = np.array([foreign.address], np.int64), np.array([foreign.shape], np.int64)
-    value = Value(Batch(addresses, shapes, foreign.dtype, "", gpu, (foreign.owner,)), 1, gpu, (Memory(exposed=True),))
+    value = Value(Batch(addresses, shapes, foreign.dtype, "", gpu, (foreign.owner,)), 1, gpu, Memory.foreign())
     if foreign.strides is not None:
         device = "cpu" if gpu is None else "gpu"
         form = Form(_Pack({"strides": foreign.strides}), device, CallSite.here("ndd.as_tensor"), (False,))

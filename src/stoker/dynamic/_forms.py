@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from stoker import _native
+from stoker._data.dtypes import DALIDataType, DALIImageType, DALIInterpType
 from stoker._engine.plans import Form
 from stoker._graph.constants import ScalarConstant
 from stoker._graph.node import CallSite
@@ -18,7 +20,7 @@ from stoker._graph.tracing import check_input_count, choose_device, needs_gpu
 from stoker.dynamic._types import DType
 
 _MOST_FORMS = 1024
-_PLAIN = frozenset((int, bool, str, type(None)))
+_PLAIN = {int, bool, str, type(None), DALIDataType, DALIImageType, DALIInterpType}
 _IMMUTABLE = (Enum, DType, ScalarConstant, PurePath, range, bytes, np.dtype)
 
 
@@ -32,14 +34,15 @@ _KNOWN = _Known()
 
 def form_of(
     declaration: type[Operator],
-    site: CallSite,
+    place: tuple[str, str, int],
     device: str | None,
     input_devices: tuple[str, ...],
-    constants: Mapping[str, Any],
+    constants: dict[str, Any],
     per_sample: tuple[str, ...],
 ) -> Form:
+    """`place` has the fields of a CallSite."""
     forms = _KNOWN.forms
-    name = (declaration, site, device, input_devices, per_sample, *constants, *map(_frozen, constants.values()))
+    name = (declaration, place, device, input_devices, per_sample, _native.freeze(constants, _PLAIN, _frozen))
     if (form := forms.get(name)) is not None:
         forms.move_to_end(name)
         return form
@@ -55,7 +58,7 @@ def form_of(
     operator.prepare(0)
     uploads = tuple(found == "cpu" and needs_gpu(declaration, i, device) for i, found in enumerate(input_devices))
     per_sample = tuple(declaration.renamed.get(argument, argument) for argument in per_sample)
-    form = forms[name] = Form(operator, device, site, uploads, per_sample)
+    form = forms[name] = Form(operator, device, CallSite(*place), uploads, per_sample)
     if len(forms) > _MOST_FORMS:
         forms.popitem(last=False)
     return form

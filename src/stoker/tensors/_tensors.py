@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._data import dlpack
 from stoker._data.dtypes import DALIDataType, numpy_dtype
-from stoker._device.export import host_copy
+from stoker._device.export import host_copy, mark_exported
 from stoker.errors import InvalidType, InvalidValue
 from stoker.tensors._base import BatchView, GpuView
 from stoker.tensors._sources import copy_to_gpu, is_capsule, view_on_cpu, view_on_gpu
@@ -55,7 +55,9 @@ class _Tensor(BatchView):
                 raise BufferError("A tensor can be exported where it is, or as a copy on the CPU.")
             return TensorCPU._wrap(host_copy(batch)).__dlpack__(max_version=max_version)
         versioned = max_version is not None and max_version[0] >= 1
-        return dlpack.to_capsule(self.data_ptr(), tuple(self.shape()), batch.dtype, batch.gpu, batch.owners, versioned)
+        mark_exported(batch)
+        address, shape = batch.addresses.item(0), tuple(batch.shapes[0].tolist())
+        return dlpack.to_capsule(address, shape, batch.dtype, batch.gpu, batch.owners, versioned)
 
     def __repr__(self) -> str:
         layout = f', layout="{self.layout()}"' if self.layout() else ""
