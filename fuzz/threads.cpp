@@ -25,7 +25,7 @@ void plan(ThreadPool& pool, Planners& planners, Batch& batch, u32 seed) {
   batch.values.resize(count);
   planners.add(-1);
   try {
-    StepContext{&pool, i64(random() % 4), seed % 2 ? &interruptions : nullptr}.parallel_for(
+    StepContext{&pool, i64(random() % 4), seed % 2 ? &interruptions : nullptr, seed % 3 == 0}.parallel_for(
         count, 1 + random() % 8, [&](i64 i) {
           if (i == failing) throw std::runtime_error("a step failed");
           if (is_slow) std::this_thread::sleep_for(std::chrono::milliseconds(2));
@@ -43,7 +43,7 @@ void plan(ThreadPool& pool, Planners& planners, Batch& batch, u32 seed) {
 
 void run_round(u32 seed) {
   std::minstd_rand random(seed);
-  ThreadPool pool(1 + random() % 4);
+  ThreadPool pool(seed % 5 ? 1 + random() % 4 : 12);
   Planners planners;
   Batch batches[4];
   std::vector<std::thread> threads;

@@ -1,28 +1,11 @@
 // Reads the headers of plain WAV files, and converts interleaved samples. Whatever else goes to libsndfile.
+#include "_operators/audio/pcm.h"
 #include "bindings/kernel.h"
 #include "instruction_set.h"
 #include "tensor/rows.h"
 
 namespace stoker {
 namespace {
-
-constexpr i32 kI24 = 100;  // beside the numbers of Type
-
-struct PcmJob {
-  i64 count;
-  Address source, output;
-  i64 frames, channels, rate;
-  i64 frame_bytes, missing_bytes;
-  i32 type, output_type;
-  i32 downmixes, is_refused;
-};
-
-template <class T>
-T read_at(const u8* bytes) {
-  T value;
-  memcpy(&value, bytes, sizeof value);
-  return value;
-}
 
 bool is_named(const u8* bytes, const char* name) { return !memcmp(bytes, name, 4); }
 
@@ -70,30 +53,10 @@ bool read_header(PcmJob& job, const u8* file, i64 size) {
   return false;
 }
 
-// Integers come at the top of 32 bits, whatever their width.
-template <i32 kType>
-auto read_sample(const u8* samples, i64 i) {
-  if constexpr (kType == kU8) return (i32(samples[i]) - 128) * (1 << 24);
-  if constexpr (kType == kI16) return read_at<i16>(samples + 2 * i) * (1 << 16);
-  // The byte before the first sample is the header's last.
-  if constexpr (kType == kI24) return read_at<i32>(samples + 3 * i - 1) & ~0xff;
-  if constexpr (kType == kI32) return read_at<i32>(samples + 4 * i);
-  if constexpr (kType == kF32) return read_at<float>(samples + 4 * i);
-  if constexpr (kType == kF64) return float(read_at<double>(samples + 8 * i));
-}
-
-float as_real(i32 sample) { return float(sample) * 0x1p-31f; }
-float as_real(float sample) { return sample; }
-
 template <i32 kType, i64 kChannels>
 void mix(float* __restrict to, const u8* samples, i64 first, i64 count, i64 any_channels) {
   const i64 channels = kChannels ? kChannels : any_channels;
-  const float share = 1.0f / float(channels);
-  for (i64 i = 0; i < count; i++) {
-    float total = as_real(read_sample<kType>(samples, (first + i) * channels));
-    for (i64 c = 1; c < channels; c++) total += as_real(read_sample<kType>(samples, (first + i) * channels + c));
-    to[i] = total * share;
-  }
+  for (i64 i = 0; i < count; i++) to[i] = mean_of_frame<kType>(samples, first + i, channels);
 }
 
 template <i32 kType>
@@ -125,17 +88,6 @@ void convert_samples(const PcmJob job, i64 begin, i64 end) {
   }
 }
 
-void compute_range(const PcmJob& job, i64 begin, i64 end) {
-  vectorized([&] {
-    if (job.type == kU8) convert_samples<kU8>(job, begin, end);
-    if (job.type == kI16) convert_samples<kI16>(job, begin, end);
-    if (job.type == kI24) convert_samples<kI24>(job, begin, end);
-    if (job.type == kI32) convert_samples<kI32>(job, begin, end);
-    if (job.type == kF32) convert_samples<kF32>(job, begin, end);
-    if (job.type == kF64) convert_samples<kF64>(job, begin, end);
-  });
-}
-
 // Gives how many of the files are not plain WAV. Their jobs are left with no source.
 i64 read_wav_headers(nb::handle job_table, nb::handle addresses, nb::handle sizes) {
   const Span<PcmJob> jobs = table<PcmJob>(job_table);
@@ -158,6 +110,17 @@ i64 plan_pcm(nb::handle jobs, bool downmixes, i32 output_type, i64 highest_rate,
 }
 
 }  // namespace
+
+void compute_range(const PcmJob& job, i64 begin, i64 end) {
+  vectorized([&] {
+    if (job.type == kU8) convert_samples<kU8>(job, begin, end);
+    if (job.type == kI16) convert_samples<kI16>(job, begin, end);
+    if (job.type == kI24) convert_samples<kI24>(job, begin, end);
+    if (job.type == kI32) convert_samples<kI32>(job, begin, end);
+    if (job.type == kF32) convert_samples<kF32>(job, begin, end);
+    if (job.type == kF64) convert_samples<kF64>(job, begin, end);
+  });
+}
 
 // clang-format off
 STOKER_BINDINGS(module) {

@@ -10,9 +10,10 @@ struct StepContext {
   ThreadPool* pool;  // null runs loops on the calling thread
   i64 rank;
   Interruptions* interruptions = nullptr;
+  bool only_copies = false;  // see ThreadPool::parallel_for
 
   void parallel_for(i64 count, i64 grain, const std::function<void(i64)>& body) const {
-    if (pool) return pool->parallel_for(count, grain, rank, body, interruptions);
+    if (pool) return pool->parallel_for(count, grain, rank, body, interruptions, only_copies);
     for (i64 i = 0; i < count; i++) body(i);
   }
 };

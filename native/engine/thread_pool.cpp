@@ -6,8 +6,14 @@
 #include <system_error>
 
 namespace stoker {
+namespace {
 
-ThreadPool::ThreadPool(i32 threads) : size_(threads) {
+constexpr i32 kLeastNarrowSize = 8;
+constexpr std::chrono::milliseconds kLongestCopy{4};
+
+}  // namespace
+
+ThreadPool::ThreadPool(i32 threads) : size_(threads), narrow_size_(greater(threads / 2, kLeastNarrowSize)) {
   try {
     for (i32 i = 0; i < threads; i++) {
       workers_.emplace_back([this] { work(); });
@@ -23,22 +29,27 @@ ThreadPool::ThreadPool(i32 threads) : size_(threads) {
 }
 
 void ThreadPool::parallel_for(i64 count, i64 grain, i64 rank, const std::function<void(i64)>& body,
-                              Interruptions* interruptions) {
+                              Interruptions* interruptions, bool only_copy) {
   if (count <= 0) return;
   if (is_disowned_) throw std::runtime_error("its threads stayed in the parent of this forked process");
   if (interruptions) interruptions->poll();
-  Loop loop{body, count, grain, rank};
+  const bool is_narrow = only_copy && narrow_size_ < size_;
+  Loop loop{body, count, grain, rank, is_narrow};
   std::unique_lock lock(mutex_);
   if (closed_) throw Cancelled();
   loops_.insert(std::find_if(loops_.begin(), loops_.end(), [&](Loop* other) { return other->rank > rank; }), &loop);
   lock.unlock();
-  if (count > grain) {
-    work_arrived_.notify_all();
+  if (is_narrow || count <= grain) {
+    for (i64 woken = 0; woken < lesser<i64>(ceil_div(count, grain), narrow_size_); woken++) work_arrived_.notify_one();
   } else {
-    work_arrived_.notify_one();
+    work_arrived_.notify_all();
   }
   lock.lock();
   auto has_finished = [&] { return loop.next >= loop.count && loop.running == 0; };
+  if (is_narrow && !loop.finished.wait_for(lock, kLongestCopy, has_finished)) {
+    loop.is_narrow = false;
+    work_arrived_.notify_all();
+  }
   while (interruptions && !loop.finished.wait_for(lock, Interruptions::kInterval, has_finished)) {
     lock.unlock();
     try {
@@ -61,16 +72,23 @@ void ThreadPool::abandon(Loop& loop, std::exception_ptr cause) {
   loop.finished.notify_one();
 }
 
+ThreadPool::Loop* ThreadPool::next_loop() const {
+  for (Loop* loop : loops_)
+    if (!loop->is_narrow || narrow_running_ < narrow_size_) return loop;
+  return nullptr;
+}
+
 void ThreadPool::work() {
   std::unique_lock lock(mutex_);
   for (;;) {
-    work_arrived_.wait(lock, [&] { return closed_ || !loops_.empty(); });
+    work_arrived_.wait(lock, [&] { return closed_ || next_loop(); });
     if (closed_) return;
-    Loop& loop = *loops_.front();
+    Loop& loop = *next_loop();
+    const bool is_narrow = loop.is_narrow;
     i64 begin = loop.next, end = lesser(begin + loop.grain, loop.count);
     loop.next = end;
-    loop.running++;
-    if (end == loop.count) loops_.erase(loops_.begin());
+    loop.running++, narrow_running_ += is_narrow;
+    if (end == loop.count) loops_.erase(std::find(loops_.begin(), loops_.end(), &loop));
     lock.unlock();
     std::exception_ptr error;
     try {
@@ -81,6 +99,7 @@ void ThreadPool::work() {
     lock.lock();
     if (!loop.error) loop.error = std::move(error);
     error = nullptr;
+    narrow_running_ -= is_narrow;
     if (--loop.running == 0 && loop.next >= loop.count) loop.finished.notify_one();
   }
 }

@@ -41,8 +41,11 @@ class ThreadPool {
   ~ThreadPool() { close(); }
 
   // Calls `body(i)` for each i below `count`, `grain` at a time, and rethrows the first exception.
+  //
+  // Loops that `only_copy` share half of a large pool. More workers would add no bandwidth, and would leave no core
+  // for the threads that run Python. A loop that takes long must be waiting for storage, and then gets them all.
   void parallel_for(i64 count, i64 grain, i64 rank, const std::function<void(i64)>& body,
-                    Interruptions* interruptions = nullptr);
+                    Interruptions* interruptions = nullptr, bool only_copy = false);
   // Abandons the work that has not started, and refuses more. It does not wait.
   void cancel();
   // The same, and joins the workers.
@@ -55,16 +58,20 @@ class ThreadPool {
  private:
   struct Loop {
     const std::function<void(i64)>& body;
-    i64 count, grain, rank, next = 0, running = 0;
+    i64 count, grain, rank;
+    bool is_narrow;
+    i64 next = 0, running = 0;
     std::exception_ptr error{};
     std::condition_variable finished{};
     std::atomic<bool> is_abandoned{false};
   };
 
   void work();
+  Loop* next_loop() const;
   void abandon(Loop& loop, std::exception_ptr cause);
 
-  const i32 size_;
+  const i32 size_, narrow_size_;
+  i32 narrow_running_ = 0;
   std::mutex mutex_;
   std::condition_variable work_arrived_;
   std::vector<Loop*> loops_;  // those with work left to hand out, by rank

@@ -141,7 +141,7 @@ u8* Arena::take(i64 bytes, i64 alignment) {
 
 Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_cache) {
   return {[=, &arena](StepContext context) {
-    context.rank -= kReadPriority;
+    context.rank -= kReadPriority, context.only_copies = true;
     i64 grain = context.pool ? clamp<i64>(jobs.size / (4 * context.pool->size()), 1, 4) : 1;
     context.parallel_for(jobs.size, grain,
                          [&](i64 i) { jobs[i].error = read_file(jobs[i], root, arena, bypass_cache); });
@@ -150,7 +150,7 @@ Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_
 
 Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena, bool trims) {
   return {[=, &arena](StepContext context) {
-    context.rank -= kReadPriority;
+    context.rank -= kReadPriority, context.only_copies = true;
     std::vector<ReadJob*> sorted(jobs.size);
     for (i64 i = 0; i < jobs.size; i++) sorted[i] = &jobs[i];
     std::sort(sorted.begin(), sorted.end(),

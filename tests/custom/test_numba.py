@@ -98,6 +98,7 @@ def test_mistakes_are_explained(changes, message):
 
 KERNEL = """
 import numpy as np
+vars(np).setdefault("row_stack", lambda arrays: np.vstack(arrays))  # numba-cuda 0.30 needs it, and NumPy 2.5 lacks it
 from numba import cuda
 from stoker import fn, pipeline_def, types
 from stoker.plugin.numba.fn import numba_function

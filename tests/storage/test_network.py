@@ -142,6 +142,7 @@ def test_closing_a_pipeline_does_not_wait_for_the_network():
 
 @both_schemes
 def test_a_dead_endpoint_is_an_error_of_the_run_and_not_of_its_samples(scheme):
+    pytest.importorskip("botocore" if scheme == "s3" else "urllib3")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"http://user:{KEY_ID}@127.0.0.1:{deaf.getsockname()[1]}"

@@ -33,15 +33,14 @@ def _mirror_of(lane: Lane, batch: Batch) -> Mirror | None:
     return mirror if isinstance(mirror, Mirror) and mirror.gpu is lane.gpu and not mirror.host.exported else None
 
 
-def head_start(lane: Lane, batch: Batch, work: Head) -> Any:
-    """What `work` gave for this very batch, if its reader ran it. Also asks the reader to upload later ones."""
+def upload_later_batches(lane: Lane, batch: Batch, work: Head | None = None) -> None:
+    """Asks the batch's reader to send its files on as soon as they are read, and to run `work` on them."""
     if mirror := _mirror_of(lane, batch):
         mirror.request(work if lane.is_callers else None)  # a lane that runs ahead gains nothing by it
-    return done_ahead(lane, batch)
 
 
-def done_ahead(lane: Lane, batch: Batch) -> Any:
-    """The same, without asking."""
+def head_start(lane: Lane, batch: Batch) -> Any:
+    """What such work gave for this very batch, if its reader ran it."""
     if (mirror := _mirror_of(lane, batch)) is None or mirror.head_start is None:
         return None
     addresses, shapes, result = mirror.head_start

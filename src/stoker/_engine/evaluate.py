@@ -13,6 +13,8 @@ from stoker._graph.node import Edge, Node
 from stoker._operators.expression.branches import NO_SAMPLES, positions_under
 from stoker._operators.tensor.join import copy_scattered
 
+_SEVERAL = (list, tuple)
+
 Keys = Mapping[Node, int] | None
 """The random operators' keys for one batch, instead of the graph's."""
 
@@ -29,7 +31,7 @@ def run_nodes(
 ) -> dict[Edge, Any]:
     """Gives a Batch for each edge, or a Deferred where it was fused away."""
     values: dict[Edge, Any] = {}
-    keys = graph.keys if keys is None else keys
+    keys, has_gpu = graph.keys if keys is None else keys, lane.gpu is not None
     for node, branch, inputs, arguments, outputs, is_fused in graph.wiring:
         if lane.timeline:
             lane.charge_to(node)
@@ -38,10 +40,13 @@ def run_nodes(
             values.update(dict.fromkeys(outputs, NO_SAMPLES))
             continue
         per_sample = {name: values[edge] for name, edge in arguments.items()} if arguments else {}
-        on_gpu = node.device != "cpu" and lane.gpu is not None
+        on_gpu = has_gpu and node.device != "cpu"
         call = Call(node, lane, on_gpu, own, keys.get(node, 0), tickets.get(node), per_sample)
-        batches = execute(call, [values[edge] for edge in inputs], may_defer=is_fused)
-        values.update(zip(outputs, batches, strict=True))
+        batches = execute(call, [values[edge] for edge in inputs], is_fused)
+        if len(outputs) == len(batches) == 1:
+            values[outputs[0]] = batches[0]
+        else:
+            values.update(zip(outputs, batches, strict=True))
     return values
 
 
@@ -58,13 +63,13 @@ def hand_over(graph: Graph, lane: Lane, values: Mapping[Edge, Any]) -> list[Batc
 
 def is_private(batch: Batch, lane: Lane, others: list[Batch]) -> bool:
     """The caller may write to an output, so it shares memory with no other, and with no operator's constants."""
-    return lane.owns(batch) and not (others and any(batch.owners[0] is other.owners[0] for other in others))
+    return lane.owns(batch) and id(batch.owners[0]) not in [id(other.owners[0]) for other in others]
 
 
 def execute(call: Call, inputs: list[Any], may_defer: bool) -> list[Any]:
     try:
         result = call.node.operator.execute(call, *inputs)
-        outputs = list(result) if isinstance(result, list | tuple) else [result]
+        outputs = list(result) if isinstance(result, _SEVERAL) else [result]
         for index, output in enumerate(outputs):
             if isinstance(output, Deferred) and not (may_defer and index == 0):
                 outputs[index] = output = output.materialize(call)

@@ -55,7 +55,7 @@ def fuse(graph: Graph) -> None:
         for edge in map(graph.resolve, node.inputs if "elementwise" in passes else node.inputs[:1]):
             producer = edge.node.operator
             can_join = producer.defers_output and edge.output == 0 and not passes.isdisjoint(producer.passes)
-            if can_join and uses[edge] == 1 and edge.device == node.output_device:
+            if can_join and uses[edge] == 1 and (edge.device == node.output_device or "upload" in passes):
                 graph.fused.add(edge.node)
 
 

@@ -3,6 +3,8 @@ import functools
 import io
 import os
 import sys
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -299,17 +301,31 @@ def test_cufile_reads_in_chunks_and_any_failure_falls_back(tmp_path, monkeypatch
     assert fault or set(sizes) == {8192, 1808, 6000}
 
 
+def cufile_takes(cufile, folder):
+    with tempfile.NamedTemporaryFile(dir=folder) as file, get_gpu(0).current():
+        nothing = SimpleNamespace(sizes=np.zeros(1, int), offsets=np.zeros(1, int), starts=np.zeros(1, int))
+        try:
+            return to_gpu._read_file(cufile, file.name, nothing, np.arange(0), 0)
+        except (cufile.cuFileError, OSError):
+            return False
+
+
 @pytest.mark.gpu
 def test_the_real_cufile_reads_a_batch(tmp_path, monkeypatch):
     """Without the kernel's driver, cuFile takes the same calls and goes through host memory."""
-    pytest.importorskip("cuda.bindings.cufile")
+    cufile = pytest.importorskip("cuda.bindings.cufile")
     monkeypatch.chdir(tmp_path)  # it writes a log
     monkeypatch.setattr(to_gpu, "_KERNEL_DRIVER", str(tmp_path))
     monkeypatch.setattr(to_gpu, "_open_cufile", functools.cache(to_gpu._open_cufile.__wrapped__))
+    with get_gpu(0).current():
+        assert to_gpu._open_cufile() is cufile
+    usable = [folder for folder in (tmp_path, "/dev/shm") if cufile_takes(cufile, folder)]
+    if not usable:
+        pytest.skip("cuFile refuses these file systems")
     outcomes, read = [], to_gpu.DirectStorage.read
     monkeypatch.setattr(to_gpu.DirectStorage, "read", lambda *given: outcomes.append(read(*given)) or outcomes[-1])
-    root = save(tmp_path, arrays := [make((250_000,)), make((1501,))])
-    with environment(DALI_GDS_CHUNK_SIZE="64k"):
+    with tempfile.TemporaryDirectory(dir=usable[0]) as folder, environment(DALI_GDS_CHUNK_SIZE="64k"):
+        root = save(Path(folder), arrays := [make((250_000,)), make((1501,))])
         assert_equal(run(reader(root), device="gpu", batch_size=2)[0].samples, arrays)
     assert outcomes[0]
 

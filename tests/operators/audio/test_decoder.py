@@ -9,7 +9,8 @@ from support.pipelines import run, run_dali
 from support.sounds import chunk, clips, wav
 
 import stoker
-from stoker import fn
+from stoker import _native, fn
+from stoker._device import mirror
 from stoker._operators.audio import compressed
 from stoker.errors import SampleError
 
@@ -57,6 +58,49 @@ def test_integers_fill_their_range(encoding, dtype, bits, downmix):
     dali = None if encoding == "f4" and not downmix else Tolerance(1 if bits == 15 else 256, 0)  # it gives -1, 0 and 1
     found = check_operator(decoder(dtype, downmix=downmix), [file], empty=False, dali=dali)[0].samples[0]
     np.testing.assert_allclose(found / 2**bits, decoded(file, downmix=downmix), atol=2.0**-14)
+
+
+def moved(**options):
+    def graph(api, files):
+        samples, rates = decoder(**options)(api, files)
+        return samples.gpu() if api.device == "gpu" else samples, rates
+
+    return graph
+
+
+def files_of_every_encoding():
+    """Of odd lengths, so that packing them leaves samples at every alignment."""
+    return [
+        wav(clips(length, channels=channels)[0], 8000, encoding, after=b"x" * channels)
+        for encoding in ("u1", "i2", "i3", "i4", "f4", "f8")
+        for length, channels in ((2501, 1), (90, 2), (7, 3), (0, 1))
+    ]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"downmix": True}, {"dtype": "INT16"}, {"sample_rate": 6000}, {"on_error": "blank"}], ids=str
+)
+def test_a_move_to_the_gpu_changes_no_sample(options):
+    check_operator(moved(**options), files_of_every_encoding(), empty=False, dali=None)
+
+
+def test_a_move_to_the_gpu_with_a_compressed_file_among_plain_ones():
+    check_operator(moved(), [wav(SPEECH), encoded(SPEECH, "FLAC", "PCM_16")], empty=False, dali=None)
+
+
+def test_plain_files_are_converted_on_the_gpu_from_the_readers_own_upload(tmp_path, monkeypatch):
+    for number, file in enumerate(files_of_every_encoding()):
+        (tmp_path / f"{number}.wav").write_bytes(file)
+
+    def graph(api):
+        return moved(downmix=True)(api, api.fn.readers.file(file_root=str(tmp_path), file_filters=["*.wav"])[0])
+
+    expected, packed = run(graph, batch_size=3, batches=16), []
+    monkeypatch.setattr(_native, "convert_pcm", None)
+    copy_batch = mirror.copy_batch
+    monkeypatch.setattr(mirror, "copy_batch", lambda *given, **named: packed.append(1) or copy_batch(*given, **named))
+    assert_close(run(graph, batch_size=3, batches=16, device="gpu"), expected)
+    assert len(packed) < 16
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,20 @@
 """fn.decoders.audio."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, dali_dtype, kernel_type
-from stoker._device.lane import Place
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators import blanks
 from stoker._operators.audio import compressed
 from stoker._operators.audio.parts import BadAudio
+from stoker._operators.audio.pcm import StoredSamples
 from stoker._operators.audio.resample import Quality, resample, resampled_lengths
 from stoker._operators.audio.signals import MOST_VALUES
 from stoker._operators.checks import require_bytes
@@ -39,9 +39,9 @@ def decode_audio(
     rates: np.ndarray | None,
     quality: float,
     excerpts: Excerpts | None = None,
-) -> tuple[Batch, np.ndarray]:
+) -> tuple[Batch | StoredSamples, np.ndarray]:
     """Gives the waveforms and the files' own rates. A clip is resampled where its entry in `rates` is positive."""
-    jobs, causes = _find_samples(call, files, dtype != DALIDataType.FLOAT, excerpts)
+    jobs, causes, is_plain = _find_samples(call, files, dtype != DALIDataType.FLOAT, excerpts)
     refusals = _native.plan_pcm(jobs, downmix, kernel_type(dtype), _HIGHEST_RATE, MOST_VALUES)
     own_rates, frames, sizes = jobs["rate"], jobs["frames"], jobs["count"]
     lengths, channels = frames, 1 if downmix else jobs["channels"]
@@ -55,15 +55,11 @@ def decode_audio(
         found = {i: _explain(jobs[i], sizes[i]) for i in np.flatnonzero(jobs["is_refused"]).tolist()}
         raise call.fail("decode", found | causes, files.sources)
 
-    # Pinned, so that a move to the GPU is a single copy.
-    place: Place = "pinned" if call.lane.gpu else "host"
     shapes = lengths[:, None] if downmix else np.stack([lengths, channels], axis=1)
-    output = call.lane.allocate(shapes, dtype, "", place)
-    output.sources = files.sources
-    jobs["output"] = output.addresses
+    samples = StoredSamples(jobs, files if is_plain else None, shapes.astype(np.int64), dtype, files.sources)
     if rates is None or not len(changed := np.flatnonzero(rates != own_rates)):
-        call.lane.submit(_native.convert_pcm(jobs))
-        return output, own_rates
+        return samples, own_rates
+    output = samples.allocate_on_host(call.lane)
     own_shapes = output.shapes[changed]
     own_shapes[:, 0] = frames[changed]
     originals = call.allocate(own_shapes, DALIDataType.FLOAT)
@@ -75,8 +71,11 @@ def decode_audio(
 
 def _find_samples(
     call: Call, files: Batch, prefers_integers: bool, excerpts: Excerpts | None
-) -> tuple[np.ndarray, dict[int, str]]:
-    """A job that points to each file's samples: in the file if it is plain WAV, else where they were decoded."""
+) -> tuple[np.ndarray, dict[int, str], bool]:
+    """A job that points to each file's samples: in the file if it is plain WAV, else where they were decoded.
+
+    Also gives why any failed, and whether all are plain WAV.
+    """
     jobs, causes = np.zeros(len(files), _native.PCM_JOB), {}
 
     def decode(index: int) -> compressed.Decoded | str:
@@ -102,7 +101,7 @@ def _find_samples(
             job, (samples, rate) = jobs[index], result
             job["source"], job["type"] = _native.address_of(samples), kernel_type(dali_dtype(samples.dtype))
             (job["frames"], job["channels"]), job["rate"] = samples.shape, rate
-    return jobs, causes
+    return jobs, causes, not other_count
 
 
 def _explain(job: np.void, values: float) -> str:
@@ -120,6 +119,8 @@ class AudioDecoder(Operator, name="decoders.audio"):
 
     inputs = (Input("input", "The files' bytes."),)
     devices = ("cpu",)
+    defers_output = True
+    passes = ("upload",)
     downmix = Arg(bool, False, "Averages the channels, and gives the shape (time,) instead of (time, channels).")
     dtype = Arg(
         DALIDataType,
@@ -135,12 +136,16 @@ class AudioDecoder(Operator, name="decoders.audio"):
     def output_count(self) -> int:
         return 2
 
-    def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
+    def execute(self, call: Call, *inputs: Batch) -> list[Any]:
         files = call.readable(inputs[0])
         require_bytes(files, "audio files")
         if self.on_error == "raise":
             return self._decode(call, files)
-        return blanks.decode_or_blank(call, files, self._decode, lambda: self._one_second(call))
+
+        def decode(own_call: Call, attempt: Batch) -> list[Batch]:
+            return list(map(own_call.concrete, self._decode(own_call, attempt)))
+
+        return blanks.decode_or_blank(call, files, decode, lambda: self._one_second(call))
 
     def _one_second(self, call: Call) -> list[Batch]:
         rates = call.scalars("sample_rate")
@@ -149,7 +154,7 @@ class AudioDecoder(Operator, name="decoders.audio"):
         shapes = lengths if self.downmix else np.c_[lengths, np.ones_like(lengths)]
         return [call.allocate(shapes, self.dtype), Batch.from_dense(rates)]
 
-    def _decode(self, call: Call, files: Batch) -> list[Batch]:
+    def _decode(self, call: Call, files: Batch) -> list[Any]:
         rates = None
         if "sample_rate" in self.given:
             rates = call.scalars("sample_rate")

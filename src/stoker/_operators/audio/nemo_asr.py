@@ -82,9 +82,10 @@ class NemoAsr(Reader, name="readers.nemo_asr"):
         files = self._contents.read(call, indices, self.paths.names_of(indices))
         starts, durations = (column[indices] for column in self._excerpts)
         rates = np.full(len(indices), self.sample_rate, np.float32) if self.sample_rate > 0 else None
-        clips, own_rates = decode_audio(
+        samples, own_rates = decode_audio(
             call, files, self.dtype, self.downmix, rates, self.quality, Excerpts(starts, durations)
         )
+        clips = call.concrete(samples)
         if late := np.flatnonzero((starts > 0) & (clips.shapes[:, 0] == 0)).tolist():
             causes = {i: f"it has no sound at the manifest's offset of {starts[i]:g} seconds" for i in late}
             raise call.fail("read", causes, files.sources)

@@ -11,7 +11,7 @@ from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
 from stoker._device.kernels import functions_of
 from stoker._device.lane import Lane
 from stoker._device.memory import Buffer
-from stoker._device.mirror import addresses_on_gpu, done_ahead, head_start
+from stoker._device.mirror import addresses_on_gpu, head_start, upload_later_batches
 from stoker._graph.call import Call, describe_sample
 from stoker._operators.checks import require_bytes
 from stoker._operators.image.decoder_log import BATCHES, FALLBACKS, FILES, log
@@ -36,8 +36,9 @@ class EncodedImages:
         self._native = _native.ImageFiles(
             files.addresses, files.shapes, _FORMATS.get(color, 0), adjust_orientation, *self._limits
         )
-        if index := done_ahead(call.lane, files):
-            self._native.copy_headers(index.files)
+        self._index: _Index | None = head_start(call.lane, files)
+        if self._index:
+            self._native.copy_headers(self._index.files)
         else:
             _read_headers(call.lane, self._native)
         self.shapes = np.empty((len(files), 3), np.int64)
@@ -103,8 +104,8 @@ class EncodedImages:
         if share := _settings.JPEG_ENGINE_SHARE.get():
             self._decode_on_engines(lane, share)
         # A caller who waits for this lane is spared the longest kernel if the reader has run it already.
-        index = head_start(lane, self._files, _index_scans)
-        decoder = _native.DeviceDecoder(self._native, jobs, index and index.decoder)
+        upload_later_batches(lane, self._files, _index_scans)
+        decoder = _native.DeviceDecoder(self._native, jobs, self._index and self._index.decoder)
         files, kernels = _NO_ADDRESSES, []
         if decoder.for_kernels:
             files, kernels = addresses_on_gpu(lane, self._files), functions_of(lane.gpu, KERNELS)

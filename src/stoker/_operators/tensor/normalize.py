@@ -1,6 +1,7 @@
 """fn.normalize."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,14 @@ from stoker._operators.tensor.gather import Normalization
 from stoker._operators.tensor.strided import with_rank
 
 NORMALIZE = ColumnKernel(_native.normalize, Kernel("_operators/tensor/normalize.cu", "normalize_columns"))
+
+
+@lru_cache
+def _measured_axes(
+    axes: tuple[int, ...] | None, names: str | None, ndim: int, layout: str
+) -> tuple[list[int], list[slice]]:
+    chosen = chosen_axes(axes, names, ndim, layout)
+    return chosen, runs_of(chosen)
 
 
 class TensorArg(Arg):
@@ -100,9 +109,13 @@ class Normalize(Operator, name="normalize"):
         return np.divide(self.scale, deviations, out=np.zeros_like(stddev), where=deviations != 0)
 
     def _normalize(self, call: Call, data: Batch) -> Batch:
-        means, factors = self._given(call, "mean", data), self._given(call, "stddev", data)
-        axes = self._axes(data, [values for values in (means, factors) if values is not None])
-        *earlier_runs, run = runs_of(axes)
+        if self.given.isdisjoint(("mean", "stddev")):
+            means = factors = None
+            axes, (*earlier_runs, run) = _measured_axes(self.axes, self.axis_names, data.ndim, data.layout)
+        else:
+            means, factors = self._given(call, "mean", data), self._given(call, "stddev", data)
+            axes = self._axes(data, [values for values in (means, factors) if values is not None])
+            *earlier_runs, run = runs_of(axes)
         jobs = np.zeros(len(data), _native.NORMALIZE_JOB)
         is_split = cut(jobs, data, run, call.on_gpu)
         # Otherwise the kernel measures each column itself, just before it writes it.

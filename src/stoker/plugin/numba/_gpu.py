@@ -38,9 +38,16 @@ def launch(
     with call.lane.borrow_stream() as stream, _one_at_a_time, gpu.current():
         if not cuda.is_available():
             raise RuntimeError("Numba cannot use the GPU. Install its CUDA support: pip install numba-cuda.")
-        configured = _kernel(function)[blocks, threads, cuda.external_stream(stream)]
-        for index in range(call.batch_size):
-            configured(*(view(batch, index) for batch in batches))
+        try:
+            configured = _kernel(function)[blocks, threads, cuda.external_stream(stream)]
+            for index in range(call.batch_size):
+                configured(*(view(batch, index) for batch in batches))
+        except AttributeError as error:
+            if "'numpy' has no attribute" not in str(error):
+                raise
+            raise RuntimeError(
+                f"numba-cuda is too old for this NumPy ({error}). Upgrade it, or use numpy<2.5."
+            ) from error
 
 
 def simulate(
