@@ -109,6 +109,16 @@ i64 plan_pcm(nb::handle jobs, bool downmixes, i32 output_type, i64 highest_rate,
   return refused;
 }
 
+// Whether the jobs turn integers into floats that take at least as much room.
+bool expands_integers(nb::handle jobs) {
+  i64 growth = 0;
+  for (const PcmJob& job : table<PcmJob>(jobs)) {
+    if (job.type == kF32 || job.type == kF64 || job.output_type != kF32) return false;
+    growth += job.count * i64(sizeof(float)) - job.frames * job.frame_bytes;
+  }
+  return growth >= 0;
+}
+
 }  // namespace
 
 void compute_range(const PcmJob& job, i64 begin, i64 end) {
@@ -128,6 +138,7 @@ STOKER_BINDINGS(module) {
   Layout<T>().FIELD(count).FIELD(source).FIELD(output).FIELD(frames).FIELD(channels).FIELD(rate).FIELD(missing_bytes)
       .FIELD(frame_bytes).FIELD(type).FIELD(output_type).FIELD(downmixes).FIELD(is_refused).publish(module, "PCM_JOB");
   bind_elements<T>(module, "convert_pcm");
+  module.def("expands_integers", expands_integers);
   module.def("plan_pcm", plan_pcm);
   module.def("read_wav_headers", read_wav_headers);
 }

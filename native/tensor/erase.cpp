@@ -1,5 +1,11 @@
 #include "_operators/tensor/erase.h"
 
+#include <nanobind/stl/vector.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "bindings/grid.h"
 #include "bindings/kernel.h"
 #include "tensor/rows.h"
 
@@ -30,18 +36,88 @@ void fill_box(const EraseJob& job) {
   }
 }
 
-// Each sample is copied, and erased while it is still in the cache. Its boxes start at `first_boxes`.
+// An ordinary copy first reads the lines that it will overwrite, which is a third of its traffic.
+void copy_past_cache(u8* to, const u8* from, i64 bytes) {
+  i64 done = 0;
+#ifdef __SSE2__
+  done = lesser<i64>(-Address(to) % 64, bytes);
+  memcpy(to, from, done);
+  for (; done + 16 <= bytes; done += 16)
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
+  _mm_sfence();
+#endif
+  memcpy(to + done, from + done, bytes - done);
+}
+
+// A sample's boxes start at `first_boxes`.
 Step copy_and_erase(Span<Address> targets, Span<Address> sources, Span<i64> sizes, Span<EraseJob> boxes,
-                    Span<i64> first_boxes) {
+                    Span<i32> first_boxes) {
   return {[=](const StepContext& context) {
-    constexpr i64 kTaskBytes = 1 << 18;
+    constexpr i64 kTaskBytes = 1 << 18, kLargestCached = 1 << 24;
     i64 total = 0;
     for (i64 size : sizes) total += size;
     context.parallel_for(sizes.size, greater<i64>(sizes.size * kTaskBytes / (total + 1), 1), [&](i64 i) {
-      if (sizes[i]) memcpy(at<u8>(targets[i]), at<u8>(sources[i]), sizes[i]);
+      if (!sizes[i]) return;
+      if (total > kLargestCached) {
+        copy_past_cache(at<u8>(targets[i]), at<u8>(sources[i]), sizes[i]);
+      } else {
+        memcpy(at<u8>(targets[i]), at<u8>(sources[i]), sizes[i]);
+      }
       for (i64 box = first_boxes[i]; box < first_boxes[i + 1]; box++) fill_box(boxes[box]);
     });
   }};
+}
+
+// Works in float32, as DALI does, and leaves in each `corner` an offset in elements. Gives the first sample that has a
+// box with a NaN, or -1.
+i64 cut_boxes(nb::handle job_table, nb::handle first_table, nb::handle shape_table, const std::vector<i32>& axes,
+              nb::handle anchor_table, nb::handle size_table, bool scales_anchors, bool scales_sizes, bool is_centred) {
+  const Span<EraseJob> jobs = table<EraseJob>(job_table);
+  const Grid<i64> shapes(shape_table);
+  const Span<i32> first_boxes = table<i32>(first_table, shapes.rows + 1);
+  const float* anchors = table<float>(anchor_table, jobs.size * axes.size()).data;
+  const float* sizes = table<float>(size_table, jobs.size * axes.size()).data;
+  const i32 unused = kBoxAxes - shapes.columns;
+  for (i64 sample = 0; sample < shapes.rows; sample++) {
+    for (i32 box = first_boxes[sample]; box < first_boxes[sample + 1]; box++) {
+      EraseJob& job = jobs[box];
+      for (i64 axis = kBoxAxes - 1, stride = 1; axis >= 0; stride *= job.shape[axis--])
+        job.shape[axis] = axis < unused ? 1 : shapes(sample, axis - unused),
+        job.stride[axis] = axis < unused ? 0 : stride;
+      for (i32 axis : axes) {
+        i64& extent = job.shape[unused + axis];
+        const float size = *sizes++ * (scales_sizes ? float(extent) : 1);
+        const float anchor = *anchors++ * (scales_anchors ? float(extent) : 1) - (is_centred ? size / 2 : 0);
+        const float end = anchor + size;
+        if (end != end) return sample;
+        const i64 start = i64(clamp<double>(anchor, 0, extent));
+        extent = greater<i64>(i64(clamp<double>(end, 0, extent)) - start, 0);
+        job.corner += start * job.stride[unused + axis];
+      }
+      job.count = 1;
+      for (i64 extent : job.shape) job.count *= extent;
+    }
+  }
+  return -1;
+}
+
+// A sample's values lie `value_pitch` bytes after the last one's. `channel_axis` is -1 if it has only one.
+void aim_boxes(nb::handle job_table, nb::handle first_table, nb::handle address_table, nb::handle shape_table, i32 unit,
+               Address values, i64 value_pitch, i32 channel_axis) {
+  const Span<EraseJob> jobs = table<EraseJob>(job_table);
+  const Grid<i64> shapes(shape_table), addresses(address_table, shapes.rows);
+  const Span<i32> first_boxes = table<i32>(first_table, shapes.rows + 1);
+  for (i64 sample = 0; sample < shapes.rows; sample++) {
+    for (i32 box = first_boxes[sample]; box < first_boxes[sample + 1]; box++) {
+      EraseJob& job = jobs[box];
+      job.channel_axis = channel_axis < 0 ? -1 : kBoxAxes - shapes.columns + channel_axis;
+      const bool varies = channel_axis >= 0 && job.count;
+      const i64 channel = varies ? job.corner / job.stride[job.channel_axis] % shapes(sample, channel_axis) : 0;
+      job.unit = unit, job.values = values + sample * value_pitch + channel * unit;
+      job.corner = addresses(sample) + job.corner * unit;
+    }
+  }
 }
 
 }  // namespace
@@ -51,12 +127,14 @@ STOKER_BINDINGS(module) {
   Layout<T> layout;
   layout.FIELD(count).FIELD(corner).FIELD(values).FIELD(shape).FIELD(stride).FIELD(unit).FIELD(channel_axis);
   layout.publish(module, "ERASE_JOB");
+  module.def("cut_boxes", cut_boxes);
+  module.def("aim_boxes", aim_boxes);
   module.def(
       "copy_and_erase",
       [](nb::handle targets, nb::handle sources, nb::handle size_table, nb::handle boxes, nb::handle first_boxes) {
         Span<i64> sizes = table<i64>(size_table);
         return copy_and_erase(table<Address>(targets, sizes.size), table<Address>(sources, sizes.size), sizes,
-                              table<T>(boxes), table<i64>(first_boxes, sizes.size + 1));
+                              table<T>(boxes), table<i32>(first_boxes, sizes.size + 1));
       },
       nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>(), nb::keep_alive<0, 4>(),
       nb::keep_alive<0, 5>());

@@ -43,6 +43,7 @@ def test_the_bytes_are_the_same_on_every_machine_and_in_every_release(photos, de
     [
         {"num_threads": 1},
         {"num_threads": 7},
+        {"num_threads": 20},
         {"prefetch_queue_depth": 1},
         {"prefetch_queue_depth": 5, "num_threads": 3},
         {"prefetch_queue_depth": {"cpu_size": 3, "gpu_size": 1}},

@@ -11,7 +11,7 @@ from support.sounds import chunk, clips, wav
 import stoker
 from stoker import _native, fn
 from stoker._device import mirror
-from stoker._operators.audio import compressed
+from stoker._operators.audio import compressed, pcm
 from stoker.errors import SampleError
 
 AUDIO = Tolerance(1, 1e-3)
@@ -68,11 +68,11 @@ def moved(**options):
     return graph
 
 
-def files_of_every_encoding():
+def files_of_integers():
     """Of odd lengths, so that packing them leaves samples at every alignment."""
     return [
         wav(clips(length, channels=channels)[0], 8000, encoding, after=b"x" * channels)
-        for encoding in ("u1", "i2", "i3", "i4", "f4", "f8")
+        for encoding in ("u1", "i2", "i3", "i4")
         for length, channels in ((2501, 1), (90, 2), (7, 3), (0, 1))
     ]
 
@@ -81,16 +81,24 @@ def files_of_every_encoding():
     "options", [{}, {"downmix": True}, {"dtype": "INT16"}, {"sample_rate": 6000}, {"on_error": "blank"}], ids=str
 )
 def test_a_move_to_the_gpu_changes_no_sample(options):
-    check_operator(moved(**options), files_of_every_encoding(), empty=False, dali=None)
+    check_operator(moved(**options), files_of_integers(), empty=False, dali=None)
 
 
-def test_a_move_to_the_gpu_with_a_compressed_file_among_plain_ones():
-    check_operator(moved(), [wav(SPEECH), encoded(SPEECH, "FLAC", "PCM_16")], empty=False, dali=None)
+def test_a_move_to_the_gpu_with_other_kinds_of_file_among_them():
+    for other in (wav(SPEECH[:9], encoding="f4"), encoded(SPEECH, "FLAC", "PCM_16")):
+        check_operator(moved(), [wav(SPEECH), other], empty=False, dali=None)
+
+
+@pytest.mark.parametrize(("channels", "options"), [(8, {}), (1, {"memory_limit": "64M"})])
+def test_files_stay_on_the_host_if_they_are_larger_or_memory_is_limited(monkeypatch, channels, options):
+    monkeypatch.setattr(pcm, "addresses_on_gpu", None)
+    files = [wav(clips(500, channels=channels)[0])]
+    assert_close(run(moved(downmix=True), files, device="gpu", **options), run(moved(downmix=True), files))
 
 
 def test_plain_files_are_converted_on_the_gpu_from_the_readers_own_upload(tmp_path, monkeypatch):
-    for number, file in enumerate(files_of_every_encoding()):
-        (tmp_path / f"{number}.wav").write_bytes(file)
+    for number, clip in enumerate(clips(2501, 90, 7, 333, 4000)):
+        (tmp_path / f"{number}.wav").write_bytes(wav(clip))
 
     def graph(api):
         return moved(downmix=True)(api, api.fn.readers.file(file_root=str(tmp_path), file_filters=["*.wav"])[0])

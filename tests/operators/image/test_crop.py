@@ -6,6 +6,7 @@ from support.check import DALI, EXACT, ROUNDING, check_operator
 from support.pipelines import Data, run
 from support.samples import LAYOUTS, assert_refused, calling, floats, images, ints, noise
 
+import stoker.dynamic as ndd
 from stoker import types
 
 NORMALIZE = "crop_mirror_normalize"
@@ -190,3 +191,8 @@ def test_an_error_in_a_fused_pass_names_the_line_of_its_operator():
     line = inspect.getsourcelines(graph)[1] + 1
     with pytest.raises(ValueError, match=rf"^fn\.crop \(test_crop\.py:{line}\)"):
         run(graph, images())
+
+
+def test_normalizing_a_batch_of_no_samples():
+    none = ndd.as_batch(np.zeros((0, 5, 5, 3), np.uint8), layout="HWC")
+    assert ndd.crop_mirror_normalize(none, mean=[1, 2, 3], std=2.0).shape == []

@@ -50,16 +50,14 @@ STOKER_SHARED float mean_of_frame(const u8* samples, i64 frame, i64 channels) {
   return total * (1.0f / float(channels));
 }
 
-// Only for float32 output. The CPU has loops of its own, for every type.
+// From integers to float32, which is all that the GPU does. The CPU has loops of its own, for every type.
 STOKER_SHARED void compute_element(const PcmJob& job, i64 index) {
   const u8* samples = at<const u8>(job.source);
   const i64 mixed = job.downmixes ? job.channels : 1;
   at<float>(job.output)[index] = job.type == kI16   ? mean_of_frame<kI16>(samples, index, mixed)
                                  : job.type == kU8  ? mean_of_frame<kU8>(samples, index, mixed)
                                  : job.type == kI24 ? mean_of_frame<kI24>(samples, index, mixed)
-                                 : job.type == kI32 ? mean_of_frame<kI32>(samples, index, mixed)
-                                 : job.type == kF32 ? mean_of_frame<kF32>(samples, index, mixed)
-                                                    : mean_of_frame<kF64>(samples, index, mixed);
+                                                    : mean_of_frame<kI32>(samples, index, mixed);
 }
 
 }  // namespace stoker

@@ -18,7 +18,7 @@ TO_FLOATS = Kernel("_operators/audio/pcm.cu", "pcm_to_floats")
 
 @dataclass
 class StoredSamples(Deferred):
-    """A move to the GPU sends plain WAV files as they are: half the bytes of their floats, and no pass on the CPU."""
+    """A move to the GPU sends plain WAV files as they are where that is no more bytes, which spares the CPU a pass."""
 
     jobs: np.ndarray
     plain_files: Batch | None  # if every job's samples lie in its file
@@ -29,7 +29,8 @@ class StoredSamples(Deferred):
 
     def materialize(self, call: Call) -> Batch:
         lane, jobs, files = call.lane, self.jobs, self.plain_files
-        if not call.on_gpu or files is None or self.dtype != DALIDataType.FLOAT:
+        # The files take device memory beside their floats, for which a limit may have no room.
+        if not call.on_gpu or files is None or lane.resources.budget or not _native.expands_integers(jobs):
             output = self.allocate_on_host(lane)
             lane.submit(_native.convert_pcm(jobs))
             return copy_batch(lane, output, to_gpu=True) if call.on_gpu else output

@@ -166,7 +166,9 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
         gather = gather.flip((mirrored != 0)[:, None] & np.array([letter == "W" for letter in spatial.layout]))
         gather = gather.transpose([spatial.layout.index(letter) for letter in layout])
         width = int(padded.max(initial=1))
-        mean, scale = (np.pad(v, ((0, 0), (0, width - v.shape[1]))) if v.shape[1] > 1 else v for v in normalization[:2])
+        mean, scale = (
+            np.pad(v, ((0, 0), (0, max(width - v.shape[1], 0)))) if v.shape[1] > 1 else v for v in normalization[:2]
+        )
         normalization = Normalization(mean, scale, normalization.shift)
         return gather.compute(
             call, self.dtype, layout, channel_axis=_channel_axis(layout), normalization=normalization, fill=fill

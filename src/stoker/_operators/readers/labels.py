@@ -19,7 +19,8 @@ def as_table(given: Any) -> Table:
     """Plain whole numbers become int32, and other Python numbers float32. Arrays keep their type."""
     has_type = hasattr(given, "dtype") or (isinstance(given, list | tuple) and given and hasattr(given[0], "dtype"))
     try:
-        table = np.array(given, ndmin=1) if isinstance(given, list | tuple) else np.array(np.asarray(given), ndmin=1)
+        # In any other order, `take` would copy the whole table for each batch.
+        table = np.array(given if isinstance(given, list | tuple) else np.asarray(given), ndmin=1, order="C")
     except ValueError:
         return _ragged(given)
     if table.dtype.kind == "U" and table.ndim == 1:  # as split from the lines of a text file
