@@ -1,5 +1,9 @@
 #include "_operators/tensor/transpose.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "bindings/kernel.h"
 #include "instruction_set.h"
 
@@ -27,6 +31,17 @@ void join_channels(T* __restrict to, const T* __restrict from, i64 rows, i64 col
   }
 }
 
+#ifdef __SSE2__
+// Four rows of four words. The compiler would fetch them one by one.
+template <class T>
+void move_square(T* to, i64 row_stride, const T* from, i64 column_stride) {
+  __m128 lines[4];
+  for (i32 i = 0; i < 4; i++) lines[i] = _mm_loadu_ps(reinterpret_cast<const float*>(from + i * column_stride));
+  _MM_TRANSPOSE4_PS(lines[0], lines[1], lines[2], lines[3]);
+  for (i32 i = 0; i < 4; i++) _mm_storeu_ps(reinterpret_cast<float*>(to + i * row_stride), lines[i]);
+}
+#endif
+
 template <class T>
 void move_cells(const TransposeJob& job, const Tile& tile) {
   const T* __restrict from = at<const T>(job.source) + tile.source;
@@ -47,8 +62,15 @@ void move_cells(const TransposeJob& job, const Tile& tile) {
   i64 row = 0;
   // Four rows at a time read neighbouring cells, and write whole vectors.
   for (; row + 4 <= rows; row += 4) {
+    i64 first = 0;
+#ifdef __SSE2__
+    if constexpr (sizeof(T) == sizeof(float)) {
+      for (; first + 4 <= columns; first += 4)
+        move_square(to + row * row_stride + first, row_stride, from + first * column_stride + row, column_stride);
+    }
+#endif
 #pragma GCC ivdep
-    for (i64 column = 0; column < columns; column++) {
+    for (i64 column = first; column < columns; column++) {
       for (i32 i = 0; i < 4; i++) to[(row + i) * row_stride + column] = from[column * column_stride + row + i];
     }
   }
