@@ -20,6 +20,7 @@ from harness import Result
 
 BUSY_SECONDS = 0.01
 MOST_SOURCES = 2000
+GROWING_ROUNDS = 4  # in which the pools reach their size, which takes seconds for very large images
 
 
 class Case(NamedTuple):
@@ -87,7 +88,7 @@ def measure_case(
             harness.run_rounds(pipe.run, round_size, seconds / 5)
             result = measure_busy_consumer(pipe, *consumer, batch, seconds, round_size)
         else:
-            result = harness.measure(pipe.run, started, batch, seconds, round_size)
+            result = harness.measure(pipe.run, started, batch, seconds, round_size, GROWING_ROUNDS)
         return {
             **result,
             "pool_megabytes": harness.pool_megabytes(pipe),

@@ -126,6 +126,8 @@ void read_sorted_ranges(ReadJob** first, ReadJob** last, const std::string& root
 
 // Reads go before older batches' pixels, since nothing else about a batch can be planned without them.
 constexpr i64 kReadPriority = i64(1) << 60;
+// A larger batch takes longer to read than to plan, so it is not worth leaving cores free for planning.
+constexpr i64 kMostNarrowBytes = 1 << 26;
 
 }  // namespace
 
@@ -141,7 +143,7 @@ u8* Arena::take(i64 bytes, i64 alignment) {
 
 Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_cache) {
   return {[=, &arena](StepContext context) {
-    context.rank -= kReadPriority, context.only_copies = true;
+    context.rank -= kReadPriority, context.only_copies = arena.capacity() <= kMostNarrowBytes;
     i64 grain = context.pool ? clamp<i64>(jobs.size / (4 * context.pool->size()), 1, 4) : 1;
     context.parallel_for(jobs.size, grain,
                          [&](i64 i) { jobs[i].error = read_file(jobs[i], root, arena, bypass_cache); });
@@ -150,7 +152,7 @@ Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_
 
 Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena, bool trims) {
   return {[=, &arena](StepContext context) {
-    context.rank -= kReadPriority, context.only_copies = true;
+    context.rank -= kReadPriority;
     std::vector<ReadJob*> sorted(jobs.size);
     for (i64 i = 0; i < jobs.size; i++) sorted[i] = &jobs[i];
     std::sort(sorted.begin(), sorted.end(),
@@ -165,6 +167,7 @@ Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena, bool trims)
       load += clamp<i64>(job.size, 0, kTaskBytes) + (follows ? 0 : kSeekBytes);
     }
     starts.push_back(jobs.size);
+    context.only_copies = i64(starts.size()) * kTaskBytes <= kMostNarrowBytes;
     context.parallel_for(starts.size() - 1, 1, [&](i64 task) {
       read_sorted_ranges(sorted.data() + starts[task], sorted.data() + starts[task + 1], root, arena, trims);
     });

@@ -24,6 +24,7 @@ class Arena {
   Arena(Address block, i64 capacity) : block_(block), capacity_(capacity) {}
   u8* take(i64 bytes, i64 alignment);
   Address block() const { return block_; }
+  i64 capacity() const { return capacity_; }
   i64 demand() const { return demand_; }
   bool has_overflowed() const { return !overflow_.empty(); }
 

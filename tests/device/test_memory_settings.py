@@ -1,6 +1,7 @@
 """What each memory variable, `backend` function and `memory_limit` does to running pipelines."""
 
 import gc
+import os
 from contextlib import nullcontext
 
 import numpy as np
@@ -92,6 +93,7 @@ def test_torch_on_a_busy_stream_reads_the_right_batches_from_every_allocator(pho
 
 
 @pytest.mark.gpu
+@pytest.mark.skipif("PYTEST_XDIST_WORKER" in os.environ, reason="fills the GPU for a moment, so it must run alone")
 def test_running_out_of_gpu_memory_is_explained_and_leaves_nothing_behind():
     before, too_much = stat("device", "reserved"), driver.get_gpu(0).total_bytes() * 5
     with fed([1], "gpu") as pipe, pytest.raises(MemoryError, match="even after giving back"):

@@ -17,7 +17,8 @@ from stoker._engine.plans import Operand, make_plan
 from stoker._engine.workers import Workers
 from stoker._operators.readers.order import Cursor, SampleOrder
 
-_LANES, _LANES_WITH_GPU_WORK = 3, 4  # as in a pipeline of the default depth
+_LANES = 3  # as in a pipeline of the default depth
+_LANES_WITH_GPU_WORK = 4
 _WAITING_WITH_GPU_WORK = 2  # batches, so that a lane need not wait for the loop's body before it starts another
 
 
