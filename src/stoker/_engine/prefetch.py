@@ -18,8 +18,7 @@ from stoker._engine.workers import Workers
 from stoker._operators.readers.order import Cursor, SampleOrder
 
 _LANES = 3  # as in a pipeline of the default depth
-_LANES_WITH_GPU_WORK = 4
-_WAITING_WITH_GPU_WORK = 2  # batches, so that a lane need not wait for the loop's body before it starts another
+_LANES_WITH_GPU_WORK = 6  # two more than a pipeline's, to cover their waits for the GIL while the loop's calls record
 
 
 class Fetched(NamedTuple):
@@ -63,9 +62,7 @@ class Prefetcher:
         self._constants: dict[Any, Any] = dict(zip(plan.given, constants, strict=True))
         self._draws = [(entry, entry.draw, plan.nodes[places[entry]]) for entry in entries if entry.draw]
         self._positions = np.arange(setup.batch_size)
-        uses_gpu = any(entry.form.device != "cpu" for entry in entries)
-        lanes = _LANES_WITH_GPU_WORK if uses_gpu else _LANES
-        self._depth = lanes + uses_gpu * _WAITING_WITH_GPU_WORK
+        lanes = _LANES if all(entry.form.device == "cpu" for entry in entries) else _LANES_WITH_GPU_WORK
         resources = setup.workers.resources(setup.gpu)
         self._executor = Executor(plan.graph, resources, setup.batch_size, lanes, lender=setup.workers)
         self.close = weakref.finalize(self, self._executor.close)
@@ -79,7 +76,7 @@ class Prefetcher:
             # Between epochs, programs reseed, or draw for validation.
             if start != cursor or (starts_epoch and keys != self._predict(0)):
                 executor.discard()
-        if len(executor.in_flight) < self._depth:
+        if len(executor.in_flight) < executor.lanes:
             self._fill(cursor, steps_ahead=0)
         iteration = executor.pop()
         _, indices, following, keys = iteration.context
@@ -93,7 +90,7 @@ class Prefetcher:
 
     def _fill(self, cursor: Cursor, steps_ahead: int) -> None:
         executor = self._executor
-        while len(executor.in_flight) < self._depth:
+        while len(executor.in_flight) < executor.lanes:
             start = executor.in_flight[-1].context[2] if executor.in_flight else cursor
             indices, following = self.setup.order.take(start, self.setup.batch_size)
             keys = self._predict(steps_ahead + len(executor.in_flight))
