@@ -6,6 +6,7 @@ from support.numbered import numbered, write_numbered
 
 import stoker.dynamic as ndd
 from stoker import Loader, Pipeline, fn
+from stoker._operators.readers.labels import as_table
 
 
 @pytest.fixture(scope="module")
@@ -157,3 +158,10 @@ def test_labels_of_any_shape_and_type(files, labels, dtype, expected):
         found = [np.array(sample) for sample in each.run()[0]]
         assert [sample.tolist() for sample in found] == expected and found[0].dtype == dtype
     assert pipe.checkpoint()
+
+
+def test_labels_in_fortran_order_are_stored_by_row():
+    """Or else each batch would copy the whole table."""
+    given = np.asfortranarray(np.arange(12, dtype=np.float32).reshape(4, 3))
+    table = as_table(given)
+    assert table.flags.c_contiguous and (table == given).all()
