@@ -1,4 +1,5 @@
 import importlib
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from support.programs import run_python
 
 from stoker import types
 from stoker.errors import StokerError
-from stoker.plugin.numba import NumbaFunction, experimental
+from stoker.plugin.numba import NumbaFunction, _gpu, experimental
 from stoker.plugin.numba.fn.experimental import numba_function
 
 pytest.importorskip("numba")
@@ -127,6 +128,17 @@ print(all(np.array_equal(a, 255 - b) for _ in range(4) for a, b in zip(pipe.run(
 @pytest.mark.gpu
 def test_a_kernel_on_the_gpu():
     assert run_python("-c", KERNEL).stdout == "True\n"
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [("module 'numpy' has no attribute 'row_stack'", "use numpy<2.5"), ("the kernel's own fault", "^the kernel's own")],
+)
+def test_only_a_numpy_that_numba_cuda_cannot_use_gets_that_remedy(monkeypatch, message, expected):
+    monkeypatch.setattr("numba.cuda.is_available", lambda: True)
+    monkeypatch.setattr(_gpu, "_kernel", mock.Mock(side_effect=AttributeError(message)))
+    with pytest.raises((RuntimeError, AttributeError), match=expected):
+        _gpu.launch(mock.MagicMock(), invert_in_place, [], (1,), (1,))
 
 
 def test_a_kernel_with_no_gpu():
