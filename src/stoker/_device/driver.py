@@ -1,6 +1,5 @@
 """The CUDA driver, loaded on first use."""
 
-import ctypes
 import os
 import threading
 import warnings
@@ -143,7 +142,7 @@ class Gpu:
         return event
 
     def has_passed(self, fence: int) -> bool:
-        return not _keeping_the_gil("cuEventQuery")(fence)
+        return _native.has_event_passed(_address_of("cuEventQuery"), fence)
 
     def wait(self, fence: int) -> None:
         self.call("cuEventSynchronize", fence)
@@ -194,14 +193,9 @@ def _driver() -> Any:
     return driver
 
 
+@cache
 def _address_of(function: str) -> int:
     return int(_checked(_driver().cuGetProcAddress(function.encode(), _ABI_VERSION, 0)))
-
-
-@cache
-def _keeping_the_gil(function: str) -> Any:
-    """For a quick question with one pointer. cuda-bindings lets go of the GIL, and winning it back takes far longer."""
-    return ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(_address_of(function))
 
 
 @cache
@@ -227,8 +221,7 @@ def get_gpu(number: int) -> Gpu:
 
 def current_device() -> int:
     """The device that this thread last chose, through any library."""
-    device = ctypes.c_int()
-    return 0 if _keeping_the_gil("cuCtxGetDevice")(ctypes.byref(device)) else device.value
+    return _native.current_device(_address_of("cuCtxGetDevice"))
 
 
 _warned = False
@@ -249,7 +242,7 @@ def find_gpu(number: int | None) -> Gpu | None:
     return None
 
 
-def _after_fork(caches: tuple[Any, ...] = (_driver, _keeping_the_gil, why_no_gpu, get_gpu)) -> None:
+def _after_fork(caches: tuple[Any, ...] = (_driver, _address_of, why_no_gpu, get_gpu)) -> None:
     global _is_inherited
     if _driver.cache_info().currsize:
         _is_inherited = True
