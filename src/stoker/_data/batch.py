@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
-from stoker._native import address_of, copy_samples, find_sizes, is_contiguous, is_uniform, space_evenly
+from stoker._native import address_of, find_sizes, is_contiguous, is_uniform, pack_into, space_evenly
 
 _MOST_SHARED_SAMPLES = 4096
 
@@ -159,7 +159,7 @@ class Batch:
             raise ValueError(self.describe_raggedness())
         if not self.is_contiguous:
             array = np.empty(self.dense_shape, numpy_dtype(self.dtype))
-            copy_samples(Batch.from_dense(array).addresses, self.addresses.copy(), self.sample_bytes).run_here()
+            pack_into(self.addresses, array)
             return array
         address = int(self.addresses[0]) if len(self) else 0
         return host_array(address, self.dense_shape, numpy_dtype(self.dtype), self.owners)

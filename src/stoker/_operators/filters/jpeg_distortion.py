@@ -65,7 +65,7 @@ class JpegCompressionDistortion(FrameOperator, name="jpeg_compression_distortion
         if call.on_gpu:
             jobs["count"] = blocks = _BLOCKS_PER_UNIT * (-(-extents // 16)).prod(axis=1)
             jobs["samples"] = call.allocate(64 * blocks[:, None], DALIDataType.UINT8).addresses
-            QUANTIZE.launch_tiles(call.lane, call.table(jobs), -(-blocks // ELEMENTS_PER_TILE))
+            QUANTIZE.launch_tiles(call.lane, call.table(jobs), blocks, ELEMENTS_PER_TILE)
         jobs["count"] = extents.prod(axis=1)
         RESTORE.run(call.lane, jobs, call.on_gpu)
         return output

@@ -10,7 +10,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.call import Call, require
 from stoker._operators.filters.stencil import Border
-from stoker._operators.image.windows import Window, is_inside
+from stoker._operators.image.windows import Window, all_inside, is_inside
 from stoker._operators.tensor.gather import Gather
 from stoker._operators.tensor.strided import copy_strided
 from stoker._operators.tensor.take import take_window
@@ -46,7 +46,7 @@ def extend(call: Call, data: Batch, window: Window, dtype: DALIDataType, policy:
 
 def copy_window(call: Call, data: Batch, window: Window, dtype: DALIDataType, fill: np.ndarray | float = 0.0) -> Batch:
     gather, sizes = Gather.of(data).window(*window), window[1]
-    if dtype == data.dtype and (sizes == data.shapes)[:, 1:].all() and is_inside(window, data.shapes).all():
+    if dtype == data.dtype and (sizes == data.shapes)[:, 1:].all() and all_inside(window, data.shapes):
         return data.replace(addresses=gather.addresses, shapes=sizes)
     output = call.allocate(sizes, dtype, data.layout)
     copy_strided(call, gather, output, fill)
