@@ -1,9 +1,10 @@
-// Walks a dynamic-mode call's keyword arguments, which is done at every call, between the GIL's other users.
+// Walks a dynamic-mode call's arguments, which is done at every call, between the GIL's other users.
 #include "bindings/kernel.h"
 
 namespace stoker {
 namespace {
 
+nb::handle intern(const char* name) { return PyUnicode_InternFromString(name); }
 bool is_sequence(PyObject* value) { return PyList_CheckExact(value) || PyTuple_CheckExact(value); }
 bool is_of(PyObject* value, nb::handle kinds) {
   const int found = PySet_Contains(kinds.ptr(), reinterpret_cast<PyObject*>(Py_TYPE(value)));
@@ -11,22 +12,14 @@ bool is_of(PyObject* value, nb::handle kinds) {
   return found;
 }
 
-// Whether any value, or any item of a value that is a list or a tuple, has one of those types.
-bool holds_any(const nb::dict& keywords, nb::set kinds) {
-  for (auto [name, handle] : keywords) {
-    PyObject* value = handle.ptr();
-    if (is_of(value, kinds)) return true;
-    for (Py_ssize_t i = 0; is_sequence(value) && i < Py_SIZE(value); i++)
-      if (is_of(PySequence_Fast_GET_ITEM(value, i), kinds)) return true;
-  }
-  return false;
-}
-
+// Builds a key that tells 1 from 1.0 and True. Values of the `plain` types stand for themselves, and a tensor or a
+// batch (one of `kinds`) for its type, size and device. The rest go to `otherwise`.
 struct Freezer {
-  nb::handle plain, otherwise;
-  nb::list parts;
+  nb::handle plain, otherwise, kinds;
+  nb::list parts, values;
+  bool found_exposed = false;
 
-  void add(nb::handle value, i32 depth) {
+  void add(nb::handle value, i32 depth = 0) {
     if (PyFloat_CheckExact(value.ptr()) && PyFloat_AS_DOUBLE(value.ptr()) != 0) {
       parts.append(value);
     } else if (is_of(value.ptr(), plain)) {
@@ -35,24 +28,51 @@ struct Freezer {
       parts.append(value.type());
       for (nb::handle item : value) add(item, depth + 1);
       parts.append(nb::ellipsis());
+    } else if (kinds && is_of(value.ptr(), kinds)) {
+      add_data(value);
     } else {
       parts.append(nb::make_tuple(otherwise(value)));
     }
   }
+
+  void add_data(nb::handle data) {
+    static const nb::handle kValue = intern("_value"), kCount = intern("count"), kGpu = intern("gpu"),
+                            kMemories = intern("memories"), kExposed = intern("exposed");
+    const nb::object value = data.attr(kValue), memories = value.attr(kMemories);
+    parts.append(data.type()), parts.append(value.attr(kCount)), parts.append(value.attr(kGpu));
+    for (nb::handle memory : memories) found_exposed |= memory.attr(kExposed).is(Py_True);
+    values.append(value);
+  }
+
+  void add_keywords(const nb::dict& keywords) {
+    for (auto [name, value] : keywords) parts.append(name), add(value);
+  }
 };
 
-// A key that tells 1 from 1.0 and True. Values of the `plain` types stand for themselves; the rest go to `otherwise`.
 nb::tuple freeze(const nb::dict& keywords, nb::set plain, nb::handle otherwise) {
   Freezer freezer{plain, otherwise};
-  for (auto [name, value] : keywords) freezer.parts.append(name), freezer.add(value, 0);
+  freezer.add_keywords(keywords);
   return nb::tuple(freezer.parts);
+}
+
+// A key for a whole call, and the values of its tensors and batches. There is no key if an input must be copied.
+nb::tuple name_call(nb::handle start, nb::handle inputs, const nb::dict& keywords, nb::set kinds, nb::set plain,
+                    nb::handle otherwise) {
+  Freezer freezer{plain, otherwise, kinds};
+  freezer.parts.append(start);
+  for (nb::handle input : inputs) {
+    if (!input.is_none() && !is_of(input.ptr(), kinds)) return nb::make_tuple(nb::none(), freezer.values);
+    freezer.add(input);
+  }
+  freezer.add_keywords(keywords);
+  return nb::make_tuple(freezer.found_exposed ? nb::none() : nb::object(nb::tuple(freezer.parts)), freezer.values);
 }
 
 }  // namespace
 
 STOKER_BINDINGS(module) {
-  module.def("holds_any", holds_any);
   module.def("freeze", freeze);
+  module.def("name_call", name_call);
 }
 
 }  // namespace stoker

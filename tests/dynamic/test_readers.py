@@ -132,6 +132,14 @@ def reseeding(step, jpegs, labels, state):
     return [augment(jpegs)]
 
 
+def one_of_two_generators_reseeded(step, jpegs, labels, state):
+    crops, noise = state.setdefault("rngs", (ndd.random.RNG(1), ndd.random.RNG(2)))
+    images = ndd.resize(ndd.decoders.image_random_crop(jpegs, rng=crops), size=[8, 8])
+    if step % 5 == 3:
+        crops.seed = step
+    return [ndd.noise.gaussian(images, rng=noise), labels + ndd.random.uniform(batch_size=2, rng=noise)]
+
+
 def writing_to_the_batch(step, jpegs, labels, state):
     before = labels * 2
     if step > 6:
@@ -179,6 +187,7 @@ RUN_WHOLLY_AHEAD = [steady, on_the_gpu, own_generator, using_late]
         branching,
         an_extra_draw,
         reseeding,
+        one_of_two_generators_reseeded,
         writing_to_the_batch,
         carrying_over,
         asking_for_an_intermediate,

@@ -6,10 +6,10 @@ used only by a call that agrees in all three. Any other call runs as it would ha
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stoker._data.batch import Batch
 from stoker._device.export import host_copy
@@ -21,6 +21,9 @@ _MOST_ENTRIES = 1024
 _COMPARED_BY_CONTENT_BELOW = 1 << 14  # bytes
 _MOST_PATIENCE = 256  # steps
 _KEYS_IN_BLOCK = 16
+
+_Name = tuple[Any, ...]
+"""A call's form, its draw and its operands. None stands for a part that cannot be known ahead."""
 
 
 @lru_cache(maxsize=64)
@@ -62,8 +65,8 @@ class Entry:
     form: Form
     operands: list[tuple[Entry, int] | Batch] = field(default_factory=list)
     draw: Draw | None = None
-    first_step: int = 0
-    last_step: int = 0
+    first_step: object = None
+    last_step: object = None
 
 
 class Ahead(NamedTuple):
@@ -75,27 +78,17 @@ class Ahead(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Match:
-    """Ties a call in one step to its entry."""
+    """Ties a call to the entry of an earlier step."""
 
     entry: Entry
-    step: _Step
-    as_predicted: bool = True  # it, and the calls behind it, drew the keys that were predicted
-    results: list[Batch] | None = None
-
-    @property
-    def is_steady(self) -> bool:
-        return self.entry.first_step < self.step.number
+    needed: set[Entry]  # shared by all steps, since a loop may use a batch a step late
+    results: list[Batch] | None
 
     def take(self, note_need: bool) -> list[Batch] | None:
-        if note_need and self.is_steady:
-            self.step.needed.add(self.entry)
+        if note_need:
+            self.needed.add(self.entry)
         results, self.results = self.results, None
         return results
-
-
-class _Step(NamedTuple):
-    number: int
-    needed: set[Entry]  # shared by all steps, since a loop may use a batch a step late
 
 
 class Capture:
@@ -103,22 +96,22 @@ class Capture:
         self.source, self.batch_size = Entry(source), batch_size
         self.wanted: frozenset[Entry] = frozenset()  # the calls to run ahead
         self.gpu: int | None = None
-        self._entries: dict[Hashable, Entry] = {}
+        self._entries: dict[_Name, Entry] = {}
         self._kept: set[Entry] = set()
-        self._step = _Step(0, set())
+        self._needed: set[Entry] = set()
+        self._step = object()  # stands for the present one
         self._ahead: Ahead | None = None  # None between steps
-        self._starts: dict[KeyStream, tuple[int, int]] = {}
+        self._starts: dict[KeyStream, tuple[int, int]] = {}  # the seeds and positions that the step began with
         self._strides: dict[KeyStream, int] = {}
         self._streams_used: set[KeyStream] = set()
         self._candidate = self.wanted
         self._repeats, self._patience = 0, 1
 
     def begin_step(self, outputs: list[Value], ahead: Ahead) -> None:
-        self._step, self._ahead = _Step(self._step.number + 1, self._step.needed), ahead
+        self._step, self._ahead = object(), ahead
         self._starts = {stream: (stream.seed, stream.position) for stream in self._strides}
-        match = Match(self.source, self._step)
         for index, value in enumerate(outputs):
-            value.match, value.index = match, index
+            value.step, value.entry, value.index = self._step, self.source, index
 
     def end_step(self) -> None:
         if self._ahead is None:
@@ -126,66 +119,48 @@ class Capture:
         self._ahead = None
         self._strides = {stream: stream.position - self._starts[stream][1] for stream in self._streams_used}
         self._streams_used = set()
-        if self._step.needed != self.wanted or self._candidate != self.wanted:
-            self._reconsider(frozenset(self._step.needed))
-        self._step.needed.clear()
-        number, kept = self._step.number, self._kept
+        if self._needed != self.wanted or self._candidate != self.wanted:
+            self._reconsider(frozenset(self._needed))
+        self._needed.clear()
+        step, kept = self._step, self._kept
         if not kept.issuperset(self._entries.values()):
             self._entries = {
-                name: entry for name, entry in self._entries.items() if entry.last_step == number or entry in kept
+                name: entry for name, entry in self._entries.items() if entry.last_step is step or entry in kept
             }
 
     def observe(self, invocation: Invocation, outputs: list[Value], stream: KeyStream | None) -> None:
         """Notes a call that has just been recorded, and hands it its results if they are there."""
-        ahead = self._ahead
-        if ahead is None or invocation.count != self.batch_size or invocation.form.operator.is_stateful:
+        ahead, step = self._ahead, self._step
+        if ahead is None or invocation.count != self.batch_size:
             return
-        if self.gpu is None:
-            self.gpu = invocation.gpu
-        elif invocation.gpu not in (None, self.gpu):
-            return
-        draw = self._draw(stream) if stream else None
-        step, as_predicted = self._step, True
-        names: list[Hashable] = []
-        for operand in invocation.operands:
-            if (match := operand.match) is not None and match.step is step:
-                names.append((match.entry, operand.index))
-                as_predicted &= match.as_predicted
-            else:
-                names.append(_constant_name(operand))
-        if None in names or (stream and draw is None):
-            return
-        name = (invocation.form, draw, *names)
-        if (entry := self._entries.get(name)) is None:
-            if len(self._entries) >= _MOST_ENTRIES:
+        if invocation.gpu != self.gpu and invocation.gpu is not None:
+            if self.gpu is not None:
                 return
-            operands = list(map(self._operand, invocation.operands))
-            entry = self._entries[name] = Entry(invocation.form, operands, draw, step.number)
-        entry.last_step = step.number
-        as_predicted &= draw is None or ahead.keys.get(entry) == invocation.key
-        results = ahead.results.pop(entry, None) if as_predicted else None
-        invocation.match = match = Match(entry, step, as_predicted, results)
+            self.gpu = invocation.gpu
+        name: _Name = (invocation.form, self._draw(stream) if stream else ())
+        for operand in invocation.operands:
+            name += (operand.entry, operand.index) if operand.step is step else (_constant_name(operand),)
+        if (entry := self._entries.get(name) or self._add_entry(name, invocation)) is None:
+            return
+        entry.last_step = step
+        if stream and ahead.keys.get(entry, invocation.key) != invocation.key:
+            for spoiled in [later for later in ahead.results if entry in _with_those_behind([later])]:
+                del ahead.results[spoiled]
+        if entry.first_step is not step:
+            invocation.match = Match(entry, self._needed, ahead.results.pop(entry, None))
         for value in outputs:
-            # Without the results, so that a value that is kept does not keep its siblings' memory.
-            value.match = match if results is None else Match(entry, step, as_predicted)
+            value.step, value.entry = step, entry
 
     def entries_to_run(self) -> list[Entry]:
         """The source, then the wanted entries and those behind them, each after its operands."""
-        order = {self.source: None}
+        return list(_with_those_behind([self.source, *self.wanted]))
 
-        def visit(entry: Entry) -> None:
-            # Not recursive, since a body may chain more calls than the stack has room for.
-            stack = [entry]
-            while stack:
-                behind = [o[0] for o in stack[-1].operands if isinstance(o, tuple) and o[0] not in order]
-                if behind:
-                    stack += behind
-                else:
-                    order[stack.pop()] = None
-
-        for entry in self.wanted:
-            visit(entry)
-        return list(order)
+    def _add_entry(self, name: _Name, invocation: Invocation) -> Entry | None:
+        if None in name or invocation.form.operator.is_stateful or len(self._entries) >= _MOST_ENTRIES:
+            return None
+        operands, draw = list(map(self._operand, invocation.operands)), Draw(*name[1]) if name[1] else None
+        entry = self._entries[name] = Entry(invocation.form, operands, draw, self._step)
+        return entry
 
     def _reconsider(self, needed: frozenset[Entry]) -> None:
         """Each change restarts the prefetching, so a body that keeps changing is followed ever more slowly."""
@@ -195,17 +170,32 @@ class Capture:
             self.wanted, self._patience = needed, min(2 * self._patience, _MOST_PATIENCE)
             self._kept = set(self.entries_to_run())
 
-    def _draw(self, stream: KeyStream) -> Draw | None:
+    def _draw(self, stream: KeyStream) -> tuple[KeyStream, int, int | None] | None:
+        """The fields of a Draw; or None if the stream has been reseeded in this step."""
         self._streams_used.add(stream)
         seed, start = self._starts.setdefault(stream, (stream.seed, stream.position - 1))
-        return Draw(stream, stream.position - 1 - start, self._strides.get(stream)) if seed == stream.seed else None
+        return (stream, stream.position - 1 - start, self._strides.get(stream)) if seed == stream.seed else None
 
     def _operand(self, value: Value) -> tuple[Entry, int] | Batch:
-        if value.match is not None and value.match.step is self._step:
-            return value.match.entry, value.index
+        if value.entry is not None and value.step is self._step:
+            return value.entry, value.index
         assert value.batch is not None
         # A large one that is exposed later is copied at each call from then on, and so stops matching.
         return host_copy(value.batch) if _is_small(value.batch) else value.batch
+
+
+def _with_those_behind(entries: Iterable[Entry]) -> dict[Entry, None]:
+    """Each comes after its operands. Not recursive, since a body may chain more calls than the stack has room for."""
+    order: dict[Entry, None] = {}
+    for entry in entries:
+        stack = [entry]
+        while stack:
+            behind = [o[0] for o in stack[-1].operands if isinstance(o, tuple) and o[0] not in order]
+            if behind:
+                stack += behind
+            else:
+                order[stack.pop()] = None
+    return order
 
 
 def _constant_name(value: Value) -> Hashable | None:

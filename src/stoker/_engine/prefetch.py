@@ -18,7 +18,7 @@ from stoker._engine.workers import Workers
 from stoker._operators.readers.order import Cursor, SampleOrder
 
 _LANES = 3  # as in a pipeline of the default depth
-_LANES_WITH_GPU_WORK = 6  # two more than a pipeline's, to cover their waits for the GIL while the loop's calls record
+_LANES_WITH_GPU_WORK = 8  # twice a pipeline's, to cover their waits for the GIL while the loop's calls record
 
 
 class Fetched(NamedTuple):

@@ -16,7 +16,7 @@ from stoker._engine.workers import Workers
 from stoker._graph.node import Edge
 
 if TYPE_CHECKING:
-    from stoker._engine.capture import Match
+    from stoker._engine.capture import Entry, Match
 
 _MOST_PENDING = 64  # calls behind one value
 
@@ -64,7 +64,7 @@ class Destination:
 class Value:
     """A batch, computed or not. `gpu` is where it was asked to be; with no GPU, it is in host memory regardless."""
 
-    __slots__ = ("__weakref__", "batch", "count", "destination", "gpu", "index", "match", "memories", "source")
+    __slots__ = ("__weakref__", "batch", "count", "destination", "entry", "gpu", "index", "memories", "source", "step")
 
     def __init__(
         self, batch: Batch | None, count: int, gpu: int | None, memories: tuple[Memory, ...] | None = None
@@ -73,7 +73,8 @@ class Value:
         self.memories = memories or (Memory(),)
         self.source: Invocation | None = None  # until it is computed
         self.index = 0  # among the outputs of its call
-        self.match: Match | None = None
+        self.step: object = None  # of a capturing loop, if it was made in one; and its call there
+        self.entry: Entry | None = None
         self.destination: Destination | None = None
 
     @property
@@ -158,7 +159,7 @@ def run(target: Invocation, workers: Workers) -> None:
     if _was_run_ahead(target, claimed=False):
         return
     pending = _Pending()
-    pending.add(target, claimed=target.match is not None and target.match.is_steady)
+    pending.add(target, claimed=target.match is not None)
     plan = plan_for_last(tuple(pending.structure))
     tickets: dict[Any, Any] = dict(zip(plan.given, pending.given, strict=True))
     keys = {}
@@ -197,7 +198,7 @@ class _Pending:
             self.given.append(value.batch)
             return len(self.given) - 1
         if source not in self.places:
-            self.add(source, claimed or (source.match is not None and source.match.is_steady))
+            self.add(source, claimed or source.match is not None)
         return self.places[source], value.index
 
 

@@ -67,9 +67,7 @@ def as_batch(tensors: Any, dtype: Any = None, device: DeviceLike = None, layout:
 
 
 def wrap(value: Value, is_batch: bool) -> Any:
-    data: Any = object.__new__(_batch.Batch if is_batch else _tensor.Tensor)
-    data._value = value
-    return data
+    return (_batch.Batch if is_batch else _tensor.Tensor)._of(value)
 
 
 def is_batch(data: Any) -> bool:
@@ -97,11 +95,11 @@ def joined(samples: _base.Data, pad: bool, spelling: str) -> _tensor.Tensor:
             problem = f"{found.describe_raggedness()}. Pass pad=True, or resize or crop them to one shape."
             raise CallSite.here(spelling).blame(ValueError(problem))
         found = samples._computed()
-    value, dense_shape = samples._value, found.dense_shape
+    dense_shape = found.dense_shape
     address = found.addresses[:1] if dense_shape[0] else np.zeros(1, np.int64)
     shape, layout = uniform_shapes((1, *dense_shape)), found.layout and f"N{found.layout}"
     whole = Samples(address, shape, found.dtype, layout, found.gpu, found.owners)
-    return wrap(Value(whole, 1, value.gpu, value.memories), False)
+    return _tensor.Tensor._of(samples._value.view(whole))
 
 
 class Blamed:

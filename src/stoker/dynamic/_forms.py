@@ -20,8 +20,11 @@ from stoker._graph.tracing import check_input_count, choose_device, needs_gpu
 from stoker.dynamic._types import DType
 
 _MOST_FORMS = 1024
-_PLAIN = {int, bool, str, type(None), DALIDataType, DALIImageType, DALIInterpType}
+PLAIN = {int, bool, str, type(None), DALIDataType, DALIImageType, DALIInterpType}
 _IMMUTABLE = (Enum, DType, ScalarConstant, PurePath, range, bytes, np.dtype)
+
+Place = tuple[str, str, int]
+"""The fields of a CallSite."""
 
 
 class _Known(threading.local):
@@ -34,15 +37,14 @@ _KNOWN = _Known()
 
 def form_of(
     declaration: type[Operator],
-    place: tuple[str, str, int],
+    place: Place,
     device: str | None,
     input_devices: tuple[str, ...],
     constants: dict[str, Any],
     per_sample: tuple[str, ...],
 ) -> Form:
-    """`place` has the fields of a CallSite."""
     forms = _KNOWN.forms
-    name = (declaration, place, device, input_devices, per_sample, _native.freeze(constants, _PLAIN, _frozen))
+    name = (declaration, place, device, input_devices, per_sample, _native.freeze(constants, PLAIN, frozen))
     if (form := forms.get(name)) is not None:
         forms.move_to_end(name)
         return form
@@ -98,21 +100,21 @@ class _Same:
         return isinstance(other, _Same) and other.value is self.value
 
 
-def _frozen(value: Any) -> object:
+def frozen(value: Any) -> object:
     """Equal only for values that any operator would take alike: not for 1 and 1.0, nor for 0.0 and -0.0."""
     kind = type(value)
     if kind is float:
         return value or repr(value)
-    if kind in _PLAIN or isinstance(value, _IMMUTABLE):
+    if kind in PLAIN or isinstance(value, _IMMUTABLE):
         return kind, value
     if kind is list or kind is tuple:
-        return kind, *map(_frozen, value)
+        return kind, *map(frozen, value)
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         return value.dtype, value.shape, value.tobytes()
     if kind is dict:
-        return kind, *value, *map(_frozen, value.values())
+        return kind, *value, *map(frozen, value.values())
     if kind is slice:
-        return kind, _frozen(value.start), _frozen(value.stop), _frozen(value.step)
+        return kind, frozen(value.start), frozen(value.stop), frozen(value.step)
     if callable(value) or value is Ellipsis or (kind.__module__, kind.__name__) == ("torch", "dtype"):
         return _Same(value)
-    return kind, _frozen(value.tolist()) if hasattr(value, "tolist") else object()  # it may have changed since
+    return kind, frozen(value.tolist()) if hasattr(value, "tolist") else object()  # it may have changed since

@@ -17,7 +17,7 @@ from stoker._graph.node import CallSite
 from stoker._operators.patience import checked_timeout
 from stoker._operators.readers.order import Cursor
 from stoker._operators.readers.reader import Reader as ReaderOperator
-from stoker.dynamic import _calls, _convert
+from stoker.dynamic import _calls, _checks, _convert
 from stoker.dynamic._context import THREAD, EvalContext, whole_number
 from stoker.dynamic._device import DeviceLike, gpu_number
 from stoker.dynamic._forms import make_operator
@@ -52,7 +52,7 @@ class Reader:
             if None not in (batch_size, max_batch_size) and batch_size != max_batch_size:
                 raise ValueError("'batch_size' and 'max_batch_size' mean the same. Give only one of them.")
             self._batch_size = _size(max_batch_size if batch_size is None else batch_size)
-            constants = {key: _calls.constant(v) if isinstance(v, Tensor) else v for key, v in arguments.items()}
+            constants = {key: _checks.constant(v) if isinstance(v, Tensor) else v for key, v in arguments.items()}
             operator = make_operator(self._declaration, constants, ())
             assert isinstance(operator, ReaderOperator)
             keys = get_default_rng()._keys  # not drawn from, so that making a reader moves no later draw

@@ -1,0 +1,130 @@
+"""Checks a call's operands and where it runs, unless its line has made a like call before."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker import _native
+from stoker._engine.exposure import copy_of
+from stoker._engine.plans import Form
+from stoker._engine.recording import Value
+from stoker._graph.operator import Operator
+from stoker._graph.tracing import DataNode
+from stoker.dynamic import _base, _convert
+from stoker.dynamic._context import whole_number, workers
+from stoker.dynamic._device import DeviceLike, gpu_number
+from stoker.dynamic._forms import PLAIN, Place, form_of, frozen
+
+_MOST_VERDICTS = 256  # fewer than the forms that are kept, so that forgetting these changes no form
+
+
+class Verdict(NamedTuple):
+    """What holds for every call with the same line and arguments, whose operands have the same sizes and devices."""
+
+    form: Form
+    size: int
+    is_batch: bool
+    operands_gpu: int | None
+    asked_gpu: int | None
+    gpu: int | None  # the one that it needs, for its operands or for its results
+
+
+class _Known(threading.local):
+    def __init__(self) -> None:
+        self.verdicts: dict[tuple[Any, ...], Verdict] = {}
+
+
+_KNOWN = _Known()
+
+
+def check(
+    declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any], place: Place
+) -> tuple[Verdict, list[Value]]:
+    """Also gives the operands. It uses `keywords` up."""
+    device, verdicts = keywords.pop("device", None), _KNOWN.verdicts
+    name, seen = _native.name_call((declaration, place, device is None), inputs, keywords, _base.KINDS, PLAIN, frozen)
+    verdict = verdicts.get(name)
+    # What "gpu" means depends on the thread's current device.
+    if verdict is not None and (device is None or gpu_number(device, verdict.operands_gpu) == verdict.asked_gpu):
+        return verdict, seen
+
+    verdict, operands = _check_afresh(declaration, inputs, keywords, device, place)
+    if name is not None and operands == seen:  # or else a tensor was read as a constant, which its name leaves out
+        if len(verdicts) >= _MOST_VERDICTS:
+            verdicts.clear()
+        verdicts[name] = verdict
+    return verdict, operands
+
+
+def constant(tensor: _base.Data) -> np.ndarray:
+    return tensor._on_host().sample(0).copy()
+
+
+def _check_afresh(
+    declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any], device: DeviceLike, place: Place
+) -> tuple[Verdict, list[Value]]:
+    count = keywords.pop("batch_size", None)
+    if count is not None and (type(count) is not int or count < 0):
+        count = whole_number("batch_size", count, 0)
+    if keywords.pop("name", None) is not None:
+        raise TypeError("only a pipeline's operators have a 'name'. Leave it out.")
+    while inputs and inputs[-1] is None:
+        inputs = inputs[:-1]
+    given = [data if isinstance(data, _base.Data) else _input(data) for data in inputs]
+    input_devices = tuple(["cpu" if data._value.gpu is None else "gpu" for data in given])
+    per_sample = _split_arguments(declaration, keywords)
+    given += per_sample.values()
+
+    found_gpu = None
+    for data in given:
+        value = data._value
+        if data._is_batch:
+            if count is not None and value.count != count:
+                raise ValueError(f"it was given batch sizes of {count} and {value.count}. They must be equal.")
+            count = value.count
+        if value.gpu is not None:
+            if found_gpu is not None and value.gpu != found_gpu:
+                raise ValueError(f"its inputs are on GPUs {found_gpu} and {value.gpu}. Move one with .gpu(index).")
+            found_gpu = value.gpu
+    gpu = found_gpu if device is None else gpu_number(device, found_gpu)
+    if gpu != found_gpu and None not in (gpu, found_gpu):
+        raise ValueError(f"its inputs are on GPU {found_gpu}, not {gpu}. Move them with .gpu({gpu}).")
+    asked = None if device is None else "cpu" if gpu is None else "gpu"
+    if declaration.operator_name == "_move":  # the one operator that takes its input from either device
+        input_devices = ("gpu" if asked == "gpu" else "cpu",)
+    form = form_of(declaration, place, asked, input_devices, keywords, tuple(per_sample))
+
+    operands = [copy_of(data._value, workers()) if data._value.exposed else data._value for data in given]
+    size, needed_gpu = 1 if count is None else count, found_gpu if gpu is None else gpu
+    return Verdict(form, size, count is not None, found_gpu, gpu, needed_gpu), operands
+
+
+def _input(data: Any) -> _base.Data:
+    if isinstance(data, DataNode):
+        raise TypeError("it was given a node of a pipeline, which holds no data. Use fn's operators in a pipeline.")
+    return _convert.private(data)
+
+
+def _split_arguments(declaration: type[Operator], keywords: dict[str, Any]) -> dict[str, _base.Data]:
+    """Takes out the arguments that become operands, and leaves plain values."""
+    per_sample = {}
+    for name, value in keywords.items():
+        if isinstance(value, _base.Data):
+            if value._value.gpu is not None:
+                raise ValueError(f"'{name}' is on the GPU, and arguments are read on the CPU. Call .cpu() on it.")
+            argument = declaration.arguments.get(declaration.renamed.get(name, name))
+            if value._is_batch or (argument is not None and argument.per_sample):
+                per_sample[name] = value
+            else:
+                keywords[name] = constant(value)
+        elif type(value) in (list, tuple) and not _base.KINDS.isdisjoint(map(type, value)):
+            if any(isinstance(item, _base.Data) and item._is_batch for item in value):
+                raise TypeError(f"'{name}' is a list that holds a batch. Join its items with ndd.stack.")
+            keywords[name] = [constant(item).tolist() if isinstance(item, _base.Data) else item for item in value]
+    for name in per_sample:
+        del keywords[name]
+    return per_sample
