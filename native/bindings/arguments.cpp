@@ -55,7 +55,8 @@ nb::tuple freeze(const nb::dict& keywords, nb::set plain, nb::handle otherwise) 
   return nb::tuple(freezer.parts);
 }
 
-// A key for a whole call, and the values of its tensors and batches. There is no key if an input must be copied.
+// A key for a whole call, and the values of its tensors and batches. There is no key if an input is anything else, or
+// if the user can write to one of them, since those must be copied.
 nb::tuple name_call(nb::handle start, nb::handle inputs, const nb::dict& keywords, nb::set kinds, nb::set plain,
                     nb::handle otherwise) {
   Freezer freezer{plain, otherwise, kinds};

@@ -41,6 +41,7 @@ STOKER_BINDINGS(module) {
     auto copy_each = [&](auto size) {
       for (i64 i = 0; i < addresses.rows; i++) memcpy(bytes.data + i * size, at<const u8>(addresses(i)), size);
     };
+    // Most per-sample arguments are one 32-bit number, whose copy is then a single move.
     if (size) size == 4 ? copy_each(std::integral_constant<i64, 4>()) : copy_each(size);
   });
 }

@@ -61,11 +61,14 @@ def test_a_bad_call_fails_each_time():
             ndd.resize(ndd.tensor([[1]]), sise=[2, 2])
 
 
-def test_changing_arguments_cost_a_steady_call_nothing():
+@pytest.mark.parametrize("with_arrays", [0, 5])
+def test_changing_arguments_cost_a_steady_call_nothing(with_arrays):
     """Capture knows a call by its form, so that must outlast any number of others."""
     source, forms = ndd.tensor(1), set()
     for step in range(1500):
         steady, _ = source * 2, source + step
+        for extra in range(with_arrays):  # these are never remembered
+            ndd.full(np.ones(1), shape=[with_arrays * step + extra])
         forms.add(steady._value.source.form)
     assert len(forms) == 1
-    assert len(_checks._KNOWN.verdicts) <= _checks._MOST_VERDICTS
+    assert len(_checks._KNOWN.verdicts) <= _checks._MOST_FRESH_CHECKS

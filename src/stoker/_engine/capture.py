@@ -6,7 +6,7 @@ used only by a call that agrees in all three. Any other call runs as it would ha
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -23,7 +23,10 @@ _MOST_PATIENCE = 256  # steps
 _KEYS_IN_BLOCK = 16
 
 _Name = tuple[Any, ...]
-"""A call's form, its draw and its operands. None stands for a part that cannot be known ahead."""
+"""A call's form; its draw, or (); and for each operand, a constant's name, or an entry and then an output's number.
+
+None stands for a part that cannot be known ahead.
+"""
 
 
 @lru_cache(maxsize=64)
@@ -101,6 +104,7 @@ class Capture:
         self._needed: set[Entry] = set()
         self._step = object()  # stands for the present one
         self._ahead: Ahead | None = None  # None between steps
+        self._spoiled: set[Entry] = set()  # those in this step that took, or follow, a key other than the predicted one
         self._starts: dict[KeyStream, tuple[int, int]] = {}  # the seeds and positions that the step began with
         self._strides: dict[KeyStream, int] = {}
         self._streams_used: set[KeyStream] = set()
@@ -108,7 +112,7 @@ class Capture:
         self._repeats, self._patience = 0, 1
 
     def begin_step(self, outputs: list[Value], ahead: Ahead) -> None:
-        self._step, self._ahead = object(), ahead
+        self._step, self._ahead, self._spoiled = object(), ahead, set()
         self._starts = {stream: (stream.seed, stream.position) for stream in self._strides}
         for index, value in enumerate(outputs):
             value.step, value.entry, value.index = self._step, self.source, index
@@ -130,7 +134,7 @@ class Capture:
 
     def observe(self, invocation: Invocation, outputs: list[Value], stream: KeyStream | None) -> None:
         """Notes a call that has just been recorded, and hands it its results if they are there."""
-        ahead, step = self._ahead, self._step
+        ahead, step, spoiled = self._ahead, self._step, self._spoiled
         if ahead is None or invocation.count != self.batch_size:
             return
         if invocation.gpu != self.gpu and invocation.gpu is not None:
@@ -140,12 +144,13 @@ class Capture:
         name: _Name = (invocation.form, self._draw(stream) if stream else ())
         for operand in invocation.operands:
             name += (operand.entry, operand.index) if operand.step is step else (_constant_name(operand),)
-        if (entry := self._entries.get(name) or self._add_entry(name, invocation)) is None:
+        if (entry := self._entries.get(name) or self._add_entry(name, invocation, step)) is None:
             return
         entry.last_step = step
-        if stream and ahead.keys.get(entry, invocation.key) != invocation.key:
-            for spoiled in [later for later in ahead.results if entry in _with_those_behind([later])]:
-                del ahead.results[spoiled]
+        is_mispredicted = stream and ahead.keys.get(entry, invocation.key) != invocation.key
+        if is_mispredicted or (spoiled and not spoiled.isdisjoint(name)):
+            spoiled.add(entry)
+            ahead.results.pop(entry, None)
         if entry.first_step is not step:
             invocation.match = Match(entry, self._needed, ahead.results.pop(entry, None))
         for value in outputs:
@@ -153,13 +158,22 @@ class Capture:
 
     def entries_to_run(self) -> list[Entry]:
         """The source, then the wanted entries and those behind them, each after its operands."""
-        return list(_with_those_behind([self.source, *self.wanted]))
+        order = {self.source: None}
+        for wanted in self.wanted:
+            stack = [wanted]  # no recursion, since a body may chain more calls than Python's stack has room for
+            while stack:
+                behind = [o[0] for o in stack[-1].operands if isinstance(o, tuple) and o[0] not in order]
+                if behind:
+                    stack += behind
+                else:
+                    order[stack.pop()] = None
+        return list(order)
 
-    def _add_entry(self, name: _Name, invocation: Invocation) -> Entry | None:
+    def _add_entry(self, name: _Name, invocation: Invocation, step: object) -> Entry | None:
         if None in name or invocation.form.operator.is_stateful or len(self._entries) >= _MOST_ENTRIES:
             return None
-        operands, draw = list(map(self._operand, invocation.operands)), Draw(*name[1]) if name[1] else None
-        entry = self._entries[name] = Entry(invocation.form, operands, draw, self._step)
+        operands = [_operand_for(value, step) for value in invocation.operands]
+        entry = self._entries[name] = Entry(invocation.form, operands, Draw(*name[1]) if name[1] else None, step)
         return entry
 
     def _reconsider(self, needed: frozenset[Entry]) -> None:
@@ -176,26 +190,13 @@ class Capture:
         seed, start = self._starts.setdefault(stream, (stream.seed, stream.position - 1))
         return (stream, stream.position - 1 - start, self._strides.get(stream)) if seed == stream.seed else None
 
-    def _operand(self, value: Value) -> tuple[Entry, int] | Batch:
-        if value.entry is not None and value.step is self._step:
-            return value.entry, value.index
-        assert value.batch is not None
-        # A large one that is exposed later is copied at each call from then on, and so stops matching.
-        return host_copy(value.batch) if _is_small(value.batch) else value.batch
 
-
-def _with_those_behind(entries: Iterable[Entry]) -> dict[Entry, None]:
-    """Each comes after its operands. Not recursive, since a body may chain more calls than the stack has room for."""
-    order: dict[Entry, None] = {}
-    for entry in entries:
-        stack = [entry]
-        while stack:
-            behind = [o[0] for o in stack[-1].operands if isinstance(o, tuple) and o[0] not in order]
-            if behind:
-                stack += behind
-            else:
-                order[stack.pop()] = None
-    return order
+def _operand_for(value: Value, step: object) -> tuple[Entry, int] | Batch:
+    if value.entry is not None and value.step is step:
+        return value.entry, value.index
+    assert value.batch is not None
+    # A large one that is exposed later is copied at each call from then on, and so stops matching.
+    return host_copy(value.batch) if _is_small(value.batch) else value.batch
 
 
 def _constant_name(value: Value) -> Hashable | None:

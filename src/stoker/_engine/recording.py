@@ -73,8 +73,8 @@ class Value:
         self.memories = memories or (Memory(),)
         self.source: Invocation | None = None  # until it is computed
         self.index = 0  # among the outputs of its call
-        self.step: object = None  # of a capturing loop, if it was made in one; and its call there
-        self.entry: Entry | None = None
+        self.step: object = None  # of a capturing loop, if it was made in one
+        self.entry: Entry | None = None  # its call in that step
         self.destination: Destination | None = None
 
     @property

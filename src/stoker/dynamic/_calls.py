@@ -21,7 +21,7 @@ def call(declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str,
     place = spelling, frame.f_code.co_filename, frame.f_lineno
     try:
         keys = _key_stream(keywords) if declaration.is_random else None
-        (form, size, is_batch, _, _, gpu), operands = _checks.check(declaration, inputs, keywords, place)
+        (form, size, is_batch, gpu, _, _), operands = _checks.check(declaration, inputs, keywords, place)
         ticket = form.operator.advance(size) if declaration.is_stateful else None
     except (TypeError, ValueError, OverflowError) as error:
         raise CallSite(*place).blame(error) from None

@@ -19,7 +19,9 @@ from stoker.dynamic._context import whole_number, workers
 from stoker.dynamic._device import DeviceLike, gpu_number
 from stoker.dynamic._forms import PLAIN, Place, form_of, frozen
 
-_MOST_VERDICTS = 256  # fewer than the forms that are kept, so that forgetting these changes no form
+# Then all verdicts are forgotten. It is well under the number of forms that are kept, so a line that is still in use
+# renews its form before it can lose it.
+_MOST_FRESH_CHECKS = 256
 
 
 class Verdict(NamedTuple):
@@ -28,14 +30,15 @@ class Verdict(NamedTuple):
     form: Form
     size: int
     is_batch: bool
-    operands_gpu: int | None
-    asked_gpu: int | None
     gpu: int | None  # the one that it needs, for its operands or for its results
+    operands_gpu: int | None
+    asked_gpu: int | None  # what its `device` meant, if it had one
 
 
 class _Known(threading.local):
     def __init__(self) -> None:
         self.verdicts: dict[tuple[Any, ...], Verdict] = {}
+        self.fresh_checks = 0
 
 
 _KNOWN = _Known()
@@ -53,9 +56,10 @@ def check(
         return verdict, seen
 
     verdict, operands = _check_afresh(declaration, inputs, keywords, device, place)
+    _KNOWN.fresh_checks += 1
+    if _KNOWN.fresh_checks % _MOST_FRESH_CHECKS == 0:
+        verdicts.clear()
     if name is not None and operands == seen:  # or else a tensor was read as a constant, which its name leaves out
-        if len(verdicts) >= _MOST_VERDICTS:
-            verdicts.clear()
         verdicts[name] = verdict
     return verdict, operands
 
@@ -100,7 +104,7 @@ def _check_afresh(
 
     operands = [copy_of(data._value, workers()) if data._value.exposed else data._value for data in given]
     size, needed_gpu = 1 if count is None else count, found_gpu if gpu is None else gpu
-    return Verdict(form, size, count is not None, found_gpu, gpu, needed_gpu), operands
+    return Verdict(form, size, count is not None, needed_gpu, found_gpu, gpu), operands
 
 
 def _input(data: Any) -> _base.Data:
