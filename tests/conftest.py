@@ -21,6 +21,9 @@ from stoker.dynamic._context import THREAD
 
 NO_GPU = driver.why_no_gpu()
 
+# Each worker that uses JAX would keep most of the GPU, and two of them leave the other tests none.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 # Hypothesis also draws the constants of whichever modules have been imported, which depends on the earlier tests.

@@ -20,4 +20,4 @@ def test_on_four_host_devices():
 
 @pytest.mark.gpu
 def test_on_a_gpu():
-    run_cases("gpu", XLA_PYTHON_CLIENT_PREALLOCATE="false")
+    run_cases("gpu")
