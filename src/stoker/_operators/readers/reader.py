@@ -68,6 +68,10 @@ class Reader(RandomOperator):
         paths = getattr(self, "paths", None)
         return paths.fingerprint() if isinstance(paths, PathTable) else ""
 
+    def listing_remedy(self) -> str:
+        """If a changed default makes this data set list differently: what changed, and the argument that undoes it."""
+        return ""
+
     def warn(self, message: str) -> None:
         warn(f"fn.{self.operator_name}", message)
 
@@ -170,7 +174,7 @@ class Reader(RandomOperator):
             )
             raise ValueError(
                 f"the checkpoint belongs to another data set: {difference}. "
-                "Read the same data, which may have moved, or start without the checkpoint."
+                + (self.listing_remedy() or "Read the same data, wherever it now is, or start without the checkpoint.")
             )
         for name in _ORDER_SETTINGS:
             if state[name] != own[name]:
