@@ -68,6 +68,7 @@ class Batch:
     gpu: int | None = None  # the device's number; None in host memory
     owners: tuple[Any, ...] = ()
     sources: Sources | None = None
+    holds_ids: bool = False  # its values name classes, so a blend of them means nothing
 
     @staticmethod
     def from_dense(array: np.ndarray, layout: str = "") -> Batch:
@@ -133,7 +134,9 @@ class Batch:
         return self.sources(index) if self.sources else ""
 
     def replace(self, **changes: Any) -> Batch:
-        batch = Batch(self.addresses, self.shapes, self.dtype, self.layout, self.gpu, self.owners, self.sources)
+        batch = Batch(
+            self.addresses, self.shapes, self.dtype, self.layout, self.gpu, self.owners, self.sources, self.holds_ids
+        )
         for name, value in changes.items():  # several times quicker than dataclasses.replace
             setattr(batch, name, value)
         return batch
@@ -142,9 +145,8 @@ class Batch:
         """The samples at `indices`, in the same memory."""
         names = self.sources
         sources = (lambda index: names(int(indices[index]))) if names else None
-        return Batch(
-            self.addresses[indices], self.shapes[indices], self.dtype, self.layout, self.gpu, self.owners, sources
-        )
+        addresses, shapes = self.addresses[indices], self.shapes[indices]
+        return Batch(addresses, shapes, self.dtype, self.layout, self.gpu, self.owners, sources, self.holds_ids)
 
     def sample(self, index: int) -> np.ndarray:
         """A view of one sample of a host batch."""

@@ -10,6 +10,7 @@ from stoker._device.lane import Lane
 from stoker._graph.call import Call, Deferred
 from stoker._graph.graph import Graph
 from stoker._graph.node import Edge, Node
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.expression.branches import NO_SAMPLES, positions_under
 from stoker._operators.tensor.join import copy_scattered
 
@@ -68,13 +69,19 @@ def is_private(batch: Batch, lane: Lane, others: list[Batch]) -> bool:
 
 def execute(call: Call, inputs: list[Any], may_defer: bool) -> list[Any]:
     try:
-        result = call.node.operator.execute(call, *inputs)
+        operator = call.node.operator
+        gives_ids = isinstance(operator, KeepsIds) and operator.gives_ids(inputs)
+        result = operator.execute(call, *inputs)
         outputs = list(result) if isinstance(result, _SEVERAL) else [result]
         for index, output in enumerate(outputs):
             if isinstance(output, Deferred) and not (may_defer and index == 0):
                 outputs[index] = output = output.materialize(call)
             if output.sources is None and inputs:
                 output.sources = inputs[0].sources
+            if output.holds_ids != gives_ids and inputs:
+                if isinstance(output, Batch):  # which other nodes may share
+                    outputs[index] = output = output.replace()
+                output.holds_ids = gives_ids
     except Exception as error:
         raise call.node.site.blame(error)  # noqa: B904 - blame sets the cause
     call.lane.keep(inputs, call.per_sample)

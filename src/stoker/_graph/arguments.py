@@ -1,5 +1,6 @@
 """Declaring an operator's keyword arguments, and checking the values given for them."""
 
+import math
 import numbers
 import os
 from collections.abc import Sequence
@@ -32,6 +33,7 @@ class Arg:
     choices: Sequence[Any] = ()
     minimum: float | None = None
     is_hint: bool = False
+    is_flag: bool = False
     name: str = ""
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -61,13 +63,25 @@ class Arg:
         try:
             converted = _as_kind(self.kind, value)
         except (TypeError, ValueError, OverflowError):
-            raise TypeError(f"'{self.name}' must be {self.describe_kind()}, not {_brief(value)}.") from None
+            raise TypeError(
+                f"'{self.name}' must be {self.describe_kind()}, not {_brief(value)}.{self.advice_for(value)}"
+            ) from None
         if self.choices and converted not in self.choices:
             allowed = ", ".join(repr(choice) if isinstance(choice, str) else str(choice) for choice in self.choices)
             raise ValueError(f"'{self.name}' must be one of {allowed}, not {_brief(value)}.")
         if self.minimum is not None and not converted >= self.minimum:
             raise ValueError(f"'{self.name}' must be at least {self.minimum}, not {_brief(value)}.")
         return converted
+
+    def advice_for(self, value: Any) -> str:
+        """A sentence to follow the refusal of a number."""
+        if not isinstance(value, numbers.Real) or not 0 < abs(float(value)) < math.inf:
+            return ""
+        if self.is_flag:
+            return f" It is a switch, not a chance: pass {self.name}=fn.random.coin_flip(probability=...) to draw it."
+        if self.kind is bool:
+            return " It is a switch for all samples, not a chance. To draw one, branch on fn.random.coin_flip."
+        return " It is not a share of anything: work the number out, and round it." * (self.kind is int)
 
     def describe_kind(self) -> str:
         names = {bool: "True or False", int: "a whole number", float: "a number", str: "a string", Path: "a path"}
@@ -78,6 +92,11 @@ class Arg:
 def hint(kind: type, default: Any, reason: str = "", many: bool = False) -> Arg:
     """An argument that tunes DALI's internals. It is accepted, and documented as having no effect."""
     return Arg(kind, default, f"Has no effect{': ' + reason if reason else ''}.", many=many, is_hint=True)
+
+
+def flag(default: int, doc: str) -> Arg:
+    """A switch that may vary by sample. As in DALI, it is a whole number."""
+    return Arg(int, default, doc, per_sample=True, is_flag=True)
 
 
 def _as_kind(kind: type, value: Any) -> Any:

@@ -28,6 +28,7 @@ class Deferred:
     dtype: DALIDataType
     layout: str
     sources: Sources | None
+    holds_ids = False
 
     def materialize(self, call: Call) -> Batch:
         raise NotImplementedError
@@ -54,7 +55,10 @@ class Call:
         return self.lane.table(array, self.on_gpu)
 
     def concrete(self, value: Batch | Deferred) -> Batch:
-        return value.materialize(self) if isinstance(value, Deferred) else value
+        if not isinstance(value, Deferred):
+            return value
+        batch = value.materialize(self)
+        return batch.replace(holds_ids=True) if value.holds_ids else batch
 
     def readable(self, batch: Batch) -> Batch:
         """Completes the work that fills a host batch, so that Python can look at its values."""
@@ -117,7 +121,9 @@ class Call:
         _native.pack_into(batch.addresses, values)
         converted = values.astype(self._argument_type(name), copy=False)
         if converted.dtype.kind == "i" and values.dtype.kind not in "iub":
-            require(converted == values, f"'{name}' must be a whole number", values, batch.sources)
+            argument = self.node.operator.arguments[name]
+            remedy = argument.advice_for(0.5) if argument.is_flag else " Round it with fn.cast."
+            require(converted == values, f"'{name}' must be a whole number", values, batch.sources, remedy)
         return converted
 
 
@@ -126,9 +132,12 @@ def describe_sample(index: int, source: str) -> str:
     return f"{printable} (sample {index})" if source else f"sample {index}"
 
 
-def require(holds: np.ndarray, rule: str, values: np.ndarray | Sequence[Any], sources: Sources | None = None) -> None:
+def require(
+    holds: np.ndarray, rule: str, values: np.ndarray | Sequence[Any], sources: Sources | None = None, remedy: str = ""
+) -> None:
     """Raises for the first sample where `holds` (N, ...) is not all true, showing its entry in `values`."""
     if np.count_nonzero(holds) != holds.size:  # several times quicker than all()
         index = int(holds.reshape(len(holds), -1).all(axis=1).argmin())
         found = np.squeeze(values[index]).tolist()
-        raise ValueError(f"{rule}, but {describe_sample(index, sources(index) if sources else '')} has {found}.")
+        sample = describe_sample(index, sources(index) if sources else "")
+        raise ValueError(f"{rule}, but {sample} has {found}.{remedy}")

@@ -10,6 +10,7 @@ from stoker._data.dtypes import numpy_dtype
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
+from stoker._operators.class_ids import KeepsIds
 
 
 class FrameOperator(Operator):
@@ -104,7 +105,7 @@ class Frames:
         return firsts.replace(shapes=np.column_stack([self.counts, firsts.shapes]), layout=layout)
 
 
-class PerFrame(Operator, name="per_frame"):
+class PerFrame(KeepsIds, name="per_frame"):
     """Marks the first axis as frames, so that an operator on sequences takes a value from it for each frame."""
 
     inputs = (

@@ -12,6 +12,7 @@ from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.node import warn
 from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.boxes.selection import Selection, check_box_layout
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image.windows import round_half_away
 from stoker._operators.tensor.gather import Gather
 
@@ -166,7 +167,7 @@ class RandomBBoxCrop(RandomOperator, name="random_bbox_crop"):
         return values
 
 
-class SsdRandomCrop(RandomOperator, name="ssd_random_crop"):
+class SsdRandomCrop(RandomOperator, KeepsIds, name="ssd_random_crop"):
     """Crops images and their boxes as SSD's training does. Gives the images, boxes and labels.
 
     Deprecated: use fn.random_bbox_crop with a slicing decoder, which decodes only the window.

@@ -5,7 +5,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, kernel_type, numpy_dtype
-from stoker._graph.arguments import Arg
+from stoker._graph.arguments import Arg, flag
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input, Operator, RandomOperator
 from stoker._operators.tensor.gather import convert
@@ -22,7 +22,7 @@ class RandomMaskPixel(RandomOperator, name="segmentation.random_mask_pixel"):
 
     inputs = (Input("mask", "Samples of any type and number of dimensions."),)
     devices = ("cpu",)
-    foreground = Arg(int, 0, "Unless zero, only foreground pixels are drawn.", per_sample=True)
+    foreground = flag(0, "Unless zero, only foreground pixels are drawn.")
     threshold = Arg(float, 0.0, "The foreground is what lies above this.", per_sample=True)
     value = Arg(int, None, "The foreground is what equals this, instead.", per_sample=True)
 

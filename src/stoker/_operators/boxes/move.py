@@ -5,7 +5,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._device.kernels import ElementKernel, Kernel
-from stoker._graph.arguments import REQUIRED, Arg
+from stoker._graph.arguments import REQUIRED, Arg, flag
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.boxes.inputs import count_boxes
@@ -35,8 +35,8 @@ class MoveBoxes(Operator):
 class BbFlip(MoveBoxes, name="bb_flip"):
     """Mirrors boxes, to go with fn.flip."""
 
-    horizontal = Arg(int, 1, "Swaps left and right, unless zero.", per_sample=True)
-    vertical = Arg(int, 0, "Swaps top and bottom, unless zero.", per_sample=True)
+    horizontal = flag(1, "Swaps left and right, unless zero.")
+    vertical = flag(0, "Swaps top and bottom, unless zero.")
 
     def describe_move(self, call: Call, scale: np.ndarray, shift: np.ndarray) -> None:
         shift[:, 0], shift[:, 1] = call.scalars("horizontal") != 0, call.scalars("vertical") != 0

@@ -1,6 +1,7 @@
 """fn.lookup_table."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,14 +11,15 @@ from stoker._data.dtypes import DALIDataType, kernel_type, numpy_dtype
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.tensor.constant import Value
 
 LOOKUP = ElementKernel(_native.lookup, Kernel("_operators/color/lookup.cu", "lookup"))
 _LARGEST_KEY = 65535
 
 
-class LookupTable(Operator, name="lookup_table"):
+class LookupTable(KeepsIds, name="lookup_table"):
     """Replaces each element by the value that goes with it in a table."""
 
     inputs = (Input("data", "Integers, of any shape."),)
@@ -41,6 +43,10 @@ class LookupTable(Operator, name="lookup_table"):
         table = np.full(max((255, *entries)) + 2, self.default_value, np.float64)
         table[list(entries)] = list(entries.values())
         self._table = Value({"value": table, "dtype": self.dtype})
+        self._renumbers = bool((table == np.floor(table)).all())
+
+    def gives_ids(self, inputs: Sequence[Any]) -> bool:
+        return self._renumbers and super().gives_ids(inputs)
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         (data,) = inputs

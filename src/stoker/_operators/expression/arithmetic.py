@@ -7,20 +7,22 @@ from typing import Any
 import numpy as np
 
 from stoker import _native
-from stoker._data.dtypes import DALIDataType
+from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, describe_sample
 from stoker._graph.constants import ScalarConstant, exact_array
 from stoker._graph.expressions import FROM_INPUT, MATH_FUNCTIONS
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.expression.program import Expression, Program, apply_function
 from stoker._operators.expression.promotion import FUNCTIONS
 
 _MOST_REPEATS = 16  # an operand that is repeated more often than this is computed once, beforehand
+_RENUMBERING = frozenset(("add", "sub", "mul", "div", "mod", "min", "max", "clamp", "bit_and", "bit_or"))
 _ARITIES = dict.fromkeys(FUNCTIONS, 2) | {"neg": 1, "invert": 1} | dict(MATH_FUNCTIONS)
 
 
-class Elementwise(Operator, name="_arithmetic"):
+class Elementwise(KeepsIds, name="_arithmetic"):
     """Applies a function to each element of its operands, which broadcast as in NumPy."""
 
     inputs = (Input("operands", "The operands that are not numbers."),)
@@ -33,6 +35,16 @@ class Elementwise(Operator, name="_arithmetic"):
         if len(self.operands) != _ARITIES[self.function]:
             raise ValueError(f"{self.function} takes {_ARITIES[self.function]} operands, not {len(self.operands)}.")
         self._constants = [None if text == FROM_INPUT else _parse_constant(text) for text in self.operands]
+        numbers = [constant.value or 0 for constant in self._constants if constant]
+        self._renumbers = self.function in _RENUMBERING and all(number % 1 == 0 for number in numbers)
+
+    def gives_ids(self, inputs: Sequence[Any]) -> bool:
+        """`mask - 1` and `mask * (mask != 255)` do. `mask / 255` and `colour_image * mask` do not."""
+        if not (self._renumbers and super().gives_ids(inputs)):
+            return False
+        size = max(_volume(value.shapes) for value in inputs if value.holds_ids)
+        others = (value for value in inputs if not value.holds_ids)
+        return all(numpy_dtype(value.dtype).kind in "iub" and _volume(value.shapes) <= size for value in others)
 
     def execute(self, call: Call, *inputs: Any) -> Expression:
         shapes, layout, sources = inputs[0].shapes, inputs[0].layout, inputs[0].sources

@@ -5,7 +5,7 @@ none, so no operator ever sees an empty batch.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
+from stoker._operators.class_ids import KeepsIds
 
 NO_SAMPLES = Batch(np.empty(0, np.int64), np.empty((0, 0), np.int64), DALIDataType.UINT8)
 """What a skipped node gives."""
@@ -25,6 +26,7 @@ class Side:
     indices: np.ndarray  # in the batch that reached the `if`
     positions: np.ndarray
     sources: Sources | None  # of that whole batch
+    holds_ids: ClassVar[bool] = False
 
 
 def positions_under(side: Side | Batch) -> np.ndarray | None:
@@ -51,7 +53,7 @@ class Branch(Operator, name="_branch"):
         return [Side(indices, call.positions[indices], condition.sources) for indices in sides]
 
 
-class Select(Operator, name="_select"):
+class Select(KeepsIds, name="_select"):
     """The samples of a batch that take a branch."""
 
     inputs = (Input("data", "A batch from outside the branch."), Input("side", "The branch.", on_host=True))
@@ -61,7 +63,7 @@ class Select(Operator, name="_select"):
         return data.select(side.indices)
 
 
-class Merge(Operator, name="_merge"):
+class Merge(KeepsIds, name="_merge"):
     """Puts the samples of two branches back in their order."""
 
     inputs = (

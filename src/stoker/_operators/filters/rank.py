@@ -11,6 +11,7 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.filters.stencil import Border, StencilOperator, parse_border, run_stencil, stencil_jobs
 from stoker._operators.image.layouts import find_spatial
 
@@ -20,7 +21,7 @@ _LARGEST_MEDIAN = 255  # the CPU counts taps in 16 bits
 _BEYOND_ANY_IMAGE = 2**31
 
 
-class RankFilter(StencilOperator):
+class RankFilter(StencilOperator, KeepsIds):
     inputs = (Input("input", "Images or sequences of any type, with channels first, last or absent."),)
     reverses_order: ClassVar[bool] = False
 

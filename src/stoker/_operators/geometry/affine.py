@@ -30,7 +30,9 @@ class AffineWarp(warping.Warp):
     )
     dtype = Arg(DALIDataType, None, "The output's type. By default, the input's.")
     fill_value = Arg(float, None, "The value outside the input. By default, the nearest edge pixel is repeated.")
-    interp_type = Arg(DALIInterpType, DALIInterpType.INTERP_LINEAR, "The filter.", choices=warping.NEAREST_OR_LINEAR)
+    interp_type = Arg(
+        DALIInterpType, DALIInterpType.INTERP_LINEAR, warping.FILTER_HELP, choices=warping.NEAREST_OR_LINEAR
+    )
 
     def requested_sizes(self, call: Call, images: Batch) -> np.ndarray:
         return warping.requested_sizes(call, images, rounds="size" not in call.per_sample)
@@ -49,7 +51,7 @@ class WarpAffine(AffineWarp, name="warp_affine"):
         sizes = self.requested_sizes(call, images)
         ndim = sizes.shape[1]
         output = warping.allocate_warped(call, images, sizes, self.dtype)
-        jobs = warping.warp_jobs(images, output, self.interp_type, self.fill_value)
+        jobs = warping.warp_jobs(images, output, self.filter_for(call, images), self.fill_value)
         jobs["mapping"] = warping.Mapping.AFFINE if ndim == 2 else warping.Mapping.VOLUME
         set_matrices(call, jobs, given, (ndim, ndim + 1), invert=not self.inverse_map)
         return warping.run_warp(call, jobs, images, output, self.dtype)
@@ -98,7 +100,7 @@ class Rotate(AffineWarp, name="rotate"):
         output = warping.allocate_warped(call, images, sizes, self.dtype)
         # Rounding error would otherwise keep right angles from being exact.
         matrices = affine(np.where(np.abs(to_source) < 5e-7, 0, to_source), sizes[:, ::-1] / 2, extents / 2)
-        jobs = warping.affine_jobs(images, output, matrices, self.interp_type, self.fill_value)
+        jobs = warping.affine_jobs(images, output, matrices, self.filter_for(call, images), self.fill_value)
         return warping.run_warp(call, jobs, images, output, self.dtype)
 
 

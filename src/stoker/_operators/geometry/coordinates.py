@@ -6,7 +6,7 @@ from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ElementKernel, Kernel
-from stoker._graph.arguments import Arg
+from stoker._graph.arguments import Arg, flag
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.frames import FrameOperator
@@ -79,9 +79,9 @@ class CoordFlip(Operator, name="coord_flip"):
 
     inputs = (Input("input", "Points, with their 1 to 3 coordinates on the last axis."),)
     layout = Arg(str, "", "The order of a point's coordinates, such as 'yx'. By default 'x', 'xy' or 'xyz'.")
-    flip_x = Arg(int, 1, "Whether to mirror x.", per_sample=True)
-    flip_y = Arg(int, 0, "Whether to mirror y.", per_sample=True)
-    flip_z = Arg(int, 0, "Whether to mirror z.", per_sample=True)
+    flip_x = flag(1, "Whether to mirror x.")
+    flip_y = flag(0, "Whether to mirror y.")
+    flip_z = flag(0, "Whether to mirror z.")
     center_x = Arg(float, 0.5, "The x of the mirror.", per_sample=True)
     center_y = Arg(float, 0.5, "The y of the mirror.", per_sample=True)
     center_z = Arg(float, 0.5, "The z of the mirror.", per_sample=True)

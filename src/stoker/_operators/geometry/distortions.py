@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIInterpType
-from stoker._graph.arguments import Arg
+from stoker._graph.arguments import Arg, flag
 from stoker._graph.call import Call
 from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.geometry import warping
@@ -14,9 +14,9 @@ from stoker._operators.geometry import warping
 
 class Distortion(warping.Warp):
     inputs = (Input("input", "Images or sequences of them: uint8, uint16, int16, int32 or float."),)
-    mask = Arg(int, 1, "Zero leaves the sample as it is.", per_sample=True)
+    mask = flag(1, "Zero leaves the sample as it is.")
     fill_value = Arg(float, 0.0, "The value outside the input.")
-    interp_type = Arg(DALIInterpType, DALIInterpType.INTERP_NN, "The filter.", choices=warping.NEAREST_OR_LINEAR)
+    interp_type = Arg(DALIInterpType, DALIInterpType.INTERP_NN, warping.FILTER_HELP, choices=warping.NEAREST_OR_LINEAR)
 
     def set_mapping(self, call: Call, jobs: np.ndarray) -> None:
         raise NotImplementedError
@@ -25,7 +25,7 @@ class Distortion(warping.Warp):
         (images,) = inputs
         applies = call.scalars("mask") != 0
         output = warping.allocate_warped(call, images, warping.extents_of(images))
-        jobs = warping.warp_jobs(images, output, applies * int(self.interp_type), self.fill_value)
+        jobs = warping.warp_jobs(images, output, applies * int(self.filter_for(call, images)), self.fill_value)
         self.set_mapping(call, jobs)
         jobs["mapping"][~applies], jobs["matrix"][:, :6] = warping.Mapping.AFFINE, (1, 0, 0, 0, 1, 0)
         return warping.run_warp(call, jobs, images, output)

@@ -10,7 +10,8 @@ from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.frames import Frames, is_sequence
 from stoker._operators.geometry.matrices import table
 from stoker._operators.image.layouts import with_layout
@@ -53,7 +54,7 @@ def paste(call: Call, shapes: np.ndarray, dtype: DALIDataType, regions: Regions,
     return output
 
 
-class Paste(Operator, name="paste"):
+class Paste(KeepsIds, name="paste"):
     """Places each image on a larger canvas of one colour."""
 
     inputs = (Input("input", "uint8 images, with channels last."),)
@@ -96,7 +97,7 @@ def _pairs(kind: type, doc: str) -> Arg:
     return argument
 
 
-class MultiPaste(Operator, name="multi_paste"):
+class MultiPaste(KeepsIds, name="multi_paste"):
     """Pastes rectangles from several images on a black canvas, later ones on top.
 
     Each sample gets one from its own place in every input, or, with `in_ids`, from the listed samples of one input.

@@ -35,7 +35,7 @@ class WarpPerspective(OriginWarp, name="experimental.warp_perspective"):
     matrix = table(float, (), "3x3, by rows. It may vary by frame.")
     inverse_map = Arg(bool, True, "Whether the matrix maps the output to the input, rather than the other way.")
     size = Arg(float, (), "The output's (height, width), rounded. By default, the input's.", many=True, per_sample=True)
-    interp_type = Arg(DALIInterpType, DALIInterpType.INTERP_LINEAR, "The filter.", choices=_FILTERS)
+    interp_type = Arg(DALIInterpType, DALIInterpType.INTERP_LINEAR, warping.FILTER_HELP, choices=_FILTERS)
     border_mode = Arg(str, "constant", "What lies outside the input.", choices=warping.BORDERS)
     fill_value = Arg(
         float, (), "The constant border: one value, or one for each of up to 4 channels. By default 0.", True
@@ -48,9 +48,10 @@ class WarpPerspective(OriginWarp, name="experimental.warp_perspective"):
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         images, *given = inputs
         output = warping.allocate_warped(call, images, warping.requested_sizes(call, images, rounds=True))
-        jobs = warping.warp_jobs(images, output, self.interp_type, self._fill(images), self.border_mode)
+        kernel = self.filter_for(call, images)
+        jobs = warping.warp_jobs(images, output, kernel, self._fill(images), self.border_mode)
         self.set_mapping(jobs, warping.Mapping.PERSPECTIVE)
-        if (images.dtype, self.interp_type) == (DALIDataType.INT16, DALIInterpType.INTERP_LINEAR):
+        if (images.dtype, kernel) == (DALIDataType.INT16, DALIInterpType.INTERP_LINEAR):
             jobs["grid"] = 32  # as in DALI, for this type alone
         set_matrices(call, jobs, given[0] if given else None, (3, 3), invert=not self.inverse_map)
         return warping.run_warp(call, jobs, images, output)
@@ -73,7 +74,7 @@ class Remap(OriginWarp, name="experimental.remap"):
         ),
         Input("mapy", "The same for y."),
     )
-    interp = Arg(DALIInterpType, DALIInterpType.INTERP_LINEAR, "The filter.", choices=_FILTERS)
+    interp = Arg(DALIInterpType, DALIInterpType.INTERP_LINEAR, warping.FILTER_HELP, choices=_FILTERS)
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         images, *maps = inputs
@@ -83,7 +84,7 @@ class Remap(OriginWarp, name="experimental.remap"):
         sizes = maps[0].shapes[:, :2]
         require(maps[1].shapes[:, :2] == sizes, "'mapy' must have the size of 'mapx'", maps[1].shapes)
         output = warping.allocate_warped(call, images, sizes)
-        jobs = warping.warp_jobs(images, output, self.interp, 0.0)
+        jobs = warping.warp_jobs(images, output, self.filter_for(call, images, "interp"), 0.0)
         self.set_mapping(jobs, warping.Mapping.TABLES)
         jobs["x_table"], jobs["y_table"] = (as_floats(call, given).addresses for given in maps)
         return warping.run_warp(call, jobs, images, output)

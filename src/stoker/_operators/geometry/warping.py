@@ -11,6 +11,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIInterpType, kernel_type, numpy_dtype
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.call import Call, require
+from stoker._operators.class_ids import KeepsIds, filter_for_ids
 from stoker._operators.frames import FrameOperator
 from stoker._operators.image.layouts import with_layout
 from stoker._operators.tensor.gather import convert
@@ -24,6 +25,7 @@ WARP_TYPES = {  # and the file of each one's kernels
 }
 BORDERS = ("constant", "replicate", "reflect", "reflect_101", "wrap")  # WarpBorder in sampler.h
 NEAREST_OR_LINEAR = (DALIInterpType.INTERP_NN, DALIInterpType.INTERP_LINEAR)
+FILTER_HELP = "The filter. For class ids, it is always nearest."
 IMAGE_LAYOUTS = ("HW", "HWC", "FHWC", "CHW", "FHW", "FCHW")
 VOLUME_LAYOUTS = ("DHWC", "FDHWC", "DHW", "CDHW", "FDHW", "FCDHW")
 MAX_EXTENT = 1 << 23  # float32 holds the centre of every pixel below this
@@ -132,7 +134,7 @@ def requested_sizes(call: Call, images: Batch, rounds: bool) -> np.ndarray:
     return np.maximum(sizes + 0.5 * rounds, 1).astype(np.int64)
 
 
-class Warp(FrameOperator):
+class Warp(FrameOperator, KeepsIds):
     layouts: tuple[str, ...] = IMAGE_LAYOUTS  # an input with none gets the first that has its rank
 
     def checked(self, images: Batch) -> Batch:
@@ -145,6 +147,9 @@ class Warp(FrameOperator):
         if images.shapes.max(initial=0) > MAX_EXTENT:
             require(images.shapes <= MAX_EXTENT, "no extent may be above 2**23", images.shapes, images.sources)
         return images
+
+    def filter_for(self, call: Call, images: Batch, argument: str = "interp_type") -> DALIInterpType:
+        return filter_for_ids(call, argument) if images.holds_ids else getattr(self, argument)
 
     def execute(self, call: Call, *inputs: Batch) -> Any:
         return super().execute(call, self.checked(inputs[0]), *inputs[1:])

@@ -1,5 +1,6 @@
 """fn.crop and fn.crop_mirror_normalize."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, ClassVar
 
@@ -8,9 +9,10 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType, DALIImageType
-from stoker._graph.arguments import Arg, hint
+from stoker._graph.arguments import Arg, flag, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image.layouts import VOLUMES_FIRST, Spatial, find_spatial
 from stoker._operators.image.view import RENDER_TYPES, ImageView
 from stoker._operators.image.windows import CropWindow, Window, all_inside, require_inside
@@ -20,7 +22,7 @@ from stoker._operators.tensor.gather import Gather, Normalization
 _ZERO = np.zeros(1, np.float32)
 
 
-class Cropper(CropWindow):
+class Cropper(CropWindow, KeepsIds):
     inputs = (Input("images", "Images, frames or volumes, with channels first or last."),)
     defers_output = accepts_deferred = True
     renamed: ClassVar = {"output_dtype": "dtype"}
@@ -127,7 +129,7 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
     """Crops, mirrors, normalises, converts and transposes in one pass: scale * (input - mean) / std + shift."""
 
     dtype = Arg(DALIDataType, DALIDataType.FLOAT, "The output's type.", choices=sorted(RENDER_TYPES))
-    mirror = Arg(int, 0, "Swaps left and right if it is not zero.", per_sample=True)
+    mirror = flag(0, "Swaps left and right if it is not zero.")
     mean = Arg(float, (0.0,), "What to subtract: one value, or one for each channel.", many=True, per_sample=True)
     std = Arg(float, (1.0,), "What to divide by, likewise.", many=True, per_sample=True)
     scale = Arg(float, 1.0, "A factor on the result, for integer outputs.")
@@ -142,6 +144,11 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
     def check(self) -> None:
         super().check()
         self._constant_terms: Normalization | None = None  # one row for all samples, once it has been found valid
+
+    def gives_ids(self, inputs: Sequence[Any]) -> bool:
+        if not super().gives_ids(inputs) or (self.given - self.constants.keys()) & {"mean", "std"}:
+            return False
+        return all(term % 1 == 0 for term in (*self.mean, self.shift)) and all(std == self.scale for std in self.std)
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs

@@ -12,6 +12,7 @@ from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators import blanks
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image.color_space import convert_colors, full_scale, to_wide_ycbcr
 from stoker._operators.image.decoder_cache import DecoderCache
 from stoker._operators.image.encoded import EncodedImages
@@ -28,7 +29,7 @@ _TYPES = [
 ]
 
 
-class Decoder(Operator):
+class Decoder(KeepsIds):
     inputs: ClassVar[tuple[Input, ...]] = (_ENCODED,)
     devices = ("cpu", "mixed")
     defers_output = True
@@ -66,6 +67,9 @@ class Decoder(Operator):
         is_color = self.output_type not in (DALIImageType.GRAY, DALIImageType.ANY_DATA)
         if self.palette_indices and is_color and "output_type" in self.given:
             raise ValueError(f"'palette_indices' gives one channel, not {self.output_type.name}. Omit 'output_type'.")
+
+    def gives_ids(self, inputs: Sequence[Any]) -> bool:
+        return bool(self.palette_indices)
 
     def window(self, call: Call, extents: np.ndarray, inputs: Sequence[Batch]) -> Window:
         return whole_window(extents)

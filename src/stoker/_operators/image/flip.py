@@ -4,22 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from stoker._graph.arguments import Arg
+from stoker._graph.arguments import flag
 from stoker._graph.call import Call
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image.layouts import FRAMES_FIRST, find_spatial
 from stoker._operators.image.view import ImageView
 from stoker._operators.tensor.gather import Gather
 
 
-class Flip(Operator, name="flip"):
+class Flip(KeepsIds, name="flip"):
     """Reverses the chosen spatial axes."""
 
     inputs = (Input("images", "Images, frames or volumes, with channels first or last."),)
     defers_output = accepts_deferred = True
-    horizontal = Arg(int, 1, "Swaps left and right if it is not zero.", per_sample=True)
-    vertical = Arg(int, 0, "Swaps top and bottom if it is not zero.", per_sample=True)
-    depthwise = Arg(int, 0, "Swaps a volume's front and back if it is not zero.", per_sample=True)
+    horizontal = flag(1, "Swaps left and right if it is not zero.")
+    vertical = flag(0, "Swaps top and bottom if it is not zero.")
+    depthwise = flag(0, "Swaps a volume's front and back if it is not zero.")
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs

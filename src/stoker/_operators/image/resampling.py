@@ -10,7 +10,8 @@ from stoker._data.dtypes import DALIDataType, DALIInterpType, kernel_type, numpy
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds, filter_for_ids
 from stoker._operators.image.layouts import FRAMES_FIRST, Spatial, find_spatial
 from stoker._operators.image.resize_geometry import Mapping
 from stoker._operators.image.view import MAX_CHANNELS, ImageView
@@ -21,11 +22,11 @@ WIDEST_FILTER = 1 << 20
 _NEAREST_BY_PRODUCT, _NEAREST_BY_SUM = 6, 7  # Filter in filters.h
 
 
-class Resampler(Operator):
+class Resampler(KeepsIds):
     inputs = (Input("images", "Images, frames or volumes, with channels first or last."),)
     defers_output = accepts_deferred = True
 
-    interp_type = Arg(DALIInterpType, _LINEAR, "The filter.", per_sample=True)
+    interp_type = Arg(DALIInterpType, _LINEAR, "The filter. For class ids, it is always nearest.", per_sample=True)
     min_filter = Arg(
         DALIInterpType, _LINEAR, "The filter for axes that shrink, instead of `interp_type`.", per_sample=True
     )
@@ -49,8 +50,9 @@ class Resampler(Operator):
             raise ValueError(
                 f"'dtype' must be FLOAT or the input's type, {images.dtype}, not {dtype}. Use fn.cast afterwards."
             )
-        axes = self._axes(call, mapping, images.sources)
-        if dtype == images.dtype and numpy_dtype(dtype).itemsize > 2 and self.only_filter == DALIInterpType.INTERP_NN:
+        kernel = filter_for_ids(call, *self._filter_arguments) if images.holds_ids else self.only_filter
+        axes = self._axes(call, mapping, kernel, images.sources)
+        if dtype == images.dtype and numpy_dtype(dtype).itemsize > 2 and kernel == DALIInterpType.INTERP_NN:
             return _pick_words(call, call.concrete(images), spatial, axes)
         if dtype != DALIDataType.UINT8 or spatial.ndim != 2:
             return _resample_floats(call, call.concrete(images), spatial, axes, dtype)
@@ -75,20 +77,21 @@ class Resampler(Operator):
         """The argument for axes that shrink, and the one for axes that grow."""
         return [name if name in self.given else "interp_type" for name in ("min_filter", "mag_filter")]
 
-    def _axes(self, call: Call, mapping: Mapping, sources: Sources | None) -> np.ndarray:
+    def _axes(self, call: Call, mapping: Mapping, kernel: DALIInterpType | None, sources: Sources | None) -> np.ndarray:
+        """With no `kernel`, the arguments choose a filter for each axis."""
         sizes, start, end = mapping
         axes = np.zeros(sizes.shape, _native.AXIS)
         scales = (end - start) / np.maximum(sizes, 1)
         shrinkage = np.abs(scales)
-        filters: Any = _LINEAR
-        if not self.given.isdisjoint(("interp_type", "min_filter", "mag_filter")):
+        filters: Any = kernel
+        if kernel is None:
             shrinking, growing = map(call.scalars, self._filter_arguments)
             filters = np.where(shrinkage > 1, shrinking[:, None], growing[:, None])
             require(
                 (filters >= 0) & (filters < len(DALIInterpType)), "a filter must be a types.DALIInterpType", filters
             )
-            if not filters.all():
-                filters, scales = _round_as_dali(filters, scales, mapping)
+        if kernel in (None, DALIInterpType.INTERP_NN):
+            filters, scales = _round_as_dali(filters, scales, mapping)
         if self.antialias and shrinkage.max(initial=0) > WIDEST_FILTER:
             require(
                 shrinkage <= WIDEST_FILTER,

@@ -7,7 +7,7 @@ import numpy as np
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIImageType, DALIInterpType
 from stoker._device.transfer import copy_batch
-from stoker._graph.arguments import REQUIRED, Arg, hint
+from stoker._graph.arguments import REQUIRED, Arg, flag, hint
 from stoker._graph.call import Call
 from stoker._operators.image.resampling import WIDEST_FILTER, Resampler
 from stoker._operators.image.resize_geometry import Mapping, ResizeGeometry
@@ -35,7 +35,8 @@ class Resize(Resampler, ResizeGeometry, name="resize"):
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs
-        if self._stretching and isinstance(images, ImageView) and images.stretch_to(*self._stretching):
+        is_plain_view = isinstance(images, ImageView) and not images.holds_ids
+        if self._stretching and is_plain_view and images.stretch_to(*self._stretching):
             return images
         spatial, extents = self.spatial(images)
         resized = self.resample(call, images, spatial, self.mapping(call, extents, images.sources))
@@ -63,9 +64,7 @@ class RandomResizedCrop(Resampler, RandomWindow, name="random_resized_crop"):
 class ResizeCropMirror(Resampler, ResizeGeometry, CropWindow, name="resize_crop_mirror"):
     """Resizes, crops and flips, computing only the pixels inside the window."""
 
-    mirror = Arg(
-        int, 0, "The sum of 1 to flip left and right, 2 top and bottom, and 4 front and back.", per_sample=True
-    )
+    mirror = flag(0, "The sum of 1 to flip left and right, 2 top and bottom, and 4 front and back.")
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs

@@ -11,6 +11,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.checks import chances
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image.layouts import FRAMES_FIRST, find_spatial
 from stoker._operators.random.host_draws import draw_beta, draw_fractions
 
@@ -114,7 +115,7 @@ class Mixup(Mixing, name="mixup"):
         return output, shares
 
 
-class Cutmix(Mixing, name="cutmix"):
+class Cutmix(Mixing, KeepsIds, name="cutmix"):
     """Fills a random box of each image from the one before it in the batch, and mixes their labels by area.
 
     Gives the images, and float32 labels with a share for each class. The box has the image's proportions and a random

@@ -1,16 +1,18 @@
 """fn.cast and fn.cast_like."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.expression.program import Expression
 from stoker._operators.image.view import ImageView
 
 
-class Cast(Operator, name="cast"):
+class Cast(KeepsIds, name="cast"):
     """Converts to another element type.
 
     Floats become integers by rounding half away from zero. Values that do not fit are clamped, and NaN becomes 0.
@@ -26,12 +28,15 @@ class Cast(Operator, name="cast"):
         return _cast(call, inputs[0], self.dtype)
 
 
-class CastLike(Operator, name="cast_like"):
+class CastLike(KeepsIds, name="cast_like"):
     """Converts to the element type of another batch, as `cast` does."""
 
     inputs = (Input("input_0", "Any batch."), Input("input_1", "The batch whose type to take.", shape_only=True))
     defers_output = accepts_deferred = True
     passes = ("image", "elementwise")
+
+    def gives_ids(self, inputs: Sequence[Any]) -> bool:
+        return super().gives_ids(inputs[:1])
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         return _cast(call, inputs[0], inputs[1].dtype)

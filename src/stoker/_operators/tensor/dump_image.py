@@ -11,11 +11,12 @@ from stoker._data.dtypes import DALIDataType
 from stoker._files import replace_file
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.tensor.join import copy_scattered
 
 
-class DumpImage(Operator, name="dump_image"):
+class DumpImage(KeepsIds, name="dump_image"):
     """Passes images on, and writes each to `<place in the batch>-<suffix>-<GPU's number, or 0>.ppm`, for debugging.
 
     The files go in the working folder, and each batch replaces those of the one before.

@@ -10,7 +10,8 @@ from stoker._data.dtypes import numpy_dtype
 from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel, first_tiles_of
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, describe_sample, require
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.geometry.matrices import table
 from stoker._operators.ragged import listed_argument
 from stoker._operators.tensor.axes import chosen_axes
@@ -21,7 +22,7 @@ ERASE = Kernel("_operators/tensor/erase.cu", "erase")
 _MOST_AXES = _native.ERASE_JOB["shape"].shape[0]
 
 
-class Erase(Operator, name="erase"):
+class Erase(KeepsIds, name="erase"):
     """Fills boxes with a value. Samples may have different numbers of boxes, and boxes may reach outside."""
 
     inputs = (Input("input", "Any batch."),)

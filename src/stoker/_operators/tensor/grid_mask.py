@@ -7,14 +7,15 @@ from stoker._data.batch import Batch
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image.layouts import FRAMES_FIRST, find_spatial
 from stoker._operators.tensor.join import widest_unit
 
 GRID_MASK = ElementKernel(_native.grid_mask, Kernel("_operators/tensor/grid_mask.cu", "grid_mask"))
 
 
-class GridMask(Operator, name="grid_mask"):
+class GridMask(KeepsIds, name="grid_mask"):
     """Zeroes a square in each tile of a grid (Chen et al., "GridMask Data Augmentation")."""
 
     inputs = (Input("input", "Images or frames, with channels first or last."),)

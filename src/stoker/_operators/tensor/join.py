@@ -12,7 +12,8 @@ from stoker._device.lane import Lane
 from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, describe_sample
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.tensor.axes import axes_from_names, axes_from_numbers, require_layout
 
 PLACE = ElementKernel(_native.place, Kernel("_operators/tensor/place.cu", "place"))
@@ -51,9 +52,11 @@ def pack(lane: Lane, batch: Batch) -> Batch:
 def copy_scattered(lane: Lane, batch: Batch, to_gpu: bool) -> Batch:
     """`copy_batch`, without a driver call for each sample where they lie apart on the GPU, as after a merge."""
     if batch.gpu is None or batch.is_contiguous:
-        return copy_batch(lane, batch, to_gpu)
-    packed = pack(lane, batch)
-    return packed if to_gpu else copy_batch(lane, packed, to_gpu)
+        copy = copy_batch(lane, batch, to_gpu)
+    else:
+        copy = pack(lane, batch) if to_gpu else copy_batch(lane, pack(lane, batch), to_gpu)
+    copy.holds_ids = batch.holds_ids
+    return copy
 
 
 def _require_alike(parts: Sequence[Batch], free_axis: int | None) -> None:
@@ -83,7 +86,7 @@ def _shared_layout(parts: Sequence[Batch]) -> str:
     return layouts[0] if layouts else ""
 
 
-class Join(Operator):
+class Join(KeepsIds):
     inputs = (Input("inputs", "Batches of one type and rank."),)
     variadic = True
     axis_name: Arg
@@ -132,7 +135,7 @@ class Stack(Join, name="stack"):
         return concatenate(call.lane, [part.replace(shapes=shapes) for part in inputs], axis, layout)
 
 
-class Copy(Operator, name="copy"):
+class Copy(KeepsIds, name="copy"):
     """Copies a batch into new memory."""
 
     inputs = (Input("data", "Any batch."),)

@@ -6,14 +6,15 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import numpy_dtype
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.tensor.axes import axes_from_names
 from stoker._operators.tensor.fills import wrapped
 from stoker._operators.tensor.gather import Gather
 from stoker._operators.tensor.strided import copy_strided
 
 
-class Pad(Operator, name="pad"):
+class Pad(KeepsIds, name="pad"):
     """Extends samples at the end of some axes: by default, to the largest extent in the batch."""
 
     inputs = (Input("data", "Any batch."),)

@@ -5,13 +5,14 @@ import numpy as np
 from stoker._data.batch import Batch
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
-from stoker._graph.operator import Input, Operator, RandomOperator
+from stoker._graph.operator import Input, RandomOperator
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.random.distributions import draw_uniform
 
 _ATTEMPTS = 32
 
 
-class PermuteBatch(Operator, name="permute_batch"):
+class PermuteBatch(KeepsIds, name="permute_batch"):
     """Gives the samples in another order, without copying them. They may be repeated or left out."""
 
     inputs = (Input("input", "Any batch."),)

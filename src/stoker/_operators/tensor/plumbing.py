@@ -2,11 +2,12 @@
 
 from stoker._data.batch import Batch
 from stoker._graph.call import Call, Deferred
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.tensor.join import copy_scattered
 
 
-class Move(Operator, name="_move"):
+class Move(KeepsIds, name="_move"):
     """Brings a batch to the operator's device."""
 
     inputs = (Input("data", "Any batch."),)

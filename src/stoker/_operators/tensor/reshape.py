@@ -6,7 +6,8 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, describe_sample, require
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.tensor.axes import axes_from_names, axes_from_numbers, checked_layout, require_layout
 from stoker._operators.tensor.join import pack
 
@@ -22,7 +23,7 @@ def _reshaped(data: Batch, shapes: np.ndarray, layout: str) -> Batch:
     return data.replace(shapes=np.ascontiguousarray(shapes), layout=checked_layout(layout, shapes.shape[1]))
 
 
-class Reshape(Operator, name="reshape"):
+class Reshape(KeepsIds, name="reshape"):
     """Gives samples another shape or layout, with their elements in the same order."""
 
     inputs = (
@@ -108,7 +109,7 @@ class Reinterpret(Reshape, name="reinterpret"):
         return self._with_shapes(flat, shapes).replace(layout=layout)
 
 
-class ExpandDims(Operator, name="expand_dims"):
+class ExpandDims(KeepsIds, name="expand_dims"):
     """Inserts axes of extent 1."""
 
     inputs = (Input("data", "Any batch."),)
@@ -133,7 +134,7 @@ class ExpandDims(Operator, name="expand_dims"):
         return data.replace(shapes=shapes, layout=layout)
 
 
-class Squeeze(Operator, name="squeeze"):
+class Squeeze(KeepsIds, name="squeeze"):
     """Removes axes of extent 1."""
 
     inputs = (Input("data", "Any batch."),)

@@ -5,7 +5,8 @@ import numpy as np
 from stoker._data.batch import Batch
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, describe_sample, require
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.ragged import listed_argument
 from stoker._operators.tensor.take import take_listed
 
@@ -19,7 +20,7 @@ def _frame_counts(data: Batch) -> np.ndarray:
     return data.shapes[:, 0]
 
 
-class ElementExtract(Operator, name="element_extract"):
+class ElementExtract(KeepsIds, name="element_extract"):
     """Gives some frames of each sequence as separate outputs, without copying them."""
 
     inputs = _SEQUENCES
@@ -41,7 +42,7 @@ class ElementExtract(Operator, name="element_extract"):
         return [frames.replace(addresses=data.addresses + index * frames.sample_bytes) for index in self.element_map]
 
 
-class SequenceRearrange(Operator, name="sequence_rearrange"):
+class SequenceRearrange(KeepsIds, name="sequence_rearrange"):
     """Gives each sequence's frames in another order. They may be repeated or left out."""
 
     inputs = _SEQUENCES

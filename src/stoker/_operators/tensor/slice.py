@@ -9,6 +9,7 @@ from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image.view import ImageView
 from stoker._operators.image.windows import Window, all_inside, require_inside
 from stoker._operators.tensor.borders import BORDERS, copy_window, extend, warn_of_unused_fill
@@ -18,7 +19,7 @@ from stoker._operators.tensor.join import copy_scattered
 from stoker._operators.tensor.slice_window import SLICE_INPUTS, SliceWindow
 
 
-class Slice(SliceWindow, name="slice"):
+class Slice(SliceWindow, KeepsIds, name="slice"):
     """Cuts a box out of each sample. With no layout and no `axes`, the values belong to axes 1 and 0."""
 
     # The anchor and the shape stay where they are, and `execute` fetches them from the GPU if it must.

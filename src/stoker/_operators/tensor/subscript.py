@@ -10,7 +10,8 @@ from stoker._data.dtypes import numpy_dtype
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.expressions import FROM_INPUT
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.tensor.axes import require_layout
 from stoker._operators.tensor.gather import Gather
 from stoker._operators.tensor.strided import copy_strided
@@ -18,7 +19,7 @@ from stoker._operators.tensor.strided import copy_strided
 _FAR = 1 << 61  # beyond any extent, and safe to add to one
 
 
-class Subscript(Operator, name="_subscript"):
+class Subscript(KeepsIds, name="_subscript"):
     """Indexes each sample as NumPy's basic indexing does."""
 
     inputs = (

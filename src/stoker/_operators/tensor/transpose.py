@@ -10,7 +10,8 @@ from stoker._data.batch import Batch
 from stoker._device.kernels import ELEMENTS_PER_TILE, ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image.view import ImageView
 from stoker._operators.tensor.axes import axes_from_numbers, checked_layout
 from stoker._operators.tensor.gather import strides_of
@@ -21,7 +22,7 @@ _MOST_AXES = _native.TRANSPOSE_JOB["shape"].shape[0] + 2
 _TILE_SIDE = 32
 
 
-class Transpose(Operator, name="transpose"):
+class Transpose(KeepsIds, name="transpose"):
     """Puts the axes in another order."""
 
     inputs = (Input("input", "Any batch."),)
