@@ -4,8 +4,10 @@ import struct
 import imagecodecs
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFile
 from support.image_files import alpha, bmp, ordinary_files, picture, save, tiff
+
+from stoker._codecs import ImageError
 
 FILES = ordinary_files()
 SIXTEEN_GRAYS = b"".join(bytes([level] * 3 + [0]) for level in range(16))
@@ -61,6 +63,8 @@ def test_damaged_exif_counts_as_upright(decode, read_header):
             [0, 3, 4, 5, 0, 1, 2, 1, 2, 1],
         ),
         (bmp(1, 3, 4, b"\x12\xf0\0\0", 0, SIXTEEN_GRAYS), [1, 2, 15]),
+        (bmp(1, 3, 8, b"\1\0\1\0", 0, bytes(4) + b"\xff\xff\xff\0"), [255, 0, 255]),
+        (bmp(300, 1, 8, b"\1\7\0\1", 1, SIXTEEN_GRAYS.ljust(1024, b"\0")), [0] * 299 + [7]),
         (bmp(1, 1, 16, b"\x1f\x7c\0\0"), [255, 0, 255]),
         (struct.pack("<2s8xIIHHHH", b"BM", 26, 12, 1, 1, 1, 24) + b"\1\2\3\0", [3, 2, 1]),
         (tiff({256: 3, 257: 2, 258: 4, 262: 1}, b"\x01\xf0\x23\x40"), [0, 17, 255, 34, 51, 68]),
@@ -84,6 +88,22 @@ def test_a_gif_frame_is_placed_on_its_screen(decode):
     struct.pack_into("<HH", data, 6, 70, 50)
     struct.pack_into("<HH", data, data.index(b",\0\0\0\0") + 1, 5, 9)
     np.testing.assert_array_equal(decode(data), pillow(data, "RGB"))
+
+
+def test_a_gif_needs_only_its_first_frame(decode):
+    np.testing.assert_array_equal(decode(FILES["gif_animated.gif"][:-300]), pillow(FILES["gif_animated.gif"], "RGB"))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["bmp_rgb.bmp", "bmp_rle8.bmp", "gif_still.gif"])
+def test_the_users_settings_of_pillow_change_nothing(decode, monkeypatch, name):
+    expected = pillow(FILES[name], "RGB")
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    np.testing.assert_array_equal(decode(FILES[name]), expected)
+    with pytest.raises(ImageError, match="truncated"):
+        decode(FILES[name][:-300])
+    assert (ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS) == (True, 10)
 
 
 def test_a_webp_frame_is_placed_on_its_canvas(decode):

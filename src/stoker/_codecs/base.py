@@ -9,6 +9,7 @@ import numpy as np
 # The pixel limit budgets for RGBA; an image with more channels gets proportionally fewer pixels.
 _CHANNELS_PER_PIXEL = 4
 _LIMIT_REMEDY = "if the file is sound, raise STOKER_MAX_IMAGE_PIXELS"
+IN_PART_REMEDY = "; pass allow_truncated=True to the decoder to take the part that can be read"
 
 
 class ImageError(Exception):
@@ -64,6 +65,11 @@ class ImageFile(ABC):
     @classmethod
     def damaged(cls, detail: str) -> ImageError:
         return ImageError(f"the {cls.format} data is damaged ({detail})")
+
+    @classmethod
+    def refused_by_library(cls, error: Exception) -> ImageError:
+        detail = " ".join(str(error).split()) or type(error).__name__
+        return ImageError(f"the {cls.format} data is damaged or of an unsupported kind ({detail})")
 
     @classmethod
     def unsupported(cls, feature: str) -> ImageError:

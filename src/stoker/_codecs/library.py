@@ -9,7 +9,7 @@ import numpy as np
 
 from stoker._imports import import_on_use, importing
 
-from .base import ImageError, ImageFile
+from .base import ImageFile
 
 _this_thread = threading.local()
 
@@ -42,7 +42,6 @@ def run_codec(image: ImageFile, name: str, data: bytes | bytearray | memoryview,
     try:
         return codec(data, **options)
     except Exception as error:
-        detail = " ".join(str(error).split()) or type(error).__name__
-        raise ImageError(f"the {image.format} data is damaged or of an unsupported kind ({detail})") from error
+        raise image.refused_by_library(error) from error
     finally:
         _this_thread.decoding = False

@@ -1,4 +1,7 @@
-"""PBM, PGM and PPM, as text (P1 to P3) or binary (P4 to P6). imagecodecs has no reader for them."""
+"""PBM, PGM and PPM, as text (P1 to P3) or binary (P4 to P6).
+
+Pillow cuts colour to 8 bits, and takes 400 times as long over deeper files (benchmarks/pillow_formats.py).
+"""
 
 import re
 
