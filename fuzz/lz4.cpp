@@ -12,7 +12,6 @@ struct ByteMover {
     for (i64 i = 0; i < count; i++) to[i] = from[i];
   }
   void repeat(u8* to, i64 distance, i64 count, i64) const { copy(to, to - distance, count, 0); }
-  void clear(u8* to, i64 count) const { memset(to, 0, count); }
 };
 
 FUZZ_TARGET(data, size) {

@@ -30,10 +30,6 @@ struct VectorMover {
       }
     }
   }
-
-  void clear(u8* to, i64 count) const {
-    if (count) memset(to, 0, count);
-  }
 };
 
 Step inflate(Span<InflateJob> jobs) {

@@ -67,8 +67,12 @@ def test_chunks_are_stacked(names):
 
 
 @devices
-def test_a_short_block_is_followed_by_zeros(device):
-    assert inflate([pack(patterns(50))], device, shape=90)[0].tolist() == [*patterns(50), *[0] * 40]
+def test_a_block_cut_anywhere_is_a_bad_sample(device):
+    block = pack(patterns(120))
+    cuts = ndd.batch([block[:size] for size in range(len(block) + 1)], device=device)
+    with pytest.raises(SampleError) as caught:
+        ndd.decoders.inflate(cuts, shape=[120]).evaluate()
+    assert [failure.sample for failure in caught.value.failures] == list(range(len(block)))
 
 
 @devices
@@ -76,6 +80,7 @@ def test_a_short_block_is_followed_by_zeros(device):
     ("arguments", "message"),
     [
         ({"shape": 499}, "sample 0: chunk 0 holds more bytes"),
+        ({"shape": 501}, "sample 0: chunk 0 holds fewer bytes than 'shape'"),
         ({"shape": 500, "chunk_sizes": [3]}, "chunk 0 is damaged"),
         ({"shape": 500, "chunk_sizes": [3, 2**63 - 1]}, "chunk 1, .* is not within"),
         ({"shape": 500, "chunk_offsets": [4, 2]}, "is not within"),
@@ -97,7 +102,7 @@ def test_a_mutated_block_is_refused_or_inflated_alike_on_both_devices(block):
     outcomes = []
     for device in ("cpu", "gpu"):
         try:
-            tensor = ndd.decoders.inflate(ndd.tensor(np.frombuffer(block, np.uint8), device=device), shape=[800])
+            tensor = ndd.decoders.inflate(ndd.tensor(np.frombuffer(block, np.uint8), device=device), shape=[700])
             outcomes.append(np.asarray(tensor.cpu()).tobytes())
         except SampleError as error:
             outcomes.append(error.failures)

@@ -17,6 +17,7 @@ _KERNEL = Kernel("_operators/arrays/lz4.cu", "inflate", threads=32)
 _CAUSES = {  # by InflateStatus
     1: "is damaged, or is not an LZ4 block (with lz4.block.compress, pass store_size=False)",
     2: "holds more bytes than 'shape' and 'dtype' have room for",
+    3: "holds fewer bytes than 'shape' and 'dtype' need: it is cut short, or they are not its own",
 }
 
 
@@ -24,7 +25,7 @@ class Inflate(Operator, name="decoders.inflate"):
     """Decompresses LZ4 blocks, which have no frame and no stored size.
 
     A sample is one block; or, with `chunk_offsets` or `chunk_sizes`, several, which are stacked along a new first axis.
-    A block that holds less than `shape` is followed by zeros.
+    A block that holds more or less than `shape` is a bad sample.
     """
 
     inputs = (Input("input", "Compressed bytes, as one-dimensional uint8 arrays."),)

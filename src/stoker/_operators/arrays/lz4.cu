@@ -23,10 +23,6 @@ struct WarpMover {
       if (phase >= distance) phase -= distance;
     }
   }
-
-  __device__ void clear(u8* to, i64 count) const {
-    for (i64 i = threadIdx.x; i < count; i += kInflateThreads) to[i] = 0;
-  }
 };
 
 }  // namespace stoker

@@ -4,7 +4,7 @@
 
 namespace stoker {
 
-enum InflateStatus : i32 { kInflated, kNotLz4, kOutgrowsShape };
+enum InflateStatus : i32 { kInflated, kNotLz4, kOutgrowsShape, kShortOfShape };
 
 struct InflateJob {
   Address source, target;
@@ -47,8 +47,7 @@ STOKER_SHARED InflateStatus inflate_block(const InflateJob& job, Mover mover) {
     mover.repeat(to, distance, count, to_end - to);
     to += count;
   }
-  mover.clear(to, to_end - to);
-  return kInflated;
+  return to == to_end ? kInflated : kShortOfShape;
 }
 
 }  // namespace stoker
