@@ -96,7 +96,7 @@ bool read_feature(const Piece& feature, Piece& values) {
     const Kind kinds[] = {kIgnored, Kind(number)};
     Piece fields[2];
     if (values.value || wire != kDelimited || !survey(list, {kinds, 2}, fields)) return false;
-    values = fields[1], values.value = i64(number);
+    values = {list.data, list.size, fields[1].count, i64(number)};
     return true;
   });
 }

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import Arg
@@ -10,7 +9,7 @@ from stoker._graph.call import Call
 from stoker._operators.ragged import flat_values
 from stoker._operators.readers import protobuf
 from stoker._operators.readers.caffe import LmdbReader, image_shapes
-from stoker._operators.readers.pieces import Fault, Records, new_pieces
+from stoker._operators.readers.pieces import Fault, Records
 from stoker._operators.readers.protobuf import Kind
 
 _SINGLE, _SPARSE, _DENSE, _WEIGHTED, _NO_LABEL = range(5)
@@ -63,8 +62,7 @@ class Caffe2(LmdbReader, name="readers.caffe2"):
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
         records = self.read_records(call, indices, "a Caffe2 TensorProtos message")
         wanted = self.output_count + (self.label_type == _WEIGHTED)
-        members = new_pieces(len(records), wanted)
-        _native.find_members(records.pieces, wanted, members)
+        members = protobuf.find_members(records.pieces, wanted)
         counts = records.pieces["count"]
         records.refuse(counts < wanted, lambda row: f"has {counts[row]} tensor(s), but the arguments need {wanted}")
         tensors = (_Tensors(records, np.ascontiguousarray(column)) for column in members.T)

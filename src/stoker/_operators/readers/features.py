@@ -38,9 +38,10 @@ class Feature:
                 f"a feature cannot have the shape {list(shape)}: it needs known extents, and at most 2**28 values. "
                 "Use VarLenFeature if an extent varies."
             )
-        if self.dtype == STRING and not (self.is_fixed and math.prod(shape) == 1):
+        if self.dtype == STRING and math.prod(shape) != 1:
             raise ValueError(
-                "a string feature gives one string, as bytes. Use FixedLenFeature((), tfrecord.string, '')."
+                "a string feature has no shape. Use FixedLenFeature((), tfrecord.string, '') for one string, or "
+                "VarLenFeature(tfrecord.string, '') for several."
             )
         vars(self).update(shape=shape, dtype=int(self.dtype))
         vars(self).update(default_value=self._checked_default())

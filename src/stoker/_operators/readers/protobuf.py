@@ -33,6 +33,13 @@ def survey(messages: np.ndarray, schema: Mapping[int, Kind]) -> dict[int, np.nda
     return {number: fields[:, number] for number in schema}
 
 
+def find_members(messages: np.ndarray, wanted: int) -> np.ndarray:
+    """The first `wanted` strings or messages in field 1 of each message, whose `count` becomes how many it has."""
+    members = new_pieces(len(messages), wanted)
+    _native.find_members(messages, wanted, members)
+    return members
+
+
 def decode_numbers(records: Records, fields: np.ndarray, number: int, target: Batch) -> Batch:
     """Fills the start of each sample with a field's values. The caller has made sure that they fit."""
     kind = _KINDS.get(target.dtype, Kind.VARINTS)

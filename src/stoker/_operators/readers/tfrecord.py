@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from stoker import _native
-from stoker._data.batch import Batch
+from stoker._data.batch import Batch, host_array
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import REQUIRED, Arg, hint
 from stoker._graph.call import Call
+from stoker._operators.ragged import places_within
 from stoker._operators.readers import protobuf
 from stoker._operators.readers.containers import ContainerReader
 from stoker._operators.readers.features import FLOAT32, INT64, STRING, TYPE_NAMES, Feature, Features
@@ -25,8 +26,9 @@ _VALUES_FIELD = 1
 class TFRecord(ContainerReader, name="readers.tfrecord"):
     """Gives a dict with a batch for each of `features`, from TFRecord files of tf.train.Example messages.
 
-    Both checksums of every record are verified. A string comes as its bytes. Where a record lacks a feature, a
-    FixedLenFeature has its default value and a VarLenFeature is empty.
+    Both checksums of every record are verified. A string comes as its bytes, and a VarLenFeature of strings has a row
+    for each, padded with zeros to the record's longest. Where a record lacks a feature, a FixedLenFeature has its
+    default value and a VarLenFeature is empty.
     """
 
     path = Arg(Path, REQUIRED, "The TFRecord files, which may be compressed with GZIP or ZLIB.", many=True)
@@ -63,20 +65,18 @@ class TFRecord(ContainerReader, name="readers.tfrecord"):
             _check(records, name, feature, values)
         records.raise_if_bad()
         for (name, feature), values in columns:
-            self._warn_of_surprises(call, name, feature, values)
+            self._warn_if_absent(call, name, feature, values)
         return [
-            (_strings if feature.dtype == STRING else _numbers)(records, feature, values)
+            (_numbers if feature.dtype != STRING else _string if feature.is_fixed else _string_rows)(
+                records, feature, values
+            )
             for (_, feature), values in columns
         ]
 
-    def _warn_of_surprises(self, call: Call, name: str, feature: Feature, values: np.ndarray) -> None:
+    def _warn_if_absent(self, call: Call, name: str, feature: Feature, values: np.ndarray) -> None:
         if feature.is_fixed and len(values) > 1 and not values["value"].any():
             message = f"no record of a batch has the feature {name!r}, so all get its default. Check its name."
             self.warn_once(call, f"no {name}", message)
-        if feature.dtype == STRING and (values["count"] > 1).any():
-            self.warn_once(
-                call, f"many {name}", f"the feature {name!r} holds several strings. Only the first is given."
-            )
 
 
 def _check(records: Records, name: str, feature: Feature, values: np.ndarray) -> None:
@@ -87,7 +87,12 @@ def _check(records: Records, name: str, feature: Feature, values: np.ndarray) ->
     )
     if feature.is_fixed and feature.default_value is None and volume:
         records.refuse(counts == 0, f"lacks {name!r}, which has no default value")
-    if feature.dtype != STRING:
+    if feature.dtype == STRING and feature.is_fixed:
+        records.refuse(
+            counts > 1,
+            lambda row: f"has {counts[row]} strings for {name!r}, not one. Read them with VarLenFeature(string, '')",
+        )
+    elif feature.dtype != STRING:
         shape = list(feature.shape if feature.is_fixed else ("any", *feature.shape))
         records.refuse(
             (counts > 0) & (counts != volume) if feature.is_fixed else counts % volume != 0,
@@ -95,14 +100,28 @@ def _check(records: Records, name: str, feature: Feature, values: np.ndarray) ->
         )
 
 
-def _strings(records: Records, feature: Feature, values: np.ndarray) -> Batch:
-    is_missing = values["count"] == 0
-    if not (feature.default_value and is_missing.any()):
-        return records.detached_if_small(records.view(values["data"], np.where(is_missing, 0, values["size"])))
-    default = np.frombuffer(feature.default_value, np.uint8).copy()
-    addresses = np.where(is_missing, _native.address_of(default), values["data"])
-    batch = records.view(addresses, np.where(is_missing, len(default), values["size"]))
-    return batch.replace(owners=(default, batch.owners))
+def _string(records: Records, feature: Feature, values: np.ndarray) -> Batch:
+    is_missing, strings = values["count"] == 0, protobuf.find_members(values.copy(), 1)[:, 0]
+    if not is_missing.any():
+        return records.detached_if_small(records.view(strings["data"], strings["size"]))
+    default = np.frombuffer(feature.default_value or b"", np.uint8).copy()
+    addresses = np.where(is_missing, _native.address_of(default), strings["data"])
+    batch = records.view(addresses, np.where(is_missing, len(default), strings["size"]))
+    return batch.replace(owners=(default, batch.owners)) if len(default) else records.detached_if_small(batch)
+
+
+def _string_rows(records: Records, feature: Feature, values: np.ndarray) -> Batch:
+    counts = values["count"]
+    strings = protobuf.find_members(values.copy(), int(counts.max(initial=0)))
+    widths = strings["size"].max(axis=1, initial=0)
+    batch = records.allocate(np.c_[counts, widths], DALIDataType.UINT8)
+    if total := int(batch.volumes.sum()):
+        host_array(int(batch.addresses[0]), (total,), np.dtype(np.uint8), batch.owners).fill(0)
+        rows, places = places_within(counts)
+        found, targets = strings[rows, places], batch.addresses[rows] + places * widths[rows]
+        records.call.lane.submit(_native.copy_samples(targets, found["data"].copy(), found["size"].copy()))
+        records.call.lane.keep(records.raw)
+    return batch
 
 
 def _numbers(records: Records, feature: Feature, values: np.ndarray) -> Batch:

@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 import pytest
 from support.check import EXACT, check_operator
+from support.pipelines import run
 from support.records import dali_tool, example, failures, outputs_of, read_all, tfrecord_bytes, write
 
 import stoker
@@ -96,6 +97,22 @@ def test_missing_features_get_their_defaults(tmp_path):
     with pytest.warns(UserWarning, match="no record of a batch has the feature 'lable'"):
         reader = ndd.readers.TFRecord(path=path, features={"lable": FixedLenFeature((), int64, -1)})
         assert np.asarray(reader(batch_size=2)["lable"].tensors[1]) == -1
+
+
+def test_a_feature_of_several_strings(tmp_path):
+    writer = pytest.importorskip("tfrecord.writer").TFRecordWriter(path := str(tmp_path / "a"))
+    for names in ([b"cat", b"", b"zebra"], [b"ox"], [], [b"", b""]):
+        writer.write({"names": (names, "byte")})
+    writer.write({"other": (1, "int")})
+    writer.close()
+    found = failures("tfrecord", 5, path=path, features={"names": FixedLenFeature((), string, "")})
+    assert list(found) == [0, 3] and path in found[0] and "3 strings for 'names', not one. Read them with" in found[0]
+    expected = [[list(b"cat\0\0"), [0] * 5, list(b"zebra")], [list(b"ox")], [], [[], []], []]
+    arguments = {"path": path, "features": {"names": VarLenFeature(string, "")}}
+    (names,) = run(lambda api: outputs_of(api, "tfrecord", **arguments), batch_size=5)
+    assert [sample.tolist() for sample in names.samples] == expected
+    samples = ndd.readers.TFRecord(**arguments).next_epoch()
+    assert [np.asarray(sample["names"]).tolist() for sample in samples] == expected
 
 
 def test_only_the_bad_records_fail_and_each_says_why(tmp_path, records):
