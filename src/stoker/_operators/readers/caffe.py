@@ -52,8 +52,8 @@ _DATUM = dict.fromkeys(range(1, 8), Kind.VARINTS) | {_DATA: Kind.BYTES, _FLOAT_D
 class Caffe(LmdbReader, name="readers.caffe"):
     """Gives the bytes of each image in LMDBs of Caffe Datum messages, and its label as one int32.
 
-    A datum that says `encoded: false` has the shape (height, width, channels), and its bytes as they were stored.
-    One with no label gives an empty array.
+    A datum of raw pixels has the shape (channels, height, width), as Caffe stores them, and the layout "CHW". One with
+    no label gives an empty array.
     """
 
     label_available = Arg(bool, True, "Whether to give the labels.")
@@ -69,9 +69,12 @@ class Caffe(LmdbReader, name="readers.caffe"):
             data, encoded = datum[_DATA], datum[_ENCODED]
             has_floats = (datum[_FLOAT_DATA]["count"] > 0) & (data["size"] == 0)
             records.refuse(has_floats, "holds float_data, and only bytes can be read")
-            extents = np.stack([datum[field]["value"] for field in (_HEIGHT, _WIDTH, _CHANNELS)], axis=1)
-            is_raw = (encoded["count"] > 0) & (encoded["value"] == 0)
-            outputs.append(records.view(data["data"], image_shapes(records, is_raw, extents, data["size"])))
+            extents = np.stack([datum[field]["value"] for field in (_CHANNELS, _HEIGHT, _WIDTH)], axis=1)
+            # Writers of raw pixels often leave `encoded` out, and so do some writers of files.
+            fills = (extents.prod(axis=1) == data["size"]) & (data["size"] > 0)
+            is_raw = np.where(encoded["count"] > 0, encoded["value"] == 0, fills)
+            images = records.view(data["data"], image_shapes(records, is_raw, extents, data["size"]))
+            outputs.append(images.replace(layout="CHW") if images.ndim == 3 else images)
         records.raise_if_bad()
         if self.label_available:
             is_labelled = datum[_LABEL]["count"] > 0

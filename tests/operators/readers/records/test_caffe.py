@@ -3,7 +3,10 @@ import os
 import numpy as np
 import pytest
 from support.check import EXACT, check_operator
+from support.pipelines import run
 from support.records import failures, message, outputs_of, read_all, write_lmdb
+
+import stoker.dynamic as ndd
 
 lmdb = pytest.importorskip("lmdb")
 
@@ -23,19 +26,30 @@ def write_tensors(path, *records):
 
 
 @pytest.mark.parametrize("arguments", [{}, {"image_available": False}, {"label_available": False}])
-@pytest.mark.parametrize(
-    "datums",
-    [
-        [{"data": b"a" * 9000, "label": -7, "encoded": True}, {"data": b"abc"}, {"label": 2}],
-        [{"data": bytes(range(6 * n)), "channels": 3, "height": n, "width": 2, "encoded": False} for n in (1, 2, 3)],
-    ],
-)
-def test_caffe_against_dali(tmp_path, datums, arguments):
+def test_caffe_against_dali(tmp_path, arguments):
+    sized = {"channels": 3, "height": 9, "width": 9}
+    datums = [{"data": b"a" * 9000, "label": -7, "encoded": True}, {"data": b"abc", **sized}, {"label": 2}]
     values = [message("Datum", **datum) for datum in datums]
     paths = [write_lmdb(tmp_path / "a", values[:2]), write_lmdb(tmp_path / "b", values[2:])]
     outputs = check_operator(lambda api: outputs_of(api, "caffe", path=paths, **arguments), batch_size=3, dali=EXACT)
     if "image_available" not in arguments:
         assert [sample.tobytes() for sample in outputs[0].samples] == [datum.get("data", b"") for datum in datums]
+
+
+@pytest.mark.parametrize("flag", [{"encoded": False}, {}])
+def test_raw_pixels_are_stored_channel_by_channel(tmp_path, flag):
+    planes = np.arange(24, dtype=np.uint8).reshape(3, 2, 4)
+    path = write_lmdb(tmp_path / "a", [message("Datum", data=planes.tobytes(), channels=3, height=2, width=4, **flag)])
+
+    def graph(api):
+        images, _ = api.fn.readers.caffe(path=path)
+        return images, api.fn.flip(images), api.fn.reshape(images, shape=[3, 2, 4], layout="CHW")
+
+    images, flipped, reshaped = run(graph, batch_size=1)
+    assert images.layout == "CHW" and images.samples[0].tolist() == reshaped.samples[0].tolist() == planes.tolist()
+    assert flipped.samples[0].tolist() == planes[..., ::-1].tolist()
+    image, _ = ndd.readers.Caffe(path=path)()
+    assert image.layout == "CHW" and np.asarray(image).tolist() == planes.tolist()
 
 
 @pytest.mark.parametrize("options", [{}, {"subdir": False}, {"lib_version": 1}])
@@ -62,7 +76,7 @@ def test_bad_datums_fail_alone(tmp_path):
     path = write_lmdb(tmp_path / "a", [*(message("Datum", **datum) for datum in datums), b"\x22\x7f"])
     found = failures("caffe", 6, path=path)
     assert list(found) == [1, 2, 3, 5]
-    for row, cause in {1: "shape [2, 2, 1]", 2: "float_data", 3: "raw pixels", 5: "not a Caffe Datum"}.items():
+    for row, cause in {1: "shape [1, 2, 2]", 2: "float_data", 3: "raw pixels", 5: "not a Caffe Datum"}.items():
         assert found[row].startswith(f"{path} at key {row:08}: the record at offset ") and cause in found[row]
 
 
