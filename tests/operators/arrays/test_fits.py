@@ -61,6 +61,31 @@ def test_several_units_scaled_compressed_and_converted(tmp_path):
     check(tmp_path, files, [first.astype("f8")], hdu_indices=1, dtypes=[np.float64])
 
 
+@pytest.mark.parametrize("kind", [fits.ImageHDU, fits.CompImageHDU])
+@pytest.mark.parametrize(
+    ("dtype", "blank", "pixel"),
+    [("u1", 0, 0), ("i2", -32768, -32768), ("u2", -32768, 0), ("i4", 7, 7), ("i1", 255, 127)],
+)
+def test_blank_pixels_are_nan(tmp_path, kind, dtype, blank, pixel):
+    stored = np.array([[1, 2], [100, pixel]], dtype)
+    unit = kind(stored.copy())
+    unit.header["BLANK"] = blank
+    files = [encode(unit), encode(kind(stored.copy()))]
+    expected = fits.getdata(io.BytesIO(files[0]), uint=False)
+    assert np.isnan(expected).tolist() == [[False, False], [False, True]]
+    check(tmp_path, files[:1], [expected])
+    (mixed,) = run(reader(tmp_path, files), batch_size=2)
+    np.testing.assert_array_equal(np.array(mixed.samples), np.array([expected, stored], expected.dtype), strict=True)
+    with pytest.raises(SampleError, match=r"0\.fits.*BLANK pixels, which int32 cannot.*'dtypes'"):
+        run(reader(tmp_path, files, dtypes=[np.int32]), batch_size=2)
+
+
+def test_a_blank_value_that_no_pixel_has_allows_integers(tmp_path):
+    unit = fits.ImageHDU(np.array([1, 2], "i2"))
+    unit.header["BLANK"] = -1
+    check(tmp_path, [encode(unit)], [np.array([1, 2], "i2")], dtypes=[np.int16])
+
+
 def test_from_a_bucket_in_dynamic_mode():
     with faulty_bucket("gs") as bucket:
         bucket.put("sky/a.fits", encode(fits.ImageHDU(make((3, 4), "f4"))))

@@ -1,4 +1,8 @@
-"""fn.experimental.readers.fits. Plain images are found here, since astropy takes far longer; it decodes the rest."""
+"""fn.experimental.readers.fits.
+
+Plain images are found here, since astropy takes over ten times as long (benchmarks/fits_parsers.py). It decodes
+the rest.
+"""
 
 import gzip
 import io
@@ -10,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stoker import _native
-from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIDataType, dali_dtype
+from stoker._data.batch import Batch, host_array
+from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 from stoker._device.transfer import copy_batch
 from stoker._extras import require_module
 from stoker._graph.arguments import Arg
@@ -22,7 +26,7 @@ from stoker._operators.arrays.pieces import copy_swapped
 from stoker._operators.tensor.gather import convert
 
 _BLOCK, _CARD = 2880, 80
-_KEYWORDS = frozenset(word.ljust(8) for word in b"XTENSION BITPIX PCOUNT GCOUNT GROUPS BZERO BSCALE ZIMAGE".split())
+_KEYWORDS = {word.ljust(8) for word in b"XTENSION BITPIX PCOUNT GCOUNT GROUPS BZERO BSCALE BLANK ZIMAGE".split()}
 _SCALING = ((b"BZERO", b"0"), (b"BSCALE", b"1"))
 _TYPES = {  # by BITPIX and BZERO. The other signedness is stored with half the range taken off.
     **{
@@ -41,6 +45,7 @@ class _Image(NamedTuple):
     swap_width: int
     flips_sign: bool
     owner: Any
+    has_blank: bool = False  # its integers became floats, so that undefined pixels can be NaN
 
 
 class _Unit(NamedTuple):
@@ -59,7 +64,8 @@ class FitsReader(ArrayReader, name="experimental.readers.fits"):
     """Gives images from FITS files: one output for each of `hdu_indices`.
 
     With `file_root` alone, it reads the matching files in that folder and then those beneath it. BZERO and BSCALE are
-    applied. Files may be compressed with gzip, and images by tiles.
+    applied. An image that declares a BLANK value comes as floats, with NaN for those pixels. Files may be compressed
+    with gzip, and images by tiles.
     """
 
     file_filter = Arg(str, "*.fits", "A glob pattern for the names to list.")
@@ -104,7 +110,9 @@ class FitsReader(ArrayReader, name="experimental.readers.fits"):
 
 
 def _stack(call: Call, images: tuple[_Image, ...], dtype: DALIDataType | None, files: Batch) -> Batch:
-    addresses, shapes, types, widths, flips, _ = zip(*images, strict=True)
+    if any(image.has_blank for image in images):
+        images = _with_room_for_nan(call, images, dtype, files)
+    addresses, shapes, types, widths, flips, *_ = zip(*images, strict=True)
     if len(set(types)) > 1 or len(set(map(len, shapes))) > 1:
         kinds = [f"a {len(image.shape)}-dimensional image of {image.dtype}" for image in images]
         require_one_kind(call, "read", kinds, files.sources)
@@ -116,6 +124,36 @@ def _stack(call: Call, images: tuple[_Image, ...], dtype: DALIDataType | None, f
         batch = convert(call, batch, dtype)
     batch.sources = files.sources
     return batch
+
+
+def _with_room_for_nan(
+    call: Call, images: tuple[_Image, ...], dtype: DALIDataType | None, files: Batch
+) -> tuple[_Image, ...]:
+    """Writers declare BLANK only where they need it, so the batch's other integer images become floats too."""
+    if dtype is not None and numpy_dtype(dtype).kind in "biu":
+        cause = f"it has BLANK pixels, which {numpy_dtype(dtype)} cannot mark. Put a float type in 'dtypes'"
+        if causes := {i: cause for i, image in enumerate(images) if image.has_blank and np.isnan(image.owner).any()}:
+            raise call.fail("read", causes, files.sources)
+    floats = tuple(map(_as_floats, images))
+    call.lane.keep(floats)
+    return floats
+
+
+def _as_floats(image: _Image) -> _Image:
+    if image.dtype.kind == "f":
+        return image
+    values = host_array(image.address, image.shape, image.dtype, image.owner)
+    if image.swap_width > 1:
+        values = values.byteswap()
+    if image.flips_sign:
+        values = values ^ np.array(1 << 8 * values.itemsize - 1).astype(values.dtype)
+    return _decoded(values.astype(np.result_type(values, np.float32)))
+
+
+def _decoded(array: np.ndarray, has_blank: bool = False) -> _Image:
+    array = np.ascontiguousarray(array, array.dtype.newbyteorder("="))
+    dali_dtype(array.dtype)  # raises for a type that tensors lack
+    return _Image(_native.address_of(array), array.shape, array.dtype, 1, False, array, has_blank)
 
 
 def _read_header(file: memoryview, start: int, number: int) -> tuple[tuple[bytes, ...], int]:
@@ -151,7 +189,8 @@ def _describe(cards: tuple[bytes, ...]) -> _Unit | None:
     if is_array and (more, groups) != (0, 1):
         return None
     size = groups * (more + math.prod(shape[: len(shape) - has_groups])) * abs(bits) // 8 if shape else 0
-    dtype = _TYPES.get((bits, zero)) if is_array and scale == 1 else None
+    is_plain = is_array and scale == 1 and (bits < 0 or b"BLANK" not in header)
+    dtype = _TYPES.get((bits, zero)) if is_plain else None
     return _Unit(size, is_array or header.get(b"ZIMAGE") == b"T", shape, dtype, zero != 0)
 
 
@@ -185,13 +224,16 @@ def _decode(file: np.ndarray, wanted: tuple[int, ...]) -> list[_Image]:
             raise _Unreadable(f"its gzip compression is damaged ({error})") from None
         if images := _plain_images(file, wanted):
             return images
-    fits = require_module("astropy.io.fits", "fits", "Reading scaled or tile-compressed FITS images")
+    fits = require_module("astropy.io.fits", "fits", "Reading FITS images that are scaled, tiled or have BLANK")
+
+    def decode(unit: Any, number: int) -> _Image:
+        if "BLANK" not in unit.header:
+            return _decoded(unit.data)
+        # With uint=True, astropy keeps some offset integers as integers, which have no NaN.
+        return _decoded(fits.getdata(io.BytesIO(file.data), number - 1, memmap=False, uint=False), has_blank=True)
+
     try:
-        with fits.open(io.BytesIO(file.data), memmap=False, ignore_blank=True) as units:
-            arrays = [units[number - 1].data for number in wanted]
-            arrays = [np.ascontiguousarray(array, array.dtype.newbyteorder("=")) for array in arrays]
-            for array in arrays:
-                dali_dtype(array.dtype)
+        with fits.open(io.BytesIO(file.data), memmap=False) as units:
+            return [decode(units[number - 1], number) for number in wanted]
     except Exception as error:
         raise _Unreadable(f"astropy cannot decode it ({error})") from None
-    return [_Image(_native.address_of(array), array.shape, array.dtype, 1, False, array) for array in arrays]
