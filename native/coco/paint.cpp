@@ -1,5 +1,6 @@
 // Paints an image's polygons and run-length masks into one map of labels. Where they overlap, the larger label wins.
 #include <algorithm>
+#include <string_view>
 
 #include "bindings/samples.h"
 
@@ -87,6 +88,25 @@ void paint_masks(PaintJob& job) {
   }
 }
 
+// Compressed run lengths are signed numbers, five bits to a character from '0' up, the sixth saying that more follow.
+// From the fourth on, each is the change from the run two before. Gives the bytes of u32 lengths, or None for damage.
+nb::object expand_runs(nb::bytes text) {
+  std::vector<u32> runs;
+  i64 value = 0, bits = 0;
+  for (char character : std::string_view(text.c_str(), text.size())) {
+    const i64 group = character - '0';
+    if (group < 0 || group > 63 || bits > 35) return nb::none();
+    value += (group & 31) << bits, bits += 5;
+    if (group & 32) continue;
+    if (group & 16) value -= i64(1) << bits;
+    if (runs.size() > 2) value += runs[runs.size() - 2];
+    if (value < 0 || value > UINT32_MAX) return nb::none();
+    runs.push_back(u32(value));
+    value = bits = 0;
+  }
+  return bits ? nb::none() : nb::object(nb::bytes(runs.data(), runs.size() * sizeof(u32)));
+}
+
 }  // namespace
 
 STOKER_BINDINGS(module) {
@@ -104,6 +124,7 @@ STOKER_BINDINGS(module) {
       .FIELD(height)
       .publish(module, "PAINT_MASKS_JOB");
   bind_samples<T>(module, "paint_masks", paint_masks, 1);
+  module.def("expand_runs", expand_runs);
 }
 
 }  // namespace stoker

@@ -191,6 +191,23 @@ def test_boxes_that_are_lost_for_their_form_give_a_warning(reader):
         read(reader(contents))
 
 
+@pytest.mark.parametrize("written", [b"\\udce9.jpg", b"\xe9.jpg"])
+def test_names_that_are_not_utf8(reader, tmp_path, written):
+    (tmp_path / "\udce9.jpg").write_text("found")
+    graph = reader(json.dumps(small_set()).encode().replace(b"a.jpg", written))
+    assert read(graph)[0].samples[2].tobytes() == b"found"
+
+
+def test_a_fault_far_into_the_file_has_its_own_number(reader):
+    contents = small_set()
+    contents["annotations"] = [
+        *contents["annotations"] * 500,
+        {"image_id": 9, "category_id": 3, "bbox": [1, 1, "x", 1]},
+    ]
+    with pytest.raises(ValueError, match=r"annotations\[2500\]\.bbox\[2\]: expected 'float', got 'str'"):
+        read(reader(contents))
+
+
 def test_names_with_backslashes(reader, tmp_path):
     contents = small_set()
     contents["images"][0]["file_name"] = "JPEGImages\\a.jpg"
@@ -207,8 +224,8 @@ def test_names_with_backslashes(reader, tmp_path):
         (replacing('"category_id": 20', '"category_id": 21'), r"annotations\[2\] has the category 21"),
         (replacing('"id": 6', '"id": 9'), r"images\[2\] repeats the id 9"),
         (replacing('"bbox": [3, 3, 4, 2], ', ""), r"annotations\[2\] has no 'bbox'"),
-        (replacing("[3, 3, 4, 2]", "[3, 3, 4]"), "has 3 values"),
-        (replacing("4.5", "NaN"), r"line 1, column \d+: a value of 'bbox' must be finite"),
+        (replacing("[3, 3, 4, 2]", "[3, 3, 4]"), r"annotations\[2\]: 'bbox' must be four numbers"),
+        (replacing("4.5", "NaN"), r"annotations\[0\]: a value of 'bbox' must be finite"),
         (replacing("8, 0, 8, 2]", "8, 0, 8]"), "an x and a y"),
         (replacing("3, 12]", "3, 13]"), "total 21"),
         (replacing("=21O2", "=21O!"), "damaged"),
@@ -218,6 +235,15 @@ def test_names_with_backslashes(reader, tmp_path):
         (lambda text: text[:-30].encode(), "set.json.*cut short"),
         (lambda text: (text + "\n" + text).encode(), "line 2, column 1: there is more text"),
         (lambda text: b"[]", "list of results"),
+        (lambda text: text[: text.rindex("}, {") + 1].encode(), "cut short"),
+        (replacing('"id": 6,', '\n"id": 6'), "line 2, column 9: Expecting ','"),
+        (replacing('"width": 8', '"width": 8.5'), r"images\[0\]\.width: expected 'int"),
+        (replacing('"id": 6', '"id": 6.5'), r"images\[2\]: an id must be a whole number"),
+        (replacing('"c.jpg"', '""'), r"images\[2\]: 'file_name' must be"),
+        (replacing('"iscrowd": 1', '"iscrowd": "yes"'), r"annotations\[1\]: 'iscrowd' must be"),
+        (replacing("7, 3, 7, 5", "7, 1e99, 7, 5"), r"annotations\[2\]: a polygon's coordinate must be finite"),
+        (replacing("[[3, 3, 7, 3, 7, 5, 3, 5]]", "[3, 3, [7, 3]]"), r"annotations\[2\]: a polygon must be"),
+        (replacing("[[{}], 0.001]", "[" * 10**5 + "]" * 10**5), "set.json.*recursion"),
     ],
 )
 def test_bad_files_name_the_cause(reader, spell, message):

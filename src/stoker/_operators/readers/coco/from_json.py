@@ -8,11 +8,11 @@ import warnings
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from stoker import _native, _storage
+from stoker import _storage
+from stoker._operators.readers.coco.parsing import Tables, parse
 from stoker._operators.readers.coco.tables import Annotations, Groups, Outlines
 
 _INT32 = np.iinfo(np.int32)
@@ -33,10 +33,8 @@ class Options:
 
 def read_json(path: str, options: Options, polygons: bool, runs: bool) -> Annotations:
     try:
-        return _AnnotationFile(path, _native.parse_coco(_read_text(path), polygons, runs)).arrange(
-            options, polygons, runs
-        )
-    except ValueError as error:
+        return _AnnotationFile(path, parse(_read_text(path), polygons, runs)).arrange(options, polygons, runs)
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"cannot read the annotations in {path!r}: {str(error).rstrip('.')}.") from None
 
 
@@ -65,16 +63,14 @@ def _places(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 
 class _AnnotationFile:
-    def __init__(self, path: str, tables: dict[str, Any]) -> None:
-        self.path, self.tables, self.texts = path, tables, tables["texts"]
-        self.images = tables["images"].view(_native.COCO_IMAGE)
-        self.annotations = tables["annotations"].view(_native.COCO_ANNOTATION)
-        self.categories = tables["categories"].view(np.int64)
-        blob = np.frombuffer(tables["names"], np.uint8)
+    def __init__(self, path: str, tables: Tables) -> None:
+        self.path, self.tables, self.texts = path, tables, tables.texts
+        self.image_ids, self.annotations, self.categories = tables.image_ids, tables.annotations, tables.categories
+        blob = np.frombuffer(tables.names, np.uint8)
         self.names = Groups(blob, np.diff(np.flatnonzero(blob == 0), prepend=-1))
-        if not len(self.images):
+        if not len(self.image_ids):
             raise ValueError("it lists no 'images'")
-        for name, ids in (("images", self.images["id"]), ("categories", self.categories)):
+        for name, ids in (("images", self.image_ids), ("categories", self.categories)):
             if (repeats := np.flatnonzero(_places(ids, ids) != np.arange(len(ids)))).size:
                 raise ValueError(f"{name}[{repeats[0]}] repeats the id {self.show(ids[repeats[0]])}. Give each its own")
 
@@ -82,14 +78,14 @@ class _AnnotationFile:
         return repr(self.texts[key].decode(errors="replace")) if key in self.texts else str(key)
 
     def arrange(self, options: Options, polygons: bool, runs: bool) -> Annotations:
-        ids, labels = self._image_ids(), self._labels(options.avoid_class_remapping)
+        ids, labels = self._output_ids(), self._labels(options.avoid_class_remapping)
         by_image = self._annotations_by_image(options)
         chosen = ids.argsort(kind="stable") if options.images is None else self._named(options.images)
         if options.skip_empty:
             chosen = chosen[by_image.counts[chosen] > 0]
             if not len(chosen):
                 raise ValueError("no image has a box, so skip_empty=True leaves nothing to read")
-        kept, sizes = by_image.take(chosen), self.images["size"][chosen]
+        kept, sizes = by_image.take(chosen), self.tables.sizes[chosen]
         if (options.ratio or runs) and not sizes.all():
             index = chosen[sizes.all(axis=1).argmin()]
             raise ValueError(f"images[{index}] has no 'width' or 'height', which 'ratio' and 'pixelwise_masks' need")
@@ -104,24 +100,18 @@ class _AnnotationFile:
             names, Groups(boxes, kept.counts), Groups(labels[kept.rows], kept.counts), ids[chosen], sizes
         )
         if polygons:
-            lengths = Groups(self.tables["polygon_sizes"].view(np.int32), self.annotations["polygon_count"])
-            vertices = Groups(self.tables["vertices"].view(np.float32).reshape(-1, 2), self.annotations["vertex_count"])
-            result.polygons = _outlines(kept, lengths, vertices)
+            result.polygons = _outlines(kept, self.tables.polygon_lengths, self.tables.vertices)
             if options.ratio and not runs:
                 result.polygons.values.rows /= result.polygons.values.spread(sizes.astype(np.float32))
         if runs:
             self._check_mask_sizes(kept.rows, kept.spread(sizes))
-            counts = self.annotations["run_count"]
-            lengths, values = (
-                Groups(counts[counts > 0], counts > 0),
-                Groups(self.tables["runs"].view(np.uint32), counts),
-            )
-            result.runs = _outlines(kept, lengths, values)
+            counts = self.tables.runs.counts
+            result.runs = _outlines(kept, Groups(counts[counts > 0], counts > 0), self.tables.runs)
         return result
 
-    def _image_ids(self) -> np.ndarray:
+    def _output_ids(self) -> np.ndarray:
         """In the first of int32, int64 and uint64 that holds them all, or else as text."""
-        ids = self.images["id"]
+        ids = self.image_ids
         if not self.texts or self.texts.keys().isdisjoint(ids.tolist()):
             return ids.astype(np.int32 if ids.min() >= _INT32.min and ids.max() <= _INT32.max else np.int64)
         texts = [self.texts.get(key, b"%d" % key) for key in ids.tolist()]
@@ -148,7 +138,7 @@ class _AnnotationFile:
 
     def _annotations_by_image(self, options: Options) -> Groups:
         """The indices of those that are wanted, in the file's order within each image."""
-        owners = _places(self.images["id"], self.annotations["image"])
+        owners = _places(self.image_ids, self.annotations["image"])
         if (strays := np.flatnonzero(owners < 0)).size:
             first = f"annotations[{strays[0]}] has the image_id {self.show(self.annotations['image'][strays[0]])}"
             if len(strays) == len(owners):
@@ -159,7 +149,7 @@ class _AnnotationFile:
         if not options.include_iscrowd:
             wanted &= self.annotations["is_crowd"] == 0
         indices, owners = np.flatnonzero(wanted), owners[wanted]
-        return Groups(indices[owners.argsort(kind="stable")], np.bincount(owners, minlength=len(self.images)))
+        return Groups(indices[owners.argsort(kind="stable")], np.bincount(owners, minlength=len(self.image_ids)))
 
     def _are_large(self, threshold: float) -> np.ndarray:
         """Warns where boxes are lost because a converter wrote them in another form."""
@@ -176,7 +166,7 @@ class _AnnotationFile:
         return are_large
 
     def _named(self, names: Sequence[str]) -> np.ndarray:
-        places = {name: place for place, name in enumerate(self.tables["names"].split(b"\0")[:-1])}
+        places = {name: place for place, name in enumerate(self.tables.names.split(b"\0")[:-1])}
         try:
             return np.array([places[os.fsencode(name)] for name in names])
         except KeyError as error:
@@ -185,8 +175,8 @@ class _AnnotationFile:
             ) from None
 
     def _check_mask_sizes(self, indices: np.ndarray, sizes: np.ndarray) -> None:
-        found = self.annotations["mask_size"][indices]
-        wrong = np.flatnonzero((self.annotations["run_count"][indices] > 0) & (found != sizes).any(axis=1))
+        found = self.tables.mask_sizes[indices]
+        wrong = np.flatnonzero((self.tables.runs.counts[indices] > 0) & (found != sizes).any(axis=1))
         if wrong.size:
             raise ValueError(
                 f"annotations[{indices[wrong[0]]}] has a mask of size {found[wrong[0], ::-1].tolist()}, but its "
