@@ -31,7 +31,8 @@ class Form:
 
     def __post_init__(self) -> None:
         self.output_count = self.operator.output_count
-        self.is_impure = self.operator.preserve or self.operator.operator_name in _READS_FILES or not self.output_count
+        has_effects = self.operator.preserve or not self.operator.is_pure or not self.output_count
+        self.is_impure = has_effects or self.operator.operator_name in _READS_FILES
 
 
 Operand = tuple[int, int] | int

@@ -51,6 +51,10 @@ class Plan:
     parameters: Any = None
 
 
+def is_built_in(declaration: type[Operator]) -> bool:
+    return declaration.__module__.startswith("stoker.")
+
+
 class Operator:
     """Declare one with `class Flip(Operator, name="flip")`, a docstring, `inputs`, and an `Arg` for each argument.
 
@@ -68,6 +72,7 @@ class Operator:
     renamed: ClassVar[Mapping[str, str]] = {}  # old argument names
     is_random: ClassVar[bool] = False
     is_stateful: ClassVar[bool] = False
+    is_pure: ClassVar[bool] = True  # equal calls give equal results; False in a user's class that does not set it
     gives_samples: ClassVar[bool] = False  # its ticket says which, so it implements `select_samples`
     leaves_gaps: ClassVar[bool] = False  # a ragged output is given to the caller as it lies, without being packed
     defers_output: ClassVar[bool] = False  # `execute` may return a Deferred
@@ -80,6 +85,8 @@ class Operator:
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         cls.arguments = {key: value for key in dir(cls) if isinstance(value := getattr(cls, key), Arg)}
+        if not is_built_in(cls) and "is_pure" not in vars(cls):
+            cls.is_pure = False
         if name is not None:
             if not is_built_in(cls):
                 _check_name(name)
@@ -189,10 +196,6 @@ class RandomOperator(Operator):
 
     is_random = True
     seed = Arg(int, -1, "Fixes this operator's draws. By default they follow the pipeline's seed.")
-
-
-def is_built_in(declaration: type[Operator]) -> bool:
-    return declaration.__module__.startswith("stoker.")
 
 
 def _is_redeclared(old: type[Operator], new: type[Operator]) -> bool:

@@ -24,7 +24,7 @@ def merge_duplicates(graph: Graph) -> None:
     seen: dict[object, Node] = {}
     for node in graph.nodes:
         operator = node.operator
-        if operator.is_stateful or operator.preserve or not operator.output_count:
+        if operator.is_stateful or operator.preserve or not operator.is_pure or not operator.output_count:
             continue
         signature = (
             type(operator),

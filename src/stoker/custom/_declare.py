@@ -39,6 +39,7 @@ def operator(
     cupy: Callable[..., Any] | bool = False,
     cuda: str | None = None,
     state: Mapping[str, Any] | None = None,
+    pure: bool = False,
 ) -> Any:
     """Declares `fn.name`, `ops.Name` and `ndd.name` from a function of one sample, and gives the first of them.
 
@@ -54,6 +55,8 @@ def operator(
         cupy: The body for the GPU, on CuPy arrays. True says that the function itself works on those too.
         cuda: Or else CUDA C++ source that defines `__device__ void run(const Sample& sample)`.
         state: What the dictionary `state` holds at first. Samples are then taken in order, and checkpoints save it.
+        pure: Promises that the result follows from the inputs, the arguments and `rng` alone. Equal calls are then
+            merged, and dynamic mode may put a call off or run it ahead.
     """
 
     def declare(function: Callable[..., Any]) -> Any:
@@ -81,6 +84,7 @@ def operator(
             raise TypeError(f"Cannot declare the operator '{dotted}': {error}") from None
         members = {"inputs": inputs, "variadic": is_variadic, "_bodies": bodies, "__doc__": function.__doc__ or ""}
         members |= {"__module__": function.__module__, "__qualname__": getattr(function, "__qualname__", dotted)}
+        members["is_pure"] = bool(pure)
         members["devices"] = ("cpu", "gpu") if on_gpu or cuda else ("cpu",)
         bases: list[type[Operator]] = [FunctionOperator, *[RandomOperator] * bodies.asks_for("rng")]
         if state is not None:

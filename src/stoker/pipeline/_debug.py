@@ -149,7 +149,7 @@ class _Step(Frame):
         lane, intake = self.pipeline._device(any(node.device != "cpu" for node in graph.nodes))
         self._advance(traced, graph, intake)
         # The user's functions are called once for a batch, however often its data is asked for.
-        functions = [node for node in graph.nodes if getattr(node.operator, "takes_turns", False)]
+        functions = [node for node in graph.nodes if not node.operator.is_pure]
         graph.outputs = [*edges, *(Edge(node, i) for node in functions for i in range(node.operator.output_count))]
         first = self.pipeline._batches * self.pipeline.max_batch_size
         try:
@@ -160,7 +160,11 @@ class _Step(Frame):
             raise
         results = iter(outputs[len(edges) :])
         for node in functions:
-            node.operator = _Known({"batches": [next(results) for _ in range(node.operator.output_count)]})
+            known = _Known({"batches": [next(results) for _ in range(node.operator.output_count)]})
+            vars(known)["is_stateful"] = (
+                node.operator.is_stateful
+            )  # so that later calls from its line keep their places
+            node.operator = known
         return outputs[: len(edges)]
 
     @property

@@ -28,6 +28,7 @@ class NumbaFunction(Operator, name="_numba_function"):
 
     inputs = (Input("inputs", "Batches, as 'in_types' and 'ins_ndim' describe them."),)
     variadic = True
+    is_pure = False
 
     run_fn = Arg(object, REQUIRED, "run_fn(out0, ..., in0, ...), which must compile in nopython mode.")
     setup_fn = Arg(
@@ -63,7 +64,7 @@ class NumbaFunction(Operator, name="_numba_function"):
         if math.prod(self.threads_per_block or ()) > _MOST_THREADS:
             raise ValueError(f"a block has at most {_MOST_THREADS} threads, not {self.threads_per_block}.")
         require_module("numba", "numba", "numba_function")
-        self.preserve = True  # the function may have effects, so it is neither pruned nor merged
+        self.preserve = True  # the function may have effects, so it is not pruned
 
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         from stoker.plugin.numba import _cpu, _gpu
