@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import pickle
+import random
 import signal
 import socket
 import subprocess
@@ -28,7 +29,9 @@ def parallel(source, batch_size=5, method="fork", workers=2, options=None, **arg
     )
 
 
-@pytest.mark.parametrize(("method", "workers"), [("fork", 3), ("fork", 7), ("spawn", 2), ("thread", 2), ("fork", 0)])
+@pytest.mark.parametrize(
+    ("method", "workers"), [("fork", 3), ("fork", 7), ("spawn", 2), ("forkserver", 2), ("thread", 2), ("fork", 0)]
+)
 def test_a_closure_with_samples_of_changing_sizes(method, workers):
     lengths = np.random.default_rng(0).integers(0, 3000, 60) * np.repeat([1, 1, 8, 1], 15)
 
@@ -193,3 +196,40 @@ def test_a_default_socket_timeout_does_not_reach_the_workers():
         assert [pipe.run()[0].as_array().tolist() for _ in range(20)] == np.arange(40).reshape(-1, 2).tolist()
     finally:
         socket.setdefaulttimeout(None)
+
+
+@pytest.mark.parametrize("in_workers", [False, True])
+@pytest.mark.parametrize("batch", [False, True])
+def test_values_to_spare_are_an_error(batch, in_workers):
+    def graph(fn):
+        return fn.external_source(lambda _: [np.zeros(2)] * 3, 2, batch=batch, parallel=in_workers)
+
+    with pytest.raises(StokerError, match="num_outputs is 2, but 3 value"):
+        make(stoker, graph).run()
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_workers_draw_their_own_numbers_from_the_pipelines_seed(batch):
+    torch = pytest.importorskip("torch")
+
+    def source(which):
+        sample = np.float64([np.random.rand(), random.random(), torch.rand(1, dtype=torch.float64).item()])
+        return [sample] if batch else sample
+
+    def draws(seed):
+        with parallel(source, 4, workers=4, batch=batch, options={"seed": seed}) as pipe:
+            return np.concatenate([pipe.run()[0].as_array() for _ in range(6)]).ravel().tolist()
+
+    first = draws(1)
+    assert first == draws(1)
+    assert len({*first, *draws(None), *draws(None)}) == 3 * len(first)
+
+
+def test_a_parallel_generator_keeps_its_own_seed():
+    def source():
+        np.random.seed(5)
+        while True:
+            yield np.random.rand(1)
+
+    with parallel(source, batch=True) as pipe:
+        assert [pipe.run()[0].at(0) for _ in range(3)] == list(np.random.RandomState(5).rand(3))

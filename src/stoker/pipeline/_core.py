@@ -109,6 +109,7 @@ class Core:
                 options.py_num_workers,
                 options.py_start_method,
                 options.py_callback_pickler,
+                options.seed,
             )
             if workers:
                 self.on_close(workers.close)

@@ -14,7 +14,7 @@ from stoker._engine.bad_samples import POLICIES
 from stoker._graph.arguments import Arg
 from stoker._graph.node import CallSite
 from stoker._operators.patience import checked_timeout
-from stoker._operators.python.pool import START_METHODS
+from stoker._operators.python.pool import PICKLING_METHODS, START_METHODS
 
 # Past these, a slip of the finger would take the machine down before anything failed.
 _MOST = {"batch_size": 1 << 24, "num_threads": 4096, "prefetch_queue_depth": 4096, "py_num_workers": 1024}
@@ -36,6 +36,14 @@ class OperatorConcurrency(Enum):
     NONE = 2
     BACKEND = 4
     FULL = 6
+
+
+def executor_options(flags: int) -> dict[str, Any]:
+    """`stream_policy` and `concurrency`, from the sum of their values. Where they were not given, they are DALI's."""
+    return {
+        "stream_policy": StreamPolicy(flags & StreamPolicy.PER_OPERATOR.value),
+        "concurrency": OperatorConcurrency(flags & OperatorConcurrency.FULL.value or OperatorConcurrency.BACKEND.value),
+    }
 
 
 @dataclass
@@ -98,6 +106,8 @@ class Options:
         device = -1 if "device_id" in unset else _whole("device_id", self.device_id)
         self.device_id = None if device < 0 else device
         seed = -1 if "seed" in unset else _whole("seed", self.seed)
+        if seed < 0:
+            unset.add("seed")
         self.saved = None if self.checkpoint is None else checkpoint.loads(self.checkpoint, resume.KIND)
         self.seed = self.saved["seed"] if self.saved else secrets.randbits(63) if seed < 0 else seed
 
@@ -127,8 +137,10 @@ class Options:
             raise TypeError(
                 "'py_callback_pickler' must have `dumps` and `loads`, or be a tuple of such a module and their options."
             )
-        if self.py_start_method != "spawn":
-            raise ValueError("'py_callback_pickler' is used only with py_start_method='spawn'. Leave it out.")
+        if self.py_start_method not in PICKLING_METHODS:
+            raise ValueError(
+                "'py_callback_pickler' is used only with py_start_method='spawn' or 'forkserver'. Leave it out."
+            )
 
 
 def _bytes(name: str, value: Any) -> int:

@@ -38,9 +38,9 @@ class Pipeline(Reports, Saving):
         enable_checkpointing: Allows `checkpoint`.
         checkpoint: What `checkpoint` gave. The pipeline goes on from there, with that pipeline's seed.
         py_num_workers: Workers for the parallel external sources. With 0, those run on the caller's thread.
-        py_start_method: "fork", "spawn" or "thread".
-        py_callback_pickler: For "spawn", a module to use instead of cloudpickle; or a tuple of it, the options for its
-            `dumps` and those for its `loads`.
+        py_start_method: "fork", "spawn", "forkserver" or "thread".
+        py_callback_pickler: For "spawn" and "forkserver", a module to use instead of cloudpickle; or a tuple of it, the
+            options for its `dumps` and those for its `loads`.
         output_dtype, output_ndim, output_layout: What every output is checked to have, or a list with an entry for
             each. None allows anything.
         memory_limit: The most host and device memory that batches may take together: bytes, or a size such as "2G".
@@ -98,6 +98,7 @@ class Pipeline(Reports, Saving):
         self._py_num_workers, self._py_start_method = options.py_num_workers, options.py_start_method
         self._prefetch_queue_depth = options.prefetch_queue_depth
         self._cpu_queue_size, self._gpu_queue_size = options.queue_sizes
+        self._enable_checkpointing = options.enable_checkpointing
 
     # Defining
 

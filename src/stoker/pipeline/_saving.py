@@ -34,7 +34,7 @@ class Saving(Definable):
         return core.checkpointer.save(moment).encode()
 
     def serialize(self, define_graph: Callable[[], Any] | None = None, filename: FileName | None = None) -> bytes:
-        """The definition and the seed, as JSON for `deserialize`. It needs neither a GPU nor the data."""
+        """The definition and any given seed, as JSON for `deserialize`. It needs neither a GPU nor the data."""
         if define_graph is not None and self._pipeline_core.outputs is not None:
             raise InvalidValue("The pipeline already has its outputs. Leave define_graph out.")
         return _written(_serialization.serialize(defined_core(self, define_graph)), filename)

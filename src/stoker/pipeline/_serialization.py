@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from stoker._caller import user_frame
 from stoker._engine import checkpoint
 from stoker._engine.values import decode, encode
 from stoker._graph.namespace import find_operator
@@ -13,6 +14,7 @@ from stoker.errors import InvalidType, InvalidValue
 from stoker.pipeline._core import Core
 from stoker.pipeline._dali import translation
 from stoker.pipeline._dali.definition import is_dalis
+from stoker.pipeline._options import OperatorConcurrency, Options, StreamPolicy, executor_options
 
 _KIND = "serialized pipeline"
 _SAVED_OPTIONS = ("batch_size", "num_threads", "device_id", "seed", "output_dtype", "output_ndim", "output_layout")
@@ -20,31 +22,44 @@ _FED_SOURCE_ARGUMENTS = ("no_copy", "blocking", "repeat_last", "preserve")
 
 
 def serialize(core: Core) -> bytes:
-    graph, options = core.trace(), core.options
+    graph = core.trace()
+    saved_nodes: list[dict[str, Any]] = []
+    locations: dict[Edge, list[int]] = {}
     # Unused operators stay, in their order, because a random stream follows from an operator's place among them.
-    nodes = graph.nodes
-    places = {node: place for place, node in enumerate(nodes)}
-
-    def locate(edge: Edge) -> list[int]:
-        return [places[edge.node], edge.output]
-
-    saved_nodes = [
-        {
+    for node in graph.nodes:
+        saved = {
             "operator": node.operator.operator_name,
             "device": node.device,
             "name": node.name,
             "site": [node.site.spelling, node.site.file.rpartition("/")[2], node.site.line],
-            "arguments": _arguments(node),
-            "inputs": list(map(locate, node.inputs)),
-            "per_sample": {name: locate(edge) for name, edge in node.per_sample.items()},
-            "branch": node.branch and locate(node.branch),
+            "inputs": [locations[edge] for edge in node.inputs],
+            "per_sample": {name: locations[edge] for name, edge in node.per_sample.items()},
+            "branch": node.branch and locations[node.branch],
         }
-        for node in nodes
+        if type(node.operator) is ExternalSource:
+            for output, fed in enumerate(_as_fed(node, node.operator, len(saved_nodes))):
+                locations[Edge(node, output)] = [len(saved_nodes), 0]
+                saved_nodes.append(saved | fed)
+        else:
+            locations |= {
+                Edge(node, output): [len(saved_nodes), output] for output in range(node.operator.output_count)
+            }
+            saved_nodes.append(saved | {"arguments": _arguments(node, node.operator.constants)})
+    outputs = [locations[edge] for edge in graph.outputs]
+    return checkpoint.dumps(
+        _KIND, {"options": _options(core.options), "nodes": saved_nodes, "outputs": outputs}
+    ).encode()
+
+
+def _options(options: Options) -> dict[str, Any]:
+    """A seed that was drawn is left out, so that each load draws its own."""
+    saved = {name: encode(getattr(options, name)) for name in _SAVED_OPTIONS if name not in options.unset}
+    flags = [
+        flag
+        for flag in (options.stream_policy, options.concurrency)
+        if isinstance(flag, StreamPolicy | OperatorConcurrency)
     ]
-    kept = [name for name in _SAVED_OPTIONS if name == "seed" or name not in options.unset]
-    saved_options = {name: encode(getattr(options, name)) for name in kept}
-    payload = {"options": saved_options, "nodes": saved_nodes, "outputs": list(map(locate, graph.outputs))}
-    return checkpoint.dumps(_KIND, payload).encode()
+    return saved | {"executor_flags": sum(flag.value for flag in flags)}
 
 
 def load(text: str | bytes) -> tuple[dict[str, Any], list[Node], list[Edge]]:
@@ -56,6 +71,7 @@ def load(text: str | bytes) -> tuple[dict[str, Any], list[Node], list[Edge]]:
     for saved in payload["nodes"]:
         nodes.append(_node(saved, nodes))
     options = {name: decode(value) for name, value in payload["options"].items() if name in _SAVED_OPTIONS}
+    options |= executor_options(payload["options"].get("executor_flags", 0))
     return options, nodes, [Edge(nodes[place], output) for place, output in payload["outputs"]]
 
 
@@ -80,10 +96,8 @@ def _node(saved: Mapping[str, Any], nodes: list[Node]) -> Node:
     return Node(operator, saved["device"], inputs, per_sample, site, saved["name"], branch=branch)
 
 
-def _arguments(node: Node) -> dict[str, Any]:
-    operator = node.operator
-    constants = _as_fed(node, operator) if type(operator) is ExternalSource else operator.constants
-    arguments = {"preserve": True} if operator.preserve else {}
+def _arguments(node: Node, constants: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = {"preserve": True} if node.operator.preserve else {}
     for name, value in constants.items():
         try:
             arguments.setdefault(name, encode(value))
@@ -94,15 +108,17 @@ def _arguments(node: Node) -> dict[str, Any]:
     return arguments
 
 
-def _as_fed(node: Node, operator: ExternalSource) -> dict[str, Any]:
+def _as_fed(node: Node, operator: ExternalSource, place: int) -> list[dict[str, Any]]:
+    """The name and the arguments of an input to feed, for each output. An unnamed one is named as DALI names it."""
+    count = operator.output_count
+    names = [f"__ExternalSource_{place + output}" for output in range(count)]
+    if node.name:
+        names = [node.name] if count == 1 else [f"{node.name}[{output}]" for output in range(count)]
     if not operator.is_fed:
-        if operator.output_count > 1 or not node.name:
-            raise InvalidType(
-                node.locate(
-                    "a 'source' is code, so it cannot be serialized. Give each input its own external_source and a "
-                    "name, and feed it after loading."
-                )
-            )
-        warnings.warn(node.locate("its 'source' is code, and is left out. Use feed_input after loading."), stacklevel=2)
-    declared = {"layout": operator.layouts[0] or None, "dtype": operator.dtypes[0], "ndim": operator.ndims[0]}
-    return declared | {name: operator.constants[name] for name in _FED_SOURCE_ARGUMENTS if name in operator.constants}
+        message = f"its 'source' is code, and is left out. After loading, use feed_input for {', '.join(names)}."
+        warnings.warn(node.locate(message), stacklevel=user_frame()[1])
+    kept = {name: operator.constants[name] for name in _FED_SOURCE_ARGUMENTS if name in operator.constants}
+    return [
+        {"name": name, "arguments": _arguments(node, {"layout": layout or None, "dtype": dtype, "ndim": ndim} | kept)}
+        for name, layout, dtype, ndim in zip(names, operator.layouts, operator.dtypes, operator.ndims, strict=True)
+    ]

@@ -1,18 +1,17 @@
 """Viewing whatever the user's code hands over as a batch, without copying it."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from stoker._caller import user_frame
 from stoker._data import dlpack
 from stoker._data.batch import Batch, host_array
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 from stoker._device import driver
-from stoker._device.export import stream_handle
+from stoker._device.export import host_copy, stream_handle
 from stoker._device.lane import Lane
+from stoker._device.transfer import copy_batch
 
 _DEFAULT_STREAM = 1  # in DLPack
 NEEDED_ON_CPU = "the data is on the GPU, and a parallel source must give it on the CPU."
@@ -29,25 +28,33 @@ def split_outputs(result: Any, count: int | None) -> Sequence[Any]:
     return [result[index] for index in range(count)]
 
 
-def split_source_outputs(result: Any, count: int | None) -> Sequence[Any]:
-    """As `split_outputs`, for a source. DALI takes the first `count` values of one, and its programs give more."""
-    if count is not None and isinstance(result, list | tuple) and len(result) > count:
-        warnings.warn(
-            f"external_source: num_outputs is {count}, but the source gave {len(result)} values. The rest are dropped.",
-            stacklevel=user_frame()[1],
-        )
-        result = result[:count]
-    return split_outputs(result, count)
+def copy_sample(
+    value: Any, lane: Lane, stream: Any = None, copy_array: Callable[[np.ndarray], np.ndarray] = np.copy
+) -> np.ndarray | Batch:
+    """A sample for `view_batch` that stays as it is, whatever the user's code then does with its own memory."""
+    view = _view(value, lane, stream)
+    if isinstance(view, np.ndarray):
+        return copy_array(view)
+    if view.gpu is None or lane.gpu is None:
+        return host_copy(view)
+    copy = copy_batch(lane, view, to_gpu=True)
+    lane.flush()
+    lane.gpu.synchronize(lane.stream_handle)
+    return copy
+
+
+def host_view(value: Any) -> np.ndarray:
+    """The sample as an array, in its own memory where it has any."""
+    view = value if type(value) is np.ndarray else _view(value, None, None)
+    if isinstance(view, Batch) and view.gpu is not None:
+        raise TypeError(NEEDED_ON_CPU)
+    return view.sample(0) if isinstance(view, Batch) else view
 
 
 def host_sample(value: Any) -> np.ndarray:
     """A C-contiguous array in the machine's byte order."""
-    if type(value) is not np.ndarray:
-        view = _view(value, None, None)
-        if isinstance(view, Batch) and view.gpu is not None:
-            raise TypeError(NEEDED_ON_CPU)
-        value = view.sample(0) if isinstance(view, Batch) else view
-    return np.asarray(value, value.dtype.newbyteorder("="), order="C")
+    view = host_view(value)
+    return np.asarray(view, view.dtype.newbyteorder("="), order="C")
 
 
 def view_batch(data: Any, lane: Lane | None = None, stream: Any = None) -> Batch:
@@ -96,6 +103,8 @@ def _view(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Batch:
     if isinstance(value, np.ndarray | np.generic):
         array = np.asarray(value)
         return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+    if isinstance(value, Batch):
+        return value
     if isinstance(getattr(value, "_batch", None), Batch) and not hasattr(value, "is_dense_tensor"):
         return value._batch
     if type(value).__name__ == "PyCapsule":

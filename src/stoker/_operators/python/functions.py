@@ -14,7 +14,7 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg, hint
 from stoker._graph.call import Call
 from stoker._graph.operator import Input, Operator
-from stoker._operators.python.arrays import split_outputs, view_batch
+from stoker._operators.python.arrays import copy_sample, split_outputs, view_batch
 
 _running = threading.local()
 
@@ -46,6 +46,7 @@ class UserFunction(Operator):
     inputs = (Input("inputs", "Batches, one for each of the function's parameters.", optional=True),)
     variadic = True
     takes_turns = True
+    is_pure = False
 
     function = Arg(object, REQUIRED, "What to call. It returns a tuple if there are several outputs.")
     num_outputs = Arg(int, 1, "How many values it returns. With 0, it returns None.", minimum=0)
@@ -68,7 +69,7 @@ class UserFunction(Operator):
                 f"'output_layouts' must be a string, or at most {self.num_outputs} of them, not {given!r}."
             )
         self._layouts = [layout or "" for layout in layouts] + [""] * (self.num_outputs - len(layouts))
-        self.preserve = True  # the function may have effects, so it is neither pruned nor merged
+        self.preserve = True  # the function may have effects, so it is not pruned
 
     def present(self, batch: Batch, index: int) -> Any:
         raise NotImplementedError
@@ -100,7 +101,7 @@ class UserFunction(Operator):
         """Copies the results, since the function could fill the same arrays again for the next sample."""
         _check_open(call)
         results = self._split(self.function(*arguments))
-        return [value if any(value is own for own in arguments) else _copied(value) for value in results]
+        return [value if any(value is own for own in arguments) else _copied(call, value) for value in results]
 
     def _split(self, result: Any) -> Sequence[Any]:
         if not self.num_outputs:
@@ -169,9 +170,10 @@ def _check_open(call: Call) -> None:
         raise RuntimeError("the pipeline was closed.")
 
 
-def _copied(value: Any) -> Any:
+def _copied(call: Call, value: Any) -> Any:
+    """A GPU library copies on its own stream, which spares a wait for each sample."""
     copy = getattr(value, "clone", None) or getattr(value, "copy", None)
-    return copy() if copy else value
+    return copy() if copy and hasattr(value, "__dlpack__") else copy_sample(value, call.lane)
 
 
 def complete_work(call: Call) -> None:

@@ -7,13 +7,19 @@ from stoker._graph.node import Node
 from stoker._operators.python.external_source import ExternalSource
 from stoker._operators.python.parallel import ParallelSource
 from stoker._operators.python.pool import WorkerPool
+from stoker._operators.python.source_turns import SourceTurns
 from stoker._operators.python.sources import CalledSource, FedSource, Source
 from stoker._operators.python.worker import Job
 from stoker.errors import InvalidValue
 
 
 def open_sources(
-    nodes: Sequence[Node], batch_size: int, num_workers: int = 0, start_method: str = "fork", pickler: Any = None
+    nodes: Sequence[Node],
+    batch_size: int,
+    num_workers: int = 0,
+    start_method: str = "fork",
+    pickler: Any = None,
+    seed: int = 0,
 ) -> tuple[list[Source], WorkerPool | None]:
     """Starts the workers, if any source needs them. With no workers, parallel sources run like the others."""
     operators = {node: node.operator for node in nodes if isinstance(node.operator, ExternalSource)}
@@ -22,7 +28,9 @@ def open_sources(
         if operator.producer is None and not operator.is_fed:
             raise InvalidValue(node.locate("it belongs to another pipeline. Call external_source again for this one."))
         if operator.parallel and operator.producer and num_workers:
-            jobs[node] = Job(operator.producer, operator.num_outputs, batch_size)
+            is_shared = start_method == "thread" and num_workers > 1 and operator.producer.is_indexed
+            turns = SourceTurns() if is_shared else None
+            jobs[node] = Job(operator.producer, operator.num_outputs, batch_size, seed, turns)
     pool = WorkerPool(list(jobs.values()), num_workers, start_method, pickler) if jobs else None
     sources: list[Source] = []
     for node, operator in operators.items():

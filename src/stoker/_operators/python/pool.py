@@ -27,7 +27,8 @@ from stoker._operators.python.descriptors import receive_descriptor, send_descri
 from stoker._operators.python.worker import Job, Reply, Task, memory_file, run_process, serve
 from stoker.errors import InvalidType, StokerError
 
-START_METHODS = ("fork", "spawn", "thread")
+PICKLING_METHODS = ("spawn", "forkserver")
+START_METHODS = ("fork", *PICKLING_METHODS, "thread")
 
 _MOST_TASKS_SENT = 16  # so that sending never blocks while the worker is blocked on its reply
 
@@ -88,7 +89,7 @@ class WorkerPool:
         self._failure = ""
         self._is_inherited = False
         notify_of_forks(self)
-        pickled = _pickle(jobs, pickler) if start_method == "spawn" else None
+        pickled = _pickle(jobs, pickler) if start_method in PICKLING_METHODS else None
         try:
             for _ in range(count):
                 self._workers.append(_start(None if pickled else jobs, start_method))
@@ -186,7 +187,8 @@ def _start(jobs: Sequence[Job] | None, start_method: str) -> _Worker:
     if start_method == "thread":
         return _Worker(start_thread("source", serve, theirs, jobs), ours)
     context: Any = multiprocessing.get_context(start_method)
-    arguments = (theirs, jobs, os.getpid(), threading.current_thread() is threading.main_thread())
+    parent = None if start_method == "forkserver" else os.getpid()
+    arguments = (theirs, jobs, parent, threading.current_thread() is threading.main_thread())
     runner = context.Process(target=run_process, args=arguments, name="stoker-source", daemon=True)
     # A DataLoader's workers are daemons, which may not have children, lest those be orphaned. Ours end by themselves.
     own = multiprocessing.current_process()
@@ -206,7 +208,7 @@ def _exit_cause(runner: Any) -> str:
     if code >= 0:
         return (
             f"(process {runner.pid}) exited with status {code}. Any message of its own is above. With "
-            "py_start_method='spawn', the main script needs an `if __name__ == '__main__':` guard."
+            "py_start_method='spawn' or 'forkserver', the main script needs an `if __name__ == '__main__':` guard."
         )
     name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
     reason = " The system does that when memory runs out." if name == "SIGKILL" else ""
@@ -231,6 +233,6 @@ def _pickle(jobs: Sequence[Job], pickler: Any) -> tuple[Any, dict[str, Any], byt
             raise
     except (TypeError, AttributeError, RuntimeError, pickle.PicklingError) as error:
         raise InvalidType(
-            f"py_start_method='spawn' sends each parallel source to its workers, and one cannot be pickled: {error}. "
+            f"This py_start_method sends each parallel source to its workers, and one cannot be pickled: {error}. "
             "Open files and make locks inside the source, on first use, or choose 'fork' or 'thread'."
         ) from error

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ import numpy as np
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._device.export import host_copy
-from stoker._device.lane import Lane
+from stoker._device.lane import Lane, Place
 from stoker._device.resources import Resources
 from stoker._device.threads import notify_of_forks
 from stoker._device.transfer import copy_batch, pack_on_host
 from stoker._graph.node import Node
-from stoker._operators.python.arrays import split_source_outputs, view_batch
+from stoker._operators.python.arrays import copy_sample, split_outputs, view_batch
 from stoker._operators.python.external_source import Delivery, ExternalSource
+from stoker._operators.python.sample_block import SampleBlock
 from stoker._operators.python.supervision import Supervisor
 from stoker.errors import InvalidValue, StokerError
 
@@ -57,6 +59,21 @@ class Intake:
                 lane.abandon()
                 raise
         return Delivery(batch, not no_copy)
+
+    def copy_sample(self, value: Any, stream: Any, block: SampleBlock) -> np.ndarray | Batch:
+        """For a sample that must wait for the rest of its batch."""
+        if type(value) is np.ndarray:
+            return block.add(value)
+        with self._lock:
+            return copy_sample(value, self._lane, stream, block.add)
+
+    def allocate(self, size: int, to_gpu: bool) -> Batch:
+        """Host memory, as one sample of bytes."""
+        with self._lock:
+            place: Place = "pinned" if to_gpu and self._lane.gpu else "host"
+            memory = self._lane.allocate(np.array([[size]]), DALIDataType.UINT8, "", place)
+            self._lane.finish()
+        return memory
 
     def after_fork(self) -> None:
         self._lock, self._is_inherited = threading.RLock(), True
@@ -154,26 +171,27 @@ class CalledSource(Source):
         self._producer = self.operator.producer
         self.is_resumable = self._producer.is_indexed
         self._given: list[Any] = []  # what the source has given for a batch that Ctrl-C kept from being complete
+        self._copies: list[Any] = []  # for each of those samples, its outputs or what is wrong with it
+        self._blocks = [SampleBlock() for _ in range(self.operator.output_count)]
 
     def restart(self, epoch: int) -> None:
         super().restart(epoch)
         self._producer.rewind()
-        self._given = []
+        self._given, self._copies = [], []
 
     def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
         try:
             deliveries = intake.supervisor.call(self, self.node.site, lambda: self._produce(intake, epoch, iteration))
         except Exception:
-            self._given = []
+            self._given, self._copies = [], []
             raise
-        self._given = []
+        self._given, self._copies = [], []
         return deliveries
 
     def _produce(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
-        count = self.operator.num_outputs
         try:
             if not self.operator.batch:
-                self._add_samples(epoch, iteration)
+                self._add_samples(intake, epoch, iteration)
             elif not self._given:
                 self._given.append(self._producer.batch(epoch, iteration))
         except StopIteration:
@@ -182,18 +200,44 @@ class CalledSource(Source):
             error.add_note(self.node.locate(f"the source raised this in batch {iteration} of epoch {epoch}."))
             raise
         try:
-            if self.operator.batch:
-                outputs = split_source_outputs(self._given[0], count)
-            else:
-                outputs = list(zip(*(split_source_outputs(sample, count) for sample in self._given), strict=True))
+            if not self.operator.batch:
+                return self._checked(self._take_samples(intake))
+            outputs = split_outputs(self._given[0], self.operator.num_outputs)
             return self._checked([self._take(intake, data) for data in outputs])
         except Exception as error:
             raise self.node.site.blame(error)  # noqa: B904 - blame sets the cause
 
-    def _add_samples(self, epoch: int, iteration: int) -> None:
+    def _take_samples(self, intake: Intake) -> list[Delivery]:
+        self._copy_last_sample(intake)
+        for copies in self._copies:
+            if isinstance(copies, Exception):
+                raise copies
+        deliveries = []
+        for block, samples in zip(self._blocks, zip(*self._copies, strict=True), strict=True):
+            whole = None if self.operator.no_copy else block.finish(view_batch(samples))
+            deliveries.append(Delivery(whole, True) if whole else self._take(intake, samples))
+        return deliveries
+
+    def _copy_last_sample(self, intake: Intake) -> None:
+        """Comes before the source is called again, since it may fill the same arrays for its next sample."""
+        if len(self._copies) == len(self._given):
+            return
+        try:
+            values = split_outputs(self._given[-1], self.operator.num_outputs)
+            if not self.operator.no_copy:
+                values = list(map(intake.copy_sample, values, repeat(self.operator.cuda_stream), self._blocks))
+            self._copies.append(tuple(values))
+        except Exception as error:
+            self._copies.append(error)
+        self._given[-1] = None
+
+    def _add_samples(self, intake: Intake, epoch: int, iteration: int) -> None:
         """After an error it asks for the rest of the batch too, so that it stays in step with other sources."""
         errors: list[Exception] = []
+        for block in () if self._given else self._blocks:
+            block.use(intake.allocate(block.wanted_bytes, self.node.device == "gpu") if block.wanted_bytes else None)
         for index in range(len(self._given), self.batch_size):
+            self._copy_last_sample(intake)
             try:
                 self._given.append(self._producer.sample(epoch, iteration, index, self.batch_size))
             except StopIteration:

@@ -5,24 +5,28 @@ import gc
 import mmap
 import multiprocessing
 import os
+import random
 import signal
 import sys
 import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stoker._data.dtypes import dali_dtype
-from stoker._operators.python.arrays import NEEDED_ON_CPU, host_sample, split_source_outputs, view_batch
+from stoker._graph.graph import derive_key
+from stoker._operators.python.arrays import NEEDED_ON_CPU, host_sample, host_view, split_outputs, view_batch
 from stoker._operators.python.descriptors import receive_descriptor, send_descriptor
 from stoker._operators.python.producer import Producer
+from stoker._operators.python.source_turns import SourceTurns
 
 _PARENT_CHECK_SECONDS = 0.25
 _PR_SET_PDEATHSIG = 1
@@ -35,6 +39,8 @@ class Job(NamedTuple):
     producer: Producer
     num_outputs: int | None
     batch_size: int
+    seed: int
+    turns: SourceTurns | None = None  # where threads share the source
 
 
 class Task(NamedTuple):
@@ -78,15 +84,15 @@ def aligned(size: int) -> int:
     return -(-size // _ALIGNMENT) * _ALIGNMENT
 
 
-def run_process(connection: Connection, jobs: Sequence[Job] | None, parent: int, from_main_thread: bool) -> None:
-    """A spawned worker gets its jobs as the first message."""
+def run_process(connection: Connection, jobs: Sequence[Job] | None, parent: int | None, from_main_thread: bool) -> None:
+    """A worker that the pipeline did not fork gets its jobs as the first message. A fork server's has no `parent`."""
     gc.freeze()  # finalising the parent's garbage here could wait for threads that only the parent has
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     multiprocessing.current_process().daemon = False  # lets a source start processes of its own
     if from_main_thread and sys.platform == "linux":  # the signal comes when the starting thread ends
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with, args=(parent or os.getppid(),), daemon=True).start()
     if "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(1)  # OpenMP's threads do not survive a fork, and waiting for them hangs
     failure = ""
@@ -96,10 +102,11 @@ def run_process(connection: Connection, jobs: Sequence[Job] | None, parent: int,
             jobs = loads(pickled, **options)
         except Exception:
             failure = f"The source could not be unpickled.\n{traceback.format_exc()}"
-    serve(connection, jobs or (), failure)
+    serve(connection, jobs or (), failure, own_process=True)
 
 
-def serve(connection: Connection, jobs: Sequence[Job], failure: str = "") -> None:
+def serve(connection: Connection, jobs: Sequence[Job], failure: str = "", own_process: bool = False) -> None:
+    seeded: set[int] = set()  # the jobs that it has seeded the generators for
     blocks: dict[int, np.ndarray] = {}
     ended: dict[int, int] = {}  # the epoch in which each iterable last ended
     with connection, suppress(EOFError, ConnectionError):
@@ -114,8 +121,14 @@ def serve(connection: Connection, jobs: Sequence[Job], failure: str = "") -> Non
                 if failure or ended.get(task.job) == task.epoch:
                     writer.reply.error, writer.reply.ended = failure, not failure
                 else:
-                    for output, sample in _produce(jobs[task.job], task, writer.reply):
-                        writer.write(blocks[task.block], output, sample)
+                    job = jobs[task.job]
+                    # An iterable is one stream in one worker, and may seed the generators itself.
+                    if own_process and (job.producer.is_indexed or task.job not in seeded):
+                        seeded.add(task.job)
+                        _seed_generators(job.seed, task)
+                    _produce(job, task, partial(writer.write, blocks[task.block]))
+            except StopIteration:
+                writer.reply.ended = True
             except BaseException:
                 writer.reply.error = traceback.format_exc()
             os.close(descriptor)
@@ -124,20 +137,37 @@ def serve(connection: Connection, jobs: Sequence[Job], failure: str = "") -> Non
             writer.send(connection)
 
 
-def _produce(job: Job, task: Task, reply: Reply) -> Iterator[tuple[int, np.ndarray]]:
-    try:
-        if task.samples is None:
-            result = job.producer.batch(task.epoch, task.iteration)
-            for output, data in enumerate(split_source_outputs(result, job.num_outputs)):
-                batch = view_batch(data)
-                if batch.gpu is not None:
-                    raise TypeError(NEEDED_ON_CPU)
-                yield from ((output, batch.sample(index)) for index in range(len(batch)))
-        for index in task.samples or ():
-            result = job.producer.sample(task.epoch, task.iteration, index, job.batch_size)
-            yield from enumerate(map(host_sample, split_source_outputs(result, job.num_outputs)))
-    except StopIteration:
-        reply.ended = True
+def _seed_generators(seed: int, task: Task) -> None:
+    """Workers start with copies of one state. The seed follows the task, since any worker may be given it."""
+    key = derive_key("source", seed, task.job, task.epoch, task.iteration, task.samples.start if task.samples else 0)
+    random.seed(key)
+    np.random.seed([*divmod(key, 1 << 32), 0])  # as Python's, but for the last word, or the two would draw alike
+    if "torch" in sys.modules:
+        sys.modules["torch"].default_generator.manual_seed(key)
+
+
+def _produce(job: Job, task: Task, write: Callable[[int, np.ndarray], None]) -> None:
+    for index in [None] if task.samples is None else task.samples:
+        given: list[np.ndarray] = []
+        with job.turns.turn(given) if job.turns else nullcontext():
+            for output, samples in enumerate(_call(job, task, index)):
+                given += samples
+                for sample in samples:
+                    write(output, host_sample(sample))
+
+
+def _call(job: Job, task: Task, index: int | None) -> list[list[np.ndarray]]:
+    """Each output's samples: the one at `index`, or the whole batch's."""
+    if index is not None:
+        result = job.producer.sample(task.epoch, task.iteration, index, job.batch_size)
+        return [[host_view(value)] for value in split_outputs(result, job.num_outputs)]
+    outputs = []
+    for data in split_outputs(job.producer.batch(task.epoch, task.iteration), job.num_outputs):
+        batch = view_batch(data)
+        if batch.gpu is not None:
+            raise TypeError(NEEDED_ON_CPU)
+        outputs.append([batch.sample(place) for place in range(len(batch))])
+    return outputs
 
 
 class _Writer:
@@ -184,6 +214,8 @@ class _Writer:
 
 
 def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
+    """A fork server outlives the pipeline's process for as long as it has workers, so both are watched."""
+    starter = multiprocessing.parent_process()
+    while os.getppid() == parent and starter and starter.is_alive():
         time.sleep(_PARENT_CHECK_SECONDS)
     os._exit(1)

@@ -3,9 +3,10 @@
 from typing import Any, NamedTuple
 
 from stoker.pipeline._dali.wire import Malformed, Message
+from stoker.pipeline._options import executor_options
 
 _OPTIONS = {"num_threads": 1, "batch_size": 2, "device_id": 8, "seed": 9}
-_OPERATORS, _OUTPUTS = 5, 7
+_OPERATORS, _OUTPUTS, _EXECUTOR_FLAGS = 5, 7, 12
 _MOST_NESTING = 3  # a list, of TFRecord features, of fields
 
 
@@ -45,6 +46,7 @@ def parse(data: bytes) -> Definition:
     options: dict[str, Any] = {name: _given(pipeline, number) for name, number in _OPTIONS.items()}
     options["output_dtype"] = [_given(output, 5) for output in outputs]
     options["output_ndim"] = [_given(output, 6) for output in outputs]
+    options |= executor_options(pipeline.integer(_EXECUTOR_FLAGS))
     return Definition(options, list(map(_step, pipeline.messages(_OPERATORS))), list(map(_tensor, outputs)))
 
 
