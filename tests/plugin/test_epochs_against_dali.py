@@ -138,3 +138,49 @@ def test_a_subclass_of_the_base_finds_a_batch_scheduled(ours):
     pipe = ours.pipeline()
     _DaliBaseIterator(pipe, reader_name="r")
     assert pipe.share_outputs()[-1].at(0) == 0
+
+
+def members(iterator, names):
+    return {name: np.asarray(getattr(iterator, name)).tolist() for name in names}
+
+
+@every_policy
+@pytest.mark.parametrize("reader", [{}, {"stick_to_shard": True}, {"pad_last_batch": True}], ids=str)
+@pytest.mark.parametrize(
+    ("samples", "shards", "batch_size"), [(11, 3, 2), (12, 5, 2), (10, 4, 1), (7, 2, 3), (5, 2, 8)]
+)
+def test_private_members_follow_dalis(ours, dali, samples, shards, batch_size, reader, policy):
+    if policy == "DROP" and samples // shards < batch_size:
+        return
+    if batch_size > samples and "stick_to_shard" in reader:
+        batch_size = 3  # or else DALI turns its table of sizes, though the readers keep their shards
+    ranks = 0, shards - 1
+    mine, theirs = (
+        library.iterator(
+            [library.pipeline(samples, batch_size, shard_id=rank, num_shards=shards, **reader) for rank in ranks],
+            policy,
+            reader_name="r",
+        )
+        for library in (ours, dali)
+    )
+    names = vars(theirs).keys() - {"_pipes", "_first_batch", "_last_batch_policy"}
+    assert mine._calculate_shard_sizes(np.arange(shards)).tolist() == theirs._shard_sizes_per_gpu_initial.tolist()
+    for epoch in range(6):
+        assert members(mine, names) == members(theirs, names), epoch
+        for _ in zip(mine, theirs, strict=True):
+            assert members(mine, names) == members(theirs, names), epoch
+        mine.reset(), theirs.reset()
+
+
+@pytest.mark.parametrize("kind", ["DALIGenericIterator", "DALIRaggedIterator"])
+@pytest.mark.parametrize("arguments", [{"reader_name": "r"}, {"size": 7, "prepare_first_batch": False}, {}], ids=str)
+def test_every_member_of_a_new_iterator(ours, dali, kind, arguments):
+    mine, theirs = (
+        getattr(each.plugin, kind)(each.pipeline(checkpointing=True), ["a", "b"], **arguments) for each in (ours, dali)
+    )
+    assert [name for name in vars(theirs) if not hasattr(mine, name)] == []
+    names = vars(theirs).keys() - {"_pipes", "_first_batch", "_last_batch_policy", "_initial_checkpoints"}
+    assert members(mine, names) == members(theirs, names)
+    assert hasattr(mine, "_shards_id") == hasattr(theirs, "_shards_id")
+    mine._counter_per_gpu = [5]
+    assert mine._counter_per_gpu == [5]

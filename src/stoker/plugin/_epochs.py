@@ -87,8 +87,9 @@ class ShardedEpochs(Epochs):
         super().__init__(0, batch_size, 1, policy, bool(reader["pad_last_batch"]))
         self._ranks = [each["shard_id"] for each in readers]
         self._rotates = not reader["stick_to_shard"]
+        self._epoch = self._rotations = 0
         # Both by rank: the size of the shard it is on, and how much of it earlier epochs have read.
-        self._shard_sizes = np.diff(np.arange(shards + 1) * samples // shards)
+        self._shard_sizes = self.first_shard_sizes = np.diff(np.arange(shards + 1) * samples // shards)
         self._read_ahead = np.zeros(shards, np.int64)
         if policy is LastBatchPolicy.DROP:
             self.size = samples // shards
@@ -96,6 +97,25 @@ class ShardedEpochs(Epochs):
             self.size = reader["epoch_size_padded"] // shards
         else:
             self.size = self._longest_remainder()
+
+    @property
+    def shard_ids(self) -> np.ndarray:
+        """The shard that each pipeline is on, as DALI counts: one further for each epoch."""
+        return (np.array(self._ranks) + self._epoch * self._rotates) % len(self._shard_sizes)
+
+    @property
+    def dali_shard_sizes(self) -> np.ndarray:
+        """DALI turns its table the other way round, and only while samples carry over."""
+        return np.roll(self.first_shard_sizes, self._rotations if self._carries_over else 0)
+
+    @property
+    def dali_read_ahead(self) -> np.ndarray:
+        """In the order of `dali_shard_sizes`. That mirrors ours, since the sizes read the same backwards."""
+        if not self._rotations:
+            return self._read_ahead.copy()
+        sizes = self.first_shard_sizes
+        shift = next(shift for shift in range(len(sizes)) if (np.roll(sizes[::-1], shift) == sizes).all())
+        return np.roll(self._read_ahead[::-1], shift)
 
     def kept_samples(self) -> list[int] | None:
         if self.policy is not LastBatchPolicy.PARTIAL or not self.finished:
@@ -107,6 +127,7 @@ class ShardedEpochs(Epochs):
         return (self._shard_sizes - read)[self._ranks].clip(0, self.step).tolist()
 
     def start_next(self) -> None:
+        self._epoch += 1
         if not self._carries_over:
             self.counter = 0
             self._rotate()
@@ -122,6 +143,7 @@ class ShardedEpochs(Epochs):
     def _rotate(self) -> None:
         if self._rotates:
             self._shard_sizes = np.roll(self._shard_sizes, -1)
+            self._rotations += 1
 
     def _longest_remainder(self) -> int:
         """The most that any rank has left of its shard, rounded up to whole batches."""

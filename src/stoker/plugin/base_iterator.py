@@ -19,6 +19,16 @@ _log = logging.getLogger("stoker")
 _SHARED_READER_SETTINGS = ("epoch_size", "epoch_size_padded", "number_of_shards", "pad_last_batch", "stick_to_shard")
 
 
+class _FromEpochs:
+    """A member that DALI's subclasses read, with `reader_name`. One that a subclass assigns is then its own."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, iterator: Any, owner: type | None = None) -> Any:
+        return self if iterator is None else getattr(iterator._epochs, self._name)
+
+
 class _DaliBaseIterator:
     """Iterates over pipelines an epoch at a time. A batch is a list with one entry for each pipeline.
 
@@ -26,6 +36,11 @@ class _DaliBaseIterator:
     A framework's iterator defines `_convert`, and calls `_fetch_first_batch` when it is ready to convert.
     The arguments are described at `stoker.plugin.pytorch.DALIGenericIterator`.
     """
+
+    _shards_id = _FromEpochs("shard_ids")
+    _counter_per_gpu = _FromEpochs("dali_read_ahead")
+    _shard_sizes_per_gpu = _FromEpochs("dali_shard_sizes")
+    _shard_sizes_per_gpu_initial = _FromEpochs("first_shard_sizes")
 
     def __init__(
         self,
@@ -50,6 +65,10 @@ class _DaliBaseIterator:
         self._epochs = self._make_epochs(_checked_size(size), policy, last_batch_padded)
         self._last_batch_policy = self._epochs.policy
         self._last_batch_padded = self._epochs.padded
+        self._ever_scheduled = self._ever_consumed = False
+        self._enable_checkpointing = self._pipes[0]._enable_checkpointing
+        if all(pipe._enable_checkpointing for pipe in self._pipes):
+            self._initial_checkpoints = [pipe.checkpoint() for pipe in self._pipes]
 
         self._first_batch: list[Any] | None = None
         self._first_error: Exception | None = None
@@ -95,6 +114,7 @@ class _DaliBaseIterator:
         return self
 
     def __next__(self) -> Any:
+        self._ever_consumed = True
         if self._first_batch is not None:
             batch, self._first_batch = self._first_batch, None
             return batch
@@ -139,7 +159,7 @@ class _DaliBaseIterator:
             raise copy.copy(self._checkpoints_before_first)
         return list(self._checkpoints_before_first)
 
-    # A subclass written for DALI builds its own `__next__` from the next five methods.
+    # A subclass written for DALI builds its own `__next__` from the methods from here to `_end_iteration`.
 
     def _get_outputs(self) -> list[Sequence[Any]]:
         """Each pipeline's next outputs, which `_advance_and_check_drop_last` then counts."""
@@ -154,6 +174,7 @@ class _DaliBaseIterator:
         return results
 
     def _schedule_runs(self, release_outputs: bool = True) -> None:
+        self._ever_scheduled = True
         for pipe in self._pipes:
             pipe._work_ahead()
 
@@ -170,6 +191,28 @@ class _DaliBaseIterator:
         """For each pipeline, whether the batch just counted is to be cut, and to how many samples."""
         kept = np.array(self._kept_samples() or [self.batch_size] * len(self._pipes))
         return kept < self.batch_size, kept
+
+    def _calculate_shard_sizes(self, shard_nums: Any) -> np.ndarray:
+        return self._shard_sizes_per_gpu_initial[shard_nums]
+
+    def _check_batch_size(self, outs: Sequence[Any]) -> None:
+        """`outs` has a pipeline's outputs for each pipeline."""
+        for outputs, pipe in zip(outs, self._pipes, strict=False) if self._size > 0 else ():
+            if len(outputs[0]) + len(pipe._skipped_places) != self.batch_size:
+                raise ValueError(
+                    f"{type(self).__name__}: got a batch of {len(outputs[0])} samples, but size and reader_name "
+                    f"count in whole batches of {self.batch_size}. Pad the batch, or leave both arguments out."
+                )
+
+    def _report_no_data_in_pipeline(self) -> NoReturn:
+        if self._source_ended:
+            cause = "its external source gave no batch. Check the source, or pass prepare_first_batch=False"
+        else:
+            cause = (
+                f"LastBatchPolicy.DROP drops all {self._size} samples of an epoch, since a batch takes "
+                f"{self._epochs.step}. Use a smaller batch or another policy"
+            )
+        raise RuntimeError(f"{type(self).__name__}: there is no data in the pipeline: {cause}.") from None
 
     def _end_iteration(self) -> NoReturn:
         if self._auto_reset == "yes":
@@ -188,14 +231,7 @@ class _DaliBaseIterator:
         try:
             self._first_batch = self._next_batch()
         except StopIteration:
-            if self._source_ended:
-                cause = "its external source gave no batch. Check the source, or pass prepare_first_batch=False"
-            else:
-                cause = (
-                    f"LastBatchPolicy.DROP drops all {self._size} samples of an epoch, since a batch takes "
-                    f"{self._epochs.step}. Use a smaller batch or another policy"
-                )
-            raise RuntimeError(f"{type(self).__name__}: there is no data in the pipeline: {cause}.") from None
+            self._report_no_data_in_pipeline()
         except (StallError, StallWarning):
             self._epoch_begun = False  # the caller's first step waits again
         except Exception as error:
@@ -258,13 +294,7 @@ class _DaliBaseIterator:
         kept = self._kept_samples()
         if any(skipped) and not any(kept or [len(outputs[0]) for outputs in results]) and self._steps_alone():
             return None
-        if self._size > 0:
-            for outputs, places in zip(results, skipped, strict=True):
-                if len(outputs[0]) + len(places) != self.batch_size:
-                    raise ValueError(
-                        f"{type(self).__name__}: got a batch of {len(outputs[0])} samples, but size and reader_name "
-                        f"count in whole batches of {self.batch_size}. Pad the batch, or leave both arguments out."
-                    )
+        self._check_batch_size(results)
         if kept is None:
             return [self._convert(outputs, None) for outputs in results]
         return [self._convert(outputs, samples) for outputs, samples in zip(results, kept, strict=False)]
@@ -275,7 +305,7 @@ class _DaliBaseIterator:
 
     def _run_all(self) -> list[Sequence[Any]]:
         """Takes a batch from every pipeline, even if one fails, so that they stay in step."""
-        self._epoch_begun, self._source_ended = True, False
+        self._epoch_begun, self._ever_scheduled, self._source_ended = True, True, False
         for place in range(len(self._step), len(self._pipes)):
             pipe = self._pipes[place]
             consumed = pipe._batches_consumed

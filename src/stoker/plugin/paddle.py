@@ -90,14 +90,14 @@ class DALIGenericIterator(_DaliBaseIterator):
     ) -> None:
         pairs = [(entry, 0) if isinstance(entry, str) else entry for entry in output_map]
         self.output_map = checked_names(output_map if isinstance(output_map, str) else [name for name, _ in pairs])
-        self._levels = dict(pairs)
+        self.normalized_map = dict(pairs)
         ending = last_batch_padded, last_batch_policy
         super().__init__(pipelines, size, reader_name, auto_reset, fill_last_batch, *ending, prepare_first_batch)
         self._fetch_first_batch()
 
     def _convert(self, outputs: Sequence[Any], samples: int | None) -> dict[str, Any]:
         batches = named(self.output_map, outputs)
-        tensors = {name: _dense_tensor(batch, name, self._levels[name]) for name, batch in batches.items()}
+        tensors = {name: _dense_tensor(batch, name, self.normalized_map[name]) for name, batch in batches.items()}
         return tensors if samples is None else {name: lod_tensor_clip(t, samples) for name, t in tensors.items()}
 
 

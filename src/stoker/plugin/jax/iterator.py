@@ -40,13 +40,14 @@ class DALIGenericIterator(_DaliBaseIterator):
         sharding: Any = None,
         pmap_compatible: bool | None = None,
     ) -> None:
-        self.output_map = self._output_categories = checked_names(output_map)
+        self.output_map = checked_names(output_map)
+        self._output_categories, self._sharding = set(self.output_map), sharding
         if last_batch_policy is LastBatchPolicy.PARTIAL:
             raise InvalidValue("The JAX iterator keeps its shapes fixed. Use LastBatchPolicy.FILL or DROP.")
         if sharding is not None and pmap_compatible:
             raise InvalidValue("sharding and pmap_compatible ask for different shapes. Leave one of them out.")
         self._shards = None if sharding is None else Shards(sharding)
-        self._pmap_compatible = pmap_compatible
+        self._pmap_compatible = bool(pmap_compatible)
         super().__init__(
             pipelines, size, reader_name, auto_reset, None, last_batch_padded, last_batch_policy, prepare_first_batch
         )

@@ -22,7 +22,7 @@ class _TorchIterator(_DaliBaseIterator):
                 f"output_types is {output_types!r}. For each of the {len(output_map)} name(s) in output_map, pass "
                 "DALIRaggedIterator.DENSE_TAG, SPARSE_LIST_TAG or SPARSE_COO_TAG."
             )
-        self.output_map = self._output_categories = names
+        self.output_map, self._output_categories = names, set(names)
         self._converters = [_CONVERTERS[tag] for tag in tags]
 
     def _convert(self, outputs: Sequence[Any], samples: int | None) -> dict[str, Any]:
@@ -140,6 +140,7 @@ class DALIRaggedIterator(_TorchIterator):
         prepare_first_batch: bool = True,
     ) -> None:
         self._name_outputs(output_map, output_types)
+        self._output_tags, self._outputs_types = set(_CONVERTERS), output_types
         super().__init__(
             pipelines,
             size,
