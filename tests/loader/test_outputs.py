@@ -42,3 +42,29 @@ def test_a_named_output_is_a_list_in_every_batch(tmp_path):
         isinstance(batch["boxes"], list)
         for batch in loader(tmp_path, "cpu", framework="numpy", ragged={"boxes": "list"})
     )
+
+
+def padded_pair(dtype, pad_value, device="cpu"):
+    with Pipeline(2, 1) as pipe:
+        data = fn.external_source(lambda: [np.ones((1, 2), dtype), np.ones((2, 1), dtype)])
+        pipe.set_outputs(data.gpu() if device == "gpu" else data)
+    return next(iter(Loader(pipe, ["data"], framework="numpy", ragged="pad", pad_value=pad_value)))["data"]
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [("u1", 255), ("i2", -100.0), ("i4", 2**24 + 1), ("i8", 2**63 - 1), ("i8", -(2**63)), ("u8", 2**64 - 2),
+     ("f2", -np.inf), ("f4", 0.1), ("f4", np.nan), ("f8", 0.1), ("f8", 1e300), ("?", 0)],
+)  # fmt: skip
+def test_the_pad_value_is_exact(dtype, value, device):
+    expected = np.array([[[1, 1], [value, value]], [[1, value], [1, value]]], dtype)
+    np.testing.assert_array_equal(padded_pair(dtype, value, device), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("u1", -1), ("u1", 256), ("i4", 0.5), ("i8", np.nan), ("i8", np.inf), ("f2", -1e9), ("?", 2)]
+)
+def test_a_pad_value_that_the_type_cannot_hold(dtype, value):
+    with pytest.raises(ValueError, match=f"'data' is {np.dtype(dtype)}, which cannot hold pad_value"):
+        padded_pair(dtype, value)

@@ -1,19 +1,23 @@
 """Turns finished batches into a framework's arrays, without copying."""
 
 import importlib
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.export import host_copy
 from stoker._device.lane import Lane
 from stoker._device.resources import Resources
-from stoker._engine.evaluate import execute
 from stoker._graph.call import Call
 from stoker._graph.node import CallSite, Node
+from stoker._operators.tensor.gather import Gather
 from stoker._operators.tensor.pad import Pad
+from stoker._operators.tensor.strided import copy_strided
+from stoker.errors import InvalidValue
 from stoker.tensors._lists import wrap_batch
 
 FRAMEWORKS = ("torch", "jax", "numpy")
@@ -24,6 +28,7 @@ class Exporter:
         self._is_numpy = framework == "numpy"
         self._convert, self.from_numpy = _converters(framework)
         self._pad = Node(Pad({"fill_value": pad_value}), "cpu", (), {}, CallSite.here("Loader"))
+        self._pad_value = pad_value
 
     def stacked(self, batch: Batch) -> Any:
         batch = self._reachable(batch)
@@ -34,21 +39,55 @@ class Exporter:
     def listed(self, batch: Batch) -> list[Any]:
         return [self._convert(sample) for sample in wrap_batch(self._reachable(batch))]
 
-    def padded(self, batch: Batch, resources: Resources) -> Any:
+    def padded(self, name: str, batch: Batch, resources: Resources) -> Any:
+        fill = self._fill(name, numpy_dtype(batch.dtype))
         if batch.is_uniform:
             return self.stacked(batch)
         lane = Lane(resources)
         lane.rank = -1  # the caller is waiting
         try:
             call = Call(self._pad, lane, batch.gpu is not None, np.arange(len(batch)), 0, None, {})
-            (batch,) = execute(call, [batch], may_defer=False)
+            padded = _pad(call, batch, fill)
             lane.finish()
         finally:
             lane.close()
-        return self.stacked(batch)
+        return self.stacked(padded)
+
+    def _fill(self, name: str, dtype: np.dtype) -> np.ndarray:
+        """The pad value as an element. A float type may round it, but no type may turn it into another number."""
+        value = self._pad_value
+        if dtype.kind in "iub":
+            least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+            fits = least <= value <= most and value == int(value)
+        else:
+            with np.errstate(over="ignore"):
+                fits = np.isfinite(np.array(float(value), dtype)) or not math.isfinite(value)
+        if not fits:
+            message = f"{name!r} is {dtype}, which cannot hold pad_value={value}. Choose another, or use fn.cast."
+            raise InvalidValue(self._pad.locate(message))
+        return np.full(1, value, dtype)
 
     def _reachable(self, batch: Batch) -> Batch:
         return host_copy(batch) if self._is_numpy and batch.gpu is not None else batch
+
+
+def _pad(call: Call, batch: Batch, fill: np.ndarray) -> Batch:
+    shapes = np.tile(batch.shapes.max(axis=0), (len(batch), 1))
+    padded = call.allocate(shapes, batch.dtype, batch.layout)
+    with np.errstate(over="ignore"):
+        is_exact = fill.astype(np.float32).item() == fill.item()
+    if is_exact:
+        copy_strided(call, Gather.of(batch).window(np.zeros_like(shapes), shapes), padded, fill)
+    else:  # the kernel takes its fill as float32, so each byte of the value becomes a channel
+        source, target = _as_bytes(batch), _as_bytes(padded)
+        window = Gather.of(source).window(np.zeros_like(target.shapes), target.shapes)
+        window.write(call, target, channel_axis=batch.ndim, fill=fill.view(np.uint8))
+    return padded
+
+
+def _as_bytes(batch: Batch) -> Batch:
+    shapes = np.c_[batch.shapes, np.full(len(batch), batch.itemsize)]
+    return batch.replace(shapes=shapes, dtype=DALIDataType.UINT8, layout="")
 
 
 def _converters(framework: str) -> tuple[Callable[[Any], Any], Callable[[np.ndarray], Any]]:

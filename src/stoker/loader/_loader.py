@@ -36,7 +36,7 @@ class Loader:
         drop_last: Leaves out an epoch's last batch if it would be short, on any rank.
         ragged: What an output whose samples differ in shape becomes: a "list" of arrays, or one array by "pad". A dict
             by name makes those outputs so in every batch, and adds NAME_shape, the samples' shapes, to a padded one.
-        pad_value: What padded arrays are filled with.
+        pad_value: What padded arrays are filled with. Their types must be able to hold it.
         seed: Fixes the order of the samples. All ranks must give the same one. By default it is 0 with several ranks,
             and follows the reader's seed with one.
         reader_name: The reader whose data set makes an epoch, where their sizes differ. The others go round and round.
@@ -183,7 +183,7 @@ class Loader:
         for place, (name, batch) in enumerate(zip(self.names, batches, strict=True)):
             mode = self._always.get(name) or (None if batch.is_uniform else self._ragged)
             if mode == "pad":
-                result[name] = exporter.padded(batch, self.pipe._built_executor().resources)
+                result[name] = exporter.padded(name, batch, self.pipe._built_executor().resources)
                 if name in self._always:
                     result[f"{name}_shape"] = exporter.from_numpy(batch.shapes.copy())
             else:
