@@ -85,9 +85,11 @@ def Constant(
 ) -> Any:
     """A number, a list or an array that is the same for every sample.
 
-    A number alone, or with only `dtype`, gives a `ScalarConstant`. Anything else gives a node: see `ConstantNode`.
+    A number alone, or with only `dtype`, gives a `ScalarConstant`. Anything else, a value of an enum type included,
+    gives a node: see `ConstantNode`.
     """
-    is_number = _constants.is_scalar(value) and not isinstance(value, DALIDataType | DALIImageType | DALIInterpType)
+    is_enum = type(value) in _constants.ENUM_TYPES or any(dtype is kind for kind in _constants.ENUM_TYPES.values())
+    is_number = _constants.is_scalar(value) and not is_enum
     if is_number and shape is layout is device is None and not kwargs:
         return ScalarConstant(value, dtype)
     return ConstantNode(device, value, dtype, shape, layout, **kwargs)

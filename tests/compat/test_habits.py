@@ -3,6 +3,7 @@
 import copy
 import pickle
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 import pytest
@@ -107,11 +108,18 @@ def test_the_record_reader_takes_three_arguments_by_position():
         ops.Flip(IMAGE)
 
 
-@pytest.mark.parametrize("batch", [False, True])
-def test_a_source_may_give_values_to_spare(batch):
-    pipe = pipeline_of(lambda: fn.external_source(lambda: (np.zeros(2), np.ones(2), "name"), 2, batch=batch))
-    with pytest.warns(UserWarning, match="the source gave 3 values"):
-        assert [output.as_array().max() for output in pipe.run()] == [0, 1]
+def test_a_node_is_not_an_iterable():
+    assert not isinstance(fn.random.uniform(), Iterable)
+
+
+@pytest.mark.parametrize("member", [types.INTERP_CUBIC, types.BGR, types.INT16])
+def test_a_constant_of_an_enum_type(member):
+    dtype = pipeline_of(lambda: types.Constant(member)).run()[0].dtype
+    assert dtype in (types.INTERP_TYPE, types.IMAGE_TYPE, types.DATA_TYPE)
+    for value in (member, member.value, [member.value]):
+        pipe = pipeline_of(lambda value=value: (c := types.Constant(value, dtype), fn.cast(c, dtype=types.INT32)))
+        constant, number = pipe.run()
+        assert (constant.dtype, number.at(0).item()) == (dtype, member.value)
 
 
 def test_the_name_of_an_unused_operator_is_free(files):

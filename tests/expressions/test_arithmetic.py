@@ -263,7 +263,7 @@ def test_a_node_is_neither_true_nor_iterable():
     node = fn.random.uniform()
     with pytest.raises(TypeError, match="enable_conditionals"):
         bool(node)
-    with pytest.raises(TypeError, match="cannot be iterated"):
+    with pytest.raises(TypeError, match="not iterable"):
         list(node)
     assert node not in (None, "auto")
     assert {node: 1}[node] == 1

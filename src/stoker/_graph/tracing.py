@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.constants import ScalarConstant, constant_arguments
@@ -76,11 +76,7 @@ class DataNode(Arithmetic):
     def __getitem__(self, index: Any) -> DataNode:
         return subscript(self, index)
 
-    def __iter__(self) -> NoReturn:
-        raise TypeError(
-            "A DataNode cannot be iterated or unpacked, since its extents are not known while the pipeline is being "
-            "defined. Index it instead, as in node[0]."
-        )
+    __iter__ = None  # or else Python would iterate for ever through __getitem__; and so it is no Iterable
 
     def __bool__(self) -> bool:
         raise TypeError(
