@@ -1,5 +1,7 @@
 #include "_operators/video/planes.h"
 
+#include <cstring>
+
 #include "bindings/kernel.h"
 #include "instruction_set.h"
 
@@ -82,7 +84,7 @@ void mix(const i32* matrix, i16* const* rows, i32 count, u8* output) {
 }
 
 template <class Sample, class Sum>
-void convert_rows(const PlanesJob& shared, i32 top, i32 bottom) {
+void convert_rows(const PlanesJob& shared, i32 top, i32 bottom, u8* output) {
   const i64 room = i64(shared.width) + 3;
   std::vector<Sum> blended(room);
   std::vector<i16> scratch(3 * room);
@@ -94,9 +96,26 @@ void convert_rows(const PlanesJob& shared, i32 top, i32 bottom) {
       i16* __restrict first = rows[0];
       for (i64 x = 0; x < job.width; x++) first[x] = narrowed<Sample>(16 * luma[x], job.extra_bits);
       for (i32 plane = 1; plane < 3; plane++) interpolate<Sample>(job, plane, y, blended.data(), rows[plane]);
-      mix(job.matrix, rows, job.width, at<u8>(job.output) + i64(3) * y * job.width);
+      mix(job.matrix, rows, job.width, output + i64(3) * (y - top) * job.width);
     }
   });
+}
+
+// Moves converted rows to their places in the upright frame, in the order of the output's addresses.
+void place_turned(const PlanesJob& job, const u8* strip, i32 top, i32 bottom) {
+  const bool transposes = job.turn & kTransposes;
+  const i64 width = job.width, rows = bottom - top;
+  const i64 step_x = job.turn & kReversesColumns ? -3 : 3, step_y = job.turn & kReversesRows ? -3 * width : 3 * width;
+  const i64 first = step_y < 0 ? job.height - bottom : top;
+  const u8* corner = strip + (step_x < 0 ? 3 * (width - 1) : 0) + (step_y < 0 ? 3 * width * (rows - 1) : 0);
+  const i64 lines = transposes ? width : rows, length = transposes ? rows : width;
+  const i64 across = transposes ? step_x : step_y, along = transposes ? step_y : step_x;
+  for (i64 line = 0; line < lines; line++) {
+    const u8* from = corner + line * across;
+    u8* to = at<u8>(job.output) + 3 * (transposes ? line * job.height + first : (first + line) * width);
+    for (i64 i = 0; i < length - 1; i++) std::memcpy(to + 3 * i, from + i * along, 4);  // the next covers the fourth
+    std::memcpy(to + 3 * (length - 1), from + (length - 1) * along, 3);
+  }
 }
 
 }  // namespace
@@ -105,14 +124,23 @@ i64 indivisible_elements(const PlanesJob& job) { return job.width; }
 
 void compute_range(const PlanesJob& job, i64 begin, i64 end) {
   if (!job.planes[0] || job.chroma_step != 1) return compute_range<PlanesJob>(job, begin, end);
-  (job.extra_bits ? convert_rows<u16, i32> : convert_rows<u8, i16>)(job, i32(begin / job.width), i32(end / job.width));
+  const auto convert = job.extra_bits ? convert_rows<u16, i32> : convert_rows<u8, i16>;
+  const i32 first = i32(begin / job.width), last = i32(end / job.width);
+  if (!job.turn) return convert(job, first, last, at<u8>(job.output) + 3 * begin);
+  constexpr i32 kStripRows = 32;  // few enough to stay in the cache
+  std::vector<u8> strip(i64(3) * lesser(kStripRows, last - first) * job.width + 1);
+  for (i32 top = first; top < last; top += kStripRows) {
+    const i32 bottom = lesser(top + kStripRows, last);
+    convert(job, top, bottom, strip.data());
+    place_turned(job, strip.data(), top, bottom);
+  }
 }
 
 STOKER_BINDINGS(module) {
   using T = PlanesJob;
   Layout<T> layout;
   layout.FIELD(count).FIELD(output).FIELD(planes).FIELD(pitches).FIELD(width).FIELD(height).FIELD(shift_x);
-  layout.FIELD(shift_y).FIELD(chroma_step).FIELD(extra_bits).FIELD(matrix).publish(module, "PLANES_JOB");
+  layout.FIELD(shift_y).FIELD(chroma_step).FIELD(extra_bits).FIELD(matrix).FIELD(turn).publish(module, "PLANES_JOB");
   bind_elements<T>(module, "planes_to_pixels");
 }
 

@@ -8,6 +8,15 @@ import pytest
 av = pytest.importorskip("av")
 
 _BITS = 8
+_PIXELS = {
+    "mjpeg": "yuvj420p",
+    "png": "rgb24",
+    "qtrle": "rgb24",
+    "zmbv": "bgr0",
+    "gif": "rgb8",
+    "rpza": "rgb555le",
+    "msvideo1": "rgb555le",
+}
 _ENCODERS = {
     "h264": ("libx264", {"preset": "veryfast", "x264-params": "keyint=12:bframes=3:b-adapt=0:scenecut=0"}),
     "h264-open": ("libx264", {"x264-params": "keyint=10:min-keyint=10:bframes=3:b-adapt=0:scenecut=0:open-gop=1"}),
@@ -20,6 +29,8 @@ _ENCODERS = {
     "mpeg4": ("mpeg4", {"g": "12", "bf": "2"}),
     "mpeg2": ("mpeg2video", {"g": "12", "bf": "2"}),
     "png": ("png", {}),
+    **{name: (name, {"g": "6"}) for name in ("rpza", "qtrle", "msvideo1", "zmbv", "gif", "h263p", "wmv2", "ffv1")},
+    "raw": ("rawvideo", {}),
 }
 
 
@@ -43,16 +54,21 @@ def numbers_in(clip):
 
 
 def write_video(
-    path, codec="h264", count=40, size=(64, 96), times=None, pixels=None, tags=None, muxing=None, **options
+    path, codec="h264", count=40, size=(64, 96), times=None, pixels=None, tags=None, muxing=None, turn=None, **options
 ):
-    """`times` are in 25ths of a second. `tags` are FFmpeg's numbers for the matrix and the range."""
+    """`times` are in 25ths of a second. `tags` are FFmpeg's numbers for the matrix and the range.
+
+    `turn` is degrees anticlockwise, and whether to mirror left to right after that.
+    """
     encoder, defaults = _ENCODERS[codec]
     with av.open(str(path), "w", options=muxing or {}) as container:
         stream = container.add_stream(encoder, 25, defaults | options)
         context = stream.codec_context
         context.height, context.width = size
-        context.pix_fmt = pixels or {"mjpeg": "yuvj420p", "png": "rgb24"}.get(codec, "yuv420p")
+        context.pix_fmt = pixels or _PIXELS.get(codec, "yuv420p")
         context.thread_count = 1
+        if turn:
+            stream.set_display_rotation(*turn)
         if tags:
             context.colorspace, context.color_range = tags
         for number, time in enumerate(range(count) if times is None else times):

@@ -92,6 +92,20 @@ def test_mutated_files_decode_or_fail_by_name(tmp_path, name):
         assert all("mutant" in error.source for error in pipe.errors)
 
 
+def test_a_jpeg_frame_that_breaks_off_is_not_given(tmp_path):
+    path = Path(write_video(tmp_path / "video.avi", "mjpeg", 4))
+    with av.open(str(path)) as container:
+        packet = list(container.demux(video=0))[2]
+    data, end = bytearray(path.read_bytes()), packet.pos + packet.size
+    data[end - 100 : end] = b"\xff\xd9".ljust(100, b"\0")
+    with pytest.raises(SampleError, match="damaged at or before frame 2"):
+        run(lambda api, data: fn.decoders.video(data), [bytes(data)])
+    assert numbers_in(run(lambda api, data: fn.decoders.video(data, frames=[1, 3]), [bytes(data)])[0].samples[0]) == [
+        1,
+        3,
+    ]
+
+
 def test_the_limit_on_pixels(tmp_path):
     data = Path(write_video(tmp_path / "video.mp4", count=1)).read_bytes()
     with environment(STOKER_MAX_IMAGE_PIXELS=1000), pytest.raises(SampleError, match="STOKER_MAX_IMAGE_PIXELS"):

@@ -29,6 +29,9 @@ def files(tmp_path_factory):
         ({"start_frame": 4, "end_frame": 8, "pad_mode": "none"}, [[4, 5], [4, 5, 6, 7]]),
         ({"frames": [13, 1, 13, 7], "pad_mode": "reflect_101"}, [[3, 1, 3, 3], [13, 1, 13, 7]]),
         ({"frames": [13, 6], "pad_mode": "reflect_1001"}, [[1, 5], [13, 6]]),
+        ({"frames": [1, 7], "pad_mode": "constant"}, [[1, -1], [1, 7]]),
+        ({"frames": [1, 7], "fill_value": 3}, [[1, -1], [1, 7]]),
+        ({"start_frame": 4, "end_frame": 7}, [[4, 5, -1], [4, 5, 6]]),
         ({"frames": [20], "pad_mode": "repeat"}, [[5], [14]]),
     ],
 )
@@ -62,6 +65,7 @@ def test_frames_for_each_sample(files):
     [
         ({"start_frame": 6}, "sample 0: frame 6 was asked for, and it has only 6"),
         ({"frames": [1, 9], "pad_mode": "none"}, "frame 9 was asked for"),
+        ({"frames": [1, 9]}, "frame 9 was asked for, and it has only 6.*pass pad_mode"),
         ({"start_frame": 3, "end_frame": 3}, "must be greater"),
         ({"sequence_length": 10**9}, "can be added as padding"),
         ({"frames": [1], "stride": 2}, "cannot be used together"),

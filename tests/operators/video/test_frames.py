@@ -120,6 +120,38 @@ def test_a_palette_holds_for_every_frame(tmp_path):
     check_clips(path, range(20))
 
 
+def check_seeks(path):
+    """Shuffled single frames, against FFmpeg playing the file from the start."""
+    clips, numbers, _ = read_all(path, batch_size=1, sequence_length=1, random_shuffle=True)
+    np.testing.assert_array_equal(clips[numbers[:, 0].argsort(), 0], decode_all(path))
+
+
+@pytest.mark.parametrize("name", ["rpza.mov", "qtrle.mov", "msvideo1.avi", "zmbv.avi", "gif.gif", "gif.mov"])
+def test_seeks_in_codecs_that_repaint_part_of_a_canvas(tmp_path, name):
+    path = write_video(tmp_path / name, name.partition(".")[0], 20)
+    clips, numbers, _ = read_all(path, batch_size=1, sequence_length=1, random_shuffle=True)
+    in_order = read_all(path, batch_size=1, sequence_length=20)[0][0]
+    np.testing.assert_array_equal(clips[:, 0], in_order[numbers[:, 0]])
+    assert numbers_in(in_order) == numbers_in(decode_all(path)) == list(range(20))
+
+
+def test_seeks_in_a_file_that_marks_every_frame_as_a_key(tmp_path):
+    check_clips(write_video(tmp_path / "video.avi", "h263p", 20), range(20))
+
+
+@pytest.mark.parametrize(("codec", "suffix"), [("smc", "mov"), ("msrle", "avi"), ("rawvideo", "avi")])
+def test_seeks_past_colour_tables_and_new_palettes(tmp_path, codec, suffix):
+    with av.open(path := str(tmp_path / f"video.{suffix}"), "w") as container:
+        stream = container.add_stream(codec, 25, {"g": "6"}, width=96, height=64, pix_fmt="pal8")
+        for number in range(26):
+            palette = np.random.default_rng(number // 10).integers(0, 256, (256, 4), np.uint8)
+            places = numbered_frame(number // 2, 64, 96)[..., 1] // 32
+            places[40:60, 3 * number : 3 * number + 12] = np.random.default_rng(number).integers(0, 4, (20, 12))
+            container.mux(stream.encode(av.VideoFrame.from_ndarray((places, palette), format="pal8")))
+        container.mux(stream.encode())
+    check_seeks(path)
+
+
 COLORS = [
     ("h264", "yuv420p", (66, 98), None),
     ("h264", "yuv420p", (64, 96), (1, 1)),
@@ -183,6 +215,20 @@ def test_the_conversion_is_the_standard_one(tmp_path, size, dali):
         dali=dali,
         empty=False,
     )
+
+
+def test_ycgco_is_converted_and_an_unknown_matrix_refused(tmp_path):
+    def decode(matrix):
+        with av.open(path := str(tmp_path / "video.mkv"), "w") as container:
+            stream = container.add_stream("ffv1", 25, width=16, height=16, pix_fmt="yuv444p")
+            stream.codec_context.colorspace, stream.codec_context.color_range = matrix, 2
+            planes = np.uint8([100, 128 + 20, 128 - 30]).repeat(256).reshape(3, 16, 16)
+            container.mux([*stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv444p")), *stream.encode()])
+        return read_all(path, batch_size=1, sequence_length=1)[0]
+
+    assert (decode(8) == [100 - 20 - 30, 100 + 20, 100 - 20 + 30]).all()  # Y - Cg + Co, Y + Cg, Y - Cg - Co
+    with pytest.raises(RuntimeError, match=r"video\.mkv.*matrix 14.*image_type"):
+        decode(14)
 
 
 def test_ycbcr_is_what_is_stored(tmp_path):

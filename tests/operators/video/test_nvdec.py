@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from support.pipelines import run
 from support.videos import av, numbers_in, write_video
 
 import stoker
@@ -46,6 +47,18 @@ def test_nvdec_decodes_to_the_cpus_bytes(tmp_path, name, pixels, shuffle):
     assert on_gpu > 0 and on_cpu == 0
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(("name", "turn", "tags"), [("h264.mp4", (90, True), None), ("vp8.webm", None, (5, 2))])
+def test_nvdec_follows_what_only_the_container_says(tmp_path, name, turn, tags):
+    path = write_video(tmp_path / name, name.partition(".")[0], 6, SIZE, turn=turn, tags=tags)
+
+    def clip(device):
+        (output,) = run(lambda api: fn.readers.video(filenames=path, sequence_length=6, device=device), batch_size=1)
+        return output.samples[0]
+
+    np.testing.assert_array_equal(clip("gpu"), clip("cpu"))
+
+
 @pytest.mark.parametrize(("name", "size"), [("mjpeg.avi", SIZE), ("vp9.webm", (65, 99)), ("h264.mp4", (16, 32))])
 def test_what_nvdec_does_not_serve_is_counted(tmp_path, name, size):
     on_gpu, on_cpu = compare_devices([write_video(tmp_path / name, name.partition(".")[0], 30, size)])
@@ -75,12 +88,13 @@ def test_any_failure_of_nvdec_falls_back_and_is_not_repeated_for_ever(tmp_path, 
 
 
 @pytest.mark.parametrize(("planar", "interleaved"), [("yuv420p", "nv12"), ("yuv420p10le", "p010le")])
-def test_nvdecs_layouts_give_the_same_pixels(planar, interleaved):
+@pytest.mark.parametrize("turn", [0, 3, 5, 6])
+def test_nvdecs_layouts_give_the_same_pixels(planar, interleaved, turn):
     noise = np.random.default_rng(0).integers(0, 256, (34, 50, 3), np.uint8)
     frame = av.VideoFrame.from_ndarray(noise, format="rgb24").reformat(format=planar)
     outputs = np.zeros((2, *noise.shape), np.uint8)
     for output, source in zip(outputs, (frame, frame.reformat(format=interleaved)), strict=True):
-        planes.convert_here(planes.Picture(source, 34, 50, False), [_native.address_of(output)])
+        planes.convert_here(planes.Picture(source, 34, 50, False, turn), [_native.address_of(output)])
     assert outputs.std() > 20
     np.testing.assert_array_equal(*outputs)
 
@@ -93,7 +107,9 @@ def test_decoders_are_reused_and_many_kinds_do_not_churn_them(monkeypatch):
     def decode(widths):
         for width in widths:
             traits, decoder = SimpleNamespace(pixel_format="yuv420p"), SimpleNamespace(extradata=b"")
-            container = SimpleNamespace(codec="h264", extents=(64, width), traits=traits, decoder=decoder)
+            container = SimpleNamespace(
+                codec="h264", extents=(64, width), colors=(2, 0), traits=traits, decoder=decoder
+            )
             if hardware := engine.take(container):
                 engine.give_back(container, hardware)
 

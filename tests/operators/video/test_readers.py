@@ -3,7 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 from support.buckets import faulty_bucket
 from support.check import HAS_DALI, assert_close, check_operator
 from support.pipelines import collect, run
@@ -160,16 +159,60 @@ def test_video_resize_is_the_reader_and_then_resize(video, dtype):
     assert_close(check_operator(resized, batch_size=2, dali=None), expected)
 
 
-def test_class_folders_and_videos_that_are_too_short(tmp_path):
-    for name, count in [("run/a.MP4", 4), ("run/b.mkv", 2), ("walk/c.avi", 8)]:
-        (tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+@pytest.fixture
+def classes(tmp_path):
+    for name, count in [("run/a.MP4", 4), ("skip/b.mkv", 2), ("walk/c.avi", 9)]:
+        (tmp_path / "data" / name).parent.mkdir(parents=True)
         write_video(tmp_path / "data" / name, count=count)
     (tmp_path / "data/run/notes.txt").write_text("not a video")
-    with pytest.warns(UserWarning, match=r"1 video\(s\) are too short.*run/b.mkv"):
-        _, labels = epoch(fn.readers.video, file_root=tmp_path / "data", sequence_length=4)
-    assert np.ravel(labels).tolist() == [0, 1, 1]
+    return tmp_path / "data"
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+@pytest.mark.parametrize("reader", [fn.readers.video, fn.experimental.readers.video])
+def test_a_video_that_is_too_short_gives_one_clip(classes, reader, device):
+    outputs = {"enable_frame_num": "sequence", "enable_timestamps": True, "device": device}
+    clips, labels, numbers, times = epoch(reader, file_root=classes, sequence_length=4, **outputs)
+    expected = [[0, 1, 2, 3], [0, 1, 1, 1], [0, 1, 2, 3], [4, 5, 6, 7]]
+    assert list(map(numbers_in, clips)) == np.array(numbers).tolist() == expected
+    assert np.ravel(labels).tolist() == [0, 1, 2, 2]
+    np.testing.assert_allclose(times, np.array(expected) / 25)
+    assert shown(reader, file_root=classes, sequence_length=4, stride=3) == [[0, 3, 3, 3], [0, 1, 1, 1], [0, 3, 6, 8]]
+
+
+def test_short_videos_in_other_forms(classes):
+    arguments = {"filenames": [classes / "skip/b.mkv"], "sequence_length": 3}
+    assert shown(fn.readers.video_resize, **arguments, resize_x=48) == [[0, 1, 1]]
+    assert shown(fn.experimental.readers.video, **arguments, fill_value=9) == [[0, 1, -1]]
+    assert [numbers_in(clip) for (clip,) in ndd.readers.Video(**arguments).next_epoch()] == [[0, 1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("reader", "arguments"),
+    [(fn.readers.video, {"pad_sequences": False}), (fn.experimental.readers.video, {"pad_mode": "none"})],
+)
+def test_a_program_may_leave_short_videos_out(classes, reader, arguments):
+    with pytest.warns(UserWarning, match=r"1 video\(s\) are too short.*skip/b.mkv"):
+        _, labels = epoch(reader, file_root=classes, sequence_length=4, **arguments)
+    assert np.ravel(labels).tolist() == [0, 2, 2]
     with pytest.raises(RuntimeError, match="every video is too short"):
-        epoch(fn.readers.video, file_root=tmp_path / "data", sequence_length=9)
+        epoch(reader, file_root=classes, sequence_length=10, **arguments)
+
+
+def test_a_span_without_frames_is_a_bad_sample(video, tmp_path):
+    (tmp_path / "list.txt").write_text(f"{video} 0\n{video} 1 50 60\n")
+    with pytest.raises(RuntimeError, match=r"ten\.mp4.*none of its 10 frame.*0\.4 s"):
+        epoch(fn.readers.video, file_list=tmp_path / "list.txt", sequence_length=10)
+
+
+def test_rarer_suffixes_and_filters(classes):
+    write_video(classes / "run/d.vob", "mpeg2", 4)
+    write_video(classes / "walk/e.asf", "wmv2", 4)
+
+    def labels(**filters):
+        return np.ravel(epoch(fn.readers.video, file_root=classes, sequence_length=9, **filters)[1]).tolist()
+
+    assert (labels(), labels(file_filters="*.vob"), labels(dir_filters="w*")) == ([0, 0, 1, 2, 2], [0], [0, 0])
 
 
 @pytest.mark.parametrize(
@@ -177,6 +220,7 @@ def test_class_folders_and_videos_that_are_too_short(tmp_path):
     [
         ({"filenames": []}, "say where"),
         ({"file_root": "videos"}, "cannot be used together"),
+        ({"file_filters": "*.mp4"}, "chooses what to list"),
         ({"labels": [1, 2]}, "2 'labels' for 1"),
         ({"normalized": True}, "needs dtype"),
         ({"enable_frame_num": "all"}, "'enable_frame_num' must be"),
@@ -238,13 +282,16 @@ def test_the_index_is_cached_until_the_file_changes(tmp_path, monkeypatch):
     assert shown(fn.readers.video, filenames=path, sequence_length=4) == [[0, 1, 2, 3], [4, 5, 6, 7]]
 
 
-def test_the_stored_index_keeps_its_meaning():
-    stored = cache.loads((FIXTURES / "video-index-v1.bin").read_bytes(), collection.identity("fixture"))
+@pytest.mark.parametrize(("version", "added"), [(1, {"has_true_keys", "turn", "cut"}), (2, set())])
+def test_the_stored_index_keeps_its_meaning(version, added):
+    entry = (FIXTURES / f"video-index-v{version}.bin").read_bytes()
+    stored = cache.loads(entry, f"video index {version}: fixture")
     scanned = index.scan(lambda: (FIXTURES / "video-index-v1.mp4").open("rb"))
     assert {name: (column.dtype, column.tolist()) for name, column in stored.items()} == {
-        name: (column.dtype, column.tolist()) for name, column in scanned.items()
+        name: (column.dtype, column.tolist()) for name, column in scanned.items() if name not in added
     }
     assert (stored["key_frames"].tolist(), stored["packets"][:5].tolist()) == ([0, 10], [0, 3, 2, 4, 1])
+    assert (cache.loads(entry, collection.identity("fixture")) is None) == bool(added)  # and so it is made again
 
 
 def test_reading_in_order_does_not_go_back_to_the_key_frame(tmp_path, monkeypatch):
@@ -254,61 +301,3 @@ def test_reading_in_order_does_not_go_back_to_the_key_frame(tmp_path, monkeypatc
     with pipeline(batch_size=1, num_threads=1, exec_async=False, exec_pipelined=False) as pipe:
         assert [n for _ in range(8) for n in numbers_in(pipe.run()[0].at(0))] == list(range(32))
     assert not seeks
-
-
-@pytest.fixture
-def frame_folders(tmp_path):
-    for folder, count in enumerate((6, 2, 5)):
-        (tmp_path / str(folder)).mkdir()
-        for number in range(count):
-            picture = np.full((4 + folder, 5, 3), (10 * folder + number, 7, 9), np.uint8)
-            Image.fromarray(picture).save(tmp_path / str(folder) / f"{number}.png")
-    return tmp_path
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_sequences_of_images(frame_folders):
-    arguments = {"file_root": str(frame_folders), "sequence_length": 2, "stride": 2, "step": 2}
-    (output,) = check_operator(lambda api: api.fn.readers.sequence(**arguments, image_type=api.types.BGR), batch_size=5)
-    assert [clip[:, 0, 0, 2].tolist() for clip in output.samples] == [[0, 2], [2, 4], [20, 22], [22, 24], [0, 2]]
-
-
-def test_a_bad_image_costs_only_its_sequences(frame_folders):
-    (frame_folders / "0/3.png").write_text("<html>")
-    Image.new("RGB", (9, 9)).save(frame_folders / "2/4.png")
-
-    def graph(api):
-        return fn.readers.sequence(file_root=frame_folders, sequence_length=3)
-
-    with pytest.raises(RuntimeError, match=r"starts with 0/1.png \(sample 1\): its frame '0/3.png' is bad"):
-        run(graph, batch_size=7)
-    assert [clip[0, 0, 0, 0] for clip in run(graph, batch_size=7, on_error="skip")[0].samples] == [0, 20, 21]
-
-
-def first_pixels(root):
-    (clips,) = run(lambda api: fn.readers.sequence(file_root=root, sequence_length=5), batch_size=4)
-    return [clip[:, 0, 0, 0].tolist() for clip in clips.samples]
-
-
-def test_only_the_images_in_a_folder_are_its_frames(frame_folders):
-    (frame_folders / "0/sound.wav").write_bytes(b"RIFF")
-    (frame_folders / "1").rename(frame_folders / "0/masks")
-    with pytest.warns(UserWarning, match="left out, such as '0/masks/0.png'"):
-        assert first_pixels(frame_folders) == [list(range(first, first + 5)) for first in (0, 1, 20, 0)]
-
-
-def test_a_sequence_never_spans_the_videos_of_a_class(frame_folders):
-    (frame_folders / "class").mkdir()
-    for name in "012":
-        (frame_folders / name).rename(frame_folders / "class" / name)
-    with pytest.raises(ValueError, match=r"lie too deep, such as 'class/0/0\.png'"):
-        first_pixels(frame_folders)
-
-
-def test_short_videos_and_unpadded_frame_numbers_are_pointed_out(frame_folders):
-    (frame_folders / "0/5.png").rename(frame_folders / "0/10.png")
-    with (
-        pytest.warns(UserWarning, match="'0/10.png' comes before '0/2.png'"),
-        pytest.warns(UserWarning, match="too short for a clip and are left out, such as '1'"),
-    ):
-        assert first_pixels(frame_folders)[0] == [0, 1, 5, 2, 3]

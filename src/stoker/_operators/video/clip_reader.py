@@ -13,12 +13,17 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
 from stoker._operators.readers.reader import Reader
-from stoker._operators.video import padding
+from stoker._operators.video import options, padding, relisting
 from stoker._operators.video.clips import Clip, decode_clips, for_each_sample
 from stoker._operators.video.collection import Collection, Rounding
+from stoker._operators.video.container import VideoError
 from stoker._storage.clip_list import read_clip_list
+from stoker._storage.suffixes import patterns_for
 
 _SUFFIXES = "mp4 m4v mov 3gp mkv webm avi ts mts m2ts mpg mpeg flv wmv ogv mxf ivf y4m gif h264 264 h265 265 hevc mjpeg"
+# A stored state may have been made from a listing without these.
+_RARER_SUFFIXES = "qt 3g2 3gpp f4v divx xvid asf ogm m2t m2v m1v mpv mpe vob tod dv rm rmvb nut obu av1 avc mjpg"
+_FILE_FILTERS = patterns_for(f"{_SUFFIXES} {_RARER_SUFFIXES}".split())
 _FRAME_NUMBERS = {False: "none", True: "scalar", "none": "none", "scalar": "scalar", "sequence": "sequence"}
 _LARGEST = 2**31 - 1
 
@@ -35,6 +40,8 @@ class ClipReader(Reader):
     filenames = Arg(Path, (), "The videos to read.", many=True)
     labels = Arg(int, None, "A label for each of `filenames`. An empty list numbers them from 0.", many=True)
     file_root = Arg(Path, "", "A folder with a folder of videos for each class; or where `file_list`'s paths start.")
+    file_filters = Arg(str, None, "Glob patterns for the names to list. By default, video suffixes.", many=True)
+    dir_filters = Arg(str, None, "Glob patterns for the class folders to list.", many=True)
     file_list = Arg(
         Path,
         "",
@@ -53,6 +60,15 @@ class ClipReader(Reader):
         'Adds an int32 output: the first frame\'s number ("scalar" or True), or every frame\'s ("sequence").',
     )
     enable_timestamps = Arg(bool, False, "Adds an output: each frame's time, in seconds from the video's first.")
+    adjust_orientation = options.adjust_orientation()
+    allow_truncated = options.allow_truncated()
+
+    without_padding: str  # the argument that leaves out videos that are too short
+
+    @property
+    def pads_short_videos(self) -> bool:
+        """Whether a video with too few frames for `count_clips` gives one clip all the same."""
+        raise NotImplementedError
 
     @property
     def rounding(self) -> Rounding:
@@ -70,7 +86,7 @@ class ClipReader(Reader):
         raise NotImplementedError
 
     def choose_frames(self, clip: int, first: int, end: int) -> np.ndarray:
-        return padding.padded(self.spaced_frames(clip, first), first, end, "constant")
+        raise NotImplementedError
 
     def spaced_frames(self, clip: int, first: int) -> np.ndarray:
         return first + clip * self.clip_step + self.stride * np.arange(self.sequence_length)
@@ -89,6 +105,10 @@ class ClipReader(Reader):
         if self.filenames and (self.file_list or self.file_root):
             other = "file_list" if self.file_list else "file_root"
             raise ValueError(f"'filenames' and '{other}' cannot be used together. Give only one of them.")
+        if (self.filenames or self.file_list) and (filters := self.given & {"file_filters", "dir_filters"}):
+            raise ValueError(
+                f"'{min(filters)}' chooses what to list in 'file_root'. Leave it out with a list of files."
+            )
         if self.labels and not self.filenames:
             raise ValueError("'labels' goes with 'filenames'. Folders and file lists have labels of their own.")
         if self.labels and len(self.labels) != len(self.filenames):
@@ -114,13 +134,15 @@ class ClipReader(Reader):
         elif self.file_list:
             self.paths, self._labels, bounds = read_clip_list(self.file_list, self.file_root)
         else:
-            filters = [f"*.{suffix}" for suffix in _SUFFIXES.split()]
+            filters = _FILE_FILTERS if self.file_filters is None else self.file_filters
             self.paths, self._labels = _storage.list_directory(
-                self.file_root, file_filters=filters, dir_filters=None, case_sensitive=False
+                self.file_root, file_filters=filters, dir_filters=self.dir_filters, case_sensitive=False
             )
-        self._videos = videos = Collection(self.paths, bounds, self.rounding)
+        self._videos = videos = Collection(self.paths, bounds, self.rounding, options.reading(self))
         counts = self.count_clips(videos.ends - videos.firsts)
         counts[list(videos.failures)] = 1  # a sample that fails when it is read, as on_error expects
+        self._padded = np.flatnonzero((counts == 0) & self.pads_short_videos)
+        counts[self._padded] = 1
         self._report_unused(counts)
         self._first_clips = np.r_[0, counts.cumsum()]
         return int(self._first_clips[-1])
@@ -142,7 +164,16 @@ class ClipReader(Reader):
     def fingerprint(self) -> str:
         spacing = [self.sequence_length, self.stride, self.clip_step]
         numbers = np.r_[spacing, self._labels, self._videos.firsts, self._videos.ends].astype("<i8")
-        return f"{self.paths.fingerprint()}-{zlib.crc32(numbers.tobytes()):08x}"
+        padded = f"-{len(self._padded)}" if len(self._padded) else ""
+        return f"{self.paths.fingerprint()}-{zlib.crc32(numbers.tobytes()):08x}{padded}"
+
+    def listing_remedy(self) -> str:
+        changes: dict[str, str] = {}
+        if len(self._padded):
+            changes |= relisting.short_video_change(self.without_padding, self.paths.name(int(self._padded[0])))
+        if not (self.filenames or self.file_list):
+            changes |= relisting.folder_changes(self, self.paths, _RARER_SUFFIXES.split())
+        return relisting.remedy(changes)
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
         entries, videos = self._first_clips.searchsorted(indices, "right") - 1, self._videos
@@ -151,7 +182,13 @@ class ClipReader(Reader):
         def clip(sample: int) -> Clip:
             entry = int(entries[sample])
             video, number = videos.video(entry), int(indices[sample] - self._first_clips[entry])
-            return Clip(video, self.choose_frames(number, int(videos.firsts[entry]), int(videos.ends[entry])))
+            first, end = int(videos.firsts[entry]), int(videos.ends[entry])
+            if first == end:
+                raise VideoError(
+                    f"its start and end in the file list take in none of its {len(video.frames)} frame(s), which last "
+                    f"{video.frames.duration:g} s. Correct them, or leave such lines out with {self.without_padding}"
+                )
+            return Clip(video, self.choose_frames(number, first, end))
 
         clips = for_each_sample(call, clip, source)
         to_ycbcr, is_shuffled = self.image_type == DALIImageType.YCbCr, self.random_shuffle or self.shuffle_after_epoch

@@ -63,7 +63,7 @@ def decode_clips(
 ) -> Batch:
     """uint8 FHWC samples. With `in_order`, decoders are left ready for the frames that follow."""
     lane = call.lane
-    shapes = np.array([(len(frames), v.frames.height, v.frames.width, 3) for v, frames in clips], np.int64)
+    shapes = np.array([(len(frames), *v.frames.shown_extents, 3) for v, frames in clips], np.int64)
     output = call.allocate(shapes.reshape(-1, 4), DALIDataType.UINT8, "FHWC")
     output.sources = sources
     tasks, blanks = _plan(clips, output)
@@ -87,7 +87,7 @@ def _plan(clips: Sequence[Clip], output: Batch) -> tuple[list[_Task], np.ndarray
     outputs: dict[object, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     blanks, tasks = [], []
     for (video, frames), address in zip(clips, output.addresses.tolist(), strict=True):
-        height, width = video.frames.height, video.frames.width
+        height, width = video.frames.shown_extents
         for place, frame in enumerate(frames.tolist()):
             if frame < 0:
                 blanks.append((address + place * height * width * 3, height, width))
@@ -122,7 +122,7 @@ def _work(playheads: Playheads, on_gpu: bool, to_ycbcr: bool, in_order: bool, ta
         try:
             with playheads.borrow(task.video, wanted[0], key) as playhead:
                 for number, frame in _decode(playheads, playhead, wanted, key, in_order):
-                    picture = planes.Picture(frame, index.height, index.width, to_ycbcr)
+                    picture = planes.Picture(frame, index.height, index.width, to_ycbcr, index.turn)
                     if on_gpu:
                         task.pictures.append((picture, task.outputs[number]))
                     else:

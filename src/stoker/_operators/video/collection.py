@@ -10,7 +10,7 @@ import numpy as np
 from stoker import _storage
 from stoker._operators.video import index
 from stoker._operators.video.container import VideoError, pyav
-from stoker._operators.video.index import FrameIndex, Video
+from stoker._operators.video.index import FrameIndex, Reading, Video
 from stoker._storage.formats import cache
 from stoker._storage.formats.container import describe
 
@@ -27,7 +27,7 @@ class Rounding(NamedTuple):
     end_up: bool = True
 
 
-def load(path: str) -> Video:
+def load(reading: Reading, path: str) -> Video:
     """Raises VideoError for a bad file, and OSError if its storage does not answer."""
     try:
         stamp = describe(path).stamp
@@ -39,7 +39,7 @@ def load(path: str) -> Video:
         raise VideoError("it is not a regular file") from None
     open_file = partial(_storage.open_binary, path)
     columns = cache.cached(f"video {path}", identity(stamp), partial(index.scan, open_file))
-    return Video((path, stamp), open_file, FrameIndex(columns))
+    return Video((path, stamp), open_file, FrameIndex(columns, reading))
 
 
 def identity(stamp: str) -> str:
@@ -49,9 +49,11 @@ def identity(stamp: str) -> str:
 class Collection:
     """Keeps three numbers for each entry. Indices are read back from the cache when they are needed."""
 
-    def __init__(self, paths: _storage.PathTable, bounds: np.ndarray | None, rounding: Rounding) -> None:
+    def __init__(
+        self, paths: _storage.PathTable, bounds: np.ndarray | None, rounding: Rounding, reading: Reading
+    ) -> None:
         self._paths, self._root = paths, _storage.anchored(paths.root)
-        self._load = lru_cache(_INDICES_IN_MEMORY)(load)
+        self._load = lru_cache(_INDICES_IN_MEMORY)(partial(load, reading))
         self.counts, self.firsts, self.ends = np.zeros((3, len(paths)), np.int64)
         self.failures: dict[int, str] = {}
         for entry, found in self._indices():
@@ -71,6 +73,7 @@ class Collection:
             raise VideoError(f"it cannot be read ({error.strerror or error})") from None
         if len(video.frames) != self.counts[entry]:
             raise VideoError("it has changed since it was indexed")
+        video.frames.check()
         return video
 
     def _path(self, entry: int) -> str:

@@ -12,16 +12,18 @@ from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators import blanks
 from stoker._operators.checks import require_bytes
-from stoker._operators.video import padding
+from stoker._operators.video import options, padding
 from stoker._operators.video.clips import Clip, decode_clips, for_each_sample
-from stoker._operators.video.index import FrameIndex, Video, scan
+from stoker._operators.video.index import FrameIndex, Reading, Video, scan
 
 _LARGEST = 2**31 - 1
 
 
-def video_in_memory(data: np.ndarray) -> Video:
+def video_in_memory(data: np.ndarray, reading: Reading) -> Video:
     open_file = partial(io.BytesIO, data.tobytes())
-    return Video(object(), open_file, FrameIndex(scan(open_file)))
+    frames = FrameIndex(scan(open_file), reading)
+    frames.check()
+    return Video(object(), open_file, frames)
 
 
 class VideoDecoder(Operator, name="decoders.video"):
@@ -39,8 +41,12 @@ class VideoDecoder(Operator, name="decoders.video"):
     end_frame = Arg(int, None, "The frame to stop before. By default, the end.", per_sample=True, minimum=1)
     sequence_length = Arg(int, None, "How many frames to give.", per_sample=True, minimum=0)
     stride = Arg(int, None, "The distance from each frame to the next. By default, 1.", per_sample=True, minimum=1)
-    pad_mode = padding.pad_mode("constant")
+    pad_mode = padding.pad_mode(
+        '"constant" for `end_frame` and `sequence_length`, while a number in `frames` that is past the end is an error'
+    )
     fill_value = padding.fill_value()
+    adjust_orientation = options.adjust_orientation()
+    allow_truncated = options.allow_truncated()
     on_error = blanks.on_error("black frames")
     build_index = hint(bool, True, "frames are always indexed")
     affine = hint(bool, True)
@@ -49,6 +55,8 @@ class VideoDecoder(Operator, name="decoders.video"):
         self.exclusive("frames", ("start_frame", "end_frame", "sequence_length", "stride"))
         self.exclusive("end_frame", "sequence_length")
         padding.check_fill(self.fill_value)
+        is_padded = "frames" not in self.given or "fill_value" in self.given
+        self._pad_mode = self.pad_mode or ("constant" if is_padded else "none")
 
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         files = call.readable(inputs[0])
@@ -66,11 +74,12 @@ class VideoDecoder(Operator, name="decoders.video"):
         return [call.allocate(shapes, DALIDataType.UINT8, "FHWC")]
 
     def _decode(self, call: Call, files: Batch) -> list[Batch]:
-        videos = for_each_sample(call, lambda sample: video_in_memory(files.sample(sample)), files.sources)
+        reading = options.reading(self)
+        videos = for_each_sample(call, lambda sample: video_in_memory(files.sample(sample), reading), files.sources)
         counts = np.array([len(video.frames) for video in videos], np.int64)
         chosen = (self._listed if "frames" in self.given else self._spaced)(call, counts, files)
         clips = [
-            Clip(video, padding.padded(frames, 0, len(video.frames), self.pad_mode))
+            Clip(video, padding.padded(frames, 0, len(video.frames), self._pad_mode))
             for video, frames in zip(videos, chosen, strict=True)
         ]
         return [decode_clips(call, clips, files.sources, fill=self.fill_value)]
@@ -85,8 +94,9 @@ class VideoDecoder(Operator, name="decoders.video"):
             if not ((frames >= 0) & (frames <= np.int64(_LARGEST))).all() or (frames % 1).any():
                 found = f"{describe_sample(sample, files.source(sample))} has {frames.tolist()}"
                 raise ValueError(f"'frames' must be whole numbers from 0 to {_LARGEST}, but {found}.")
-        if self.pad_mode == "none":
-            _require_frames(call, np.array([frames.max(initial=0) for frames in lists], np.int64), counts, files)
+        if self._pad_mode == "none":
+            last = np.array([frames.max(initial=0) for frames in lists], np.int64)
+            _require_frames(call, last, counts, files, '. To pad it, pass pad_mode="edge" or "constant"')
         return [frames.astype(np.int64) for frames in lists]
 
     def _spaced(self, call: Call, counts: np.ndarray, files: Batch) -> list[np.ndarray]:
@@ -101,14 +111,17 @@ class VideoDecoder(Operator, name="decoders.video"):
         _require_frames(call, starts, counts, files)
         require(ends > starts, "'end_frame' must be greater than 'start_frame'", ends, files.sources)
         lengths, present = values("sequence_length", -((starts - ends) // strides)), -((starts - counts) // strides)
-        if self.pad_mode == "none":
+        if self._pad_mode == "none":
             lengths = np.minimum(lengths, present)
         rule = f"at most {padding.LONGEST_PADDING} frames can be added as padding"
         require(lengths - present <= padding.LONGEST_PADDING, rule, lengths - present, files.sources)
         return [start + stride * np.arange(n) for start, stride, n in zip(starts, strides, lengths, strict=True)]
 
 
-def _require_frames(call: Call, frames: np.ndarray, counts: np.ndarray, files: Batch) -> None:
-    short = np.flatnonzero(frames >= counts).tolist()
-    if causes := {i: f"frame {frames[i]} was asked for, and it has only {counts[i]}, numbered from 0" for i in short}:
+def _require_frames(call: Call, frames: np.ndarray, counts: np.ndarray, files: Batch, remedy: str = "") -> None:
+    causes = {
+        i: f"frame {frames[i]} was asked for, and it has only {counts[i]}, numbered from 0{remedy}"
+        for i in np.flatnonzero(frames >= counts).tolist()
+    }
+    if causes:
         raise call.fail("decode", causes, files.sources)

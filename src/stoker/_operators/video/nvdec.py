@@ -29,7 +29,8 @@ def is_installed() -> bool:
 
 
 def _kind(container: Container) -> tuple[Any, ...]:
-    return (container.codec, container.traits.pixel_format, container.extents, container.decoder.extradata)
+    traits = container.traits
+    return (container.codec, traits.pixel_format, container.extents, container.colors, container.decoder.extradata)
 
 
 class Nvdec:
@@ -76,6 +77,7 @@ class Nvdec:
             decoder = av.CodecContext.create(container.codec, "r", device)
         decoder.extradata, decoder.thread_count = container.decoder.extradata, 1
         decoder.height, decoder.width = container.extents
+        decoder.colorspace, decoder.color_range = container.colors  # which only the container may give
         decoder.reorder_depth = container.traits.reorder_depth
         return decoder if decoder.is_hwaccel else None
 

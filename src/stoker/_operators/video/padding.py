@@ -13,9 +13,10 @@ _MODES = ("none", "constant", "edge", "repeat", "reflect_1001", "symmetric", "re
 def pad_mode(default: str) -> Arg:
     return Arg(
         str,
-        default,
+        None,
         'What follows the frames ABC: nothing ("none"), `fill_value` ("constant"), CCC ("edge" or "repeat"), '
-        'CBA ("symmetric" or "reflect_1001"), or BAB ("reflect" or "reflect_101").',
+        'CBA ("symmetric" or "reflect_1001"), or BAB ("reflect" or "reflect_101"). '
+        f"By default, {default}.",
         choices=_MODES,
     )
 

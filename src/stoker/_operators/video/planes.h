@@ -1,4 +1,5 @@
 // A decoded frame's planes to three interleaved bytes a pixel: chroma is interpolated, and then a matrix is applied.
+// The frame is turned upright on the way.
 #pragma once
 #include "_device/portable.h"
 
@@ -7,14 +8,18 @@ namespace stoker {
 struct PlanesJob {
   i64 count;  // pixels
   Address output;
-  Address planes[3];  // with none, every pixel is the matrix's offsets
-  i64 pitches[3];     // in bytes
-  i32 width, height;
+  Address planes[3];     // with none, every pixel is the matrix's offsets
+  i64 pitches[3];        // in bytes
+  i32 width, height;     // as stored
   i32 shift_x, shift_y;  // 1 if chroma has half the resolution along that axis, else 0
   i32 chroma_step;       // 2 if the two chroma planes are interleaved, else 1
   i32 extra_bits;        // beyond 8. With any, a sample takes two bytes
   i32 matrix[12];        // a row for each output channel: three 16-bit weights for 12-bit values, then the offset
+  i32 turn;              // a sum of the flags below
 };
+
+// The stored columns and rows are reversed first, and then exchanged.
+constexpr i32 kReversesColumns = 1, kReversesRows = 2, kTransposes = 4;
 
 constexpr i32 kPlanesFractionBits = 17;
 
@@ -49,7 +54,12 @@ STOKER_SHARED void read_pixel(const PlanesJob& job, i32 x, i32 y, i32* values) {
 }
 
 STOKER_SHARED void compute_element(const PlanesJob& job, i64 index) {
-  const i32 y = i32(index) / job.width, x = i32(index) - y * job.width;
+  const bool transposes = job.turn & kTransposes;
+  const i32 columns = transposes ? job.height : job.width;
+  const i32 row = i32(index) / columns, column = i32(index) - row * columns;
+  i32 x = transposes ? row : column, y = transposes ? column : row;
+  if (job.turn & kReversesColumns) x = job.width - 1 - x;
+  if (job.turn & kReversesRows) y = job.height - 1 - y;
   i32 values[3] = {0, 0, 0};
   if (job.planes[0]) job.extra_bits ? read_pixel<u16>(job, x, y, values) : read_pixel<u8>(job, x, y, values);
   u8* pixel = at<u8>(job.output) + 3 * index;

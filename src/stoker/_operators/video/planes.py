@@ -13,7 +13,7 @@ from stoker._data.dtypes import DALIDataType
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._device.lane import Lane
 from stoker._device.transfer import copy_batch
-from stoker._operators.video.container import blaming_file
+from stoker._operators.video.container import VideoError, blaming_file
 
 PLANES = ElementKernel(_native.planes_to_pixels, Kernel("_operators/video/planes.cu", "planes_to_pixels"))
 _FRACTION_BITS = 17  # kPlanesFractionBits
@@ -21,6 +21,8 @@ _FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
 _BT601 = (0.299, 0.114)
 # The shares of red and blue in luma, by the matrix numbers of ITU-T H.273.
 _LUMA_SHARES = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
+_UNDECLARED, _YCGCO = 2, 8
+_OTHER_MATRICES = range(11, 18)  # such as ICtCp
 _PLANAR = re.compile(r"(?:yuv[aj]?(420|422|440|444)|gbr)p(?:(9|10|12|14|16)le)?")
 _SHIFTS = {"420": (1, 1), "422": (1, 0), "440": (0, 1)}
 
@@ -41,12 +43,16 @@ def _format(name: str) -> _Format | None:
     return {"nv12": _Format((1, 1), 2, 8, 8), "p010le": _Format((1, 1), 2, 16, 10)}.get(name)
 
 
-def _from_rgb(shares: tuple[float, float], is_full_range: bool, white: float) -> np.ndarray:
+def _from_rgb(colorspace: int, is_full_range: bool, white: float) -> np.ndarray:
     """An affine map from RGB in 0 to 255, as a 4x4 matrix."""
-    (red, blue), identity = shares, np.eye(4)
+    (red, blue), identity = _LUMA_SHARES.get(colorspace, _BT601), np.eye(4)
     luma = np.array([red, 1 - red - blue, blue, 0])
     matrix = np.array([luma, (identity[2] - luma) / (2 - 2 * blue), (identity[0] - luma) / (2 - 2 * red), identity[3]])
-    matrix[:3] *= np.array([[white] * 3 if is_full_range else [219, 224, 224]]).T / 255
+    if colorspace == _YCGCO:
+        matrix[:3, :3] = np.array([[1, 2, 1], [-1, 2, -1], [2, 0, -2]]) / 4
+    matrix[:3] *= (
+        np.array([[white] * 3 if is_full_range else [219] * 3 if colorspace == _YCGCO else [219, 224, 224]]).T / 255
+    )
     matrix[:3, 3] = 0 if is_full_range else 16, 128, 128
     return matrix
 
@@ -61,16 +67,21 @@ def _matrix(layout: _Format, colorspace: int, is_full_range: bool, to_ycbcr: boo
     white = 256 - 2.0 ** (8 - layout.depth)
     if layout.is_rgb:
         to_rgb = np.eye(4)[[2, 0, 1, 3]] * [255 / white, 255 / white, 255 / white, 1]
-        return _fixed_point(_from_rgb(_BT601, False, 255) @ to_rgb if to_ycbcr else to_rgb)
+        return _fixed_point(_from_rgb(_UNDECLARED, False, 255) @ to_rgb if to_ycbcr else to_rgb)
     if to_ycbcr:
         return _fixed_point(np.eye(4))
-    return _fixed_point(np.linalg.inv(_from_rgb(_LUMA_SHARES.get(colorspace, _BT601), is_full_range, white)))
+    if colorspace in _OTHER_MATRICES:
+        raise VideoError(
+            f"its colours are in ITU-T H.273's matrix {colorspace}, which cannot be converted to RGB. "
+            "Convert it to BT.709, or take it as it is stored with a reader's image_type=types.YCbCr"
+        )
+    return _fixed_point(np.linalg.inv(_from_rgb(colorspace, is_full_range, white)))
 
 
 class Picture:
     """A decoded frame, on the host or from NVDEC, as the kernel reads it."""
 
-    def __init__(self, frame: Any, height: int, width: int, to_ycbcr: bool) -> None:
+    def __init__(self, frame: Any, height: int, width: int, to_ycbcr: bool, turn: int = 0) -> None:
         self.on_gpu = frame.format.name == "cuda"
         name = (frame.sw_format if self.on_gpu else frame.format).name
         layout = _format(name)
@@ -79,7 +90,7 @@ class Picture:
         ):
             frame, layout = _as_planar_rgb(frame, height, width), _format("gbrp")
         assert layout is not None
-        self.frame, self._layout, self._extents = frame, layout, (width, height)
+        self.frame, self._layout, self._extents, self._turn = frame, layout, (width, height), turn
         self._matrix = _matrix(layout, frame.colorspace, frame.color_range == _FULL_RANGE or "j" in name, to_ycbcr)
         self.planes = frame.planes[:3]
 
@@ -90,7 +101,19 @@ class Picture:
         pitches = [plane.line_size for plane in self.planes]
         if step == 2:
             planes, pitches = [*planes, planes[1] + bits // 8], [*pitches, pitches[1]]
-        return (width * height, output, planes, pitches, width, height, *shifts, step, bits - 8, self._matrix)
+        return (
+            width * height,
+            output,
+            planes,
+            pitches,
+            width,
+            height,
+            *shifts,
+            step,
+            bits - 8,
+            self._matrix,
+            self._turn,
+        )
 
 
 def _as_planar_rgb(frame: Any, height: int, width: int) -> Any:

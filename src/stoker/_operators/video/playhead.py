@@ -84,7 +84,8 @@ class Playhead:
         index, target = self._index, int(self._index.key_packets[key])
         if self._next == 0 and index.traits.pixel_format == "pal8":
             self._skip_to(1)
-        for earlier in dict.fromkeys((key, max(key - 1, 0), max(key - 2, 0))):
+        # Without true key frames, a decoder keeps some of its state through a flush, so a new one is needed.
+        for earlier in dict.fromkeys((key, max(key - 1, 0), max(key - 2, 0))) if index.has_true_keys else ():
             if not self.container.seek(int(index.key_timestamps[earlier])):
                 break
             packets = self.container.packets()

@@ -31,12 +31,16 @@ class VideoReader(ClipReader, name="readers.video"):
     """
 
     time_type = np.float32
+    without_padding = "pad_sequences=False"
 
     dtype = Arg(DALIDataType, DALIDataType.UINT8, "The frames' type.", choices=(DALIDataType.UINT8, DALIDataType.FLOAT))
     normalized = Arg(bool, False, "Scales FLOAT frames to run from 0 to 1, instead of to 255.")
     channels = Arg(int, 3, "The channels in a frame.", choices=(3,))
     pad_sequences = Arg(
-        bool, False, "Also gives the clips that run past the end, filled with zeros. Their numbers and times are -1."
+        bool,
+        None,
+        "True also gives the clips that run past the end, filled with zeros whose numbers and times are -1. False "
+        "gives only whole clips. By default, a video that is too short for one gives a clip whose last frame repeats.",
     )
     file_list_frame_num = Arg(bool, False, "Takes `file_list`'s start and end as frame numbers, instead of seconds.")
     file_list_include_preceding_frame = Arg(
@@ -58,6 +62,13 @@ class VideoReader(ClipReader, name="readers.video"):
     def count_clips(self, lengths: np.ndarray) -> np.ndarray:
         needed = 1 if self.pad_sequences else (self.sequence_length - 1) * self.stride + 1
         return np.maximum((lengths - needed) // self.clip_step + 1, 0)
+
+    @property
+    def pads_short_videos(self) -> bool:
+        return self.pad_sequences is None
+
+    def choose_frames(self, clip: int, first: int, end: int) -> np.ndarray:
+        return padding.padded(self.spaced_frames(clip, first), first, end, "constant" if self.pad_sequences else "edge")
 
     def finish(self, call: Call, clips: Batch) -> Batch:
         if clips.dtype == self.dtype and not self.normalized:
@@ -90,7 +101,11 @@ class ExperimentalVideoReader(ClipReader, name="experimental.readers.video"):
     whole, and padding adds one clip after the last of those.
     """
 
-    pad_mode = padding.pad_mode("none")
+    without_padding = 'pad_mode="none"'
+
+    pad_mode = padding.pad_mode(
+        'only a video that is too short for a clip is padded, as by "edge", or with `fill_value` if that is given'
+    )
     fill_value = padding.fill_value()
     uniform_sample = Arg(
         bool,
@@ -121,14 +136,19 @@ class ExperimentalVideoReader(ClipReader, name="experimental.readers.video"):
     def fill(self) -> Sequence[int]:
         return tuple(self.fill_value)
 
+    @property
+    def pads_short_videos(self) -> bool:
+        return self.pad_mode is None
+
     def count_clips(self, lengths: np.ndarray) -> np.ndarray:
         if self.uniform_sample:
             return np.minimum(lengths, 1)
         whole = np.maximum((lengths - self.sequence_length * self.stride) // self.clip_step + 1, 0)
-        return whole if self.pad_mode == "none" else whole + (whole * self.clip_step < lengths)
+        return whole if self.pad_mode in (None, "none") else whole + (whole * self.clip_step < lengths)
 
     def choose_frames(self, clip: int, first: int, end: int) -> np.ndarray:
         if self.uniform_sample:
             gaps = max(self.sequence_length - 1, 1)
             return first + (2 * np.arange(self.sequence_length) * (end - 1 - first) + gaps) // (2 * gaps)
-        return padding.padded(self.spaced_frames(clip, first), first, end, self.pad_mode)
+        mode = self.pad_mode or ("constant" if "fill_value" in self.given else "edge")
+        return padding.padded(self.spaced_frames(clip, first), first, end, mode)

@@ -11,7 +11,7 @@ from stoker._graph.node import Node
 from stoker._operators.checks import require_bytes
 from stoker._operators.python.external_source import Delivery, ExternalSource
 from stoker._operators.python.sources import FedSource, Intake
-from stoker._operators.video import padding
+from stoker._operators.video import options, padding
 from stoker._operators.video.clips import Clip, decode_clips
 from stoker._operators.video.container import VideoError
 from stoker._operators.video.decoder import video_in_memory
@@ -42,7 +42,7 @@ class _FedVideos(FedSource):
             raise self.node.site.blame(error) from None
         video: Video | VideoError
         try:
-            video = video_in_memory(files.sample(0))
+            video = video_in_memory(files.sample(0), options.reading(self.operator))
             starts = np.arange(0, len(video.frames), self.operator.constants["sequence_length"])
         except VideoError as error:  # it fails in its turn, as one sample
             video, starts = error, np.zeros(1, np.int64)
@@ -69,6 +69,8 @@ class VideoInput(ExternalSource, name="experimental.inputs.video"):
     last_sequence_policy = Arg(
         str, "partial", "Whether a video's last clip is left short, or filled with zeros.", choices=("partial", "pad")
     )
+    adjust_orientation = options.adjust_orientation()
+    allow_truncated = options.allow_truncated()
     no_copy = hint(bool, False, "the encoded bytes are always copied")
     bytes_per_sample_hint = hint(int, (0,), "memory comes from a pool that adapts", many=True)
     affine = hint(bool, True)

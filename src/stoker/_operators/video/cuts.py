@@ -1,0 +1,151 @@
+"""Tells whether a video is cut short. FFmpeg takes a cut for the end, and decodes what is left of the last frame."""
+
+import zlib
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from stoker._operators.video.container import EBML, Container, pyav
+
+_SEGMENT = b"\x18\x53\x80\x67"
+_ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+# Their demuxers drop a packet that the file has only part of, or mark it.
+_KNOW_LENGTHS = ("mov", "matroska", "avi", "flv", "ivf", "mxf", "ogg", "yuv4mpegpipe", "rm")
+# Their decoders may read on past the end of a packet without a word, but ignore what follows a whole frame.
+_READ_ON = ("h264", "hevc")
+_FILLER = bytes(range(1, 255))
+_MAY_GIVE_NO_FRAME = ("h264", "mpeg4")  # for a second field, or a placeholder
+_LONGEST_LEAD = 16  # packets after a key frame that may still refer to the frames before it
+_TS_PACKET, _TS_SYNC = 188, 0x47
+_LARGEST_OGG_PAGE = 65307
+
+
+def promised_bytes(container: Container) -> int:
+    """The least size that the header gives the file, or 0."""
+    head = container.head
+    if container.format == "mov" and len(entries := container.stream.index_entries):
+        return int(entries[-1].pos + entries[-1].size)
+    if container.format == "avi" and (length := int.from_bytes(head[4:8], "little")) != 0xFFFFFFFF:
+        return length
+    return _end_of_segment(head) if head.startswith(EBML) else 0
+
+
+def _end_of_segment(head: bytes) -> int:
+    """0 if a Matroska file does not say, as a live recording does not."""
+    start = head.find(_SEGMENT) + len(_SEGMENT)
+    if not len(_SEGMENT) <= start < len(head) - 8:
+        return 0
+    length = 9 - head[start].bit_length()
+    unknown = (1 << 7 * length) - 1
+    size = int.from_bytes(head[start : start + length], "big") & unknown
+    return 0 if size == unknown or length > 8 else start + length + size
+
+
+def ends_unevenly(container: Container, last: Any) -> bool:
+    """Whether the file stops within one of its format's own units, whether or not that has spoilt the last packet."""
+    head, size = container.head, container.size
+    if container.format == "mpegts" and (spacing := _ts_spacing(head)):
+        rest = size % spacing - (spacing - _TS_PACKET)
+        return rest > 0 and container.tail(rest)[0] == _TS_SYNC
+    if container.format == "asf" and 0 <= (start := head.find(_ASF_FILE_PROPERTIES)) < len(head) - 88:
+        is_broadcast = head[start + 88] & 1
+        return not is_broadcast and int.from_bytes(head[start + 40 : start + 48], "little") > size
+    if container.format == "ogg":
+        page = container.tail(_LARGEST_OGG_PAGE).rpartition(b"OggS\0")[2]
+        return len(page) < 22 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])
+    return container.format == "yuv4mpegpipe" and size > last.pos + last.size + len(b"FRAME\n")
+
+
+def is_partial(
+    container: Container, open_file: Callable[[], BinaryIO], last: Any, number: int, keys: np.ndarray
+) -> bool:
+    """Whether the last packet is only part of a frame. `number` is its own, and `keys` are where decoding can start."""
+    if container.format in _KNOW_LENGTHS:
+        return bool(last.is_corrupt)
+    if container.format == "dv":
+        return bool(container.size % last.size)
+    if container.format == "gif":
+        return _gif_breaks_off(bytes(last))
+    if _is_surely_whole(container, last):
+        return False
+    if container.codec == "mjpeg":
+        return bytes(last).rfind(b"\xff\xd9") <= bytes(last).rfind(b"\xff\xda")  # no end follows the last scan
+    key = int(keys[(keys == number) | (keys < number - _LONGEST_LEAD)].max(initial=0))
+    plain = _last_frames(container, open_file, key, number, b"")
+    if plain is None or (number not in plain and container.codec not in _MAY_GIVE_NO_FRAME):
+        return True
+    return container.codec in _READ_ON and plain != _last_frames(container, open_file, key, number, _FILLER)
+
+
+def _gif_breaks_off(data: bytes) -> bool:
+    """Walks the blocks of a frame. The trailer, which some writers leave out, is not needed."""
+
+    def after_palette(flags_at: int, end: int) -> int:
+        return end + (6 << (data[flags_at] & 7) if data[flags_at] & 0x80 else 0)
+
+    try:
+        place = after_palette(10, 13) if data.startswith(b"GIF") else 0
+        while place < len(data) and data[place] in b"!,":
+            place = place + 2 if data[place] == ord("!") else after_palette(place + 9, place + 10) + 1
+            while data[place]:
+                place += data[place] + 1
+            place += 1
+    except IndexError:
+        return True
+    return False
+
+
+def _is_surely_whole(container: Container, last: Any) -> bool:
+    """Spares nearly all whole files the decoding of their last frames."""
+    if container.format == "nut":
+        return bool(last.pos + last.size < container.size)
+    if container.format == "asf":
+        return not ends_unevenly(container, last)
+    return container.format == "mpegts" and _ends_with_stuffing(container)
+
+
+def _ts_spacing(head: bytes) -> int:
+    """Camcorders put four bytes before each transport packet. 0 if the file does not start with one."""
+    return next((n for n in (_TS_PACKET, _TS_PACKET + 4) if set(head[n - _TS_PACKET :: n]) == {_TS_SYNC}), 0)
+
+
+def _ends_with_stuffing(container: Container) -> bool:
+    """A transport packet is filled up only where a frame ends."""
+    spacing = _ts_spacing(container.head)
+    if not spacing or container.size % spacing:
+        return False
+    tail = container.tail(1024 * spacing)
+    for start in range(len(tail) - _TS_PACKET, -1, -spacing):
+        _, high, low, control, length, flags = tail[start : start + 6]
+        if (high & 0x1F) << 8 | low == container.stream.id and control & 0x10:
+            has_clock = flags & 0x10
+            return bool(control & 0x20) and (length == 0 or not flags or length > (7 if has_clock else 1))
+    return False
+
+
+def _last_frames(
+    scanned: Container, open_file: Callable[[], BinaryIO], key: int, last: int, filler: bytes
+) -> dict[int, int] | None:
+    """Checksums of the last two packets' frames, with `filler` after them, or None if the decoder finds fault."""
+    container, frames = Container(open_file, scanned.traits), []
+    decoder = container.decoder
+    decoder.options = {**decoder.options, "skip_loop_filter": "all"}
+    try:
+        for number, packet in islice(enumerate(container.packets()), key, None):
+            sent = pyav().Packet(bytes(packet) + filler) if number == last else packet
+            sent.pts = sent.dts = number
+            try:
+                frames += [frame for frame in decoder.decode(sent) if frame.pts in (last - 1, last)]
+            except pyav().FFmpegError:
+                if number == last:
+                    raise
+        frames += [frame for frame in decoder.decode(None) if frame.pts in (last - 1, last)]
+        if frames and max(frames, key=lambda frame: frame.pts).is_corrupt:
+            return None
+        return {frame.pts: zlib.crc32(frame.to_ndarray(format="rgb24", threads=1).tobytes()) for frame in frames}
+    except pyav().FFmpegError:
+        return None
+    finally:
+        container.close()
