@@ -179,16 +179,69 @@ def test_annotations_of_unlisted_images_give_a_warning(reader):
         assert lists(read(reader(contents), 2)[2]) == [[], [2, 3]]
 
 
-def test_boxes_that_are_lost_for_their_form_give_a_warning(reader):
+def with_boxes(boxes, size=(640, 480), **fields):
+    image = {"id": 1, "file_name": "a.jpg", **dict(zip(("width", "height"), size, strict=False))}
+    annotations = [{"image_id": 1, "category_id": 1, "bbox": box, **fields} for box in np.asarray(boxes).tolist()]
+    return {"images": [image], "annotations": annotations, "categories": [{"id": 1}]}
+
+
+CORNERS = np.sort(np.random.default_rng(0).uniform(0, (640, 480), (50, 2, 2)), axis=1).reshape(-1, 4).round()
+BOXES = np.c_[CORNERS[:, :2], np.maximum(CORNERS[:, 2:] - CORNERS[:, :2], 1)]
+FRACTIONS = BOXES / (640, 480, 640, 480)
+
+
+@pytest.mark.parametrize(
+    ("contents", "form"),
+    [
+        (with_boxes(FRACTIONS), "fractions"),
+        (with_boxes([[0.25, 0.25, 0.5, 0.5]], size=()), "fractions"),
+        (with_boxes([*BOXES, *FRACTIONS[:12]]), r"fractions.*annotations\[50\]"),
+        (with_boxes(CORNERS), "corners"),
+        (with_boxes([[400, 300, 600, 450]]), r"corners.*annotations\[0\] has \[400, 300, 600, 450\].* 640x480"),
+        (with_boxes([[10, 20, 110, 70]], area=5000), "corners"),
+    ],
+    ids=range(6),
+)
+def test_boxes_in_another_form_are_refused(reader, contents, form):
+    with pytest.raises(ValueError, match=rf"set\.json.*look like {form}.*check_boxes=False"):
+        read(reader(contents, ratio=True, ltrb=True))
+    boxes = read(reader(contents, check_boxes=False, size_threshold=0))[1].samples[0]
+    np.testing.assert_array_equal(boxes, np.float32([entry["bbox"] for entry in contents["annotations"]]))
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        with_boxes(BOXES + np.array([-3, -3, 12, 12])),
+        with_boxes([*BOXES, [400, 300, 600, 450], [0.2, 0.3, 0.5, 0.5]]),
+        with_boxes([[300, 200, 345, 290], [10, 10, 640, 480]]),
+        with_boxes([[0, 0, 640, 480]], area=640 * 480),
+        with_boxes([[10, 20, 110, 70]], area=7700),
+        with_boxes([[0, 0, 1, 1]] * 20),
+        with_boxes([[0.25, 0.25, 0.5, 0.5]], size=(1, 1)),
+        with_boxes(BOXES, size=()),
+    ],
+    ids=range(8),
+)
+def test_boxes_that_overshoot_or_stray_are_read(reader, contents):
+    expected = np.float32([entry["bbox"] for entry in contents["annotations"]])
+    np.testing.assert_array_equal(read(reader(contents))[1].samples[0], expected)
+
+
+def test_a_box_that_was_dragged_backward_is_mended(reader, tmp_path):
+    assert lists(read(reader(with_boxes([[7, 5, -4, -2], [7, 5, 4, -2], [-1] * 4])), 1)[1]) == [
+        [[3, 3, 4, 2], [7, 3, 4, 2]]
+    ]
+    arguments = {"file_root": tmp_path, "annotations_file": tmp_path / "set.json"}
+    with pytest.raises(ValueError, match="pass check_boxes=False"):
+        ndd.readers.COCO(**arguments).set_state(ndd.readers.COCO(**arguments, check_boxes=False).get_state())
+
+
+def test_an_object_whose_mask_has_no_polygons_is_not_lost(reader):
     contents = small_set()
-    contents["annotations"][2]["bbox"] = [7, 5, -4, -2]
-    with pytest.warns(UserWarning, match=r"1 annotation.*annotations\[2\] has the box \[7, 5, -4, -2\]"):
-        assert lists(read(reader(contents))[2])[2] == [2]
-    contents = small_set()
-    for annotation in contents["annotations"]:
-        annotation["bbox"] = [value / 32 for value in annotation["bbox"]]
-    with pytest.warns(UserWarning, match="4 annotation.* in pixels"):
-        read(reader(contents))
+    contents["annotations"][4]["iscrowd"] = 0
+    with pytest.raises(ValueError, match=r"annotations\[4\] has a run-length mask.*pixelwise_masks=True"):
+        read(reader(contents, polygon_masks=True))
 
 
 @pytest.mark.parametrize("written", [b"\\udce9.jpg", b"\xe9.jpg"])
@@ -268,7 +321,16 @@ def test_saved_annotations_are_dalis_byte_for_byte(reader, tmp_path, options, ra
     outputs, ours = save(run, "ours")
     assert_close(read(reader(preprocessed_annotations=tmp_path / "ours", **options)), outputs)
     pytest.importorskip("nvidia.dali")
-    assert ours == save(run_dali, "theirs")[1]
+    theirs = save(run_dali, "theirs")[1]
+    assert theirs.items() <= ours.items() and ours.keys() - theirs.keys() <= {"widths.dat", "heights.dat"}
+    assert_close(read(reader(preprocessed_annotations=tmp_path / "theirs", **options)), outputs)
+
+
+def test_dali_reads_what_we_saved(reader, tmp_path):
+    pytest.importorskip("nvidia.dali")
+    saving = {"save_preprocessed_annotations": True, "save_preprocessed_annotations_dir": tmp_path / "saved"}
+    ours = read(reader(images=["a.jpg", "c.jpg"], **saving))
+    assert_close(run_dali(reader(preprocessed_annotations=str(tmp_path / "saved")), batch_size=3), ours)
 
 
 def test_annotations_that_dali_saved(reader, tmp_path):
@@ -296,3 +358,15 @@ def test_mutated_files_are_read_or_refused(reader, tmp_path, data):
     with contextlib.suppress(ValueError, FileNotFoundError, SampleError):
         _, boxes, labels, *_ = read(graph)
         assert list(map(len, boxes.samples)) == list(map(len, labels.samples))
+
+
+def test_a_stored_state_opens_when_ids_are_text(reader, tmp_path):
+    contents = {
+        "annotations": [{"image_id": image, "category_id": "cat", "bbox": [1, 1, 2, 2]} for image in "zbz"],
+        "categories": [{"id": "cat"}],
+        "images": [{"id": image, "file_name": f"{image}.jpg"} for image in ("b", 5, "a", "z")],
+    }
+    reader(contents)
+    source = ndd.readers.COCO(file_root=tmp_path, annotations_file=tmp_path / "set.json")
+    source.set_state(FIXTURE.with_name("coco-reader-state-v1.json").read_text())
+    assert [bytes(np.asarray(file)) for file, *_ in source.next_epoch()] == [b"5.jpg", b"a.jpg", b"b.jpg", b"z.jpg"]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stoker import _storage
+from stoker._operators.readers.coco import box_forms
 from stoker._operators.readers.coco.parsing import Tables, parse
 from stoker._operators.readers.coco.tables import Annotations, Groups, Outlines
 
@@ -29,6 +30,7 @@ class Options:
     skip_empty: bool
     include_iscrowd: bool
     avoid_class_remapping: bool
+    check_boxes: bool
 
 
 def read_json(path: str, options: Options, polygons: bool, runs: bool) -> Annotations:
@@ -79,7 +81,11 @@ class _AnnotationFile:
 
     def arrange(self, options: Options, polygons: bool, runs: bool) -> Annotations:
         ids, labels = self._output_ids(), self._labels(options.avoid_class_remapping)
-        by_image = self._annotations_by_image(options)
+        owners, has_mended_boxes = self._owners(), False
+        if options.check_boxes:
+            self._check_boxes(np.flatnonzero(owners >= 0), self.tables.sizes[owners[owners >= 0]])
+            has_mended_boxes = box_forms.mend_backward(self.annotations["box"])
+        by_image = self._annotations_by_image(owners, options)
         chosen = ids.argsort(kind="stable") if options.images is None else self._named(options.images)
         if options.skip_empty:
             chosen = chosen[by_image.counts[chosen] > 0]
@@ -91,6 +97,7 @@ class _AnnotationFile:
             raise ValueError(f"images[{index}] has no 'width' or 'height', which 'ratio' and 'pixelwise_masks' need")
 
         boxes = self.annotations["box"][kept.rows]
+        lies_across = kept.totals(box_forms.lie_across(boxes, kept.spread(sizes))) > 0
         if options.ltrb:
             boxes[:, 2:] += boxes[:, :2]
         if options.ratio:
@@ -99,6 +106,9 @@ class _AnnotationFile:
         result = Annotations(
             names, Groups(boxes, kept.counts), Groups(labels[kept.rows], kept.counts), ids[chosen], sizes
         )
+        result.lies_across, result.has_mended_boxes = lies_across, has_mended_boxes
+        if polygons and not runs:
+            self._require_polygons(kept.rows)
         if polygons:
             result.polygons = _outlines(kept, self.tables.polygon_lengths, self.tables.vertices)
             if options.ratio and not runs:
@@ -136,8 +146,8 @@ class _AnnotationFile:
             raise ValueError(f"the category {found} cannot be an int32 label. Leave out 'avoid_class_remapping'")
         return labels
 
-    def _annotations_by_image(self, options: Options) -> Groups:
-        """The indices of those that are wanted, in the file's order within each image."""
+    def _owners(self) -> np.ndarray:
+        """The place of each annotation's image, or -1."""
         owners = _places(self.image_ids, self.annotations["image"])
         if (strays := np.flatnonzero(owners < 0)).size:
             first = f"annotations[{strays[0]}] has the image_id {self.show(self.annotations['image'][strays[0]])}"
@@ -145,25 +155,40 @@ class _AnnotationFile:
                 raise ValueError(f"no annotation belongs to any of its 'images': {first}")
             message = f"{len(strays)} annotation(s) in {self.path!r} are passed over, for want of an image: {first}."
             warnings.warn(message, stacklevel=1)
-        wanted = (owners >= 0) & self._are_large(options.size_threshold)
+        return owners
+
+    def _annotations_by_image(self, owners: np.ndarray, options: Options) -> Groups:
+        """The indices of those that are wanted, in the file's order within each image."""
+        wanted = (owners >= 0) & (self.annotations["box"][:, 2:] >= np.float32(options.size_threshold)).all(axis=1)
         if not options.include_iscrowd:
             wanted &= self.annotations["is_crowd"] == 0
         indices, owners = np.flatnonzero(wanted), owners[wanted]
         return Groups(indices[owners.argsort(kind="stable")], np.bincount(owners, minlength=len(self.image_ids)))
 
-    def _are_large(self, threshold: float) -> np.ndarray:
-        """Warns where boxes are lost because a converter wrote them in another form."""
-        boxes = self.annotations["box"]
-        are_large = (boxes[:, 2:] >= np.float32(threshold)).all(axis=1)
-        doubtful = ~are_large if boxes.max(initial=0) <= 1 else ~are_large & (boxes[:, 2:] < 0).any(axis=1)
-        if (lost := np.flatnonzero(doubtful)).size:
-            first = ", ".join(f"{value:g}" for value in boxes[lost[0]])
-            warnings.warn(
-                f"{len(lost)} annotation(s) in {self.path!r} are passed over, as below 'size_threshold': "
-                f"annotations[{lost[0]}] has the box [{first}]. Write boxes as [left, top, width, height], in pixels.",
-                stacklevel=1,
+    def _check_boxes(self, indices: np.ndarray, sizes: np.ndarray) -> None:
+        boxes = self.annotations["box"][indices]
+        if (first := box_forms.find_fractions(boxes, sizes)) is not None:
+            form, remedy = "fractions of their images", "Multiply them by the images' widths and heights"
+        elif (first := box_forms.find_corners(boxes, sizes, self.annotations["area"][indices])) is not None:
+            form, remedy = "corners, [left, top, right, bottom]", "Subtract the first two values from the last two"
+        else:
+            return
+        values, size = ", ".join(f"{value:g}" for value in boxes[first]), sizes[first]
+        raise ValueError(
+            f"its boxes look like {form}: annotations[{indices[first]}] has [{values}]"
+            + f" in an image of {size[0]}x{size[1]}" * bool(size.all())
+            + f". A 'bbox' must be [left, top, width, height] in pixels, whatever 'ratio' and 'ltrb' ask for. "
+            f"{remedy}, or pass check_boxes=False to take them as they are"
+        )
+
+    def _require_polygons(self, indices: np.ndarray) -> None:
+        """COCO's crowds have run lengths, and programs that ask for polygons expect to go without those."""
+        is_lost = self.tables.mask_sizes[indices].all(axis=1) & ~self.annotations["is_crowd"][indices]
+        if is_lost.any():
+            raise ValueError(
+                f"annotations[{indices[is_lost.argmax()]}] has a run-length mask, which has no polygons to give. "
+                "Use pixelwise_masks=True, or convert the masks to polygons"
             )
-        return are_large
 
     def _named(self, names: Sequence[str]) -> np.ndarray:
         places = {name: place for place, name in enumerate(self.tables.names.split(b"\0")[:-1])}

@@ -72,22 +72,16 @@ class Tables:
         self._vertices, self._runs = bytearray(), bytearray()
         self._lengths, self._polygon_counts, self._run_counts, self._mask_sizes = (array("i") for _ in range(4))
         kind = _AnnotationWithRuns if runs else _AnnotationWithPolygons if polygons else _Annotation
-        rows, images, image_ids, categories = [np.empty(0, _ROW)], [], [], []
-        for name, section in sections.items():  # in the file's order, which decides that of ids which are text
-            if name == "images":
-                images = [image for _, chunk in _chunks(name, section, _Image) for image in chunk]
-                image_ids = self._ids(name, 0, [image.id for image in images], 1)
-            elif name == "categories":
-                ids = [category.id for _, chunk in _chunks(name, section, _Category) for category in chunk]
-                categories = self._ids(name, 0, ids, 1)
-            elif name == "annotations":
-                for start, chunk in _chunks(name, section, kind):
-                    rows.append(self._annotation_rows(start, chunk))
-                    if polygons:
-                        self._add_masks(start, chunk)
-
+        rows = [np.empty(0, _ROW)]
+        for start, chunk in _chunks(sections, "annotations", kind):
+            rows.append(self._annotation_rows(start, chunk))
+            if polygons:
+                self._add_masks(start, chunk)
+        images = [image for _, chunk in _chunks(sections, "images", _Image) for image in chunk]
+        categories = [category.id for _, chunk in _chunks(sections, "categories", _Category) for category in chunk]
+        self.image_ids = self._ids("images", 0, [image.id for image in images])
+        self.categories = self._ids("categories", 0, categories)
         self.texts = {key: _encode(text) for text, key in self._keys.items()}
-        self.image_ids, self.categories = np.array(image_ids, np.int64), np.array(categories, np.int64)
         self.sizes = np.array([(image.width or 0, image.height or 0) for image in images], np.int32)
         self.names = _encode("".join([image.file_name + "\0" for image in images]))
         self.annotations = np.concatenate(rows)
@@ -98,25 +92,23 @@ class Tables:
         self.runs = Groups(np.frombuffer(self._runs, np.uint32), np.array(self._run_counts))
         self.mask_sizes = np.array(self._mask_sizes).reshape(-1, 2)[:, ::-1]
 
-    def _ids(self, section: str, start: int, ids: list[Any], per_entry: int) -> list[int]:
+    def _ids(self, section: str, start: int, ids: list[Any]) -> np.ndarray:
         """7, 7.0 and "7" are one id. "007" is another."""
         if set(map(type, ids)) == {int} and min(ids) in _NUMBERS and max(ids) in _NUMBERS:
-            return ids
+            return np.array(ids, np.int64)
         keys = []
-        for place, value in enumerate(ids):
+        for index, value in enumerate(ids, start):
             if isinstance(value, float) and not (value.is_integer() and abs(value) < 2**53):
-                raise ValueError(
-                    f"{section}[{start + place // per_entry}]: an id must be a whole number or a string, not {value}"
-                )
+                raise ValueError(f"{section}[{index}]: an id must be a whole number or a string, not {value}")
             text = str(int(value) if isinstance(value, float) else value)
             is_number = _WHOLE.fullmatch(text) and int(text) in _NUMBERS
             keys.append(int(text) if is_number else self._keys.setdefault(text, _FIRST_TEXT + len(self._keys)))
-        return keys
+        return np.array(keys, np.int64)
 
     def _annotation_rows(self, start: int, entries: list[Any]) -> np.ndarray:
         rows = np.empty(len(entries), _ROW)
-        ids = self._ids("annotations", start, [i for entry in entries for i in (entry.image_id, entry.category_id)], 2)
-        rows["image"], rows["category"] = ids[::2], ids[1::2]
+        rows["image"] = self._ids("annotations", start, [entry.image_id for entry in entries])
+        rows["category"] = self._ids("annotations", start, [entry.category_id for entry in entries])
         rows["box"] = _floats([entry.bbox for entry in entries]).reshape(-1, 4)
         _require(np.isfinite(rows["box"]).all(axis=1), start, "a value of 'bbox' must be finite")
         rows["area"] = [
@@ -178,7 +170,7 @@ def _load_loosely(text: bytes | memoryview) -> Any:
     Its own reader is several times slower, but takes those, and says where other text goes wrong.
     """
     if not bytes(text[-4096:]).rstrip().endswith((b"}", b"]")):
-        raise ValueError("it does not end with the } of a JSON object, so it may be cut short")
+        raise ValueError("it does not end with the } of a JSON object: it is cut short, or is not JSON")
     try:
         return json.loads(str(text, "utf-8", "surrogateescape"), strict=False)
     except json.JSONDecodeError as error:
@@ -188,8 +180,9 @@ def _load_loosely(text: bytes | memoryview) -> Any:
         raise ValueError(f"line {error.lineno}, column {error.colno}: {problem}") from None
 
 
-def _chunks(name: str, section: Any, kind: type) -> Iterator[tuple[int, list[Any]]]:
+def _chunks(sections: dict[str, Any], name: str, kind: type) -> Iterator[tuple[int, list[Any]]]:
     """A section's entries, as instances of `kind`, with the place of each chunk's first."""
+    section: Any = sections.get(name)
     load: Callable[[Any], Any] = partial(msgspec.convert, type=kind, strict=False)
     if isinstance(section, msgspec.Raw):
         is_list = memoryview(section)[:1] == b"["

@@ -3,6 +3,7 @@
 Each .dat file is a uint32 count, then that many little-endian entries. The exceptions are filenames.dat, with a name on
 each line, and masks_rles.dat, whose entries are a uint64 height, width and count, then that many uint32 run lengths.
 Image ids that do not fit in original_ids.dat, which is int32, are in original_ids.npy instead.
+DALI saves widths.dat and heights.dat only with masks. We always do: they tell which way up an image was labelled.
 """
 
 import io
@@ -37,10 +38,11 @@ def save(folder: str, data: Annotations, saves_ids: bool, is_relative: bool) -> 
         )
     if b"\n" in data.names:
         raise ValueError("preprocessed annotations cannot hold a file name with a line break.")
+    assert data.ids is not None and data.sizes is not None
     arrays = {"boxes": data.boxes.rows.ravel(), "labels": data.labels.rows}
     arrays |= {"offsets": data.labels.starts, "counts": data.labels.counts}
+    arrays |= {"widths": data.sizes[:, 0], "heights": data.sizes[:, 1]}
     files = {"filenames.dat": data.names.replace(b"\0", b"\n")}
-    assert data.ids is not None and data.sizes is not None
     if saves_ids and data.ids.dtype == np.int32:
         arrays["original_ids"] = data.ids
     elif saves_ids:
@@ -55,7 +57,6 @@ def save(folder: str, data: Annotations, saves_ids: bool, is_relative: bool) -> 
     if data.runs:
         parts = data.runs.parts
         arrays |= {"masks_rles_idx": parts.rows[:, 0], "masks_offset": parts.starts, "mask_count": parts.counts}
-        arrays |= {"widths": data.sizes[:, 0], "heights": data.sizes[:, 1]}
         files[_RUNS] = _pack_runs(data.runs, data.sizes)
     for name, array in arrays.items():
         files[f"{name}.dat"] = struct.pack("<I", len(array)) + array.astype(_TYPES[name]).tobytes()
@@ -89,9 +90,8 @@ def load(folder: str, ids: bool, polygons: bool, runs: bool) -> Annotations:
             saved.groups(saved.array("vertices"), "vertices_offset", "vertices_count"),
         )
         saved.check_parts(data.polygons, labels, "polygon_data.dat")
+    data.sizes = saved.sizes(needed=runs)
     if runs:
-        data.sizes = np.stack([saved.for_each_image("widths"), saved.for_each_image("heights")], axis=1)
-        saved.expect((data.sizes >= 0).all(), "widths.dat or heights.dat")
         data.runs = saved.runs(data.sizes)
         saved.check_parts(data.runs, labels, "masks_rles_idx.dat")
         # The format does not record ratio=True, but no data set in pixels keeps to the corner pixel of its images.
@@ -152,6 +152,17 @@ class _Folder:
             self.expect(ids.shape == (self._image_count,) and ids.dtype.kind in "iuS", _WIDE_IDS)
             return ids
         return self.for_each_image("original_ids")
+
+    def sizes(self, needed: bool) -> np.ndarray:
+        """Zeros if they were not saved."""
+        if not needed:
+            with suppress(FileNotFoundError, PermissionError):  # a bucket that cannot be listed gives the latter
+                if len(self.array("widths")):
+                    return self.sizes(needed=True)
+            return np.zeros((self._image_count, 2), np.int32)
+        sizes = np.stack([self.for_each_image("widths"), self.for_each_image("heights")], axis=1)
+        self.expect((sizes >= 0).all(), "widths.dat or heights.dat")
+        return sizes
 
     def runs(self, sizes: np.ndarray) -> Outlines:
         boxes = self.groups(self.array("masks_rles_idx"), "masks_offset", "mask_count")

@@ -16,6 +16,7 @@ from stoker._graph.call import Call
 from stoker._graph.node import warn
 from stoker._operators.readers.coco import from_json, preprocessed
 from stoker._operators.readers.coco.tables import Annotations, Groups
+from stoker._operators.readers.coco.turns import Turns
 from stoker._operators.readers.contents import Contents
 from stoker._operators.readers.reader import Reader
 from stoker._storage.files import FileFinder
@@ -47,6 +48,18 @@ class Coco(Reader, name="readers.coco"):
     ratio = Arg(bool, False, "Gives boxes and vertices as fractions of the image, instead of pixels.")
     size_threshold = Arg(float, 0.1, "Leaves out boxes narrower or lower than this many pixels.")
     include_iscrowd = Arg(bool, True, "Keeps the annotations that are marked as crowds.")
+    check_boxes = Arg(
+        bool,
+        True,
+        "Refuses a file whose boxes are plainly fractions or corners, and mends those with a negative width or height.",
+    )
+    labelled_as = Arg(
+        str,
+        "auto",
+        'Which way up images with an orientation tag were labelled: "stored" or "upright". By default their listed '
+        "sizes tell. An image that was labelled as stored has its tag cleared, so that no decoder turns it.",
+        choices=("auto", "stored", "upright"),
+    )
     skip_empty = Arg(bool, False, "Leaves out images that have no boxes.")
     avoid_class_remapping = Arg(
         bool, False, "Labels are the category ids. By default they count from 1, in the order of the file's categories."
@@ -103,6 +116,7 @@ class Coco(Reader, name="readers.coco"):
         root, data = checked_root(self.file_root), self._read_annotations()
         self._data, self.paths = data, PathTable(_as_stored(data.names, root), root)
         self._contents = Contents(self.paths)
+        self._turns = Turns(data, self._contents.path, self.labelled_as == "stored", self.ratio or self.pixelwise_masks)
         if self.masks and data.polygons:
             data.polygons.parts.rows = data.polygons.parts.rows * np.array([1, 2, 2], np.int32)
         if self.pixelwise_masks and data.sizes is not None:
@@ -131,9 +145,16 @@ class Coco(Reader, name="readers.coco"):
         labels = self._data.labels
         return f"{self.paths.fingerprint()}-{zlib.crc32(labels.rows.data, zlib.crc32(labels.counts.data)):08x}"
 
+    def listing_remedy(self) -> str:
+        if not self._data.has_mended_boxes:
+            return ""
+        return "Boxes with a negative width or height are mended and kept. To leave them out, pass check_boxes=False."
+
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
         data = self._data
         files = self._contents.read(call, indices, self.paths.names_of(indices))
+        if self.labelled_as != "upright":
+            files = self._turns.settle(call, indices, files)
         outputs = [data.boxes.batch(indices), data.labels.batch(indices)]
         if self.pixelwise_masks:
             outputs.append(self._paint(call, indices))

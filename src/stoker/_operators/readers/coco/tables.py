@@ -64,3 +64,5 @@ class Annotations:
     sizes: np.ndarray | None = None  # int32 rows of (width, height)
     polygons: Outlines | None = None  # in pixels if there are `runs`, whatever the boxes are in
     runs: Outlines | None = None
+    lies_across: np.ndarray | None = None  # for each image: a box fits only if its width and height are swapped
+    has_mended_boxes: bool = False
