@@ -86,6 +86,21 @@ def test_a_blank_value_that_no_pixel_has_allows_integers(tmp_path):
     check(tmp_path, [encode(unit)], [np.array([1, 2], "i2")], dtypes=[np.int16])
 
 
+def test_every_usual_suffix_is_listed_and_a_packed_copy_is_not(tmp_path):
+    names = ["a.fits", "a.fits.gz", "b.FITS", "c.fit", "d.fts", "e.fits.gz", "f.fits.fz", "g.fits.txt"]
+    for number, name in enumerate(names):
+        file = encode((fits.CompImageHDU if name.endswith("fz") else fits.ImageHDU)(np.full((2, 2), number, "i2")))
+        (tmp_path / name).write_bytes(gzip.compress(file) if name.endswith("gz") else file)
+    every, few = (
+        ndd.experimental.readers.Fits(file_root=tmp_path, **given) for given in ({}, {"file_filter": "*.fits"})
+    )
+    state = few.get_state()
+    assert [np.asarray(image)[0, 0] for (image,) in every.next_epoch()] == [0, 2, 3, 4, 5, 6]
+    assert [np.asarray(image)[0, 0] for (image,) in few.next_epoch()] == [0]
+    with pytest.raises(ValueError, match=r"pass file_filter='\*\.fits'"):
+        ndd.experimental.readers.Fits(file_root=tmp_path).set_state(state)
+
+
 def test_from_a_bucket_in_dynamic_mode():
     with faulty_bucket("gs") as bucket:
         bucket.put("sky/a.fits", encode(fits.ImageHDU(make((3, 4), "f4"))))

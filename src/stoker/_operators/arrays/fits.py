@@ -68,7 +68,13 @@ class FitsReader(ArrayReader, name="experimental.readers.fits"):
     with gzip, and images by tiles.
     """
 
-    file_filter = Arg(str, "*.fits", "A glob pattern for the names to list.")
+    file_filter = Arg(
+        str,
+        "*.fits",
+        "A glob pattern for the names to list. If none is given, .fit, .fts, .fits.gz and .fits.fz are listed too, "
+        "in any case.",
+    )
+    suffixes = rb"\.(fits?|fts)(\.[gf]z)?\Z"
     hdu_indices = Arg(int, (2,), "The header-data units to read. The primary one is 1.", many=True, minimum=1)
     dtypes = Arg(DALIDataType, None, "A type to convert each output to. By default, it has the files'.", many=True)
 

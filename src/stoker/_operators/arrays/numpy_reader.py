@@ -36,7 +36,8 @@ class NumpyReader(ArrayReader, name="readers.numpy"):
     must share a type and a number of dimensions. A complex array becomes floats, with a last axis for the two parts.
     """
 
-    file_filter = Arg(str, "*.npy", "A glob pattern for the names to list.")
+    file_filter = Arg(str, "*.npy", "A glob pattern for the names to list. If none is given, .NPY is listed too.")
+    suffixes = rb"\.npy\Z"
     roi_axes = Arg(int, (), "The axes that the region's values belong to. By default, all of them.", many=True)
     roi_start = _bound(int, "Where the region starts.")
     rel_roi_start = _bound(float, "The same, as a share of each extent.")
