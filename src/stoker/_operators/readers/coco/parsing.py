@@ -188,9 +188,11 @@ def _chunks(sections: dict[str, Any], name: str, kind: type) -> Iterator[tuple[i
         is_list = memoryview(section)[:1] == b"["
         section = msgspec.json.decode(section, type=list[msgspec.Raw] if is_list else Any)
         load = msgspec.json.Decoder(kind, strict=False).decode
-    if not isinstance(section, list | None):
+    if section is None:
+        return
+    if not isinstance(section, list):
         raise ValueError(f"'{name}' must be a list")
-    for start in range(0, len(section or ()), _CHUNK):
+    for start in range(0, len(section), _CHUNK):
         chunk: list[Any] = []
         try:
             chunk.extend(map(load, section[start : start + _CHUNK]))

@@ -35,8 +35,8 @@ def _fits(found: np.ndarray, listed: np.ndarray) -> np.ndarray:
     sizes = np.stack([stored, np.where(found[:, :1] > 4, stored[:, ::-1], stored)], axis=1)
     is_equal = (sizes == listed[:, None]).all(axis=2)
     products = sizes * listed[:, None, ::-1]
-    is_like = np.isclose(products[..., 0], products[..., 1], rtol=0.02) | ~listed.all(axis=1)[:, None]
-    return np.where(is_equal.any(axis=1)[:, None], is_equal, is_like) @ np.array([_Fit.STORED, _Fit.UPRIGHT])
+    is_like = np.isclose(products[..., 0], products[..., 1], rtol=0.02) | ~listed.all(axis=1, keepdims=True)
+    return np.where(is_equal.any(axis=1, keepdims=True), is_equal, is_like) @ np.array([_Fit.STORED, _Fit.UPRIGHT])
 
 
 class Turns:
