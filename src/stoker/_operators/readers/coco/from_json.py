@@ -8,13 +8,17 @@ import warnings
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stoker import _storage
+from stoker._imports import import_on_use
 from stoker._operators.readers.coco import box_forms
-from stoker._operators.readers.coco.parsing import Tables, parse
 from stoker._operators.readers.coco.tables import Annotations, Groups, Outlines
+
+if TYPE_CHECKING:
+    from stoker._operators.readers.coco.parsing import Tables
 
 _INT32 = np.iinfo(np.int32)
 
@@ -34,6 +38,7 @@ class Options:
 
 
 def read_json(path: str, options: Options, polygons: bool, runs: bool) -> Annotations:
+    parse = import_on_use("stoker._operators.readers.coco.parsing").parse  # it loads msgspec
     try:
         return _AnnotationFile(path, parse(_read_text(path), polygons, runs)).arrange(options, polygons, runs)
     except (ValueError, RecursionError) as error:
@@ -65,7 +70,7 @@ def _places(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 
 class _AnnotationFile:
-    def __init__(self, path: str, tables: Tables) -> None:
+    def __init__(self, path: str, tables: "Tables") -> None:
         self.path, self.tables, self.texts = path, tables, tables.texts
         self.image_ids, self.annotations, self.categories = tables.image_ids, tables.annotations, tables.categories
         blob = np.frombuffer(tables.names, np.uint8)
