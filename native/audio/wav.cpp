@@ -1,4 +1,4 @@
-// Reads the headers of plain WAV files, and converts interleaved samples. Whatever else goes to libsndfile.
+// Reads the headers of plain WAV files, and converts interleaved samples. Whatever else goes to a library.
 #include "_operators/audio/pcm.h"
 #include "bindings/kernel.h"
 #include "instruction_set.h"
@@ -31,20 +31,29 @@ i64 read_format(PcmJob& job, const u8* format, i64 size) {
   return 0;
 }
 
+// Programs that write to a pipe cannot go back to fill in the length. They leave 0, or about 2**31 or 2**32.
+bool is_placeholder(i64 length) { return length >= 0x7f000000 && (length <= 0x80001000 || length >= 0xff000000); }
+
+// Some writers count the header in with the samples, which the file's own length shows. Some count a byte of padding.
+bool lacks_frames(const u8* file, i64 size, i64 claimed, i64 left, i64 frame_bytes) {
+  const i64 total = read_at<u32>(file + 4);
+  const bool counts_header = claimed <= size && (total + 8 <= size || total <= claimed);
+  return !counts_header && claimed / frame_bytes > left / frame_bytes;
+}
+
 bool read_header(PcmJob& job, const u8* file, i64 size) {
-  // Programs that write to a pipe cannot go back to fill in the length. They leave 0, or about 2**31 or more.
-  constexpr i64 kLeastPlaceholder = 0x7f000000;
+  constexpr i64 kTagBytes = 128;  // of ID3v1
   if (size < 12 || !is_named(file, "RIFF") || !is_named(file + 8, "WAVE")) return false;
   for (i64 start = 20, width = 0; start <= size;) {
     const i64 claimed = read_at<u32>(file + start - 4), left = size - start;
     if (is_named(file + start - 8, "fmt ")) width = read_format(job, file + start, lesser(claimed, left));
     if (is_named(file + start - 8, "data")) {
       if (!width) return false;
-      const bool is_streamed = claimed ? claimed >= kLeastPlaceholder && claimed > left : !is_chunk(file + start, left);
-      // Some writers count the header in, so that much may be lacking.
-      job.missing_bytes = !is_streamed && claimed > size ? claimed - left : 0;
+      const bool is_streamed = claimed ? is_placeholder(claimed) && claimed > left : !is_chunk(file + start, left);
       job.frame_bytes = width * job.channels;
-      job.frames = (is_streamed ? left : lesser(claimed, left)) / job.frame_bytes;
+      job.missing_bytes = !is_streamed && lacks_frames(file, size, claimed, left, job.frame_bytes) ? claimed - left : 0;
+      const i64 tag = is_streamed && left >= kTagBytes && !memcmp(file + size - kTagBytes, "TAG", 3) ? kTagBytes : 0;
+      job.frames = (is_streamed ? left - tag : lesser(claimed, left)) / job.frame_bytes;
       job.source = Address(file + start);
       return true;
     }

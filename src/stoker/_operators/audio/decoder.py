@@ -1,6 +1,5 @@
 """fn.decoders.audio."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators import blanks
 from stoker._operators.audio import compressed
-from stoker._operators.audio.parts import BadAudio
+from stoker._operators.audio.decoded import BadAudio, Decoded, Request, cut_short, too_long
 from stoker._operators.audio.pcm import StoredSamples
 from stoker._operators.audio.resample import Quality, resample, resampled_lengths
 from stoker._operators.audio.signals import MOST_VALUES
@@ -22,6 +21,13 @@ from stoker._operators.checks import require_bytes
 SAMPLE_TYPES = (DALIDataType.INT16, DALIDataType.INT32, DALIDataType.FLOAT)
 _HIGHEST_RATE, _MOST_UPSAMPLING = 10_000_000, 256
 _BLANK_RATE = 16_000
+
+
+class AllowTruncated(Arg):
+    def __init__(self) -> None:
+        super().__init__(
+            bool, False, "Decodes the part that is there of a file that was cut short, instead of refusing it."
+        )
 
 
 class Excerpts(NamedTuple):
@@ -38,10 +44,13 @@ def decode_audio(
     downmix: bool,
     rates: np.ndarray | None,
     quality: float,
+    allow_truncated: bool,
     excerpts: Excerpts | None = None,
 ) -> tuple[Batch | StoredSamples, np.ndarray]:
     """Gives the waveforms and the files' own rates. A clip is resampled where its entry in `rates` is positive."""
-    jobs, causes, is_plain = _find_samples(call, files, dtype != DALIDataType.FLOAT, excerpts)
+    jobs, causes, is_plain = _find_samples(call, files, Request(dtype != DALIDataType.FLOAT, allow_truncated), excerpts)
+    if allow_truncated:
+        jobs["missing_bytes"] = 0
     refusals = _native.plan_pcm(jobs, downmix, kernel_type(dtype), _HIGHEST_RATE, MOST_VALUES)
     own_rates, frames, sizes = jobs["rate"], jobs["frames"], jobs["count"]
     lengths, channels = frames, 1 if downmix else jobs["channels"]
@@ -65,12 +74,12 @@ def decode_audio(
     originals = call.allocate(own_shapes, DALIDataType.FLOAT)
     jobs["output"][changed], jobs["output_type"][changed] = originals.addresses, kernel_type(originals.dtype)
     call.lane.submit(_native.convert_pcm(jobs))
-    resample(call, originals, output.select(changed), own_rates[changed] / rates[changed], quality)
+    resample(call, originals, output.select(changed), own_rates[changed], rates[changed], quality)
     return output, own_rates
 
 
 def _find_samples(
-    call: Call, files: Batch, prefers_integers: bool, excerpts: Excerpts | None
+    call: Call, files: Batch, request: Request, excerpts: Excerpts | None
 ) -> tuple[np.ndarray, dict[int, str], bool]:
     """A job that points to each file's samples: in the file if it is plain WAV, else where they were decoded.
 
@@ -78,10 +87,14 @@ def _find_samples(
     """
     jobs, causes = np.zeros(len(files), _native.PCM_JOB), {}
 
-    def decode(index: int) -> compressed.Decoded | str:
-        start, duration = (0, math.inf) if excerpts is None else (column[index] for column in excerpts)
+    def decode(index: int) -> Decoded | str:
+        own = (
+            request
+            if excerpts is None
+            else request._replace(start=excerpts.starts[index], duration=excerpts.durations[index])
+        )
         try:
-            return compressed.decode(files.sample(index), prefers_integers, start, duration)
+            return compressed.decode(files.sample(index).tobytes(), own)
         except BadAudio as error:
             return str(error)
 
@@ -106,16 +119,19 @@ def _find_samples(
 
 def _explain(job: np.void, values: float) -> str:
     if job["missing_bytes"]:
-        return f"it is cut short: its header claims {job['missing_bytes']:,} more bytes of samples than it holds"
+        return cut_short(f"its header claims {job['missing_bytes']:,} more bytes of samples than it holds")
     if not 1 <= job["rate"] <= _HIGHEST_RATE:
         return f"its header claims a rate of {job['rate']:,} Hz, which is not from 1 to {_HIGHEST_RATE:,}"
     if values > MOST_VALUES:
-        return compressed.too_long(values)
+        return too_long(values)
     return f"its header claims a rate of {job['rate']:,} Hz, and 'sample_rate' is over {_MOST_UPSAMPLING} times that"
 
 
 class AudioDecoder(Operator, name="decoders.audio"):
-    """Decodes WAV, FLAC, OGG (Vorbis and Opus) and MP3. Gives each waveform, and its rate in hertz as a float32."""
+    """Decodes sound files, and the sound of videos. Gives each waveform, and its rate in hertz as a float32.
+
+    The formats include WAV, FLAC, OGG (Vorbis and Opus), MP3, AIFF, M4A, AAC, MP4 and WebM.
+    """
 
     inputs = (Input("input", "The files' bytes."),)
     devices = ("cpu",)
@@ -130,6 +146,7 @@ class AudioDecoder(Operator, name="decoders.audio"):
     )
     sample_rate = Arg(float, 0.0, "The rate to resample to, in hertz. 0 keeps each file's own.", per_sample=True)
     quality = Quality()
+    allow_truncated = AllowTruncated()
     on_error = blanks.on_error("silence")
 
     @property
@@ -159,6 +176,8 @@ class AudioDecoder(Operator, name="decoders.audio"):
         if "sample_rate" in self.given:
             rates = call.scalars("sample_rate")
             require(np.isfinite(rates), "'sample_rate' must be finite", rates, files.sources)
-        clips, own_rates = decode_audio(call, files, self.dtype, self.downmix, rates, self.quality)
+        clips, own_rates = decode_audio(
+            call, files, self.dtype, self.downmix, rates, self.quality, self.allow_truncated
+        )
         rates = own_rates if rates is None else np.where(rates > 0, rates, own_rates)
         return [clips, Batch.from_dense(rates.astype(np.float32))]

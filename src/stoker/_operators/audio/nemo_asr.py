@@ -12,7 +12,7 @@ from stoker._data.dtypes import DALIDataType
 from stoker._device.transfer import pack_on_host
 from stoker._graph.arguments import REQUIRED, Arg, hint
 from stoker._graph.call import Call
-from stoker._operators.audio.decoder import SAMPLE_TYPES, Excerpts, decode_audio
+from stoker._operators.audio.decoder import SAMPLE_TYPES, AllowTruncated, Excerpts, decode_audio
 from stoker._operators.audio.manifest import read_manifest
 from stoker._operators.audio.resample import Quality
 from stoker._operators.readers.contents import Contents
@@ -33,6 +33,7 @@ class NemoAsr(Reader, name="readers.nemo_asr"):
     dtype = Arg(DALIDataType, DALIDataType.FLOAT, "The waveforms' type.", choices=SAMPLE_TYPES)
     sample_rate = Arg(float, -1.0, "If positive, the rate to resample to, in hertz.")
     quality = Quality()
+    allow_truncated = AllowTruncated()
     read_sample_rate = Arg(bool, True, "Also gives each file's own rate, before any resampling, as a float32.")
     read_text = Arg(bool, True, "Also gives each transcript, as the bytes of its UTF-8.")
     read_idxs = Arg(bool, False, "Also gives each entry's place among those kept from its manifest, as one int64.")
@@ -83,7 +84,14 @@ class NemoAsr(Reader, name="readers.nemo_asr"):
         starts, durations = (column[indices] for column in self._excerpts)
         rates = np.full(len(indices), self.sample_rate, np.float32) if self.sample_rate > 0 else None
         samples, own_rates = decode_audio(
-            call, files, self.dtype, self.downmix, rates, self.quality, Excerpts(starts, durations)
+            call,
+            files,
+            self.dtype,
+            self.downmix,
+            rates,
+            self.quality,
+            self.allow_truncated,
+            Excerpts(starts, durations),
         )
         clips = call.concrete(samples)
         if late := np.flatnonzero((starts > 0) & (clips.shapes[:, 0] == 0)).tolist():

@@ -1,7 +1,8 @@
 """fn.audio_resample, whose filter the decoder shares."""
 
-from functools import cache
-from typing import Any
+import math
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,15 @@ from stoker._graph.operator import Input, Operator
 from stoker._operators.audio.signals import MOST_VALUES
 
 SINC = ElementKernel(_native.sinc_resample, Kernel("_operators/audio/sinc.cu", "sinc_resample"))
-_PHASES, _SUMS = 32, 8  # kSincPhases and kSincSums in sinc.h
+SINC_TABLE = ElementKernel(_native.sinc_table, Kernel("_operators/audio/sinc.cu", "sinc_table"))
+_SUMS = 8  # kSincSums in sinc.h
+_ENTRIES_PER_LOBE = 1024
+_MOST_EXACT_WEIGHTS = 1 << 16  # enough for a row for each phase between any two of the usual rates
 
 
 class Quality(Arg):
     def __init__(self) -> None:
-        super().__init__(float, 50.0, "From 0 to 100. The sinc filter has 3 lobes at 0, 16 at 50 and 64 at 100.")
+        super().__init__(float, 50.0, "From 0 to 100. Higher is sharper and slower. At 50, aliases are under -80 dB.")
 
     def convert(self, value: Any) -> Any:
         if not 0 <= (quality := super().convert(value)) <= 100:
@@ -28,13 +32,23 @@ class Quality(Arg):
         return quality
 
 
-@cache
-def _weights(lobes: int) -> np.ndarray:
-    """Shape (phases, 2, taps): a Hann-windowed sinc at each phase, and its change up to the next."""
-    offsets = np.arange(-(-2 * lobes // _SUMS) * _SUMS) - lobes + 1 - np.arange(_PHASES + 1)[:, None] / _PHASES
-    envelope = np.cos(np.pi * offsets / (2 * lobes + 1 / _PHASES)) ** 2
-    values = np.where(np.abs(offsets) < lobes, np.sinc(offsets) * envelope, 0)
-    return np.stack([values[:-1], np.diff(values, axis=0)], axis=1).astype(np.float32)
+class _Filter(NamedTuple):
+    """A Kaiser-windowed sinc. Its unit of time is one sample at the lower of the two rates."""
+
+    curve: np.ndarray  # from the centre outwards
+    lobes: int
+    phases: int  # so many that blending neighbours adds less than the stop band lets through
+
+
+@lru_cache(maxsize=16)
+def _filter(quality: float) -> _Filter:
+    """At quality 50, the pass band ends at 0.9 of the cutoff and the stop band starts at 1.1."""
+    lobes, decibels = round(4 + 0.36 * quality + 0.0024 * quality**2), min(40 + 0.94 * quality, 120)
+    beta = 0.1102 * (decibels - 8.7)  # Kaiser's formula
+    times = np.arange(lobes * _ENTRIES_PER_LOBE) / _ENTRIES_PER_LOBE
+    curve = np.sinc(times) * np.i0(beta * np.sqrt(1 - (times / lobes) ** 2)) / np.i0(beta)
+    curve[_ENTRIES_PER_LOBE::_ENTRIES_PER_LOBE] = 0  # exactly, so that equal rates change nothing
+    return _Filter(np.r_[curve, 0, 0].astype(np.float32), lobes, math.ceil(0.8 * 10 ** (decibels / 40)))
 
 
 def _scaling(source: DALIDataType, target: DALIDataType) -> tuple[float, float, float]:
@@ -53,14 +67,46 @@ def resampled_lengths(lengths: np.ndarray, in_rates: np.ndarray, out_rates: np.n
     return np.ceil(lengths * out_rates.astype(np.float64) / in_rates)
 
 
-def resample(call: Call, clips: Batch, output: Batch, steps: np.ndarray, quality: float) -> None:
-    """Output sample i is taken at `i * step` of the input."""
-    lobes = int(0.007 * quality**2 - 0.09 * quality + 3.5)
-    weights = _weights(lobes)
+def _lowest_terms(in_rates: np.ndarray, out_rates: np.ndarray) -> np.ndarray:
+    """Each ratio as two whole numbers, or as zeros if the rates are not multiples of 1/1024."""
+    rates = np.array([in_rates, out_rates], np.float64) * 1024
+    whole = np.where(((rates == np.floor(rates)) & (rates < 2.0**53)).all(axis=0), rates, 0).astype(np.int64)
+    return whole // np.maximum(np.gcd(*whole), 1)
+
+
+def _plan_weights(call: Call, jobs: np.ndarray, in_rates: np.ndarray, out_rates: np.ndarray, quality: float) -> None:
+    """Gives each job its steps and its table, which the jobs with the same filter share."""
+    curve, lobes, blended_phases = _filter(quality)
+    steps = in_rates.astype(np.float64) / out_rates
+    widths = np.maximum(steps, 1)  # the filter widens as the rate falls, to cut at half the new one
+    reaches = np.where(steps == 1, 1, lobes * widths)
+    periods, phases = _lowest_terms(in_rates, out_rates)
+    is_exact = (periods > 0) & (phases * 2 * reaches <= _MOST_EXACT_WEIGHTS)
+    jobs["step"], jobs["period"] = steps, periods * is_exact
+    jobs["phases"] = np.where(is_exact, phases, np.ceil(blended_phases / widths))
+    jobs["taps"] = np.ceil(np.minimum(reaches, jobs["length"] + 1) * 2 / _SUMS) * _SUMS
+
+    # As one complex number, since NumPy is slow to find unique rows.
+    keys = widths + 1j * (jobs["taps"] * (_MOST_EXACT_WEIGHTS + 1) + jobs["phases"])
+    _, firsts, choices = np.unique(keys, return_index=True, return_inverse=True)
+    tables = np.zeros(len(firsts), _native.SINC_TABLE_JOB)
+    tables["phases"], tables["taps"] = jobs["phases"][firsts], jobs["taps"][firsts]
+    tables["count"] = counts = (tables["phases"] + 1) * tables["taps"]
+    tables["output"] = addresses = call.allocate(counts[:, None], DALIDataType.FLOAT).addresses
+    tables["curve"], tables["curve_length"] = call.table(curve), len(curve)
+    tables["spacing"], tables["gain"] = _ENTRIES_PER_LOBE / widths[firsts], 1 / widths[firsts]
+    SINC_TABLE.run(call.lane, tables, call.on_gpu)
+    jobs["weights"] = addresses[choices]
+
+
+def resample(
+    call: Call, clips: Batch, output: Batch, in_rates: np.ndarray, out_rates: np.ndarray, quality: float
+) -> None:
+    """Output sample i is taken at `i * in_rate / out_rate` of the input."""
     jobs = np.zeros(len(clips), _native.SINC_JOB)
     jobs["count"], jobs["source"], jobs["output"] = output.volumes, clips.addresses, output.addresses
-    jobs["length"], jobs["channels"], jobs["step"] = clips.shapes[:, 0], clips.shapes[:, 1:].prod(axis=1), steps
-    jobs["weights"], jobs["lobes"], jobs["taps"] = call.table(weights), lobes, weights.shape[2]
+    jobs["length"], jobs["channels"] = clips.shapes[:, 0], clips.shapes[:, 1:].prod(axis=1)
+    _plan_weights(call, jobs, in_rates, out_rates, quality)
     jobs["source_type"], jobs["output_type"] = kernel_type(clips.dtype), kernel_type(output.dtype)
     jobs["source_scale"], jobs["source_shift"], jobs["output_scale"] = _scaling(clips.dtype, output.dtype)
     SINC.run(call.lane, jobs, call.on_gpu)
@@ -69,7 +115,7 @@ def resample(call: Call, clips: Batch, output: Batch, steps: np.ndarray, quality
 class AudioResample(Operator, name="audio_resample"):
     """Changes a waveform's rate with a windowed sinc filter. Give both rates, or `scale`, or `out_length`.
 
-    The filter's cutoff is half the input's rate, whichever way the rate changes.
+    The filter cuts at half the lower rate. At the default quality it is flat to 0.9 of that, and under -80 dB from 1.1.
     """
 
     inputs = (Input("input", "Waveforms of shape (time,) or (time, channels)."),)
@@ -99,16 +145,16 @@ class AudioResample(Operator, name="audio_resample"):
             wanted = call.scalars("out_length")
             require(wanted >= 0, "'out_length' must not be negative", wanted, clips.sources)
             require((lengths > 0) | (wanted == 0), "'out_length' must be 0 for an empty clip", wanted, clips.sources)
-            steps = lengths / np.maximum(wanted, 1)
+            in_rates, out_rates = lengths, np.maximum(wanted, 1)
         else:
             by_scale = "scale" in self.given
             in_rates = np.ones(len(clips)) if by_scale else self._positive(call, "in_rate", clips)
             out_rates = self._positive(call, "scale" if by_scale else "out_rate", clips)
-            wanted, steps = resampled_lengths(lengths, in_rates, out_rates), in_rates / out_rates
+            wanted = resampled_lengths(lengths, in_rates, out_rates)
         values = wanted * np.maximum(clips.shapes[:, 1:].prod(axis=1, dtype=np.float64), 1)
         require(values <= MOST_VALUES, f"a resampled clip may hold at most {MOST_VALUES} values", values, clips.sources)
         shapes = clips.shapes.copy()
         shapes[:, 0] = wanted
         output = call.allocate(shapes, clips.dtype if self.dtype is None else self.dtype, clips.layout)
-        resample(call, clips, output, steps, self.quality)
+        resample(call, clips, output, in_rates, out_rates, self.quality)
         return output

@@ -2,3 +2,4 @@
 #include "_operators/audio/sinc.h"
 
 STOKER_ELEMENT_KERNEL(sinc_resample, stoker::SincJob)
+STOKER_ELEMENT_KERNEL(sinc_table, stoker::SincTableJob)

@@ -1,0 +1,45 @@
+// The CPU's loop for finding silence.
+#include "_operators/audio/silence.h"
+
+#include "bindings/kernel.h"
+
+namespace stoker {
+namespace {
+
+void find_region(const SilenceJob job) {
+  std::vector<double> peaks(stretch_count(job));
+  double peak = 0;
+  for (size_t stretch = 0; stretch < peaks.size(); stretch++) {
+    double own = 0;
+    slide_window(job, stretch, [&](i64, double energy) { own = greater(own, energy); });
+    peak = greater(peak, peaks[stretch] = own);
+  }
+  // Only the outermost loud stretches need a second look.
+  const double least = least_energy(job, peak);
+  i64 first = job.length, end = 0, low = 0, high = peaks.size();
+  auto note = [&](i64 i, double energy) {
+    if (energy >= least) first = lesser(first, i), end = i + 1;
+  };
+  while (low < high && !(peaks[low] >= least)) low++;
+  while (low < high && !(peaks[high - 1] >= least)) high--;
+  if (low < high) slide_window(job, low, note), slide_window(job, high - 1, note);
+  write_region(job, first, end);
+}
+
+Step find_regions(Span<SilenceJob> jobs) {
+  return {
+      [=](const StepContext& context) { context.parallel_for(jobs.size, 1, [&](i64 i) { find_region(jobs[i]); }); }};
+}
+
+}  // namespace
+
+// clang-format off
+STOKER_BINDINGS(module) {
+  using T = SilenceJob;
+  Layout<T>().FIELD(source).FIELD(begin_output).FIELD(length_output).FIELD(length).FIELD(window).FIELD(ratio)
+      .FIELD(reference).FIELD(type).publish(module, "SILENCE_JOB");
+  module.def("nonsilent_region", [](nb::handle jobs) { return find_regions(table<T>(jobs)); }, nb::keep_alive<0, 1>());
+}
+// clang-format on
+
+}  // namespace stoker
