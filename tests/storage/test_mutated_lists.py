@@ -8,6 +8,8 @@ from stoker import _storage
 TEXTS = [
     "a/1.jpg 0\nb c.jpg 12\nd.jpg\t3\n\ne.jpg 4\nf.jpg 5\n",
     'name,label\r\n"é, x.jpg",1\r\n# note\r\ny\\z.jpg;2.0',
+    ',label,path,note\n0,1,a.jpg,"x\ny"\n1,2,"b, c.jpg",\n',
+    "label path split\n1 a b.jpg val\n2 c.jpg train\n",
 ]
 SEEDS = [text.encode(encoding) for text in TEXTS for encoding in ("utf-8", "utf-8-sig", "utf-16")]
 

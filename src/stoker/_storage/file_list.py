@@ -1,85 +1,91 @@
-"""Reads a list of `name label` lines. Blocks of plain lines are parsed as arrays, others line by line."""
+"""Reads a list of files and their labels. Blocks of plain lines are parsed as arrays, others line by line."""
 
-import codecs
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
 
-from stoker._storage.files import open_binary
+from stoker._storage.files import FileFinder
 from stoker._storage.list_lines import LineParser
+from stoker._storage.list_table import find_header, parse_table
 from stoker._storage.paths import PathTable, checked_root, missing_path_remedy
+from stoker._storage.text import NotText, as_bytes, read_text
+from stoker._storage.urls import join
 
 _BLOCK_BYTES = 1 << 20
 _NEWLINE, _SPACE, _TAB, _ZERO = b"\n \t0"
 _MAX_PLAIN_DIGITS = 9  # always fits int32
 
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_WIDE_ENCODINGS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
 _UNUSUAL_ENDS = np.isin(np.arange(256), list(b" \t\"',;|#\x1a"))
 _INVISIBLE_OR_CURLY = re.compile("[\u00a0\u200b\u2018\u2019\u201c\u201d\u202f\u3000\ufeff]")
 
 
 def read_file_list(list_path: str, root: str | None) -> tuple[PathTable, np.ndarray]:
     """The paths and int32 labels in a list file. Paths are relative to `root`, or else to the list's folder."""
+    return read_labelled_list(list_path, root, with_bounds=False)[:2]
+
+
+def read_labelled_list(list_path: str, root: str | None, with_bounds: bool) -> tuple[PathTable, np.ndarray, np.ndarray]:
+    """The paths, the labels and, if asked for, each one's start and end: float64, and NaN where a line gives none."""
     list_path = os.fsdecode(list_path)
-    text = read_list_text(list_path)
+    text = _read_list_text(list_path)
     root = checked_root(root) if root else os.path.dirname(list_path)
-    parser = LineParser(list_path, root)
-    names, labels, line_number = bytearray(), [], 1
-    for block in _blocks(text):
-        parsed = _parse_plain(block) if block.count(b"\n") > 1 else None
-        block_names, block_labels = parsed or parser.parse(block, line_number)
-        names += block_names
-        labels.append(block_labels)
-        line_number += block.count(b"\n")
+    parser = LineParser(list_path, with_bounds)
+    names: bytes | bytearray
+    if header := find_header(text, parser):
+        names, labels = parse_table(text, header, parser)
+    elif with_bounds:
+        names, labels = parser.parse(text, 1)
+    else:
+        encoded = as_bytes(text)
+        del text  # a list may have many millions of lines
+        names, labels = _parse_lines(encoded, parser)
     if not names:
-        raise ValueError(f"file_list {list_path!r} lists no files. Write one 'name label' per line, as in 'cat.jpg 0'.")
-    return PathTable(names, root), np.concatenate(labels)
+        raise ValueError(f"file_list {list_path!r} lists no files. Write one on each line, as in {parser.example}.")
+    _refuse_slips(parser, root)
+    return PathTable(names, root), labels, np.array(parser.bounds, np.float64)
 
 
 def read_name_list(list_path: str, root: str | None) -> PathTable:
     """The paths in a list file that has one on each line, and no labels."""
-    lines = [name for line in read_list_text(list_path).split(b"\n") if (name := line.strip())]
+    lines = [name for line in as_bytes(_read_list_text(list_path)).split(b"\n") if (name := line.strip())]
     if not lines:
         raise ValueError(f"file_list {list_path!r} lists no files. Write one name per line.")
     return PathTable(b"\0".join([*lines, b""]), checked_root(root) if root else os.path.dirname(list_path))
 
 
-def read_list_text(list_path: str) -> bytes:
-    """The file without a byte-order mark, wide encodings turned to UTF-8, and every line ended by LF."""
+def _read_list_text(list_path: str) -> str:
+    """Its last line is ended too."""
     try:
-        with open_binary(list_path) as file:
-            text = file.read()
+        text = read_text(list_path)
     except FileNotFoundError:
         raise FileNotFoundError(f"file_list {list_path!r} does not exist. {missing_path_remedy(list_path)}") from None
     except IsADirectoryError:
         raise ValueError(f"file_list {list_path!r} is a folder. Pass it as file_root instead.") from None
+    except NotText as error:
+        raise ValueError(f"file_list {list_path!r}, {error}. Save it as UTF-8 text or CSV.") from None
+    return text if text.endswith("\n") else text + "\n"
 
-    for marks, encoding in _WIDE_ENCODINGS:
-        if text.startswith(marks):
-            try:
-                text = text.decode(encoding).encode()
-            except UnicodeDecodeError as error:
-                line = text[: error.start].decode(encoding).count("\n") + 1
-                raise ValueError(
-                    f"file_list {list_path!r}, line {line}: its {encoding.upper()} text is damaged or cut short. "
-                    "Save it again, as UTF-8."
-                ) from None
-    text = text.removeprefix(codecs.BOM_UTF8)
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if (nul := text.find(0)) >= 0:
-        line = text.count(b"\n", 0, nul) + 1
-        raise ValueError(
-            f"file_list {list_path!r}, line {line}: found a NUL byte, so this is not plain text (a workbook, an "
-            "archive, or UTF-16 without a byte-order mark?). Save it as UTF-8 text with one 'name label' per line."
-        )
-    return text if text.endswith(b"\n") else text + b"\n"
+
+def _refuse_slips(parser: LineParser, root: str) -> None:
+    """Where doubtful names are missing, the list is at fault. As bad samples, they could be skipped unseen."""
+    finder = FileFinder()
+    for doubts in parser.doubts.values():
+        if not any(finder.exists(join(root, os.fsdecode(as_bytes(name)))) for name, _ in doubts):
+            raise ValueError(doubts[0][1])
+
+
+def _parse_lines(text: bytes, parser: LineParser) -> tuple[bytearray, np.ndarray]:
+    names, labels, line_number = bytearray(), [], 1
+    for block in _blocks(text):
+        parsed = _parse_plain(block) if block.count(b"\n") > 1 else None
+        block_names, block_labels = parsed or parser.parse(block.decode(errors="surrogateescape"), line_number)
+        names += block_names
+        labels.append(block_labels)
+        line_number += block.count(b"\n")
+    return names, np.concatenate(labels)
 
 
 def _blocks(text: bytes) -> Iterator[bytes]:
@@ -129,7 +135,9 @@ def _parse_plain(block: bytes) -> tuple[bytes, np.ndarray] | None:
 
 def _is_plain_text(block: bytes) -> bool:
     try:
-        return block.isascii() or not _INVISIBLE_OR_CURLY.search(block.decode())
+        return block.isascii() or (
+            not _INVISIBLE_OR_CURLY.search(text := block.decode()) and unicodedata.is_normalized("NFC", text)
+        )
     except UnicodeDecodeError:
         return False
 

@@ -3,7 +3,7 @@
 import io
 import os
 from contextlib import suppress
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from stoker._storage.remote import objects
 from stoker._storage.urls import is_remote
@@ -23,7 +23,7 @@ def stat(path: str | os.PathLike[str]) -> FileInfo:
     return FileInfo(status.st_size, f"{status.st_size}-{status.st_mtime_ns}")
 
 
-def open_binary(path: str | os.PathLike[str]) -> BinaryIO:
+def open_binary(path: str | os.PathLike[str]) -> io.BufferedReader:
     """A seekable, buffered file. Raises FileNotFoundError, or another OSError, as `open` does."""
     if is_remote(path):
         return io.BufferedReader(objects.RemoteFile(os.fsdecode(path)))
