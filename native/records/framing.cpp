@@ -1,4 +1,8 @@
 // Checks what a container puts around each record, and narrows the record to its payload.
+#include <algorithm>
+#include <string>
+#include <string_view>
+
 #include "bindings/kernel.h"
 #include "engine/step.h"
 #include "records/crc32c.h"
@@ -51,11 +55,27 @@ i64 tar_member_size(const u8* header, i64 size) {
   return stated >= 0 && (stated == sum || stated == signed_sum) ? tar_number(header + 124, 12) : -1;
 }
 
+// Whether a header has this name. Where a PAX record holds the name, writers drop what is not ASCII, or put "?".
+bool tar_header_has_name(const char* header, std::string_view name) {
+  auto field = [&](int start, int width) { return std::string_view(header + start, strnlen(header + start, width)); };
+  if (!header[345] && field(0, 100) == name) return true;
+  std::string stated(field(0, 100)), listed(name);
+  if (header[345] && field(257, 6) == "ustar") stated.insert(0, std::string(field(345, 155)) + "/");
+  if (stated == listed) return true;
+  for (std::string* text : {&stated, &listed}) {
+    auto is_lost = [&](char letter) { return letter == '?' || (text == &listed && u8(letter) >= 128); };
+    text->erase(std::remove_if(text->begin(), text->end(), is_lost), text->end());
+  }
+  return stated == listed;
+}
+
+// `value` may point at the name that an index gives the member. `count` becomes 1 if the header has another.
 Fault unwrap_tar_member(Piece& member) {
   i64 stated = tar_member_size(member.bytes(), member.size);
   if (stated < 0) return kNoHeader;
   u8 type = member.bytes()[156];
   if (type != '0' && type != '7' && type != 0) return kNoHeader;
+  if (member.value) member.count = !tar_header_has_name(at<const char>(member.data), at<const char>(member.value));
   member.trim(kTarBlock);
   return stated == member.size || member.size > kLargestOctalSize ? kSound : kOtherSize;
 }
@@ -118,6 +138,9 @@ STOKER_BINDINGS(module) {
   module.def("unwrap_recordio", unwrap_all<unwrap_recordio>, nb::keep_alive<0, 1>());
   module.def("tfrecord_length", read_header<tfrecord_length>);
   module.def("tar_member_size", read_header<tar_member_size>);
+  module.def("tar_header_has_name", [](nb::bytes header, nb::bytes name) {
+    return header.size() >= kTarBlock && tar_header_has_name(header.c_str(), {name.c_str(), name.size()});
+  });
 }
 
 }  // namespace stoker

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from support.buckets import faulty_bucket
 
 from stoker._storage import list_directory
 
@@ -76,11 +77,51 @@ def test_hidden_and_system_entries_are_neither_samples_nor_classes(tmp_path):
     assert listed(root) == [("cat/1.jpg", 0), ("dog/1.jpg", 1)]
 
 
-def test_loose_files_are_skipped_with_one_warning(tmp_path):
-    make(tmp_path, "cat/1.jpg", "a.jpg", "b.jpg")
-    with pytest.warns(UserWarning, match=r"2 file.*'a\.jpg'") as caught:
-        assert listed(tmp_path) == [("cat/1.jpg", 0)]
+def test_every_format_that_is_decoded_is_listed(tmp_path):
+    suffixes = sorted({*"heic heif jxl".split(), *"aac aifc aiff au caf m4a mp3 oga opus rf64 w64 wav webm".split()})
+    make(tmp_path, *(f"c/1.{suffix.upper()}" for suffix in suffixes), "c/1.txt", "c/1.npy")
+    assert listed(tmp_path) == [(f"c/1.{suffix.upper()}", 0) for suffix in suffixes]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("loose", "stray"), [(1, 1), (2, 1), (10, 5)])
+def test_a_stray_folder_does_not_hide_a_flat_folders_files(tmp_path, loose, stray):
+    names = [*(f"{n}.jpg" for n in range(loose)), *(f"old/{n}.jpg" for n in range(stray))]
+    make(tmp_path, *names, "docs/a.txt")
+    assert listed(tmp_path) == [(name, 0) for name in names]
+
+
+@pytest.mark.parametrize(("previews", "samples"), [(1, 1), (3, 150)])
+def test_previews_beside_class_folders_are_skipped_with_one_warning(tmp_path, previews, samples):
+    expected = [(f"{label}/{n:03}.jpg", label) for label in range(2) for n in range(samples)]
+    make(tmp_path, *(name for name, _ in expected), *(f"preview{n}.png" for n in range(previews)))
+    with pytest.warns(UserWarning, match=rf"{previews} file.*'preview0\.png'") as caught:
+        assert listed(tmp_path) == expected
     assert len(caught) == 1
+
+
+def test_notes_beside_class_folders_are_no_samples(tmp_path):
+    make(tmp_path, "cat/1.npy", "dog/1.npy", "README.md", "LICENSE", "labels.csv")
+    with pytest.warns(UserWarning, match="Skipping 3"):
+        assert listed(tmp_path, file_filters="*") == [("cat/1.npy", 0), ("dog/1.npy", 1)]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("labelled", [["cat/1.jpg", "dog/1.jpg"], ["masks/a.png", "masks/b.png", "masks/c.png"]])
+def test_files_beside_class_folders_are_not_lost_unasked(tmp_path, labelled):
+    make(tmp_path, "a.jpg", "b.jpg", "c.jpg", *labelled)
+    with pytest.raises(ValueError, match=r"3 files of its own, such as 'a\.jpg'.*dir_filters='\*'"):
+        listed(tmp_path)
+    assert [name for name, _ in listed(tmp_path, dir_filters="*")] == labelled
+
+
+def test_keys_under_a_doubled_slash_are_not_lost_unasked():
+    with faulty_bucket("s3") as bucket:
+        for key in ["set/a/1.jpg", "set//b/1.jpg", "set//b/2.jpg"]:
+            bucket.put(key, b"1")
+        with pytest.raises(ValueError, match="2 files lie in a folder that has no name"):
+            listed(f"{bucket.url}/set")
+        assert listed(f"{bucket.url}/set", dir_filters="*") == [("a/1.jpg", 0)]
 
 
 def test_broken_links_do_not_vanish(tmp_path):

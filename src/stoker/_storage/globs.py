@@ -34,7 +34,10 @@ def compile_globs(argument: str, patterns: Sequence[str], case_sensitive: bool) 
             raise ValueError(
                 f"{argument} has {pattern!r}, which is not a glob pattern. Use one like '*.jpg'."
             ) from None
-    return re.compile("|".join(expressions), re.DOTALL | (0 if case_sensitive else re.IGNORECASE)).fullmatch
+    # Patterns such as "*.jpg" share their star, so a name is passed over once and not once for each.
+    star = ".*" if all(expression.startswith(".*") for expression in expressions) else ""
+    either = "|".join(expression.removeprefix(star) for expression in expressions)
+    return re.compile(f"{star}(?:{either})", re.DOTALL | (0 if case_sensitive else re.IGNORECASE)).fullmatch
 
 
 def _translate_token(token: re.Match[str]) -> str:

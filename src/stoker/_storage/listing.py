@@ -1,9 +1,11 @@
 """Lists a folder of samples and labels each by the class folder that it lies under."""
 
 import os
+import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,60 +13,117 @@ from stoker._storage.globs import compile_globs
 from stoker._storage.paths import PathTable, checked_root
 from stoker._storage.remote.errands import Errands
 from stoker._storage.remote.objects import list_under
+from stoker._storage.suffixes import (
+    DECODED_SUFFIXES,
+    IMAGE_SUFFIXES,
+    SOUND_SUFFIXES,
+    VIDEO_WITH_SOUND_SUFFIXES,
+    patterns_for,
+)
 from stoker._storage.urls import is_remote
 
-_DALI_SUFFIXES = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp flac ogg wav"
-_MORE_SUFFIXES = "gif avif apng dib j2c j2k jfi jfif jif jpc jpe jpf jpx mpo pjpeg"
-DEFAULT_FILE_FILTERS = tuple(f"*.{suffix}" for suffix in f"{_DALI_SUFFIXES} {_MORE_SUFFIXES}".split())
-IMAGE_FILE_FILTERS = tuple(pattern for pattern in DEFAULT_FILE_FILTERS if pattern not in ("*.flac", "*.ogg", "*.wav"))
+IMAGE_FILE_FILTERS = patterns_for(IMAGE_SUFFIXES)
+DEFAULT_FILE_FILTERS = IMAGE_FILE_FILTERS + patterns_for(SOUND_SUFFIXES)
+_VIDEO_FILE_FILTERS = patterns_for(VIDEO_WITH_SOUND_SUFFIXES)
 
 # Left by archivers, file servers and operating systems. Taken for a class, one would shift the labels.
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
+_IMAGE_NAME = re.compile(rf"\.(?:{'|'.join(IMAGE_SUFFIXES)})\0".encode(), re.IGNORECASE)
+_MOST_PREVIEWS, _SAMPLES_FOR_EACH_PREVIEW = 5, 100
 
 
 class NothingFound(FileNotFoundError):
     others = ""  # the files that were passed over, as in "2 .mp4, 1 .txt"
 
 
+class _Found(NamedTuple):
+    loose: bytes  # the NUL-ended names of the samples in the root itself
+    in_folders: bytearray
+    counts: dict[str, int]  # for each class folder, in order
+    passed_over: Counter[str]
+
+
 def list_directory(
-    root: str, *, file_filters: Sequence[str] | None, dir_filters: Sequence[str] | None, case_sensitive: bool
+    root: str,
+    *,
+    file_filters: Sequence[str] | None,
+    dir_filters: Sequence[str] | None,
+    case_sensitive: bool,
+    videos_as_sounds: bool = False,
 ) -> tuple[PathTable, np.ndarray]:
     """The samples under `root` and their int32 labels, both folders and files in the order of their bytes.
 
-    Every top-level folder that passes `dir_filters` takes a label, even an empty one. If none holds a
-    sample and `dir_filters` asks for none, the samples in `root` itself are read, with label 0.
+    Every top-level folder that passes `dir_filters` takes a label, even an empty one. Without `dir_filters`, a root
+    whose own files are the samples is one class, with label 0. With `videos_as_sounds`, the default filters also take
+    videos, unless there are images: a camera leaves both in one folder.
     """
     root = checked_root(root)
-    file_filters = DEFAULT_FILE_FILTERS if file_filters is None else _as_patterns(file_filters)
-    class_filters = ["*"] if dir_filters is None else _as_patterns(dir_filters)
-    walker = _walker(root, compile_globs("file_filters", file_filters, case_sensitive))
-    is_class = compile_globs("dir_filters", class_filters, case_sensitive)
+    patterns = DEFAULT_FILE_FILTERS if file_filters is None else _as_patterns(file_filters)
+    found = _find(root, patterns, dir_filters, case_sensitive)
+    if videos_as_sounds and file_filters is None and _has_videos_and_no_images(found):
+        found = _find(root, (*patterns, *_VIDEO_FILE_FILTERS), dir_filters, case_sensitive)
+    names, counts = found.in_folders, list(found.counts.values())
+    if found.loose and dir_filters is None and _is_flat(root, found):
+        names = bytearray(found.loose) + names
+        counts = [names.count(0)]
+    if not names:
+        error = NothingFound(_nothing_found(root, patterns, dir_filters, len(counts), found.passed_over))
+        error.others = _commonest(found.passed_over)
+        raise error
+    return PathTable(names, root), np.repeat(np.arange(len(counts), dtype=np.int32), counts)
 
+
+def _find(root: str, file_filters: Sequence[str], dir_filters: Sequence[str] | None, case_sensitive: bool) -> _Found:
+    walker = _walker(root, compile_globs("file_filters", file_filters, case_sensitive))
+    is_class = compile_globs("dir_filters", ["*"] if dir_filters is None else _as_patterns(dir_filters), case_sensitive)
     loose, folders, dangling = walker.scan("")
     for link in filter(is_class, dangling if folders else ()):
         raise FileNotFoundError(
             f"{os.path.join(root, link)!r} is a broken link. If it is a class folder, reading without it would "
             "shift the labels. Repair it, remove it, or leave it out with dir_filters."
         )
-
-    names, counts = bytearray(), []
-    for blob in walker.blobs_under(sorted(filter(is_class, folders), key=os.fsencode)):
+    if dir_filters is None:
+        walker.check_nameless_folder()
+    classes, names, counts = sorted(filter(is_class, folders), key=os.fsencode), bytearray(), {}
+    for folder, blob in zip(classes, walker.blobs_under(classes), strict=True):
         names += blob
-        counts.append(blob.count(0))
+        counts[folder] = blob.count(0)
+    return _Found(_sorted_blob(loose), names, counts, walker.passed_over)
 
-    if names and loose:
-        warnings.warn(
-            f"Skipping {len(loose)} file(s) that lie in {root!r} beside its class folders, such as {min(loose)!r}, "
-            "since they have no label. To read them, move them into a class folder or name them in a file_list.",
-            stacklevel=2,
+
+def _has_videos_and_no_images(found: _Found) -> bool:
+    has_videos = any(suffix[1:].lower() in VIDEO_WITH_SOUND_SUFFIXES for suffix in found.passed_over)
+    return has_videos and not _IMAGE_NAME.search(found.in_folders or found.loose)
+
+
+def _is_flat(root: str, found: _Found) -> bool:
+    """Whether the root's own files are the samples, and not previews of those in its class folders."""
+    loose, labelled = found.loose.count(0), sum(found.counts.values())
+    filled = [folder for folder, count in found.counts.items() if count]
+    if len(filled) <= 1 and (2 * labelled <= loose or labelled == 1):
+        return True
+    example = os.fsdecode(found.loose[: found.loose.index(0)])
+    if loose > max(1, min(_MOST_PREVIEWS, labelled // _SAMPLES_FOR_EACH_PREVIEW)) and _may_be_samples(found):
+        raise ValueError(
+            f"{root!r} has {loose} files of its own, such as {example!r}, beside {labelled} in {len(filled)} "
+            f"folder(s), such as {filled[0]!r}. If the folders are classes, those files have no label. "
+            "Move them into a class folder, or pass dir_filters='*' to read only the folders. To read only those "
+            "files, move the folders away or name the files in a file_list."
         )
-    elif loose and dir_filters is None:
-        names, counts = bytearray(_sorted_blob(loose)), [len(loose)]
-    if not names:
-        error = NothingFound(_nothing_found(root, file_filters, dir_filters, len(counts), walker.passed_over))
-        error.others = _commonest(walker.passed_over)
-        raise error
-    return PathTable(names, root), np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    warnings.warn(
+        f"Skipping {loose} file(s) that lie in {root!r} beside its class folders, such as {example!r}, "
+        "since they have no label. To read them, move them into a class folder or name them in a file_list.",
+        stacklevel=3,
+    )
+    return False
+
+
+def _may_be_samples(found: _Found) -> bool:
+    """Wide filters also match the notes that lie beside class folders, which are like none of the samples."""
+    suffixes = {os.path.splitext(name)[1] for name in found.loose.split(b"\0")[:-1]} - {b""}
+    if any(os.fsdecode(suffix[1:]).lower() in DECODED_SUFFIXES for suffix in suffixes):
+        return True
+    return found.loose.count(0) > _MOST_PREVIEWS or any(suffix + b"\0" in found.in_folders for suffix in suffixes)
 
 
 def find_files(root: str, file_filter: str) -> PathTable:
@@ -72,6 +131,7 @@ def find_files(root: str, file_filter: str) -> PathTable:
     root = checked_root(root)
     walker = _walker(root, compile_globs("file_filter", [file_filter], case_sensitive=True))
     loose, folders, _ = walker.scan("")
+    walker.check_nameless_folder()
     names = b"".join([_sorted_blob(loose), *walker.blobs_under(sorted(folders, key=os.fsencode))])
     if not names:
         raise FileNotFoundError(
@@ -121,6 +181,9 @@ class _Walker:
                     self.passed_over[os.path.splitext(name)[1]] += 1
         return samples, folders, dangling
 
+    def check_nameless_folder(self) -> None:
+        """Call after scanning the root. Only a bucket can have such a folder."""
+
     def blobs_under(self, folders: list[str]) -> Iterable[bytes]:
         """For each folder, the sorted, NUL-ended paths of the samples beneath it."""
         return (_sorted_blob(self._samples_under(folder)) for folder in folders)
@@ -149,13 +212,19 @@ class _BucketWalker(_Walker):
 
     def scan(self, folder: str) -> tuple[list[str], list[str], list[str]]:
         names, folders = list_under(os.path.join(self._root, folder), deep=False)
-        if "" in folders:
-            warnings.warn(
-                f"Skipping the keys that start with {os.path.join(self._root, '') + '/'!r}, whose folder has no name. "
-                "To read them, give that as file_root.",
-                stacklevel=3,
-            )
+        self._has_nameless_folder = "" in folders
         return self._samples(names), [name for name in folders if name and not _is_hidden(name)], []
+
+    def check_nameless_folder(self) -> None:
+        prefix = os.path.join(self._root, "") + "/"
+        samples = self._samples(list_under(prefix, deep=True)[0]) if self._has_nameless_folder else []
+        if len(samples) > 1:
+            raise ValueError(
+                f"{len(samples)} files lie in a folder that has no name, such as {prefix + samples[0]!r}. Rename "
+                f"them, read them alone with file_root={prefix!r}, or leave them out with dir_filters='*'."
+            )
+        if samples:  # like a lone file beside class folders
+            warnings.warn(f"Skipping {prefix + samples[0]!r}, whose folder has no name.", stacklevel=4)
 
     def blobs_under(self, folders: list[str]) -> Iterable[bytes]:
         return Errands(lambda folder: _sorted_blob(self._samples_under(folder)), folders).wait()
@@ -192,7 +261,8 @@ def _nothing_found(
         where = f"there and in its {classes} folder(s)"
     else:
         where = f"in the {classes} folder(s) that match dir_filters={dir_filters!r}"
-    message = f"no files found in {root!r}: looked {where} for {', '.join(file_filters)}, apart from hidden files."
+    wanted = ", ".join(file_filters[:12]) + f" and {len(file_filters) - 12} more" * (len(file_filters) > 12)
+    message = f"no files found in {root!r}: looked {where} for {wanted}, apart from hidden files."
     if not passed_over:
         return f"{message} Check file_root and the filters."
     seen, suffix = _commonest(passed_over), passed_over.most_common(1)[0][0]

@@ -41,6 +41,11 @@ def test_empty_files_padded_paths_and_odd_names(tmp_path, direct):
     )
 
 
+def test_int8_paths(tmp_path):
+    paths = [np.frombuffer(path, np.int8) for path in write(tmp_path, {"a": 1, "é": 5})]
+    check_operator(read, paths, reference=contents, empty="no such file", on_host=True)
+
+
 def test_a_missing_file_is_named(tmp_path):
     paths = [*write(tmp_path, {"a": 1}), os.fsencode(tmp_path / "gone.jpg")]
     with pytest.raises(SampleError, match=r"test_read.py:\d+\): cannot read .*gone.jpg \(sample 1\): there is no such"):

@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from stoker import _storage
 from stoker._data.batch import Sources
 from stoker._device.mirror import Head
 from stoker._device.threads import PythonThreads
+from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
 from stoker._operators.readers.contents import Contents, Landing
 from stoker._operators.readers.pieces import Records
@@ -114,3 +116,18 @@ class ContainerReader(Reader):
         if topic not in self._warned:
             self._warned.add(topic)
             warnings.warn(call.node.locate(message), stacklevel=1)
+
+
+class IndexedReader(ContainerReader):
+    """For a format that may come with index files."""
+
+    allow_partial_index = Arg(
+        bool, False, "Takes an index that ends before its file does as a subset. Otherwise it counts as stale."
+    )
+
+    def load_indices(
+        self, load: Callable[..., Index], containers: Sequence[Container], listed: Sequence[Any] | None
+    ) -> list[Index]:
+        """`load` is a format's, and `listed` has what that takes of each file's index."""
+        load = partial(load, allow_partial=self.allow_partial_index)
+        return self.for_each_file(load, containers, listed or [None] * len(containers))

@@ -11,18 +11,25 @@ from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.node import warn
 from stoker._graph.operator import Input, Operator
-from stoker._operators.readers import labels
+from stoker._operators.readers import labels, relisting
 from stoker._operators.readers.contents import Contents, Landing
 from stoker._operators.readers.reader import Reader
+from stoker._storage.suffixes import DECODED_SUFFIXES
+
+# A stored state may have been made from a listing that had only the others.
+_ADDED_SUFFIXES = DECODED_SUFFIXES.difference(
+    ["jpg", "jpeg", "png", "bmp", "tif", "tiff", "pnm", "ppm", "pgm", "pbm", "jp2", "webp", "flac", "ogg", "wav"],
+    ["gif", "avif", "apng", "dib", "j2c", "j2k", "jfi", "jfif", "jif", "jpc", "jpe", "jpf", "jpx", "mpo", "pjpeg"],
+)
 
 
 class File(Reader, name="readers.file"):
     """Gives the bytes of each file, and its label, which for a class number is one int32.
 
     The files come from one of three places. With `file_root` alone, each folder in it is a class, numbered in sorted
-    order, and holds every matching file beneath it; if there are no such folders, its own files have label 0. Hidden
-    names and __MACOSX are passed over. `file_list` names a text file with a path and a label on each line. `files`
-    gives the paths themselves.
+    order, and holds every matching file beneath it; a flat folder's files have label 0. Hidden names and __MACOSX are
+    passed over. `file_list` names a text file with a path and a label on each line, or a table whose header names
+    those columns. `files` gives the paths themselves.
     """
 
     file_root = Arg(Path, None, "The folder to list; or, with `file_list` or `files`, where their paths start.")
@@ -34,7 +41,7 @@ class File(Reader, name="readers.file"):
         object, None, "For each of `files`, a number or an array of any shape and type. By default, its place."
     )
     file_filters = Arg(
-        str, None, "Glob patterns for the names to list. By default, image and audio suffixes.", many=True
+        str, None, "Glob patterns for the names to list. By default, every image and sound format.", many=True
     )
     dir_filters = Arg(str, None, "Glob patterns for the class folders to list.", many=True)
     case_sensitive_filter = Arg(bool, False, "Whether those patterns tell upper case from lower.")
@@ -73,9 +80,15 @@ class File(Reader, name="readers.file"):
                 file_filters=self.file_filters,
                 dir_filters=self.dir_filters,
                 case_sensitive=self.case_sensitive_filter,
+                videos_as_sounds=True,
             )
         self._contents = Contents(self.paths)
         return len(self.paths)
+
+    def listing_remedy(self) -> str:
+        if self.files is not None or self.file_list:
+            return ""
+        return relisting.remedy(relisting.folder_changes(self, self.paths, _ADDED_SUFFIXES))
 
     def fingerprint(self) -> str:
         return f"{self.paths.fingerprint()}-{labels.digest(self._labels)}"
@@ -90,7 +103,7 @@ class File(Reader, name="readers.file"):
 class Read(Operator, name="io.file.read"):
     """Gives the bytes of the file that each sample names."""
 
-    inputs = (Input("filepaths", "Paths, each as a one-dimensional uint8 array of its encoded text."),)
+    inputs = (Input("filepaths", "Paths, each as a one-dimensional uint8 or int8 array of its encoded text."),)
     devices = ("cpu",)
     use_o_direct = Arg(bool, False, "Reads past the system's cache, on file systems that allow it.")
     dont_use_mmap = hint(bool, False, "files are never mapped")
@@ -100,9 +113,9 @@ class Read(Operator, name="io.file.read"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         paths = call.readable(inputs[0])
-        if paths.dtype != DALIDataType.UINT8 or paths.ndim != 1:
+        if paths.dtype not in (DALIDataType.UINT8, DALIDataType.INT8) or paths.ndim != 1:
             raise TypeError(
-                f"a path must be a one-dimensional uint8 array, not {paths.ndim}-dimensional {paths.dtype}. "
+                f"a path must be a one-dimensional uint8 or int8 array, not {paths.ndim}-dimensional {paths.dtype}. "
                 "Make one with np.frombuffer(os.fsencode(path), np.uint8)."
             )
         # Paths that were padded to one length end in NULs.

@@ -9,14 +9,14 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
-from stoker._operators.readers.containers import ContainerReader
+from stoker._operators.readers.containers import IndexedReader
 from stoker._storage.formats import recordio
 
 # A record starts with a count of labels, a lone label for when that is 0, and two ids. Any labels follow.
 _LONE_LABEL_OFFSET, _HEADER_BYTES = 4, 24
 
 
-class MXNet(ContainerReader, name="readers.mxnet"):
+class MXNet(IndexedReader, name="readers.mxnet"):
     """Gives the bytes of each image in MXNet RecordIO files, and its labels as float32."""
 
     path = Arg(Path, REQUIRED, "The RecordIO files.", many=True)
@@ -44,7 +44,7 @@ class MXNet(ContainerReader, name="readers.mxnet"):
             for path, group in zip(index_paths, groups, strict=False)
             for offsets in recordio.read_offsets(path, group)
         ]
-        return self.set_records(self.for_each_file(recordio.load, containers, listed or [None] * len(containers)))
+        return self.set_records(self.load_indices(recordio.load, containers, listed))
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
         records = self.read_records(call, indices, "an image with its labels", _native.unwrap_recordio)

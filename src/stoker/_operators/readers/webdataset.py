@@ -1,7 +1,6 @@
 """fn.readers.webdataset."""
 
 import dataclasses
-import os
 from pathlib import Path
 
 import numpy as np
@@ -11,30 +10,37 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
-from stoker._operators.readers.containers import ContainerReader
+from stoker._operators.readers import relisting
+from stoker._operators.readers.components import MISSING, Components
+from stoker._operators.readers.containers import IndexedReader
 from stoker._operators.readers.pieces import Records, new_pieces
 from stoker._storage.formats import tar, webdataset
-from stoker._storage.formats.container import unpack_names
 from stoker.errors import SampleError
 
-_MISSING = -1
 _BEHAVIORS = ("", "empty", "skip", "error")
 
 
-class Webdataset(ContainerReader, name="readers.webdataset"):
+class Webdataset(IndexedReader, name="readers.webdataset"):
     """Gives the contents of the files in WebDataset tar archives: an output for each of `ext`.
 
     The files of an archive whose paths agree up to the name's first dot are one sample, wherever they lie in it. The
-    rest of the name is the extension. Names that start with a dot, folders and symbolic links are passed over.
+    rest of the name is the extension. Names that start with a dot, folders and symbolic links are passed over, and so
+    is metadata such as a README.
     """
 
     paths = Arg(Path, REQUIRED, "The archives, which may be compressed with gzip, bzip2 or xz.", many=True)
     index_paths = Arg(Path, None, "An index for each, from `stoker index`. By default, built and cached.", many=True)
     ext = Arg(str, REQUIRED, 'The extensions that each output takes, between semicolons: "jpg;png".', many=True)
-    case_sensitive_extensions = Arg(bool, True, "Whether extensions tell upper case from lower.")
+    case_sensitive_extensions = Arg(bool, False, "Whether extensions tell upper case from lower.")
     dtypes = Arg(DALIDataType, None, "The type that each output's bytes are taken as. By default, uint8.", many=True)
     missing_component_behavior = Arg(
-        str, "", 'For a sample with no file for an output: "empty" (the default) data, "skip" it, or "error".'
+        str,
+        "",
+        'For a sample with no file for an output: "empty" data, "skip" it, or an "error" when the archives are opened. '
+        "By default, it is a bad sample.",
+    )
+    skip_metadata = Arg(
+        bool, True, "Whether __meta__ members, a README or LICENSE, and files with no extension are left out."
     )
 
     @property
@@ -53,82 +59,86 @@ class Webdataset(ContainerReader, name="readers.webdataset"):
 
     def open(self) -> int:
         containers = self.open_files(self.paths, webdataset.is_plain)
-        indices = self.for_each_file(webdataset.load, containers, self.index_paths or [None] * len(containers))
+        indices = self.load_indices(webdataset.load, containers, self.index_paths)
         self.set_records(indices)
         self._members = _storage.PathTable(b"".join(index["names"].data for index in indices), "")
         self._dtypes = self.dtypes or [DALIDataType.UINT8] * len(self.ext)
-
-        codes: dict[bytes, int] = {}
-        kinds, samples, cut, count = [], [], [], 0
-        for index in indices:
-            own = [codes.setdefault(extension, len(codes)) for extension in unpack_names(index["extensions"])]
-            kinds.append(np.array(own, np.int32)[index["kinds"]])
-            samples.append(index["samples"] + count)
-            cut.append(index["cut"] + count)
-            count += index["samples"].max(initial=-1) + 1
+        # The archives whose indices' names are compared with the headers as those are read.
+        self._unconfirmed = {
+            file: (containers[file], _storage.anchored(self.index_paths[file]))
+            for file, index in enumerate(indices)
+            if "unconfirmed" in index
+        }
+        self._components = Components(indices, self.ext, self.case_sensitive_extensions, self.skip_metadata)
         del indices
-        self._choose_samples(list(map(os.fsdecode, codes)), *map(np.concatenate, (kinds, samples, cut)))
+        self._choose_samples()
         return len(self._rows)
 
-    def _choose_samples(self, extensions: list[str], kinds: np.ndarray, samples: np.ndarray, cut: np.ndarray) -> None:
-        """Sets `_rows`, the component for each sample and output, and `_cuts`: a row of each sample that is cut."""
-        rows = np.full((samples.max() + 1, len(self.ext)), _MISSING)
-        for output, wanted in enumerate(self.ext):
-            matching = np.flatnonzero(self._matches(wanted, extensions)[kinds])
-            found, firsts = np.unique(samples[matching], return_index=True)
-            rows[found, output] = matching[firsts]
-            if len(found) < len(matching):
-                extra = self.describe_record(np.delete(matching, firsts)[0])
-                self.warn(f"some samples have several files for {wanted!r}. The first is given, and not {extra!r}.")
-        # A sample that is cut short fails when it is read, whatever it may lack.
-        is_kept = (rows != _MISSING).all(axis=1)
-        is_kept[cut] = True
-        behavior = self.missing_component_behavior.lower()
-        if behavior in ("", "error") and not is_kept.all():
-            sample = is_kept.argmin()
-            problem = (
-                f"the sample of {self.describe_record(int((samples == sample).argmax()))!r} has no file for "
-                f"{self.ext[rows[sample].argmin()]!r}"
+    def _choose_samples(self) -> None:
+        """Sets `_rows`, the component for each sample and output, and `_is_bad`, for each sample."""
+        components, behavior = self._components, self.missing_component_behavior.lower()
+        listing = _listing(components.extensions)
+        if not len(components.rows):
+            raise ValueError(
+                f"there are no samples in {self.names[0]!r}, only files such as {self._members.name(0)!r}."
             )
-            if behavior == "error":
-                raise ValueError(f"{problem}. Mend the archive, or change 'missing_component_behavior'.")
-            if (rows != _MISSING).any(axis=0).all():  # or else `_matches` has warned
-                self.warn(
-                    f"{problem}, so it gets empty data. {np.count_nonzero(~is_kept)} sample(s) lack a file. Set "
-                    "missing_component_behavior to 'skip' to leave them out, or to 'empty' to keep them."
-                )
-        if behavior == "skip":
-            if not is_kept.any():
-                raise ValueError(f"no sample has a file for each of {list(self.ext)}. {_listing(extensions)}")
-            rows = rows[is_kept]
-        places = (is_kept.cumsum() - 1)[cut] if behavior == "skip" else cut
-        self._rows = rows
-        self._cuts = {int(place): int(np.flatnonzero(samples == s)[-1]) for place, s in zip(places, cut, strict=True)}
+        for wanted, has_any in zip(self.ext, (components.rows != MISSING).any(axis=0), strict=True):
+            if not has_any:
+                self.warn(f"no file has the extension {wanted!r}. {listing}")
+        for wanted, row in components.alternatives.items():
+            other = self.describe_record(row)
+            self.warn(f"some samples have several files for {wanted!r}. The first is given, and not {other!r}.")
+        # A sample that is cut short fails when it is read, whatever it may lack.
+        is_lacking = (components.rows == MISSING).any(axis=1)
+        is_lacking[list(components.cuts)] = False
+        if behavior == "error" and is_lacking.any():
+            row, cause = self._fault_of(int(is_lacking.argmax()))
+            raise ValueError(f"the sample of {self.describe_record(row)!r} {cause.removeprefix('its sample ')}")
+        if behavior == "skip" and is_lacking.all():
+            raise ValueError(f"no sample has a file for each of {list(self.ext)}. {listing}")
+        is_bad = is_lacking & (behavior == "")
+        is_bad[[*components.cuts, *components.repeats]] = True
+        self._kept = np.flatnonzero(~is_lacking) if behavior == "skip" else None
+        self._rows = components.rows if self._kept is None else components.rows[self._kept]
+        self._is_bad = (is_bad if self._kept is None else is_bad[self._kept]) if is_bad.any() else None
 
-    def _matches(self, wanted: str, extensions: list[str]) -> np.ndarray:
-        """Whether each extension is one of those in `wanted`."""
-        choices = set(wanted.split(";")) - {""}
-        folded = {choice.lower() for choice in choices}
-        loosely = np.array([extension.lower() in folded for extension in extensions])
-        exactly = np.array([extension in choices for extension in extensions])
-        if not loosely.any():
-            self.warn(f"no file has the extension {wanted!r}. {_listing(extensions)}")
-        if self.case_sensitive_extensions and (loosely != exactly).any():
-            other = extensions[(loosely != exactly).argmax()]
-            self.warn(f"files that end in {other!r} do not match {wanted!r}. Pass case_sensitive_extensions=False.")
-        return exactly if self.case_sensitive_extensions else loosely
+    def _fault_of(self, sample: int) -> tuple[int, str]:
+        """A row to name a bad sample by, and what is wrong with it."""
+        components = self._components
+        if (row := components.cuts.get(sample)) is not None:
+            return row, f"the archive is cut short in this sample, after offset {self.offsets[row]}"
+        if (row := components.repeats.get(sample)) is not None:
+            return row, "its sample has an earlier file with this extension. Give each sample a name of its own"
+        return int(components.first_rows[sample]), (
+            f"its sample has no file for {self.ext[components.rows[sample].argmin()]!r}. "
+            f"{_listing(components.extensions)} Mend the archive, or pass missing_component_behavior='skip' or 'empty'."
+        )
 
     def fingerprint(self) -> str:
-        return f"{super().fingerprint()}-{len(self._rows)}"
+        return f"{super().fingerprint()}-{len(self._rows)}{'-any-case' * self._case_matters()}"
+
+    def _case_matters(self) -> bool:
+        """Whether a stored state with these arguments may have told upper case from lower, and had other files."""
+        return self._components.ignored_case and "case_sensitive_extensions" not in self.given
+
+    def listing_remedy(self) -> str:
+        changes = {}
+        if self._case_matters():
+            changes["case_sensitive_extensions=True"] = "extensions match in any case"
+        if self._components.skipped_metadata:
+            changes["skip_metadata=False"] = "metadata such as a README is not a sample"
+        if changes and not self.missing_component_behavior:
+            changes["missing_component_behavior='empty'"] = "a sample that lacks a file is a bad one"
+        return relisting.remedy(changes)
 
     def describe_record(self, row: int) -> str:
-        if row == _MISSING:
+        if row == MISSING:
             return ""
         return f"{self.names[self.files_of(row)]}:{self.offsets[row]}:{self._members.name(row)}"
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
         table = self._rows[indices]
-        is_present = table != _MISSING
+        is_present = table != MISSING
         rows = table[is_present]  # sample by sample, so that neighbours in the archive are neighbours here
         records = self._read_members(call, indices, rows, is_present)
         pieces = records.pieces
@@ -157,8 +167,12 @@ class Webdataset(ContainerReader, name="readers.webdataset"):
             causes = {failure.sample: failure.cause for failure in error.failures}
         else:
             records = Records(call, raw, offsets, "a file")
+            if self._unconfirmed:
+                records.pieces["value"] = self._members.starts[rows] + self._members.blob.ctypes.data
             call.lane.submit_small(_native.unwrap_tar_members(records.pieces))
             call.lane.flush()
+            if self._unconfirmed and np.count_nonzero(has_other_name := records.pieces["count"]):
+                self._confirm_names(files[has_other_name != 0])
             if self.dtypes:
                 widths = np.array([numpy_dtype(dtype).itemsize for dtype in self.dtypes])[outputs]
                 records.refuse(
@@ -167,14 +181,21 @@ class Webdataset(ContainerReader, name="readers.webdataset"):
                 )
             causes = records.causes()
         bad = {int(samples[i]): (int(rows[i]), causes[i]) for i in sorted(causes, reverse=True)}
-        if self._cuts:
-            for sample in np.flatnonzero(np.isin(indices, list(self._cuts))).tolist():
-                row = self._cuts[int(indices[sample])]
-                bad[sample] = row, f"the archive is cut short in this sample, after offset {self.offsets[row]}"
+        if self._is_bad is not None:
+            for sample in np.flatnonzero(self._is_bad[indices]).tolist():
+                index = indices[sample]
+                bad[sample] = self._fault_of(int(index if self._kept is None else self._kept[index]))
         if bad:
             causes = {sample: cause for sample, (_, cause) in bad.items()}
             raise call.fail("read", causes, lambda sample: self.describe_record(bad[sample][0]))
         return records
+
+    def _confirm_names(self, files: np.ndarray) -> None:
+        """A stale index is an error of the run: as bad samples, its renamed members could be skipped unseen."""
+        for file in np.unique(files).tolist():
+            if unconfirmed := self._unconfirmed.get(file):
+                webdataset.confirm_index(*unconfirmed)
+                self._unconfirmed.pop(file, None)
 
 
 def _listing(extensions: list[str]) -> str:

@@ -1,6 +1,5 @@
 """What the formats share: scanning through the cache, and reading and checking DALI's index files."""
 
-import codecs
 import re
 import zlib
 from collections.abc import Callable, Sequence
@@ -8,9 +7,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from stoker import _storage
 from stoker._storage.formats import cache
 from stoker._storage.formats.container import Container, Index, Warn, describe
+from stoker._storage.text import NotText, as_bytes, read_text
 
 Scan = Callable[[Container, BinaryIO], Index]
 
@@ -39,21 +38,15 @@ def warn_if_cut(container: Container, index: Index, warn: Warn) -> bool:
     return is_cut
 
 
-def read_text(path: str) -> bytes:
-    """Without a byte-order mark, and with LF for every line end."""
+def read_lines(path: str) -> bytes:
+    """An index's text as UTF-8, with LF for every line end."""
     describe(path)
-    with _storage.open_binary(path) as file:
-        text = file.read(4096)
-        is_wide = text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if is_wide or 0 not in text:  # or else it may be the data itself, and huge
-            text += file.read()
-    if is_wide:
-        text = text.decode("utf-16", "replace").encode()
-    if 0 in text:
+    try:
+        return as_bytes(read_text(path))
+    except NotText as error:
         raise ValueError(
-            f"the index {path!r} is not text. Check that the data's and the index's paths are not swapped."
-        )
-    return text.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            f"the index {path!r}: {error}. Check that the data's and the index's paths are not swapped."
+        ) from None
 
 
 def bad_line(path: str, number: int, line: bytes, expected: str) -> ValueError:
@@ -63,7 +56,7 @@ def bad_line(path: str, number: int, line: bytes, expected: str) -> ValueError:
 
 def read_pairs(path: str, expected: str) -> np.ndarray:
     """An index with two numbers on each line, as an (N, 2) array."""
-    text = read_text(path)
+    text = read_lines(path)
     if bad := _NOT_TWO_NUMBERS.search(text):
         raise bad_line(path, text.count(b"\n", 0, bad.start()) + 1, bad[0], expected)
     return np.fromstring(text.strip(), np.int64, sep=" ").reshape(-1, 2)
@@ -73,27 +66,53 @@ def write_pairs(first: np.ndarray, second: np.ndarray, separator: str) -> bytes:
     return "".join(f"{a}{separator}{b}\n" for a, b in zip(first.tolist(), second.tolist(), strict=True)).encode()
 
 
-def confirm(container: Container, path: str, listed: list[tuple], found: list[tuple], is_cut: bool, warn: Warn) -> None:
+def confirm(
+    container: Container,
+    path: str,
+    listed: list[tuple],
+    found: list[tuple],
+    is_cut: bool,
+    warn: Warn,
+    allow_partial: bool,
+) -> None:
     """Compares a doubtful index with a scan. Each entry starts with its offset and size.
 
-    An index may list only some records, or some that a cut file has lost. Any other difference makes it stale.
+    An index may list records that a cut file has lost: reading them fails. It may also list a choice of the records.
+    But one that has all up to some point, and none after, looks just like an index of the file before it grew.
     """
     if found and not listed:
         raise ValueError(f"the index {path!r} lists none of the records in {container.name!r}. {REMEDY}")
-    known = set(found)
+    known, lost = set(found), {entry for entry in listed if is_cut and entry[0] + entry[1] > container.size}
     for entry in listed:
-        if entry not in known and not (is_cut and entry[0] + entry[1] > container.size):
-            problem = (
+        if entry not in known and entry not in lost:
+            raise stale(
+                container,
+                path,
                 f"it lists a record at offset {entry[0]} that the file does not have"
                 if entry[0] < container.size
-                else f"it lists a record at offset {entry[0]}, but the file ends at {container.size}"
+                else f"it lists a record at offset {entry[0]}, but the file ends at {container.size}",
             )
-            raise ValueError(f"the index {path!r} is stale, or is not that of {container.name!r}: {problem}. {REMEDY}")
-    if not is_cut and (unlisted := len(known.difference(listed))):
-        warn(
-            f"the index {path!r} leaves out {unlisted} of the {len(known)} records in {container.name!r}, so it may be "
-            f"stale. {REMEDY}"
+    unlisted = known.difference(listed)
+    if allow_partial or lost or not (is_cut or unlisted):
+        return
+    if is_cut:
+        problem = f"{container.name!r} is cut short, and the index {path!r} lists only what is left. Replace the file."
+    elif min(unlisted) > max(listed):
+        problem = (
+            f"the index {path!r} leaves out the last {len(unlisted)} of the {len(known)} records in "
+            f"{container.name!r}, so it may be stale. {REMEDY}"
         )
+    else:
+        warn(
+            f"the index {path!r} leaves out {len(unlisted)} of the {len(known)} records in {container.name!r}, and is "
+            "taken as a subset. Pass allow_partial_index=True if it is one, and otherwise give no index."
+        )
+        return
+    raise ValueError(f"{problem} To read only the records that it lists, pass allow_partial_index=True.")
+
+
+def stale(container: Container, path: str, problem: str) -> ValueError:
+    return ValueError(f"the index {path!r} is stale, or is not that of {container.name!r}: {problem}. {REMEDY}")
 
 
 def entries(index: Index, *more: list[bytes]) -> list[tuple]:

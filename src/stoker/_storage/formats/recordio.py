@@ -51,7 +51,7 @@ def read_offsets(index_path: str, containers: Sequence[Container]) -> list[np.nd
     ]
 
 
-def load(container: Container, listed: tuple[str, np.ndarray] | None, warn: Warn) -> Index:
+def load(container: Container, listed: tuple[str, np.ndarray] | None, warn: Warn, allow_partial: bool = False) -> Index:
     """`listed` is an index's path, and the offsets that it gives for this file."""
     if listed is not None:
         index_path, offsets = listed
@@ -64,7 +64,7 @@ def load(container: Container, listed: tuple[str, np.ndarray] | None, warn: Warn
         return found
     sizes = dict(indices.entries(found))
     index = indices.ranges(offsets, [sizes.get(offset, _HEADER_BYTES) for offset in offsets.tolist()])
-    indices.confirm(container, index_path, indices.entries(index), indices.entries(found), is_cut, warn)
+    indices.confirm(container, index_path, indices.entries(index), indices.entries(found), is_cut, warn, allow_partial)
     return index
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._storage.formats import indices
-from stoker._storage.formats.container import Container, Index, pack_names, read_at
+from stoker._storage.formats.container import Container, Index, Warn, pack_names, read_at
 
 BLOCK = 512
 COMPLETE, UNMARKED, CUT, TRAILING_BYTES = range(4)  # how an archive ends
@@ -85,6 +85,24 @@ def scan(container: Container, file: BinaryIO) -> Index:
         offset = start + padded(size)
     ending = CUT if extended else ending
     return indices.ranges(offsets, sizes) | {"names": pack_names(names), "ending": np.array([ending, offset], np.int64)}
+
+
+def check_ending(container: Container, index: Index, warn: Warn) -> None:
+    """Refuses an archive that may have lost members, unless it ends within one: reading that one fails."""
+    ending, offset = index["ending"].tolist()
+    if ending == UNMARKED:
+        raise ValueError(
+            f"{container.name!r} has no end marker, so it is cut short at offset {offset}, or its writer was not "
+            "closed. Replace it or, if you know that it is whole, append the marker: 1024 zero bytes."
+        )
+    if ending == CUT:
+        warn(f"{container.name!r} is cut short, in the member at offset {offset}. Any later are lost.")
+    if ending == TRAILING_BYTES:
+        with container.open() as file:
+            file.seek(offset)
+            if any(map(is_plain, iter(lambda: file.read(BLOCK), b""))):
+                raise container.error(offset, "the archive is damaged here, and more members follow")
+        warn(f"{container.name!r} goes on after its end marker. What follows offset {offset} is no tar member.")
 
 
 def _skip_zeros(file: BinaryIO, offset: int) -> int:

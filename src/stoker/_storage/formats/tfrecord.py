@@ -30,7 +30,7 @@ def scan(container: Container, file: BinaryIO) -> Index:
     return indices.ranges(bounds[:-1], np.diff(bounds))
 
 
-def load(container: Container, index_path: str | None, warn: Warn) -> Index:
+def load(container: Container, index_path: str | None, warn: Warn, allow_partial: bool = False) -> Index:
     if index_path is not None:
         listed = indices.ranges(*indices.read_pairs(index_path, "a record's offset and size").T)
         if _fits(container, listed):
@@ -39,7 +39,7 @@ def load(container: Container, index_path: str | None, warn: Warn) -> Index:
     is_cut = indices.warn_if_cut(container, found, warn)
     if index_path is None:
         return found
-    indices.confirm(container, index_path, indices.entries(listed), indices.entries(found), is_cut, warn)
+    indices.confirm(container, index_path, indices.entries(listed), indices.entries(found), is_cut, warn, allow_partial)
     return listed
 
 

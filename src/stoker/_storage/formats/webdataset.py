@@ -5,6 +5,8 @@ in "kinds" the place of its extension among "extensions". "cut" holds the number
 """
 
 import os
+import re
+import warnings
 from typing import BinaryIO
 
 import numpy as np
@@ -17,6 +19,12 @@ is_plain = tar.is_plain
 
 _MOST_PADDING = 22 * tar.BLOCK  # the end marker, and the rest of a record of 20 blocks
 _COMPONENTS = "an extension, an offset and a size for each component, and from v1.2 on its name"
+# Names that describe the archive: the webdataset library's __meta__ members, and what people pack beside samples.
+_METADATA = re.compile(
+    rb"(?:\./)?__[^/]*__(?:[./].*)?|(?:.*/)?(?:(?i:readme)|LICEN[SC]E|NOTICE|COPYING|CHANGELOG)\.(?i:md|txt|rst|html)",
+    re.DOTALL,
+)
+_METADATA_WORDS = (b"__", b"readme.", b"license.", b"licence.", b"notice.", b"copying.", b"changelog.")
 
 
 def split_name(name: bytes) -> tuple[bytes, bytes]:
@@ -69,25 +77,66 @@ def extensions_of(index: Index) -> list[bytes]:
     return [known[kind] for kind in index["kinds"].tolist()]
 
 
-def load(container: Container, index_path: str | None, warn: Warn) -> Index:
+def is_metadata(index: Index) -> np.ndarray:
+    """For each row, whether it could be no sample's component: it has no extension, or it describes the archive."""
+    known = unpack_names(index["extensions"])
+    found: np.ndarray = np.array([not extension for extension in known], bool)[index["kinds"]]
+    lowered = index["names"].tobytes().lower()
+    if any(word in lowered for word in _METADATA_WORDS):
+        found |= np.array([bool(_METADATA.fullmatch(name)) for name in unpack_names(index["names"])])
+    return found
+
+
+def load(container: Container, index_path: str | None, warn: Warn, allow_partial: bool = False) -> Index:
+    """If "unconfirmed" is among its columns, it was not compared with a scan. Check the names as they are read."""
     if index_path is not None:
         listed = read_index(index_path)
         if _fits(container, listed):
-            return listed
+            return listed | {"unconfirmed": np.empty(0)} if listed["names"].any() else listed
     found = indices.scanned(container, "webdataset", scan)
-    ending, offset = found["ending"].tolist()
-    if ending != tar.COMPLETE:
-        problems = {
-            tar.CUT: f"is cut short, in the member at offset {offset}. Any later are lost.",
-            tar.UNMARKED: f"has no end marker, so it may be cut short at offset {offset}.",
-            tar.TRAILING_BYTES: f"goes on after its end marker. What follows offset {offset} is not read.",
-        }
-        warn(f"{container.name!r} {problems[ending]}")
+    tar.check_ending(container, found, warn)
     if index_path is None:
         return found
-    compared = [indices.entries(index, extensions_of(index)) for index in (listed, found)]
-    indices.confirm(container, index_path, compared[0], compared[1], ending in (tar.CUT, tar.UNMARKED), warn)
+    _confirm(container, index_path, listed, found, warn, allow_partial)
     return listed
+
+
+def confirm_index(container: Container, index_path: str) -> None:
+    """For when a header's name is not the listed one. Only a scan knows the names of links, and long ones."""
+    found = indices.scanned(container, "webdataset", scan)
+    _confirm(container, index_path, read_index(index_path), found, warnings.warn, allow_partial=True)
+
+
+def _confirm(
+    container: Container, index_path: str, listed: Index, found: Index, warn: Warn, allow_partial: bool
+) -> None:
+    listed_rows, found_rows = (indices.entries(index, extensions_of(index)) for index in (listed, found))
+    # An index is no less complete for leaving out a README.
+    optional = {row for row, skip in zip(found_rows, is_metadata(found).tolist(), strict=True) if skip}
+    optional.difference_update(listed_rows)
+    is_cut = found["ending"][0] == tar.CUT
+    needed = [row for row in found_rows if row not in optional]
+    indices.confirm(container, index_path, listed_rows, needed, is_cut, warn, allow_partial)
+    names_at: dict[int, set[bytes]] = {}
+    for offset, _, name in indices.entries(found, unpack_names(found["names"])):
+        names_at.setdefault(offset, set()).add(name)
+    for offset, _, name in indices.entries(listed, unpack_names(listed["names"])):
+        names = names_at.get(offset, {name})
+        if name and name not in names and _spellings(name).isdisjoint(map(_bare, names)):
+            problem = f"it lists {os.fsdecode(name)!r} at offset {offset}, where {os.fsdecode(min(names))!r} is"
+            raise indices.stale(container, index_path, problem)
+
+
+def _bare(name: bytes) -> bytes:
+    return name.strip().removeprefix(b"./")
+
+
+def _spellings(listed_name: bytes) -> set[bytes]:
+    """wds2idx has its names from `tar --list`, which escapes backslashes and what it cannot print."""
+    spellings = {_bare(listed_name)}
+    if re.fullmatch(rb"(?:[^\\]|\\[\\abfnrtv]|\\[0-3][0-7]{2})*+", listed_name):
+        spellings.add(_bare(listed_name).decode("unicode_escape").encode("latin-1"))
+    return spellings
 
 
 def _fits(container: Container, index: Index) -> bool:
@@ -108,11 +157,13 @@ def _fits(container: Container, index: Index) -> bool:
                 return False
             if split_name(tar.name_in(header))[1] != extensions[index["kinds"][row]]:
                 return False
+            if names[row] and not _native.tar_header_has_name(header, names[row]):
+                return False
         return not read_at(file, end, _MOST_PADDING).strip(b"\0")
 
 
 def read_index(path: str) -> Index:
-    header, *lines = indices.read_text(path).split(b"\n")
+    header, *lines = indices.read_lines(path).split(b"\n")
     version, count = [*header.split(), b"", b""][:2]
     if version not in (b"v1.1", b"v1.2") or not _is_number(count):
         raise indices.bad_line(path, 1, header, "v1.1 or v1.2, and the number of samples")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, BinaryIO
@@ -11,7 +12,7 @@ import typer
 from stoker import _storage
 from stoker._files import replace_file
 from stoker._storage.formats import recordio, tar, tfrecord, webdataset
-from stoker._storage.formats.container import Container, Index, open_container
+from stoker._storage.formats.container import Container, Index, Warn, open_container
 from stoker._tools.terminal import Terminal
 
 _FORMATS = {"WebDataset": webdataset, "TFRecord": tfrecord, "RecordIO": recordio}
@@ -70,10 +71,11 @@ def _choose_targets(files: list[str], output: Path | None) -> list[Path]:
 
 
 def _write_index(terminal: Terminal, name: str, target: Path, force: bool, report: Callable[[float], None]) -> None:
-    container = open_container(name, lambda head: bool(_identify(head)), lambda note: terminal.say("Note", note))
+    note = partial(terminal.say, "Note")
+    container = open_container(name, lambda head: bool(_identify(head)), note)
     if (kind := _identify(container.head) if container.size else "TFRecord") is None:
         raise ValueError(f"{name!r} is not a tar, TFRecord or RecordIO file. To name an index, use --output.")
-    found = _scan(_FORMATS[kind], container, report)
+    found = _scan(_FORMATS[kind], container, report, note)
     text = _FORMATS[kind].index_text(found)
     # An index may be the only record of a subset, or of MXNet's keys.
     if target.exists() and not force and (target.stat().st_size != len(text) or target.read_bytes() != text):
@@ -88,11 +90,13 @@ def _identify(head: bytes) -> str | None:
     return next((kind for kind, module in _FORMATS.items() if module.is_plain(head)), None)
 
 
-def _scan(module: ModuleType, container: Container, report: Callable[[float], None]) -> Index:
+def _scan(module: ModuleType, container: Container, report: Callable[[float], None], note: Warn) -> Index:
     with container.open() as file:
         found: Index = module.scan(container, _Watched(file, container.size, report))
     if "ending" in found and found["ending"][0] == tar.CUT:
         raise container.error(int(found["ending"][1]), "the archive is cut short in this member")
+    if "ending" in found:
+        tar.check_ending(container, found, note)
     if (is_cut := found["offsets"] + found["sizes"] > container.size).any():
         raise container.error(int(found["offsets"][is_cut][0]), "the file is cut short in this record")
     return found

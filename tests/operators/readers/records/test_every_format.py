@@ -121,12 +121,26 @@ def test_a_stale_index_is_noticed(tmp_path, reader):
     for images in (IMAGES[::-1], IMAGES[:4]):
         with pytest.raises(ValueError, match=r"a\.idx' is stale.*stoker index"):
             images_in(reader, write_set(reader, tmp_path / "a", images), index)
-    with pytest.warns(UserWarning, match="leaves out .* may be stale"):
-        assert images_in(reader, write_set(reader, tmp_path / "a", [*IMAGES, b"new"]), index) == IMAGES
+    with pytest.raises(ValueError, match=r"leaves out the last .* may be stale.*allow_partial_index=True"):
+        images_in(reader, write_set(reader, tmp_path / "a", [*IMAGES, b"new"]), index)
     with pytest.raises(ValueError, match=r"lists none of the records|expected v1\.1"):
         images_in(reader, path, write(tmp_path / "empty", b""))
     with pytest.raises(ValueError, match="not swapped"):
         images_in(reader, path, path)
+
+
+@pytest.mark.filterwarnings("ignore:.*is cut short")
+@pytest.mark.parametrize("reader", INDEXED)
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_an_index_that_ends_early_is_a_subset_only_if_asked(tmp_path, reader, is_cut):
+    index = indexed(write_set(reader, tmp_path / "a"))
+    path = write_set(reader, tmp_path / "a", [*IMAGES, b"last" * 3000])
+    if is_cut:
+        os.truncate(path, Path(path).read_bytes().index(b"lastlast") + 100)
+    with pytest.raises(ValueError, match="allow_partial_index=True"):
+        images_in(reader, path, index)
+    samples = read_all(reader, allow_partial_index=True, **arguments_for(reader, path, index))
+    assert [sample[0] for sample in samples] == IMAGES
 
 
 @pytest.mark.parametrize("reader", INDEXED)

@@ -12,7 +12,8 @@ import pytest
 from support.check import EXACT, check_operator
 from support.records import dali_tool, failures, outputs_of, read_all, reading, tar_bytes, write
 
-from stoker import types
+from stoker import Pipeline, fn, types
+from stoker._storage.formats import tar
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -106,12 +107,52 @@ def test_compressed_archives(tmp_path, compress):
         read_all("webdataset", paths=path, **BOTH)
 
 
-def test_extensions_that_do_not_match_are_pointed_out(tmp_path):
-    path = write(tmp_path / "a.tar", tar_bytes({"a.JPG": b"1", "b.jpg": b"2"}))
-    with pytest.warns(UserWarning, match="'JPG' do not match 'jpg'. Pass case_sensitive_extensions=False"):
-        assert read_all("webdataset", paths=path, ext="jpg", missing_component_behavior="empty") == [(b"",), (b"2",)]
-    with pytest.warns(UserWarning, match="no file has the extension '.jpg'. The archives have 'JPG', 'jpg'"):
-        assert read_all("webdataset", paths=path, ext=".jpg") == [(b"",), (b"",)]
+def from_the_library(path, *extensions):
+    library = pytest.importorskip("webdataset.tariterators")
+    with open(path, "rb") as file:
+        members = ({**member, "__url__": path} for member in library.tar_file_iterator(file))
+        return [tuple(sample[name] for name in extensions) for sample in library.group_by_keys(members)]
+
+
+def test_extensions_match_in_any_case(tmp_path):
+    path = write(tmp_path / "a.tar", tar_bytes({"a.JPG": b"1", "a.cls": b"3", "b.jpg": b"2", "b.Cls": b"4"}))
+    for ext in (["jpg", "cls"], ["JPG", "CLS"]):
+        assert read_all("webdataset", paths=path, ext=ext) == from_the_library(path, "jpg", "cls")
+    strict = {"case_sensitive_extensions": True, "missing_component_behavior": "empty"}
+    assert read_all("webdataset", paths=path, ext="jpg", **strict) == [(b"",), (b"2",)]
+    with pytest.warns(UserWarning, match="no file has the extension '.jpg'. The archives have 'JPG', 'cls', 'jpg'"):
+        assert list(failures("webdataset", 2, paths=path, ext=".jpg")) == [0, 1]
+
+
+def test_a_missing_component_is_a_bad_sample(tmp_path):
+    path = write(tmp_path / "a.tar", tar_bytes({"README": b"", "odd.jpg": b"1"} | MEMBERS))
+    bad = failures("webdataset", 6, paths=path, **BOTH)
+    assert list(bad) == [0]
+    assert "odd.jpg: its sample has no file for 'cls'" in bad[0] and "missing_component_behavior" in bad[0]
+    with (pipe := Pipeline(6, 1, None, on_error="skip")), warnings.catch_warnings(action="ignore"):
+        pipe.set_outputs(*fn.readers.webdataset(paths=path, **BOTH))
+        assert [np.array(label).tobytes() for label in pipe.run()[1]] == [label for _, label in SAMPLES]
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+@pytest.mark.parametrize("behavior", ["", "empty", "skip", "error"])
+def test_metadata_is_no_sample(tmp_path, indexed, behavior):
+    members = {"README": b"?", "__meta__/a.jpg": b"?", "__meta__/a.cls": b"?", "__index__": b"?", **MEMBERS}
+    members |= {"d/LICENSE": b"?", "readme.jpg": b"r", "readme.cls": b"1", "d/__x__.jpg": b"x", "d/__x__.cls": b"2"}
+    expected = from_the_library(write(tmp_path / "plain.tar", tar_bytes(members)), "jpg", "cls")
+    assert expected == [*SAMPLES, (b"r", b"1"), (b"x", b"2")]
+    path = write(tmp_path / "a.tar", tar_bytes(members | {"README.md": b"?", "./__meta__.json": b"?"}))
+    index = dali_tool("wds2idx", path, f"{path}.idx") if indexed else None
+    arguments = {"paths": path, "index_paths": index, "missing_component_behavior": behavior}
+    assert read_all("webdataset", **arguments, **BOTH) == expected
+
+
+def test_a_repeated_name_is_a_bad_sample(tmp_path):
+    path = write(tmp_path / "a.tar", tar_bytes({"a.jpg": b"1", "b.jpg": b"2", "b.JPG": b"3"}))
+    with pytest.raises(ValueError, match="duplicate file name"):
+        from_the_library(path, "jpg")
+    bad = failures("webdataset", 2, paths=path, ext="jpg")
+    assert list(bad) == [1] and "b.JPG: its sample has an earlier file" in bad[1]
 
 
 def test_a_missing_component_can_be_an_error(tmp_path):
@@ -120,11 +161,9 @@ def test_a_missing_component_can_be_an_error(tmp_path):
         read_all("webdataset", paths=path, missing_component_behavior="error", **BOTH)
 
 
-@pytest.mark.parametrize("name", ["README", "d/1.cls"])  # `tar --update` leaves the second
-def test_a_stray_file_is_pointed_out(tmp_path, name):
-    path = write(tmp_path / "a.tar", tar_bytes(MEMBERS) + tar_bytes({name: b"9"}))
-    with pytest.warns(UserWarning, match=f"{name}' has no file for 'jpg', so it gets empty data. 1 sample"):
-        assert read_all("webdataset", paths=path, **BOTH)[:-1] == SAMPLES
+def test_a_member_that_tar_updated_is_a_bad_sample(tmp_path):
+    path = write(tmp_path / "a.tar", tar_bytes(MEMBERS) + tar_bytes({"d/1.cls": b"9"}))
+    assert list(failures("webdataset", 6, paths=path, **BOTH)) == [5]
     assert read_all("webdataset", paths=path, missing_component_behavior="skip", **BOTH) == SAMPLES
 
 
@@ -160,6 +199,7 @@ def test_damage_is_named(tmp_path):
     for damaged, problem in [
         (data[:2048] + b"?" + data[2049:], "offset 2048: a tar header is damaged"),
         (data[:2048] + bytes(512) + data[2560:], "offset 2560: a tar header is damaged"),
+        (data[:2048] + bytes(1024) + data[3072:].replace(b"d/1", b"d/?"), "damaged here, and more members follow"),
         (b"<html>" * 200, "not a tar archive"),
         (b"", "not a tar archive"),
         (bytes(10240), "no samples"),
@@ -170,15 +210,52 @@ def test_damage_is_named(tmp_path):
                 paths=write(tmp_path / f"{len(problem)}{len(damaged)}{damaged[2048:2049]!r}", damaged),
                 **BOTH,
             )
-    with pytest.warns(UserWarning, match="no end marker"):
-        assert read_all("webdataset", paths=write(tmp_path / "a.tar", data[:2048]), **BOTH) == SAMPLES[:1]
+    with pytest.warns(UserWarning, match="goes on after its end marker"):
+        assert read_all("webdataset", paths=write(tmp_path / "a.tar", data + b"signed"), **BOTH) == SAMPLES
+
+
+@pytest.mark.parametrize("index_of", [None, "whole", "cut"])
+def test_an_archive_that_is_cut_between_samples_is_refused(tmp_path, index_of):
+    data = tar_bytes(MEMBERS)
+    paths = {"whole": write(tmp_path / "whole", data), "cut": write(tmp_path / "cut", data[:2048])}
+    index = index_of and dali_tool("wds2idx", paths[index_of], tmp_path / "index")
+    with pytest.raises(ValueError, match=r"cut' has no end marker.* offset 2048.*1024 zero bytes"):
+        read_all("webdataset", paths=paths["cut"], index_paths=index, **BOTH)
+    assert read_all("webdataset", paths=write(tmp_path / "mended", data[:2048] + bytes(1024)), **BOTH) == SAMPLES[:1]
+
+
+@pytest.mark.parametrize("renamed", ["d/0.", "d/2.", "d/4.", "d/2.jpg"])
+def test_an_index_whose_names_do_not_match_is_refused(tmp_path, renamed):
+    path = write(tmp_path / "a.tar", tar_bytes(MEMBERS))
+    index = dali_tool("wds2idx", path, f"{path}.idx")
+    write(tmp_path / "a.tar", tar_bytes({name.replace(renamed, "e" + renamed[1:]): d for name, d in MEMBERS.items()}))
+    with pytest.raises(ValueError, match=r"idx' is stale.*it lists 'd/.\.jpg' at offset \d+, where 'e/.\.jpg' is"):
+        pipe = Pipeline(5, 1, None, on_error="skip")
+        with pipe:
+            pipe.set_outputs(*fn.readers.webdataset(paths=path, index_paths=index, **BOTH))
+        pipe.run()
+
+
+@pytest.mark.parametrize("style", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_checking_an_indexs_names_takes_no_scan(tmp_path, monkeypatch, style):
+    members = {f"{key}.jpg": b"1" for key in ("日本語/é", "a b", "./c?", "é")}
+    path = write(tmp_path / "a.tar", tar_bytes(members, style))
+    index = dali_tool("wds2idx", path, f"{path}.idx")
+    monkeypatch.delattr(tar, "scan")
+    assert read_all("webdataset", paths=path, index_paths=index, ext="jpg") == [(b"1",)] * 4
+
+
+def test_names_that_wds2idx_escapes_still_match(tmp_path):
+    path = write(tmp_path / "a.tar", tar_bytes({"a.jpg": b"1", "b\\c.jpg": b"2", "d\te.jpg": b"3", "f.jpg": b"4"}))
+    index = dali_tool("wds2idx", path, f"{path}.idx")
+    assert read_all("webdataset", paths=path, index_paths=index, ext="jpg") == from_the_library(path, "jpg")
 
 
 def test_an_index_of_version_1_1(tmp_path):
     path = write(tmp_path / "a.tar", tar_bytes({"a.jpg": b"1", "a.cls": b"22", "b.jpg": b"333"}))
     index = write(tmp_path / "a.idx", b"v1.1 2\njpg 512 1 cls 1536 2\njpg 2560 3\n")
-    with pytest.warns(UserWarning, match="has no file for 'cls'"):
-        assert read_all("webdataset", paths=path, index_paths=index, **BOTH) == [(b"1", b"22"), (b"333", b"")]
+    found = read_all("webdataset", paths=path, index_paths=index, missing_component_behavior="empty", **BOTH)
+    assert found == [(b"1", b"22"), (b"333", b"")]
 
 
 def test_a_member_that_changed_since_it_was_indexed_fails_alone(tmp_path):
