@@ -6,11 +6,11 @@ from types import FunctionType
 import atheris
 import numpy as np
 
-from stoker._codecs import exif, images, pixels, pnm
+from stoker._codecs import exif, images, levels, orientation, pixels, pnm
 from stoker._codecs.base import ImageError
 
 # Instrumenting on import would take in the whole package, which is slow.
-for owner in (exif, exif.Directory, images, pixels, pnm.Pnm):
+for owner in (exif, exif.Directory, images, levels, orientation, pixels, pnm.Pnm):
     for function in vars(owner).values():
         if isinstance(function, FunctionType) and function.__module__.startswith("stoker._codecs"):
             atheris.instrument_func(function)
@@ -18,7 +18,7 @@ for owner in (exif, exif.Directory, images, pixels, pnm.Pnm):
 
 def check(data: bytes) -> None:
     if data[:1] != b"P":
-        assert 1 <= exif.exif_orientation(memoryview(data)) <= 8
+        assert 1 <= orientation.find_orientation(data, data) <= 8
         return
     array = np.frombuffer(data, np.uint8)
     try:

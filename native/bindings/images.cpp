@@ -124,9 +124,10 @@ Step render_all(const ImageJobs& images) {
 }
 
 void open_files(ImageFiles* batch, nb::handle address_table, nb::handle size_table, i32 format,
-                bool adjusts_orientation, i64 max_pixels, i64 max_scans) {
+                bool adjusts_orientation, bool allows_truncated, i64 max_pixels, i64 max_scans) {
   Grid<i64> addresses(address_table), sizes(size_table, addresses.rows, 1);
-  new (batch) ImageFiles{std::vector<ImageFile>(addresses.rows), {format, adjusts_orientation, max_pixels, max_scans}};
+  new (batch) ImageFiles{std::vector<ImageFile>(addresses.rows),
+                         {format, adjusts_orientation, allows_truncated, max_pixels, max_scans}};
   for (i64 i = 0; i < addresses.rows; i++)
     batch->files[i].decode.file = addresses(i), batch->files[i].decode.file_size = sizes(i);
 }
@@ -175,10 +176,12 @@ void supply_on_gpu(ImageFiles& batch, nb::handle place_table, nb::handle address
   }
 }
 
-nb::dict failures(const ImageFiles& batch) {
+// `remedy` is added to the cause for each file that could be read in part.
+nb::dict failures(const ImageFiles& batch, const char* remedy) {
   nb::dict causes;
   for (size_t i = 0; i < batch.files.size(); i++) {
-    if (batch.files[i].decode.failed) causes[nb::int_(i)] = nb::str(batch.files[i].decode.cause);
+    const DecodeJob& job = batch.files[i].decode;
+    if (job.failed) causes[nb::int_(i)] = nb::str(job.cause) + nb::str(job.is_readable_in_part ? remedy : "");
   }
   return causes;
 }

@@ -8,11 +8,13 @@ namespace {
 void set_header(ImageFile& file, const JpegHeader& parsed, const DecodeOptions& options) {
   JpegHeader& header = file.header = parsed;
   const bool keeps_inks = options.format < 0 && header.components == 4;
-  if (!has_libjpeg() || keeps_inks || i64(header.height) * header.width > options.max_pixels ||
+  const bool may_be_read_in_part = options.allows_truncated && !header.has_end_marker;
+  if (!has_libjpeg() || keeps_inks || may_be_read_in_part || i64(header.height) * header.width > options.max_pixels ||
       header.scans > options.max_scans) {
     header.route = kNotJpeg;
   }
   file.decode.orientation = options.adjusts_orientation ? header.orientation : 1;
+  file.decode.allows_truncated = options.allows_truncated;
   file.decode.format = options.format >= 0 ? options.format : header.components == 1 ? kGray : kRgb;
   file.height = swaps_axes(file.decode.orientation) ? header.width : header.height;
   file.width = swaps_axes(file.decode.orientation) ? header.height : header.width;

@@ -22,7 +22,7 @@ struct ImageFile {
 
 struct DecodeOptions {
   i32 format;  // a PixelFormat, or -1 to keep each file's channels
-  bool adjusts_orientation;
+  bool adjusts_orientation, allows_truncated;
   i64 max_pixels, max_scans;  // files past these are left to Python, which explains
 };
 

@@ -1,5 +1,8 @@
 #include "jpeg/header.h"
 
+#include <cstring>
+#include <string_view>
+
 namespace stoker {
 namespace {
 
@@ -18,17 +21,18 @@ enum Marker : i32 {
   kQuantTables = 0xdb,
   kRestartInterval = 0xdd,
   kJfif = 0xe0,
-  kExif = 0xe1,
+  kExifOrXmp = 0xe1,
   kAdobe = 0xee,
   kLastApplication = 0xef,
   kComment = 0xfe,
 };
 
 constexpr i64 kLargestDeviceFile = 1 << 28;  // bit positions are 32 bits wide
+constexpr char kXmpSignature[] = "http://ns.adobe.com/xap/1.0/";
 
 class Parser {
  public:
-  Parser(const u8* file, i64 size) : file_(file), size_(size) { header_.orientation = 1; }
+  Parser(const u8* file, i64 size) : file_(file), size_(size) {}
 
   JpegHeader parse() {
     if (size_ < 4 || size_ >> 31 || file_[0] != 0xff || file_[1] != kStartOfImage) return {};
@@ -48,6 +52,7 @@ class Parser {
 
  private:
   static bool stands_alone(i32 marker) { return marker == 1 || (marker >= kFirstRestart && marker <= kStartOfImage); }
+  bool is_progressive() const { return frame_ == kProgressive || frame_ == kProgressiveArithmetic; }
   i32 pair(i64 position) const { return file_[position] << 8 | file_[position + 1]; }
   bool starts_with(const char* text, i64 length) const {
     return end_ - position_ >= length && !memcmp(file_ + position_, text, length);
@@ -86,9 +91,12 @@ class Parser {
       jfif_ = true;
     } else if (marker == kAdobe && end_ - position_ >= 12 && starts_with("Adobe", 5)) {
       adobe_transform_ = file_[position_ + 11];
-    } else if (marker == kExif && !exif_ && end_ - position_ >= 6 && starts_with("Exif", 5)) {
+    } else if (marker == kExifOrXmp && starts_with("Exif\0", 6)) {
+      if (exif_) return header_.orientation != 0;  // Python joins EXIF that goes on in a further segment
       exif_ = true;
-      header_.orientation = exif_orientation(file_ + position_ + 6, end_ - position_ - 6);
+      header_.orientation = exif_orientation(file_ + position_, end_ - position_);
+    } else if (marker == kExifOrXmp && starts_with(kXmpSignature, sizeof kXmpSignature)) {
+      xmp_ = file_ + position_, xmp_size_ = end_ - position_;
     } else {
       plain_ &= (marker >= kJfif && marker <= kLastApplication) || marker == kComment;
     }
@@ -171,6 +179,13 @@ class Parser {
     header_.is_ycbcr = jfif_ || (adobe_transform_ >= 0 ? adobe_transform_ != 0 : !named_rgb);
   }
 
+  // Counts the coefficients whose last bit is in the scan whose header has been entered.
+  void count_coefficients() {
+    if (end_ - position_ < 6) return;
+    const i32 first = file_[end_ - 3], last = file_[end_ - 2], bits_left = file_[end_ - 1] & 15;
+    finished_coefficients_ += file_[position_] * (!is_progressive() ? 64 : bits_left ? 0 : last - first + 1);
+  }
+
   void walk_to_end_marker() {
     for (i32 marker; (marker = next_marker());) {
       if (marker == kEndOfImage) {
@@ -182,16 +197,20 @@ class Parser {
       bool has_length =
           marker == kStartOfScan || marker == kHuffmanTables || marker == kQuantTables || marker == kComment;
       header_.scans += marker == kStartOfScan;
-      if (has_length && enter_segment()) position_ = end_;
+      if (!has_length || !enter_segment()) continue;
+      if (marker == kStartOfScan) count_coefficients();
+      position_ = end_;
     }
   }
 
   JpegHeader finish() {
     bool interleaved = end_ - position_ == 4 + 2 * header_.components && file_[position_] == header_.components;
-    bool one_scan = interleaved && frame_ != kProgressive && frame_ != kProgressiveArithmetic;
+    bool one_scan = interleaved && !is_progressive();
     if ((plain_ &= one_scan)) describe_components(file_ + position_);
     bool plain = plain_ && size_ < kLargestDeviceFile;
+    if (!header_.orientation) header_.orientation = xmp_orientation(xmp_, xmp_size_);
     header_.scans = 1;
+    count_coefficients();
     header_.scan_begin = i32(position_ = end_);
     if (one_scan && size_ - 2 >= position_ && pair(size_ - 2) == (0xff00 | kEndOfImage)) {
       header_.has_end_marker = 1;
@@ -199,14 +218,19 @@ class Parser {
     } else {
       walk_to_end_marker();
     }
+    // libjpeg smooths a picture that lacks scans, which it can do only for the whole of it.
+    if (header_.has_end_marker && finished_coefficients_ < 64 * header_.components) return {};
+    // It would also take the zeros that an interrupted download leaves for the rest of the last scan.
+    if (!header_.has_end_marker && !one_scan && file_[size_ - 1] == 0) return {};
     header_.route = plain && header_.has_end_marker ? kDeviceJpeg : kHostJpeg;
     return header_;
   }
 
   const u8* file_;
-  i64 size_, position_ = 0, end_ = 0;
+  i64 size_, position_ = 0, end_ = 0, xmp_size_ = 0, finished_coefficients_ = 0;
   JpegHeader header_{};
   const u8* frame_components_ = nullptr;
+  const u8* xmp_ = nullptr;
   i32 frame_ = 0, adobe_transform_ = -1, quant_at_[4] = {}, quant_bytes_[4] = {}, huffman_at_[2][4] = {};
   bool plain_ = true, jfif_ = false, exif_ = false;
 };
@@ -214,19 +238,34 @@ class Parser {
 }  // namespace
 
 i32 exif_orientation(const u8* block, i64 size) {
-  if (size < 8 || block[0] != block[1] || (block[0] != 'I' && block[0] != 'M')) return 1;
+  while (size >= 6 && !memcmp(block, "Exif\0", 6)) block += 6, size -= 6;
+  if (size < 8 || block[0] != block[1] || (block[0] != 'I' && block[0] != 'M')) return 0;
   auto number = [&](i64 position, i32 bytes) {
     i64 value = 0;
     for (i32 i = 0; i < bytes && position + bytes <= size; i++)
       value = value << 8 | block[position + (block[0] == 'M' ? i : bytes - 1 - i)];
     return value;
   };
-  constexpr i64 kOrientationTag = 0x112, kLong = 4, kEntryBytes = 12;
+  constexpr i64 kOrientationTag = 0x112, kLong = 4, kSignedLong = 9, kEntryBytes = 12;
   i64 entry = number(4, 4) + 2;
   for (i64 left = number(entry - 2, 2); left > 0 && entry + kEntryBytes <= size; left--, entry += kEntryBytes) {
     if (number(entry, 2) != kOrientationTag) continue;
-    i64 value = number(entry + 8, number(entry + 2, 2) == kLong ? 4 : 2);
+    const i64 type = number(entry + 2, 2), value = number(entry + 8, type == kLong || type == kSignedLong ? 4 : 2);
     return value >= 1 && value <= 8 ? i32(value) : 1;
+  }
+  return 0;
+}
+
+i32 xmp_orientation(const u8* packet, i64 size) {
+  constexpr std::string_view kName = "tiff:Orientation";
+  const std::string_view text(reinterpret_cast<const char*>(packet), size);
+  for (size_t end = 0; end < text.size();) {
+    const void* name = memmem(packet + end, size - end, kName.data(), kName.size());
+    if (!name) break;
+    end = static_cast<const u8*>(name) - packet + kName.size();
+    const size_t digit = end + (text.substr(end, 2) == "=\"" ? 2 : text.substr(end, 1) == ">" ? 1 : 0);
+    if (digit == end || digit == text.size() || text[digit] < '0' || text[digit] > '9') continue;
+    return text[digit] >= '1' && text[digit] <= '8' ? text[digit] - '0' : 1;
   }
   return 1;
 }

@@ -53,8 +53,13 @@ struct Decoder {
     std::longjmp(escape, 1);
   }
 
+  [[noreturn]] void fail_as_truncated() {
+    job.is_readable_in_part = 1;
+    fail(kTruncated);
+  }
+
   [[noreturn]] void fail_with_message() {
-    if (ran_out) fail(kTruncated);
+    if (ran_out) fail_as_truncated();
     char message[JMSG_LENGTH_MAX];
     errors.format_message(reinterpret_cast<j_common_ptr>(&info), message);
     const char* colon = strstr(message, ": ");
@@ -73,6 +78,8 @@ struct Decoder {
       case JWRN_ARITH_BAD_CODE:
 #endif
       case JWRN_MUST_RESYNC:
+        if (job.allows_truncated) break;
+        job.is_readable_in_part = 1;
         fail_with_message();
     }
   }
@@ -84,7 +91,7 @@ struct Decoder {
       whole &= info.comp_info[c].quant_table != nullptr;
       for (int i = 0; info.coef_bits && i < DCTSIZE2; i++) whole &= info.coef_bits[c][i] == 0;
     }
-    if (!whole) fail(kTruncated);
+    if (!whole) fail_as_truncated();
   }
 
   // Adobe's programs, which wrote nearly every CMYK file, store each ink inverted.

@@ -8,9 +8,21 @@ from support.image_files import ordinary_files
 dali = pytest.importorskip("nvidia.dali")
 
 FILES = ordinary_files()
-REFUSED_BY_DALI = ("gif", "avif", "dnl", "missing_eoi", "jpeg_12bit", "jpeg_lossless", "jp2_cmyk", "webp_exif")
-# It leaves odd bit depths short of the full range, and takes this TIFF's alpha for a colour.
-MISREAD_BY_DALI = ("pnm_10bit", "jp2_12bit", "bmp_565", "tiff_gray_alpha")
+REFUSED_BY_DALI = (
+    "gif",
+    "avif",
+    "heic",
+    "jxl",
+    "old_jpeg",
+    "dnl",
+    "missing_eoi",
+    "jpeg_12bit",
+    "jpeg_lossless",
+    "jp2_cmyk",
+    "webp_exif",
+)
+# It leaves odd bit depths short of the full range, takes a TIFF's alpha for a colour, and gives others' as stored.
+MISREAD_BY_DALI = ("pnm_10bit", "jp2_12bit", "bmp_565", "tiff_gray_alpha", "tiff_premultiplied", "tiff_lab")
 NAMES = [name for name in FILES if not any(word in name for word in REFUSED_BY_DALI + MISREAD_BY_DALI)]
 COLORS = {"rgb": "RGB", "bgr": "BGR", "gray": "GRAY", "any": "ANY_DATA"}
 

@@ -13,6 +13,7 @@ from stoker import _settings
 from stoker.errors import SampleError
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".jp2", ".pnm", ".ppm", ".pgm", ".pbm", ".gif"}
+SUFFIXES |= {".avif", ".heic", ".jxl"}
 ROOT = _settings.EXTRA_PATH.get()
 IMAGES = sorted(path for path in Path(ROOT).rglob("*") if path.suffix.lower() in SUFFIXES) if ROOT else []
 IN_EXTRA = pytest.mark.skipif(not ROOT, reason="DALI_EXTRA_PATH is not set")

@@ -11,7 +11,7 @@ from support.image_files import HEIGHT, WIDTH, alpha, ordinary_files, picture, s
 
 FILES = ordinary_files()
 # Pillow refuses these, or clips or truncates their samples to 8 bits.
-BEYOND_PILLOW = ("10bit", "12bit", "14bit", "16bit", "float", "dnl", "missing_eoi")
+BEYOND_PILLOW = ("10bit", "12bit", "14bit", "16bit", "float", "dnl", "missing_eoi", "heic", "jxl")
 # Pillow rounds these another way.
 ROUNDED = ("cmyk", "ycck", "565", "tiff_palette")
 
@@ -59,7 +59,7 @@ def test_colors_agree_with_each_other_and_the_header(decode, read_header, name):
 def test_any_keeps_alpha(decode, name):
     pixels = decode(FILES[name], "any")
     assert pixels.shape[2] == (2 if "gray" in name else 4)
-    assert distance(pixels[..., -1], alpha()).max() <= (3 if "avif" in name else 0)
+    assert distance(pixels[..., -1], alpha()).max() <= (3 if has(name, ("avif", "heic", "jpeg")) else 0)
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF"])
@@ -93,5 +93,5 @@ def test_input_is_neither_changed_nor_shared(decode):
 
 
 def test_importing_loads_no_codec_library():
-    check = "import sys, stoker._codecs; print(sorted({'imagecodecs', 'PIL'} & set(sys.modules)))"
+    check = "import sys, stoker._codecs; print(sorted({'imagecodecs', 'PIL', 'pi_heif'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "[]"

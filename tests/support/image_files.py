@@ -9,12 +9,14 @@ import gzip
 import io
 import struct
 import zlib
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
 from PIL import Image
 
 HEIGHT, WIDTH = 37, 53
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "images"  # of picture(), in forms that we cannot write here
 _STORED_AS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -131,7 +133,8 @@ def _png_files(rgb, gray, rgba, bilevel, palette):
 
 
 def _tiff_files(rgb, gray, rgba, bilevel, palette, cmyk):
-    encode = imagecodecs.tiff_encode
+    encode, jpeg = imagecodecs.tiff_encode, save(rgb, "JPEG", quality=90)
+    premultiplied = np.dstack([np.round(rgb * (alpha()[..., None] / 255)), alpha()]).astype(np.uint8)
     return {
         "tiff_raw.tif": save(rgb, "TIFF"),
         "tiff_lzw.tif": save(rgb, "TIFF", compression="tiff_lzw"),
@@ -143,6 +146,10 @@ def _tiff_files(rgb, gray, rgba, bilevel, palette, cmyk):
         "tiff_jpeg_exif_7.tif": save_oriented("TIFF", 7, compression="jpeg", quality=90),
         "tiff_1bit_group4.tif": save(bilevel, "TIFF", compression="group4"),
         "tiff_rgba.tif": save(rgba, "TIFF"),
+        "tiff_jpeg_rgba.tif": save(rgba, "TIFF", compression="jpeg", quality=100),
+        "tiff_old_jpeg.tif": tiff({256: WIDTH, 257: HEIGHT, 258: 8, 259: 6, 262: 6, 513: 8, 514: len(jpeg)}, jpeg),
+        "tiff_premultiplied_rgba.tif": encode(premultiplied, photometric="rgb", extrasample="assocalpha"),
+        "tiff_lab.tif": save(Image.fromarray(rgb).convert("LAB"), "TIFF"),
         "tiff_gray_alpha.tif": save(np.dstack([gray, alpha()]), "TIFF"),
         "tiff_cmyk.tif": save(cmyk, "TIFF"),
         "tiff_palette.tif": save(palette, "TIFF"),
@@ -201,6 +208,7 @@ def _ordinary_files():
     cmyk = Image.frombytes("CMYK", image.size, np.dstack([255 - rgb / (1 - black / 255), black]).astype("u1").tobytes())
     animated = {"save_all": True, "append_images": [Image.fromarray(~rgb)]}
     avif = {"quality": 90, "speed": 10, "max_threads": 1}
+    jxl = functools.partial(imagecodecs.jpegxl_encode, effort=2, numthreads=1)
     files = {
         **_jpeg_files(rgb, gray, cmyk),
         **_png_files(rgb, gray, rgba, bilevel, palette),
@@ -223,6 +231,15 @@ def _ordinary_files():
         "avif_10bit.avif": imagecodecs.avif_encode(_widen(rgb, 10), 90, speed=10, bitspersample=10, numthreads=1),
         "avif_animated.avif": save(rgb, "AVIF", **avif, **animated),
         "avif_exif_6.avif": save_oriented("AVIF", 6, **avif),
+        "jxl_lossy.jxl": jxl(rgb, distance=1),
+        "jxl_lossless_rgba.jxl": jxl(rgba, lossless=True, usecontainer=True),
+        "jxl_gray_alpha.jxl": jxl(np.dstack([gray, alpha()]), lossless=True),
+        "jxl_10bit.jxl": jxl(_widen(rgb, 10), lossless=True, bitspersample=10),
+        "jxl_16bit_gray.jxl": jxl(_widen(gray, 16), lossless=True),
+        "jxl_float.jxl": jxl(rgb / np.float32(255), lossless=True),
+        "jxl_animated.jxl": jxl(np.stack([rgb, ~rgb]), lossless=True),
+        "jxl_exif_6.jxl": imagecodecs.jpegxl_encode_jpeg(save_oriented("JPEG", 6, quality=90)),
+        **{path.name: path.read_bytes() for path in sorted(FIXTURES.iterdir())},
         "jp2_lossless.jp2": save(rgb, "JPEG2000"),
         "jp2_lossy.jp2": save(rgb, "JPEG2000", irreversible=True),
         "jp2_rgba.jp2": save(rgba, "JPEG2000"),
@@ -255,6 +272,8 @@ def damaged_files():
         "avif_rgb.avif": "AVIF",
         "jp2_lossless.jp2": "JPEG 2000",
         "pnm_rgb.ppm": "PNM",
+        "heic_rgba.heic": "HEIC",
+        "jxl_lossy.jxl": "JPEG XL",
     }
     return {
         "empty.jpg": (b"", "the file is empty"),
@@ -268,7 +287,7 @@ def damaged_files():
         "zip.jpg": (b"PK\x05\x06" + bytes(18), "a zip archive"),
         "gzip.jpg": (gzip.compress(jpeg, mtime=0), "a gzip archive"),
         "pdf.jpg": (b"%PDF-1.7\n", "a PDF document"),
-        "heic.jpg": (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC.*convert it"),
+        "photoshop.jpg": (b"8BPS\0\1" + bytes(20), "Photoshop.*convert it"),
         "svg.png": (b'<?xml version="1.0"?>\n<svg width="1"/>', "SVG.*convert it"),
         "unknown.jpg": (bytes(range(0x90, 0xD0)), "no known image format.*90 91 92"),
         "header_60000x60000.jpg": (with_jpeg_size(jpeg, 60000, 60000), too_large),

@@ -1,64 +1,44 @@
 """AVIF: the primary image, which in a sequence is normally the first frame."""
 
 import struct
+from contextlib import suppress
 
-from .base import ImageFile, ImageHeader, Raster, Request, check_block_limit
+from .base import ImageError, ImageHeader, Raster, Request
 from .boxes import find_box, walk_boxes
+from .heif import Heif, orientation_of
 from .library import run_codec
+from .orientation import find_orientation
+from .pillow import open_with_pillow
 
 _HIGH_BIT_DEPTH, _TWELVE_BIT, _MONOCHROME = 0x40, 0x20, 0x10
 _ALPHA_URNS = (b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha", b"urn:mpeg:hevc:2015:auxid:1")
-# The EXIF orientation by mirror axis, then by anticlockwise quarter turns. The turn comes first.
-_ORIENTATIONS = {None: (1, 8, 3, 6), 0: (4, 5, 2, 7), 1: (2, 7, 4, 5)}
+_XMP_TYPE = b"application/rdf+xml"
 
 
-def has_avif_brand(data: memoryview) -> bool:
-    if data[4:8] != b"ftyp":
-        return False
-    brands = bytes(find_box(data, b"ftyp")[:256])
-    return b"avif" in brands or b"avis" in brands
-
-
-class Avif(ImageFile):
+class Avif(Heif):
     format = "AVIF"
 
     def _read_header(self) -> ImageHeader:
-        meta = find_box(self.data, b"meta")[4:]
-        self._properties = list(walk_boxes(find_box(meta, b"iprp", b"ipco")))
-        primary_item = int.from_bytes(find_box(meta, b"pitm")[4:])
-        primary = self._properties_of(primary_item, find_box(meta, b"iprp", b"ipma"))
+        primary = self._read_properties()
         # A grid has no coding configuration of its own, and its tiles' comes first.
         codings = [primary.get(b"av1C"), *(box.body for box in self._properties if box.kind == b"av1C")]
         coding = next(filter(None, codings), None)
-        if b"ispe" not in primary or coding is None:
-            raise self.truncated() if self._is_cut() or not meta else self.damaged("it has no primary image")
+        if coding is None:
+            raise self.truncated() if self._is_cut() else self.damaged("it has no primary image")
 
         width, height = struct.unpack_from(">4xII", primary[b"ispe"])
         (flags,) = struct.unpack_from("2xB", coding)
         self._bits = 12 if flags & _TWELVE_BIT else 10 if flags & _HIGH_BIT_DEPTH else 8
         has_alpha = any(box.kind == b"auxC" and bytes(box.body[4:]).startswith(_ALPHA_URNS) for box in self._properties)
-        turns = int.from_bytes(primary.get(b"irot", b"")) & 3
-        axis = int.from_bytes(primary[b"imir"]) & 1 if b"imir" in primary else None
-        return self._describe(height, width, (1 if flags & _MONOCHROME else 3) + has_alpha, _ORIENTATIONS[axis][turns])
+        return self._describe(height, width, (1 if flags & _MONOCHROME else 3) + has_alpha, self._orientation(primary))
 
-    def _properties_of(self, item: int, associations: memoryview) -> dict[bytes, memoryview]:
-        version, flags, count = struct.unpack_from(">B2xBI", associations)
-        entry = struct.Struct(">IB" if version else ">HB")
-        index_code, index_mask = ("H", 0x7FFF) if flags & 1 else ("B", 0x7F)
-        position = 8
-        for _ in range(count):
-            owner, length = entry.unpack_from(associations, position)
-            layout = f">{length}{index_code}"
-            position += entry.size
-            if owner == item:
-                indices = (index & index_mask for index in struct.unpack_from(layout, associations, position))
-                boxes = [self._properties[i - 1] for i in indices if 0 < i <= len(self._properties)]
-                return {box.kind: box.body for box in boxes}
-            position += struct.calcsize(layout)
-        return {}
-
-    def _is_cut(self) -> bool:
-        return any(not box.is_complete for box in walk_boxes(self.data) if box.kind in (b"meta", b"moov", b"mdat"))
+    def _orientation(self, primary: dict[bytes, memoryview]) -> int:
+        orientation = orientation_of(primary)
+        if orientation == 1 and _XMP_TYPE in bytes(find_box(self._meta, b"iinf")):
+            with suppress(ImageError):
+                metadata = open_with_pillow(self, "Avif", self.data).info
+                return find_orientation(metadata.get("exif", b""), metadata.get("xmp", b""))
+        return orientation
 
     def _as_still_image(self) -> memoryview | bytearray:
         """Hides a sequence's tracks. imagecodecs decodes all frames, and overruns its buffer if asked for one."""
@@ -73,10 +53,5 @@ class Avif(ImageFile):
         return edited
 
     def decode(self, request: Request) -> Raster:
-        if self._is_cut() or not (find_box(self.data, b"mdat") or find_box(find_box(self.data, b"meta")[4:], b"idat")):
-            raise self.truncated()
-        for box in self._properties:
-            if box.kind == b"ispe":
-                width, height = struct.unpack_from(">4xII", box.body)
-                check_block_limit("one of its tiles or planes is", height, width, 1, request.max_pixels)
+        self._check_decodable(request.max_pixels)
         return Raster(run_codec(self, "avif_decode", self._as_still_image(), numthreads=1), 2**self._bits - 1)

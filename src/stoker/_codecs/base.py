@@ -16,6 +16,10 @@ class ImageError(Exception):
     """An image cannot be decoded. The message is the cause, as a clause to follow the file's name."""
 
 
+class DamageError(ImageError):
+    """The data is cut short or broken, so that part of the picture may yet be read."""
+
+
 @dataclass(frozen=True)
 class ImageHeader:
     """An image's size as stored, the channels that it has with no conversion, and its EXIF orientation (1 to 8)."""
@@ -36,10 +40,13 @@ class Request(NamedTuple):
 
 
 class Raster(NamedTuple):
-    """HW or HWC pixels (gray or RGB, then any further channels) and the value that stands for full intensity."""
+    """HW or HWC pixels (gray or RGB, then any further channels) and the value that stands for full intensity.
+
+    That is None for values with no such scale, as measurements and ids have.
+    """
 
     pixels: np.ndarray
-    peak: int
+    peak: int | None
 
 
 class ImageFile(ABC):
@@ -58,18 +65,21 @@ class ImageFile(ABC):
     def decode(self, request: Request) -> Raster:
         """Decodes the first frame as stored. The caller has checked the header's size against the limit."""
 
-    @classmethod
-    def truncated(cls) -> ImageError:
-        return ImageError(f"the {cls.format} data is truncated")
+    def is_readable_in_part(self) -> bool:
+        """Whether `decode_in_part` is worth a try, once `decode` has found damage."""
+        return False
+
+    def decode_in_part(self, request: Request) -> Raster:
+        """Gives what can be read, and fills the rest as Pillow does."""
+        raise NotImplementedError
 
     @classmethod
-    def damaged(cls, detail: str) -> ImageError:
-        return ImageError(f"the {cls.format} data is damaged ({detail})")
+    def truncated(cls) -> DamageError:
+        return DamageError(f"the {cls.format} data is truncated")
 
     @classmethod
-    def refused_by_library(cls, error: Exception) -> ImageError:
-        detail = " ".join(str(error).split()) or type(error).__name__
-        return ImageError(f"the {cls.format} data is damaged or of an unsupported kind ({detail})")
+    def damaged(cls, detail: str) -> DamageError:
+        return DamageError(f"the {cls.format} data is damaged ({detail})")
 
     @classmethod
     def unsupported(cls, feature: str) -> ImageError:

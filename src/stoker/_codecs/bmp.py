@@ -1,12 +1,14 @@
 """Windows and OS/2 bitmaps, through Pillow."""
 
 import struct
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import numpy as np
 
 from .base import ImageFile, ImageHeader, Raster, Request
-from .pillow import new_image, open_with_pillow, pillow_errors
+from .library import library_errors
+from .pillow import new_image, open_with_pillow
 from .pixels import look_up
 
 _FILE_HEADER_SIZE, _CORE_HEADER_SIZE = 14, 12
@@ -36,11 +38,20 @@ class Bmp(ImageFile):
         return self._describe(opened.height, opened.width, channels)
 
     def decode(self, request: Request) -> Raster:
+        return self._draw(library_errors(self))
+
+    def is_readable_in_part(self) -> bool:
+        return self._coding not in (_RLE8, _RLE4)
+
+    def decode_in_part(self, request: Request) -> Raster:
+        return self._draw(suppress(ValueError))
+
+    def _draw(self, error_handling: AbstractContextManager[None]) -> Raster:
         if self._coding in (_RLE8, _RLE4):
             pixels = self._expand_runs()[:: self._arguments[-1]]
         else:
             canvas = new_image(self._mode, (self.header.width, self.header.height))
-            with pillow_errors(self):
+            with error_handling:
                 canvas.frombytes(self._body, "raw", self._layout, *self._arguments)
             pixels = np.asarray(canvas)
         return Raster(look_up(self._palette, pixels) if self._mode == "P" else pixels, 255)

@@ -49,17 +49,3 @@ class Directory:
 
     def value(self, tag: int, default: int) -> int:
         return int(self.values(tag)[0]) if tag in self._entries else default
-
-    def orientation(self) -> int:
-        value = self.value(ORIENTATION, 1)
-        return value if 1 <= value <= 8 else 1
-
-
-def exif_orientation(exif: memoryview) -> int:
-    """Damaged metadata is no reason to refuse an image: it counts as upright."""
-    if exif[:6] == b"Exif\0\0":
-        exif = exif[6:]
-    try:
-        return Directory(exif).orientation() if exif[:2] in (b"II", b"MM") else 1
-    except struct.error:
-        return 1

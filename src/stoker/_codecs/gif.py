@@ -1,11 +1,13 @@
 """GIF through Pillow: the first frame, as RGB. As in a palette PNG, the transparent colour is like any other."""
 
 import struct
+from contextlib import AbstractContextManager, suppress
 
 import numpy as np
 
 from .base import ImageFile, ImageHeader, Raster, Request
-from .pillow import new_image, open_with_pillow, pillow_errors
+from .library import library_errors
+from .pillow import new_image, open_with_pillow
 
 _EXTENSION, _FRAME, _END = b"!", b",", b";"
 
@@ -29,13 +31,22 @@ class Gif(ImageFile):
         return self._describe(max(screen_height, top + height), max(screen_width, left + width), 3)
 
     def decode(self, request: Request) -> Raster:
+        return self._draw(library_errors(self))
+
+    def is_readable_in_part(self) -> bool:
+        return True
+
+    def decode_in_part(self, request: Request) -> Raster:
+        return self._draw(suppress(ValueError))
+
+    def _draw(self, error_handling: AbstractContextManager[None]) -> Raster:
         opened = open_with_pillow(self, "Gif", self.data)
         if opened.size != (self.header.width, self.header.height):
             raise self.damaged("its blocks do not follow one another")
         codec, (left, top, right, bottom), start, arguments = opened.tile[0]
         backdrop = opened.info.get("transparency", 0)
         frame = new_image("P", (right - left, bottom - top), backdrop)
-        with pillow_errors(self):
+        with error_handling:
             frame.frombytes(self.data[start:], codec, arguments)
         screen = new_image("P", opened.size, backdrop)
         screen.paste(frame, (left, top))

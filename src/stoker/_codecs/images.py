@@ -8,12 +8,16 @@ from contextlib import contextmanager
 import numpy as np
 
 from . import pixels
-from .avif import Avif, has_avif_brand
-from .base import ImageError, ImageFile, ImageHeader, Request, check_block_limit
+from .avif import Avif
+from .base import IN_PART_REMEDY, DamageError, ImageError, ImageFile, ImageHeader, Raster, Request, check_block_limit
 from .bmp import Bmp
 from .gif import Gif
+from .heic import Heic
+from .heif import has_brand
 from .jpeg import Jpeg
 from .jpeg2000 import Jpeg2000
+from .jpegxl import JpegXl
+from .levels import convert_levels, keep_numbers
 from .non_images import describe_non_image
 from .png import Png
 from .pnm import Pnm
@@ -28,6 +32,7 @@ _SIGNATURES: list[tuple[bytes, type[ImageFile]]] = [
     (rb"II[*+]\0|MM\0[*+]", Tiff),
     (rb"RIFF....WEBP", WebP),
     (rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", Jpeg2000),
+    (rb"\xff\x0a|\0\0\0\x0cJXL ", JpegXl),
     (rb"P[1-6][\s#]", Pnm),
 ]
 
@@ -39,12 +44,20 @@ def read_header(data: np.ndarray) -> ImageHeader:
 
 
 def decode(
-    data: np.ndarray, *, color: str, dtype: np.dtype, adjust_orientation: bool, max_pixels: int, max_scans: int
+    data: np.ndarray,
+    *,
+    color: str,
+    dtype: np.dtype,
+    adjust_orientation: bool,
+    max_pixels: int,
+    max_scans: int,
+    allow_truncated: bool = False,
 ) -> np.ndarray:
     """Decodes the first frame in `data` (1-D uint8) to a new C-contiguous HWC array, scaled to the range of `dtype`.
 
     `color` is "rgb", "bgr", "gray", or "any" for the channels that `read_header` counts. "indices" gives one
-    channel, unscaled: the numbers that a palette or gray PNG stores.
+    channel, unscaled: the numbers that a palette or gray PNG stores. With `allow_truncated`, a damaged file gives what
+    can be read of it.
     """
     dtype = np.dtype(dtype)
     if color not in ("rgb", "bgr", "gray", "any", "indices"):
@@ -55,30 +68,35 @@ def decode(
     with _opened(data) as image:
         header = image.header
         check_block_limit("it is", header.height, header.width, header.channels, max_pixels)
-        if color == "indices":
-            return _decode_indices(image, dtype, header.orientation if adjust_orientation else 1)
-        stored, peak = image.decode(Request(color, max_pixels, max_scans))
+        if color == "indices" and not isinstance(image, Png):
+            raise ImageError(f"it is {image.format}, and palette indices are read only from PNG")
+        stored, peak = _read_pixels(image, Request(color, max_pixels, max_scans), allow_truncated)
     stored = np.atleast_3d(stored)
     # Callers size their buffers from the header.
     expected = (header.height, header.width, header.channels if color == "any" else stored.shape[-1])
     if stored.shape != expected:
         raise image.damaged(f"its header gives the shape {expected} and its pixels have {stored.shape}")
 
-    result = pixels.rescale(pixels.select_color(stored, color), peak, dtype)
+    if color == "indices":
+        result = keep_numbers(stored, dtype)
+    else:
+        result = convert_levels(pixels.select_color(stored, color), peak, dtype)
     if adjust_orientation:
         result = pixels.upright(result, header.orientation)
     result = pixels.pack(result, 3 if color in ("rgb", "bgr") else result.shape[2])
     return result.copy() if np.may_share_memory(result, data) or not result.flags.writeable else result
 
 
-def _decode_indices(image: ImageFile, dtype: np.dtype, orientation: int) -> np.ndarray:
-    if not isinstance(image, Png):
-        raise ImageError(f"it is {image.format}, and palette indices are read only from PNG")
-    indices = image.decode_indices()
-    exact_to = 2 ** (np.finfo(dtype).nmant + 1) if dtype.kind == "f" else np.iinfo(dtype).max
-    if (largest := int(indices.max())) > exact_to:
-        raise ImageError(f"it holds the value {largest}, which {dtype} cannot; ask for a wider dtype")
-    return pixels.upright(np.atleast_3d(indices), orientation).astype(dtype, order="C")
+def _read_pixels(image: ImageFile, request: Request, allow_truncated: bool) -> Raster:
+    try:
+        return image.decode(request)
+    except (DamageError, struct.error) as error:
+        if not image.is_readable_in_part():
+            raise
+        if not allow_truncated:
+            cause = error if isinstance(error, DamageError) else image.truncated()
+            raise DamageError(f"{cause}{IN_PART_REMEDY}") from None
+    return image.decode_in_part(request)
 
 
 @contextmanager
@@ -95,6 +113,8 @@ def _identify(data: memoryview) -> type[ImageFile]:
     for signature, reader in _SIGNATURES:
         if re.match(signature, data, re.DOTALL):
             return reader
-    if has_avif_brand(data):
+    if has_brand(data, b"avif", b"avis"):
         return Avif
+    if has_brand(data, b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"):
+        return Heic
     raise ImageError(describe_non_image(data))

@@ -3,13 +3,14 @@
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from .base import ImageError, ImageFile, ImageHeader, Raster, Request
-from .exif import exif_orientation
+from .base import DamageError, ImageError, ImageFile, ImageHeader, Raster, Request
 from .library import run_codec
+from .orientation import find_orientation
 from .pixels import inks_to_rgb
 
 _SOI, _EOI, _SOS, _DNL, _APP0, _APP1, _APP14 = 0xD8, 0xD9, 0xDA, 0xDC, 0xE0, 0xE1, 0xEE
@@ -26,6 +27,7 @@ _END = b"\xff\xd9"
 # Arbitrary scan data, with every restart marker in case the decoder is waiting for one.
 _NOISE = b"".join(bytes(range(0xA7, 0x27, -3)) + bytes([0xFF, 0xD0 + restart]) for restart in range(8))
 _ZERO_FILL = bytes(512)
+_EXIF, _XMP = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0"
 
 
 class _Segment(NamedTuple):
@@ -54,7 +56,9 @@ class Jpeg(ImageFile):
             position += max(length, 2)
 
     def _read_header(self) -> ImageHeader:
-        frame = orientation = None
+        frame = None
+        exif: list[memoryview] = []
+        xmp = self.data[:0]
         self._has_jfif = False
         self._adobe_transform: int | None = None
         segments = self._segments()
@@ -66,8 +70,10 @@ class Jpeg(ImageFile):
                 frame = frame or segment
             elif marker == _APP0 and body[:5] == b"JFIF\0":
                 self._has_jfif = True
-            elif marker == _APP1 and body[:6] == b"Exif\0\0":
-                orientation = orientation or exif_orientation(body)
+            elif marker == _APP1 and body[: len(_EXIF)] == _EXIF:
+                exif.append(body[len(_EXIF) :])
+            elif marker == _APP1 and body[: len(_XMP)] == _XMP:
+                xmp = body
             elif marker == _APP14 and body[:5] == b"Adobe" and len(body) >= 12:
                 self._adobe_transform = body[11]
             elif marker == _EOI:
@@ -90,7 +96,7 @@ class Jpeg(ImageFile):
             if after_scan is None:
                 raise self.truncated()
             height = int.from_bytes(after_scan.body[:2])
-        return self._describe(height, width, components, orientation or 1)
+        return self._describe(height, width, components, find_orientation(b"".join(exif), xmp))
 
     @property
     def peculiarity(self) -> str:
@@ -118,10 +124,27 @@ class Jpeg(ImageFile):
             self._check_complete(data, pixels, request.color)
         else:
             pixels = self._run_libjpeg(data[: end + 2], request.color)
-            # libjpeg paints what a scan lacks mid-gray.
-            if not is_arithmetic and np.all(abs(pixels[-1, -1] - peak / 2) < 1):
+            if not set(self._frame.body[6::3]) <= {component for scan in scans for component in scan[1:-3:2]}:
+                raise self.truncated()
+            # libjpeg paints what a scan lacks mid-gray, unless an earlier scan has painted it.
+            if not is_arithmetic and (len(scans) > 1 or np.all(abs(pixels[-1, -1] - peak / 2) < 1)):
                 self._check_complete(bytes(data[:end]).rstrip(b"\xff"), pixels, request.color)
+        return self._convert(pixels, request)
 
+    def is_readable_in_part(self) -> bool:
+        return True
+
+    def decode_in_part(self, request: Request) -> Raster:
+        sound_to = 2
+        with suppress(DamageError, struct.error):
+            for marker, start, body in self._segments():
+                sound_to = start if marker == _EOI else start + 4 + len(body)
+        # libjpeg would give nothing for half a segment between scans.
+        end = found.start() if (found := _MARKER.search(self.data, sound_to)) else len(self.data)
+        return self._convert(self._run_libjpeg(bytes(self._with_height()[:end]) + _END, request.color), request)
+
+    def _convert(self, pixels: np.ndarray, request: Request) -> Raster:
+        peak = 2**self._bits - 1
         if self.header.channels == 4:
             # Files with an Adobe marker store 255 for no ink.
             inks = pixels if self._adobe_transform is None else peak - pixels

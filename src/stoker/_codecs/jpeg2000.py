@@ -31,6 +31,7 @@ class Jpeg2000(ImageFile):
             raise self.damaged("it has no valid SIZ marker")
         self._tiles_across = -((tile_left - right) // tile_width)
         self._tiles_down = -((tile_top - bottom) // tile_height)
+        self._whole_tiles_end = 0  # in the codestream
         channels = self._components
         if palette := find_box(container_header, b"pclr"):
             channels, depth = struct.unpack_from("2xBB", palette)
@@ -48,6 +49,8 @@ class Jpeg2000(ImageFile):
                 position += 2 + struct.unpack_from(">H", self._stream, position + 2)[0]
             elif length := struct.unpack_from(">I", self._stream, position + 6)[0]:
                 position += length
+                if position <= len(self._stream):
+                    self._whole_tiles_end = position
             elif _END.to_bytes(2) in bytes(self._stream[position + 12 :]):  # the last part may omit its length
                 break
             else:
@@ -56,16 +59,26 @@ class Jpeg2000(ImageFile):
             raise self.damaged("its header gives more tiles than the file can hold")
 
     def decode(self, request: Request) -> Raster:
+        self._check_complete()
+        return self._run_openjpeg(self.data, request)
+
+    def is_readable_in_part(self) -> bool:
+        return self._whole_tiles_end > 0 and self._stream[-2:] != _END.to_bytes(2)
+
+    def decode_in_part(self, request: Request) -> Raster:
+        lost = len(self._stream) - self._whole_tiles_end
+        return self._run_openjpeg(bytes(self.data[: len(self.data) - lost]) + _END.to_bytes(2), request)
+
+    def _run_openjpeg(self, data: bytes | memoryview, request: Request) -> Raster:
         header, limit = self.header, request.max_pixels
         check_block_limit("it is", header.height, header.width, self._components, limit)
-        self._check_complete()
         if self._tiles_across * self._tiles_down > 1:
             height, width = self._tiles_down * _TILE_STATE_SIDE, self._tiles_across * _TILE_STATE_SIDE
             check_block_limit("its many tiles cost as much as", height, width, self._components, limit)
         if self._bits > 31:
             raise self.unsupported(f"{self._bits} bits per sample")
 
-        pixels = run_codec(self, "jpeg2k_decode", self.data, planar=False, numthreads=1)
+        pixels = run_codec(self, "jpeg2k_decode", data, planar=False, numthreads=1)
         peak = 2**self._bits - 1
         if peak >= 256**pixels.itemsize:
             raise self.damaged("its headers disagree about the bits per sample")

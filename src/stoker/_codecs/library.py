@@ -2,15 +2,21 @@
 
 import functools
 import logging
+import re
+import struct
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from stoker._imports import import_on_use, importing
 
-from .base import ImageFile
+from .base import DamageError, ImageFile
 
+# As Pillow, libjxl and libheif put it.
+_SAYS_TRUNCATED = re.compile("Truncated File Read|not enough image data|NEED_MORE_INPUT|Unexpected end of file")
 _this_thread = threading.local()
 
 
@@ -35,13 +41,26 @@ def keeps_tiff_jpeg_channels() -> bool:
     return bool(find_codec("tiff_decode")(probe, asrgb=True).ndim == 2)
 
 
+@contextmanager
+def library_errors(image: ImageFile) -> Iterator[None]:
+    """Blames `image` for what a decoding library raises. Running out of memory is not a file's fault."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        if _SAYS_TRUNCATED.search(str(error)) or isinstance(error.__cause__, struct.error | IndexError):
+            raise image.truncated() from None
+        detail = " ".join(str(error).split()) or type(error).__name__
+        raise DamageError(f"the {image.format} data is damaged or of an unsupported kind ({detail})") from error
+
+
 def run_codec(image: ImageFile, name: str, data: bytes | bytearray | memoryview, **options: Any) -> np.ndarray:
     """Calls the imagecodecs function `name` on behalf of `image`."""
     codec = find_codec(name)
     _this_thread.decoding = True
     try:
-        return codec(data, **options)
-    except Exception as error:
-        raise image.refused_by_library(error) from error
+        with library_errors(image):
+            return codec(data, **options)
     finally:
         _this_thread.decoding = False

@@ -10,8 +10,6 @@ _SHOWN_BYTES = 16
 _TEXT_START = rb"(?i)(\xef\xbb\xbf)?\s*"
 
 _OTHER_IMAGES = [
-    (rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)", "a HEIC/HEIF"),
-    (rb"\xff\x0a|\0\0\0\x0cJXL ", "a JPEG XL"),
     (rb"8BPS", "a Photoshop"),
     (rb"v/1\x01", "an OpenEXR"),
     (rb"P[7fF]\s", "a PAM or PFM"),

@@ -1,4 +1,4 @@
-"""Conversions of decoded HWC pixels: colour, range, orientation and memory order."""
+"""Conversions of decoded HWC pixels: colour, orientation and memory order."""
 
 import numpy as np
 
@@ -26,21 +26,19 @@ def _luma(pixels: np.ndarray) -> np.ndarray:
     return np.asarray(luma).astype(pixels.dtype)
 
 
-def rescale(pixels: np.ndarray, peak: int, dtype: np.dtype) -> np.ndarray:
-    """Maps 0..peak to 0..1 for floats and to 0..maximum for integers, in float32 as DALI does."""
-    target = 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
-    if pixels.dtype == dtype and peak == target:
-        return pixels
+def unpremultiply(pixels: np.ndarray, alpha_channel: int, peak: int) -> np.ndarray:
+    """Divides the channels before alpha by it, rounding down as Pillow does. Where alpha is 0 they become 0."""
+    is_float = pixels.dtype.kind == "f"
+    wide: np.ndarray = pixels[..., : alpha_channel + 1].astype(
+        np.float32 if is_float else np.uint64 if peak >> 16 else np.uint32
+    )
+    colors, alpha = wide[..., :-1] * peak, wide[..., -1:]
+    divide = np.divide if is_float else np.floor_divide
     with np.errstate(all="ignore"):
-        scaled = np.multiply(pixels, np.float32(target) / np.float32(peak), dtype=np.float32)
-        if dtype.kind == "f":
-            return scaled.astype(dtype, copy=False)
-        if dtype.itemsize == 4:
-            scaled = scaled.astype(np.float64)  # float32 cannot hold the bounds
-        if pixels.dtype.kind == "f":
-            np.nan_to_num(scaled, copy=False)
-        scaled += 0.5 if dtype.kind == "u" else np.copysign(0.5, scaled)
-        return np.clip(scaled, np.iinfo(dtype).min, target, out=scaled).astype(dtype)
+        colors = divide(colors, alpha, out=np.zeros_like(colors), where=alpha > 0)
+    result = pixels.copy()
+    result[..., :alpha_channel] = colors if is_float else np.minimum(colors, peak)
+    return result
 
 
 def inks_to_rgb(inverted_cmyk: np.ndarray, peak: int) -> np.ndarray:
@@ -64,6 +62,11 @@ def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     if orientation in (3, 4, 7, 8):
         pixels = pixels[::-1]
     return pixels
+
+
+def as_stored(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """The inverse of `upright`."""
+    return upright(pixels, {6: 8, 8: 6}.get(orientation, orientation))
 
 
 def pack(pixels: np.ndarray, channels: int) -> np.ndarray:

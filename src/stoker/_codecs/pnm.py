@@ -40,17 +40,33 @@ class Pnm(ImageFile):
         return self._describe(fields[1], fields[0], 3 if self._variant in (3, 6) else 1)
 
     def decode(self, request: Request) -> Raster:
-        height, width, channels = self.header.height, self.header.width, self.header.channels
+        return self._read_rows(self.header.height)
+
+    def is_readable_in_part(self) -> bool:
+        return self._variant > 3 and len(self._body) < self._row_bytes() * self.header.height
+
+    def decode_in_part(self, request: Request) -> Raster:
+        rows = len(self._body) // self._row_bytes()
+        return Raster(
+            np.pad(self._read_rows(rows).pixels, ((0, self.header.height - rows), (0, 0), (0, 0))), self._peak
+        )
+
+    def _row_bytes(self) -> int:
+        count = self.header.width * self.header.channels
+        return (count + 7) // 8 if self._variant == 4 else count * (1 if self._peak <= 255 else 2)
+
+    def _read_rows(self, height: int) -> Raster:
+        width, channels = self.header.width, self.header.channels
         count = height * width * channels
         dtype = np.dtype(np.uint8 if self._peak <= 255 else np.uint16)
         if self._variant == 4:
-            rows = self._binary(dtype, height * ((width + 7) // 8)).reshape(height, -1)
+            rows = self._binary(dtype, height * self._row_bytes()).reshape(height, self._row_bytes())
             values = np.unpackbits(rows, axis=1, count=width)
         elif self._variant > 4:
             values = self._binary(dtype.newbyteorder(">"), count)
         else:
             values = self._text(count)
-        if values.max() > self._peak:
+        if values.max(initial=0) > self._peak:
             raise self.damaged(f"it has values above its maximum of {self._peak}")
         pixels = values.astype(dtype, copy=False).reshape(height, width, channels)
         return Raster(1 - pixels if self._variant in (1, 4) else pixels, self._peak)

@@ -5,8 +5,8 @@ import struct
 import numpy as np
 
 from .base import ImageFile, ImageHeader, Raster, Request
-from .exif import exif_orientation
 from .library import run_codec
+from .orientation import find_orientation
 
 _ALPHA_FLAG = 0x10
 
@@ -36,8 +36,8 @@ class WebP(ImageFile):
             has_alpha = False
         else:
             raise self.damaged("it does not start with an image chunk")
-        exif = self._chunks.get(b"EXIF")
-        return self._describe(height, width, 4 if has_alpha else 3, exif_orientation(exif) if exif else 1)
+        orientation = find_orientation(self._chunks.get(b"EXIF", b""), self._chunks.get(b"XMP ", b""))
+        return self._describe(height, width, 4 if has_alpha else 3, orientation)
 
     def decode(self, request: Request) -> Raster:
         if self._size > len(self.data):

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from support import jpegs
 from support.check import assert_close
@@ -41,7 +42,7 @@ def test_cached_images_equal_decoded_ones(files, device, options, hits, capfd):
             outputs = pipe.run()
             assert_close(collect(outputs), expected)
             if device == "cpu":
-                outputs[0].at(0)[:] = 0  # the caller's to spoil
+                np.asarray(outputs[0][0])[:] = 0  # the caller's to spoil
         assert pipe.stats()["counters"]["images_from_cache"] >= hits
     assert f"{hits} of 6 hit" in capfd.readouterr().err.splitlines()[-1]
 

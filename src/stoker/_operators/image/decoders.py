@@ -38,10 +38,13 @@ class Decoder(KeepsIds):
     dtype = Arg(
         DALIDataType,
         DALIDataType.UINT8,
-        "The output's type. Values span its range, or 0 to 1 for floats.",
+        "The output's type. Values span its range, or 0 to 1 for floats. A TIFF's measurements keep their values.",
         choices=_TYPES,
     )
-    adjust_orientation = Arg(bool, True, "Turns images upright as their EXIF data says.")
+    adjust_orientation = Arg(bool, True, "Turns images upright as their metadata says: EXIF, XMP or the format's own.")
+    allow_truncated = Arg(
+        bool, False, "Gives the part that can be read of a cut or damaged file, with the rest filled as Pillow does."
+    )
     palette_indices = Arg(
         bool, False, "Gives one channel, unscaled: a palette PNG's indices or a gray PNG's levels. Refuses other files."
     )
@@ -90,7 +93,7 @@ class Decoder(KeepsIds):
     def decode(self, call: Call, files: Batch, others: Sequence[Batch]) -> Any:
         to_ycbcr = self.output_type == DALIImageType.YCbCr
         dtype = DALIDataType.FLOAT if to_ycbcr and self.dtype != DALIDataType.UINT8 else self.dtype
-        images = EncodedImages(call, files, self.output_type, self.adjust_orientation)
+        images = EncodedImages(call, files, self.output_type, self.adjust_orientation, self.allow_truncated)
         images.decode_others(dtype, self.palette_indices)
         extents = images.shapes[:, :2]
         window = self.window(call, extents, others)
@@ -131,7 +134,7 @@ def _decode_to_any_type(call: Call, images: EncodedImages, window: Window, dtype
 
 
 class Image(Decoder, name="decoders.image"):
-    """Decodes JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF, JPEG 2000 and PNM files to HWC images.
+    """Decodes JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF, HEIC, JPEG XL, JPEG 2000 and PNM files to HWC images.
 
     With device="mixed" the output is on the GPU, and sequential JPEG is decoded there, to the same pixels. If a resize
     or a crop follows, only the part that it reads is decoded.

@@ -1,6 +1,7 @@
 """A batch of image files: their sizes now, and the pixels of any region of them later."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -28,13 +29,15 @@ _COLORS = {DALIImageType.BGR: "bgr", DALIImageType.GRAY: "gray", DALIImageType.A
 class EncodedImages:
     """8-bit JPEG is decoded natively, and only where it is needed. Other formats use the Python codecs, whole."""
 
-    def __init__(self, call: Call, files: Batch, color: DALIImageType, adjust_orientation: bool) -> None:
+    def __init__(
+        self, call: Call, files: Batch, color: DALIImageType, adjust_orientation: bool, allow_truncated: bool = False
+    ) -> None:
         require_bytes(files, "image files")
         self._call, self._files = call, call.readable(files)
-        self._color, self._adjust_orientation = color, adjust_orientation
+        self._color, self._adjust_orientation, self._allow_truncated = color, adjust_orientation, allow_truncated
         self._limits = _limits()
         self._native = _native.ImageFiles(
-            files.addresses, files.shapes, _FORMATS.get(color, 0), adjust_orientation, *self._limits
+            files.addresses, files.shapes, _FORMATS.get(color, 0), adjust_orientation, allow_truncated, *self._limits
         )
         self._index: _Index | None = head_start(call.lane, files)
         if self._index:
@@ -65,6 +68,7 @@ class EncodedImages:
                 adjust_orientation=self._adjust_orientation,
                 max_pixels=max_pixels,
                 max_scans=max_scans,
+                allow_truncated=self._allow_truncated,
             )
 
         # JPEG has no indices, which it is left to the codecs to say.
@@ -96,7 +100,7 @@ class EncodedImages:
         step = None if call.on_gpu else self._native.decode_and_render(jobs)
         if call.on_gpu:
             self._decode_for_gpu(call.lane, jobs)
-        self._call.check_later("decode", self._native.failures, self._files.sources)
+        self._call.check_later("decode", partial(self._native.failures, _codecs.IN_PART_REMEDY), self._files.sources)
         return step
 
     def _decode_for_gpu(self, lane: Lane, jobs: Any) -> None:
@@ -152,7 +156,7 @@ class _Index(NamedTuple):
 
 def _index_scans(lane: Lane, files: Batch) -> _Index | None:
     assert lane.gpu is not None
-    _read_headers(lane, parsed := _native.ImageFiles(files.addresses, files.shapes, 0, False, *_limits()))
+    _read_headers(lane, parsed := _native.ImageFiles(files.addresses, files.shapes, 0, False, False, *_limits()))
     index = _native.DeviceDecoder(parsed)
     if not index.for_kernels:
         return None

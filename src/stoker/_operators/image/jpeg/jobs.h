@@ -38,7 +38,8 @@ struct DecodeJob {
   i64 file_size, pitch;
   Region region;  // of the upright image
   i32 orientation, format;
-  i32 failed;
+  i32 allows_truncated;
+  i32 failed, is_readable_in_part;  // the second, if `allows_truncated` would have given pixels
   char cause[100];
 };
 
