@@ -92,6 +92,20 @@ def test_mutated_files_decode_or_fail_by_name(tmp_path, name):
         assert all("mutant" in error.source for error in pipe.errors)
 
 
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+def test_what_a_transport_stream_has_lost_costs_the_rest_of_its_gop(tmp_path, codec):
+    path = Path(write_video(tmp_path / "video.ts", codec, 36))
+    with av.open(str(path)) as container:
+        start = list(container.demux(video=0))[14].pos
+    data = path.read_bytes()
+    path.write_bytes(data[:start] + data[start + 188 :])
+    pipeline = stoker.pipeline_def(lambda: fn.readers.video(filenames=path, sequence_length=1, name="clips"))
+    with pipeline(batch_size=34, num_threads=2, on_error="skip") as pipe:
+        shown = {numbers_in(clip)[0] for clip in pipe.run()[0]}
+        assert "it is damaged" in pipe.errors[0].cause
+    assert shown >= {*range(7), *range(24, 34)} and not shown & {15, 16}
+
+
 def test_a_jpeg_frame_that_breaks_off_is_not_given(tmp_path):
     path = Path(write_video(tmp_path / "video.avi", "mjpeg", 4))
     with av.open(str(path)) as container:

@@ -38,9 +38,9 @@ def test_the_eight_turns(tmp_path, name, size, degrees, mirrors):
 @pytest.mark.parametrize("device", ["cpu", "gpu"])
 @pytest.mark.parametrize("adjusts", [True, False])
 def test_every_operator(tmp_path, device, adjusts):
-    path = write_video(tmp_path / "phone.mov", "hevc", 2, turn=(-90,), pixels="yuv420p10le")
+    path = write_video(tmp_path / "phone.mov", "hevc", 4, turn=(-90,), pixels="yuv420p10le")
     expected = np.rot90(decode(path, adjust_orientation=False), -adjusts, axes=(1, 2))
-    options = {"sequence_length": 3} | ({} if adjusts else {"adjust_orientation": False})
+    options = {"sequence_length": 5} | ({} if adjusts else {"adjust_orientation": False})
 
     @stoker.pipeline_def(batch_size=1, num_threads=2)
     def pipeline():

@@ -12,7 +12,7 @@ from support.waiting import settle
 import stoker
 import stoker.dynamic as ndd
 from stoker import fn, ops, types
-from stoker._operators.video import collection, container, index
+from stoker._operators.video import collection, container, scan
 from stoker._storage.formats import cache
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -273,8 +273,8 @@ def test_open_files_are_bounded_and_then_closed(video, tmp_path):
 
 
 def test_the_index_is_cached_until_the_file_changes(tmp_path, monkeypatch):
-    path, scans, scan = write_video(tmp_path / "a.mp4", count=4), [], index.scan
-    monkeypatch.setattr(index, "scan", lambda file: scans.append(1) or scan(file))
+    path, scans, real = write_video(tmp_path / "a.mp4", count=4), [], scan.scan
+    monkeypatch.setattr(scan, "scan", lambda file: scans.append(1) or real(file))
     for _ in range(2):
         assert shown(fn.readers.video, filenames=path, sequence_length=4) == [[0, 1, 2, 3]]
     assert len(scans) == 1
@@ -282,11 +282,11 @@ def test_the_index_is_cached_until_the_file_changes(tmp_path, monkeypatch):
     assert shown(fn.readers.video, filenames=path, sequence_length=4) == [[0, 1, 2, 3], [4, 5, 6, 7]]
 
 
-@pytest.mark.parametrize(("version", "added"), [(1, {"has_true_keys", "turn", "cut"}), (2, set())])
+@pytest.mark.parametrize(("version", "added"), [(1, {"spoilt", "has_true_keys", "turn", "cut"}), (2, set())])
 def test_the_stored_index_keeps_its_meaning(version, added):
     entry = (FIXTURES / f"video-index-v{version}.bin").read_bytes()
     stored = cache.loads(entry, f"video index {version}: fixture")
-    scanned = index.scan(lambda: (FIXTURES / "video-index-v1.mp4").open("rb"))
+    scanned = scan.scan(lambda: (FIXTURES / "video-index-v1.mp4").open("rb"))
     assert {name: (column.dtype, column.tolist()) for name, column in stored.items()} == {
         name: (column.dtype, column.tolist()) for name, column in scanned.items() if name not in added
     }

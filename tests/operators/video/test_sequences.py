@@ -72,6 +72,25 @@ def test_a_flat_folder_and_its_sub_folder_are_two_videos(frame_folders):
     assert first_pixels(frame_folders / "0")[1:3] == [[1, 2, 3, 4, 5], [10, 11, 11, 11, 11]]
 
 
+def test_frames_are_decoded_as_the_arguments_say(tmp_path):
+    (tmp_path / "video").mkdir()
+    path, exif = tmp_path / "video/0.jpg", Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (32, 48, 3), np.uint8)).save(path, exif=exif)
+    path.write_bytes(path.read_bytes()[:-200])
+
+    def shape(**arguments):
+        (clips,) = run(
+            lambda api: fn.readers.sequence(file_root=tmp_path, sequence_length=1, **arguments), batch_size=1
+        )
+        return clips.samples[0].shape
+
+    with pytest.raises(RuntimeError, match=r"0\.jpg"):
+        shape()
+    assert shape(allow_truncated=True) == (1, 48, 32, 3)
+    assert shape(allow_truncated=True, adjust_orientation=False) == (1, 32, 48, 3)
+
+
 def test_a_short_video_gives_one_clip(frame_folders):
     assert first_pixels(frame_folders)[1:] == [[1, 2, 3, 4, 5], [10, 11, 11, 11, 11], [20, 21, 22, 23, 24]]
     assert first_pixels(frame_folders, stride=2)[:3] == [[0, 2, 4, 5, 5], [10, 11, 11, 11, 11], [20, 22, 24, 24, 24]]

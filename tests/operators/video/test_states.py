@@ -25,7 +25,7 @@ CASES = {
     ),
     "short video, experimental": (fn.experimental.readers.video, {"a/1.mp4": 2, "b/2.mp4": 12}, {}, 'pad_mode="none"'),
     "rarer suffix": (fn.readers.video, {"a/1.f4v": 6, "b/2.mp4": 12}, {}, "file_filters=['*.mp4']"),
-    "flat folder": (fn.readers.video, {"1.mp4": 3, "2.mp4": 3, "b/3.mp4": 12}, {}, 'dir_filters="*"'),
+    "flat folder": (fn.readers.video, {"1.mp4": 3, "2.mp4": 3, "b/3.mp4": 12}, {}, "dir_filters='*'"),
     "unaffected frames": (fn.readers.sequence, {"a/{:02}.png": 12, "b/{}.png": 4}, {}, ""),
     "short folder": (fn.readers.sequence, {"a/{}.png": 2, "b/{}.png": 8}, {}, "pad_sequences=False"),
     "order of frames": (fn.readers.sequence, {"a/{}.png": 12}, {}, "natural_order=False"),

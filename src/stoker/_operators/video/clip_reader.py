@@ -12,8 +12,9 @@ from stoker._data.dtypes import DALIImageType
 from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
+from stoker._operators.readers import relisting
 from stoker._operators.readers.reader import Reader
-from stoker._operators.video import options, padding, relisting
+from stoker._operators.video import options, padding
 from stoker._operators.video.clips import Clip, decode_clips, for_each_sample
 from stoker._operators.video.collection import Collection, Rounding
 from stoker._operators.video.container import VideoError
@@ -170,7 +171,7 @@ class ClipReader(Reader):
     def listing_remedy(self) -> str:
         changes: dict[str, str] = {}
         if len(self._padded):
-            changes |= relisting.short_video_change(self.without_padding, self.paths.name(int(self._padded[0])))
+            changes |= padding.short_video_change(self.without_padding, self.paths.name(int(self._padded[0])))
         if not (self.filenames or self.file_list):
             changes |= relisting.folder_changes(self, self.paths, _RARER_SUFFIXES.split())
         return relisting.remedy(changes)

@@ -139,7 +139,13 @@ def _decode(
 ) -> Iterator[tuple[int, Any]]:
     """On NVDEC if it can. The CPU does the rest, and has the last word on whether a file is damaged."""
     nvdec, frames = playheads.nvdec, None
-    if nvdec and not playhead.hardware and (decoder := nvdec.take(playhead.container)):
+    # A stream whose header changes on the way would leave its own in a decoder that is used again.
+    if (
+        nvdec
+        and not playhead.hardware
+        and playhead.video.frames.has_true_keys
+        and (decoder := nvdec.take(playhead.container))
+    ):
         playhead.use(decoder)
     if nvdec and playhead.hardware:
         frames = _decode_on_hardware(playhead, wanted, key, in_order)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker import _storage
-from stoker._operators.video import index
+from stoker._operators.video import index, scan
 from stoker._operators.video.container import VideoError, pyav
 from stoker._operators.video.index import FrameIndex, Reading, Video
 from stoker._storage.formats import cache
@@ -38,7 +38,7 @@ def load(reading: Reading, path: str) -> Video:
     except ValueError:
         raise VideoError("it is not a regular file") from None
     open_file = partial(_storage.open_binary, path)
-    columns = cache.cached(f"video {path}", identity(stamp), partial(index.scan, open_file))
+    columns = cache.cached(f"video {path}", identity(stamp), partial(scan.scan, open_file))
     return Video((path, stamp), open_file, FrameIndex(columns, reading))
 
 

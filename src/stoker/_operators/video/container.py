@@ -11,7 +11,7 @@ from stoker._extras import require_module
 # Left to itself, FFmpeg would also follow playlists, to other files and to the network.
 _FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,nut,mxf,ivf,gif,yuv4mpegpipe,h264,hevc,obu,av1,m4v,mpegvideo,mjpeg,"
-    "mpjpeg,dv,rm,jpeg_pipe"  # which is what FFmpeg takes most bare MJPEG for
+    "dv,rm,jpeg_pipe"  # which is what FFmpeg takes most bare MJPEG for
 )
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
 # FFmpeg otherwise decodes the first frames whenever it opens a file, which takes twenty times as long.
@@ -63,7 +63,9 @@ class Container:
     def __init__(self, open_file: Callable[[], BinaryIO], traits: Traits | None = None) -> None:
         self._file: Any = None
         self._demuxer: Any = None
+        self.decoder: Any = None
         self._first_frame: Any = None
+        self._read_ahead: list[Any] = []
         try:
             with blaming_file("it is not a video in a known format, or its header is damaged or missing"):
                 self._file = open_file()
@@ -99,8 +101,8 @@ class Container:
         return False
 
     def _knows_reordering(self) -> bool:
-        """H.264 need not say that it reorders frames, and then only the next few can show it."""
-        if self.codec != "h264" or self.decoder.reorder_depth:
+        """H.264 need not say that it reorders frames, and then only MP4's times or the next few can show it."""
+        if self.codec != "h264" or self.format == "mov" or self.decoder.reorder_depth:
             return True
         start = len(self._read_ahead)
         self._read_ahead = list(islice(self.packets(), start + _TRIAL_FRAMES - 1))
@@ -109,7 +111,7 @@ class Container:
 
     def _open_demuxer(self, limit: dict[str, str], with_trial: bool) -> None:
         self._file.seek(0)
-        self._read_ahead: list[Any] = []
+        self._read_ahead = []
         options = _OPTIONS | ({} if with_trial else _WITHOUT_TRIAL)
         # Tags may be in any encoding. PyAV 19 tolerates that, and has dropped the argument.
         lenient = {"metadata_errors": "ignore"} if pyav().__version__.startswith("18.") else {}
@@ -128,6 +130,11 @@ class Container:
         # Unless told, the JPEG decoder gives a frame whose scan breaks off as if it were whole.
         strictness = {"err_detect": "explode"} if self.codec == "mjpeg" else {}
         self.decoder.thread_count, self.decoder.options = 1, limit | strictness
+
+    @property
+    def frame_interval(self) -> float:
+        """In seconds, as the stream declares it."""
+        return 1 / float(self.stream.guessed_rate or self.stream.average_rate or 25)
 
     def first_frame(self) -> Any:
         """Or None. It uses up the decoder, but `packets` still starts with the first."""

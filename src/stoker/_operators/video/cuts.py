@@ -22,6 +22,26 @@ _TS_PACKET, _TS_SYNC = 188, 0x47
 _LARGEST_OGG_PAGE = 65307
 
 
+def describe(size: int, promised: int) -> str:
+    sign = f"its header promises {promised} bytes, and it has {size}" if promised > size else "its end is missing"
+    return f"it is cut short: {sign}"
+
+
+def whole_frames(container: Container, packets: np.ndarray, whole_packets: int, times: np.ndarray | None) -> int:
+    """How many frames are shown before the first that a cut has spoilt or taken."""
+    spoilt = np.flatnonzero(packets >= whole_packets)
+    count = int(spoilt[0]) if len(spoilt) else len(packets)
+    # A lost frame may belong before any of the last few. Then it has left a gap in the times.
+    certain = min(max(len(packets) - container.traits.reorder_depth, 1), count)
+    if times is None or certain == count:
+        return certain
+    intervals = np.diff(times)
+    gaps = np.flatnonzero(
+        intervals[certain - 1 : count - 1] > 1.5 * min(np.median(intervals), container.frame_interval)
+    )
+    return certain + int(gaps[0]) if len(gaps) else count
+
+
 def promised_bytes(container: Container) -> int:
     """The least size that the header gives the file, or 0."""
     head = container.head

@@ -14,7 +14,8 @@ from stoker._operators import blanks
 from stoker._operators.checks import require_bytes
 from stoker._operators.video import options, padding
 from stoker._operators.video.clips import Clip, decode_clips, for_each_sample
-from stoker._operators.video.index import FrameIndex, Reading, Video, scan
+from stoker._operators.video.index import FrameIndex, Reading, Video
+from stoker._operators.video.scan import scan
 
 _LARGEST = 2**31 - 1
 

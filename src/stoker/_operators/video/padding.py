@@ -30,6 +30,11 @@ def check_fill(values: Sequence[int]) -> None:
         raise ValueError(f"'fill_value' must be one or three numbers from 0 to 255, not {list(values)}.")
 
 
+def short_video_change(argument: str, example: str) -> dict[str, str]:
+    """For a reader's `listing_remedy`."""
+    return {argument: f"videos that are too short for a clip, such as {example!r}, are read"}
+
+
 def padded(frames: np.ndarray, first: int, end: int, mode: str) -> np.ndarray:
     """Brings frames at or past `end` into [first, end), or makes them -1, or drops them."""
     if mode == "none":

@@ -137,6 +137,9 @@ class Playhead:
     def _feed(self) -> None:
         packet, decoder = self._read(), self._decoder
         number = int(self._index.frames[self._next - 1])
+        if self._next - 1 in self._index.spoilt:
+            self._damaged_from = self._next - 1
+            return
         if self.container.codec == "h264":  # in HEVC, a higher temporal layer may still refer to such a frame
             decoder.skip_frame = "DEFAULT" if self._is_needed(number) else "NONREF"
         try:

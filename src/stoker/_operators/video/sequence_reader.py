@@ -14,9 +14,10 @@ from stoker._data.dtypes import DALIDataType, DALIImageType
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
 from stoker._operators.image.decoders import Image
+from stoker._operators.readers import relisting
 from stoker._operators.readers.contents import Contents
 from stoker._operators.readers.reader import Reader
-from stoker._operators.video import padding, relisting
+from stoker._operators.video import padding
 from stoker.errors import SampleError
 
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
@@ -38,6 +39,8 @@ class SequenceReader(Reader, name="readers.sequence"):
     step = Arg(int, 1, "The distance from each clip's start to the next.", minimum=1)
     stride = Arg(int, 1, "The distance from each frame of a clip to the next.", minimum=1)
     image_type = Arg(DALIImageType, DALIImageType.RGB, "The frames' colour space.")
+    adjust_orientation = Image.arguments["adjust_orientation"]
+    allow_truncated = Image.arguments["allow_truncated"]
     pad_sequences = Arg(
         bool, True, "Whether a video that is too short for a clip gives one in which its last frame repeats, or none."
     )
@@ -48,7 +51,8 @@ class SequenceReader(Reader, name="readers.sequence"):
     def open(self) -> int:
         self._changes: dict[str, str] = {}
         self.paths, videos = self._list_frames()
-        self._contents, self._decoder = Contents(self.paths), Image({"output_type": self.image_type})
+        decoding = {"adjust_orientation": self.adjust_orientation, "allow_truncated": self.allow_truncated}
+        self._contents, self._decoder = Contents(self.paths), Image({"output_type": self.image_type, **decoding})
         counts, span = np.bincount(videos), (self.sequence_length - 1) * self.stride + 1
         self._short = np.flatnonzero((counts > 0) & (counts < span))
         if len(self._short):
@@ -66,7 +70,7 @@ class SequenceReader(Reader, name="readers.sequence"):
                 raise ValueError(
                     f"at most {padding.LONGEST_PADDING} frames can be added as padding. Lower 'sequence_length'."
                 )
-            self._changes |= relisting.short_video_change("pad_sequences=False", example)
+            self._changes |= padding.short_video_change("pad_sequences=False", example)
         elif span > (longest := int(counts.max())):
             raise ValueError(
                 f"a clip spans {span} frames, and the longest video in {self.file_root!r} has {longest}. "
