@@ -56,16 +56,6 @@ def test_pad_to_the_largest_sample(arguments, shape):
         assert_close(run_dali(graph, data), expected)
 
 
-@pytest.mark.parametrize(("fill", "expected"), [(-1, 255), (300, 44)])
-def test_a_fill_value_wraps(fill, expected):
-    check_operator(
-        lambda api, x: api.fn.pad(x, shape=3, fill_value=fill),
-        [np.uint8([1]), np.uint8([1, 2])],
-        reference=lambda x: padded(x, [3], expected),
-        empty=False,
-    )
-
-
 def test_pad_with_arguments_for_each_sample():
     check_operator(
         lambda api, x, axes, shape, fill: api.fn.pad(x, axes=axes, shape=shape, fill_value=fill),

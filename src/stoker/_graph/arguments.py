@@ -34,6 +34,7 @@ class Arg:
     minimum: float | None = None
     is_hint: bool = False
     is_flag: bool = False
+    in_checkpoint: bool = True  # whether a checkpoint tells graphs apart by it
     name: str = ""
 
     def __set_name__(self, owner: type, name: str) -> None:

@@ -18,6 +18,19 @@ def require_bytes(batch: Batch, what: str) -> None:
         )
 
 
+def count_given(call: Call, name: str) -> int:
+    """The most values that a sample has for an argument, or 0 if the call does not give it."""
+    if name in call.per_sample:
+        values = call.per_sample[name]
+        return int(values.shapes[:, values.layout.startswith("F") :].prod(axis=1).max(initial=0))
+    return int(np.size(call.node.operator.constants.get(name, ())))
+
+
+def is_set(call: Call, name: str) -> bool:
+    """Whether the call gives an argument, as anything but a constant zero."""
+    return name in call.per_sample or bool(call.node.operator.constants.get(name))
+
+
 def chances(call: Call, name: str) -> np.ndarray:
     """An argument's value for each sample, which must be a probability."""
     values = call.scalars(name)

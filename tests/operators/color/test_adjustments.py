@@ -148,3 +148,25 @@ def test_refusals():
     assert_refused(calling("brightness"), images(dtype="float64"), saying="not float64")
     assert_refused(calling("hue", "hue"), images(), floats(0, np.nan, 0), saying="finite, but sample 1")
     assert_refused(calling("hue", "hue"), images(), Data(floats([0], [1], [2]), "F"), saying="for each frame")
+
+
+def test_hsv_does_not_squeeze_other_ranges_into_uint8():
+    check_operator(calling("hsv"), images(dtype="uint16"), reference=lambda x: x, dali=None)
+    unit = [sample / 255 for sample in images(dtype="float32").samples]
+    assert_refused(calling("hsv"), unit, saying="Pass dtype=types.FLOAT")
+    check_operator(calling("hsv", dtype=types.FLOAT), Data(unit, "HWC"), reference=lambda x: x, tolerance=DALI)
+
+
+def test_the_gray_of_uint16_is_half_its_range():
+    graph = calling("color_twist", contrast=0.0)
+    check_operator(graph, images(dtype="uint16"), reference=lambda x: np.full_like(x, 32768), dali=None)
+
+
+def test_bgr_images_get_the_colours_that_rgb_ones_do():
+    twist = {"hue": 40.0, "saturation": 0.5}
+
+    def reference(image):
+        return run(calling("color_twist", **twist), [image[..., ::-1]])[0].samples[0][..., ::-1]
+
+    graph = calling("color_twist", image_type=types.BGR, **twist)
+    check_operator(graph, images(), reference=reference, tolerance=DALI, dali=None)

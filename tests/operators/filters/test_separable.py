@@ -30,7 +30,7 @@ def test_blur_types_and_windows_wider_than_the_image(dtype):
 
 
 def test_blur_without_a_layout_and_by_window_size():
-    for shapes in ([(40,), (1,)], [(5, 6, 3), (1, 9, 2)]):
+    for shapes in ([(40,), (1,)], [(5, 6, 7), (7, 1, 6)]):
         check_operator(calling("gaussian_blur", window_size=5, dtype=types.FLOAT), [noise(shape) for shape in shapes])
 
 

@@ -112,3 +112,18 @@ def test_sources_must_match():
     assert_refused(graph, images(), images(channels=1), saying="as many channels")
     assert_refused(graph, images(), images(dtype="int16"), saying="share a type")
     assert_refused(graph, images("FHWC"), Data([noise((2, 4, 4, 3))] * 3, "FHWC"), saying="as many frames")
+
+
+def test_the_canvas_may_be_given_as_an_images_shape():
+    graph = calling("multi_paste", output_size=[15, 18, 3])
+    check_operator(
+        graph,
+        images(),
+        reference=lambda x: np.pad(x, [(0, 15 - len(x)), (0, 18 - x.shape[1]), (0, 0)]),
+        dali=EXACT,
+        empty=False,
+    )
+    shapes = ints(*(sample.shape for sample in images().samples))
+    check_operator(
+        calling("multi_paste", "output_size"), images(), shapes, reference=lambda x, _: x, dali=EXACT, empty=False
+    )

@@ -24,7 +24,7 @@ def test_places_inside_and_outside(rounding, policy):
 
 
 def test_sizes_are_truncated_and_zero_or_less_keeps_the_axis():
-    sizes = floats(2.9, 0, -1), floats(3.5, 4, 0.5)
+    sizes = floats(2.9, 0, -1), floats(3.5, 4, -0.5)
     (output,) = check_operator(calling("crop", "crop_h", "crop_w"), images(), *sizes, dali=EXACT, empty=False)
     assert [sample.shape[:2] for sample in output.samples] == [(2, 3), (14, 4), (7, 17)]
 

@@ -83,6 +83,18 @@ def test_roi_crop_is_dalis(in_shape):
     )
 
 
+@pytest.mark.parametrize(("shape", "layout"), [((5, 8, 3), "HWC"), ((3, 5, 8), "CHW"), ((2, 5, 8, 3), "FHWC")])
+def test_a_flat_roi_window_is_over_height_and_width(shape, layout):
+    def graph(api):
+        image = api.types.Constant(np.zeros(shape, np.uint8), layout=layout)
+        return api.fn.roi_random_crop(image, crop_shape=[4, 4], roi_start=[1, 1], roi_shape=[2, 6])
+
+    (anchors,) = run(graph, batch_size=60)
+    assert set(map(tuple, anchors.samples)) == {(y, x) for y in (0, 1) for x in (1, 2, 3)}
+    if layout == "HWC":
+        assert_same_distribution(graph, features=lambda anchor: [*anchor, anchor.itemsize])
+
+
 def test_crop_generator():
     def graph(api, shapes):
         return tuple(api.fn.random_crop_generator(shapes, random_area=[0.2, 0.6]))

@@ -41,7 +41,7 @@ def test_all_axes_but_the_channels_by_default():
         sample[:1, :2, :3] = 255
         return sample
 
-    check_operator(calling("erase", shape=[1, 2, 3], fill_value=-1), images("DHWC"), reference=reference, dali=EXACT)
+    check_operator(calling("erase", shape=[1, 2, 3], fill_value=255), images("DHWC"), reference=reference, dali=EXACT)
 
 
 def test_some_channels_and_no_boxes():

@@ -20,7 +20,7 @@ def test_one_hot(axis, layout, dtype):
     assert output.layout == layout
 
 
-@pytest.mark.parametrize("dtype", [DALIDataType.UINT8, DALIDataType.INT16, DALIDataType.INT64])
+@pytest.mark.parametrize("dtype", [DALIDataType.INT8, DALIDataType.INT16, DALIDataType.INT64])
 def test_one_hot_of_labels_is_a_vector(dtype):
     graph, element = calling("one_hot", num_classes=4, off_value=-1, dtype=dtype), dtype.name.lower()
     check_operator(
@@ -57,7 +57,7 @@ def test_full_broadcasts(shape):
 
 
 def test_full_like_converts():
-    fills = floats(*[[1.4, 2.6, 300]] * 3)
+    fills = floats(*[[1.4, 2.6, 254.7]] * 3)
     check_operator(
         calling("full_like"), images(), fills, reference=lambda x, _: np.full_like(x, [1, 3, 255]), dali=EXACT
     )

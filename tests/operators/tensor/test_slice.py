@@ -54,7 +54,7 @@ def test_what_lies_outside(policy, mode, layout):
 
 @pytest.mark.parametrize(("layout", "channels"), [("HWC", 3), ("CHW", 3), ("HWC", 9), ("FCHW", 2), ("FHWC", 3)])
 def test_a_fill_value_for_each_channel(layout, channels):
-    fill = np.arange(channels) - 1.0
+    fill = 255.0 - np.arange(channels)
 
     def reference(sample):
         sample = np.moveaxis(sample, layout.index("C"), -1)
@@ -93,3 +93,23 @@ def test_refusals():
     assert_refused(calling("slice", **padding), images(), saying="that many channels")
     assert_refused(calling("slice", start=[1, 1]), Data([noise((3, 3))], "ft"), saying="only the axes 'ft'")
     assert_refused(calling("slice", shape=[2**39] * 2, out_of_bounds_policy="pad"), images(), saying="memory")
+
+
+@pytest.mark.parametrize(
+    ("axes", "starts", "shapes", "expected"),
+    [
+        ([[], [], []], [[1, 1, 1]] * 3, [[2, 3, 2]] * 3, [(2, 3, 2)] * 3),
+        ([[], [], []], [[]] * 3, [[]] * 3, [(9, 12, 3), (14, 8, 3), (7, 17, 3)]),
+        ([[], [0], []], [[1, 1, 1], [1], []], [[2, 3, 2], [2], []], [(2, 3, 2), (2, 8, 3), (7, 17, 3)]),
+    ],
+)
+def test_a_sample_with_no_axes_is_cut_along_all(axes, starts, shapes, expected):
+    graph, arguments = calling("slice", "axes", "start", "shape"), (ints(*rows) for rows in (axes, starts, shapes))
+    (output,) = check_operator(graph, images(), *arguments, dali=EXACT, empty=False)
+    assert [sample.shape for sample in output.samples] == expected
+
+
+def test_pad_takes_axes_of_any_number_too():
+    graph = calling("pad", "axes", shape=1, align=5)
+    (output,) = check_operator(graph, images(), ints([], [0], [1, 2]), dali=EXACT, empty=False)
+    assert [sample.shape for sample in output.samples] == [(10, 15, 5), (15, 8, 3), (7, 20, 5)]

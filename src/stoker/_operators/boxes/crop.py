@@ -13,6 +13,7 @@ from stoker._graph.node import warn
 from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.boxes.selection import Selection, check_box_layout
 from stoker._operators.class_ids import KeepsIds
+from stoker._operators.image.layouts import labelled
 from stoker._operators.image.windows import round_half_away
 from stoker._operators.tensor.gather import Gather
 
@@ -190,8 +191,8 @@ class SsdRandomCrop(RandomOperator, KeepsIds, name="ssd_random_crop"):
 
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         images, boxes, labels = inputs
-        if images.ndim != 3 or images.layout not in ("", "HWC"):
-            raise ValueError(f"the images must be 'HWC', not {images.ndim}-dimensional '{images.layout}'.")
+        if images.ndim != 3 or labelled(images).layout != "HWC":
+            raise ValueError(f"the images must be 'HWC', not {images.ndim}-dimensional '{labelled(images).layout}'.")
         jobs = np.zeros(len(images), _native.CROP_BOXES_JOB)
         jobs["attempts"], jobs["total_attempts"] = min(self.num_attempts, MOST_ATTEMPTS), MOST_ATTEMPTS
         jobs["scaling"], jobs["aspect"], jobs["extents"], jobs["prune_threshold"] = (0.3, 1), (0.5, 2), 1, -1

@@ -6,11 +6,13 @@ from stoker import _native
 from stoker._data.batch import Batch
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import REQUIRED, Arg, flag
-from stoker._graph.call import Call, require
+from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.boxes.inputs import count_boxes
+from stoker._operators.later import check_values_later
 
 MOVE = ElementKernel(_native.move_boxes, Kernel("_operators/boxes/move.cu", "move_boxes"))
+_FARTHEST = 8  # times the image's size: a box may reach outside, but one that goes further is in pixels
 
 
 class MoveBoxes(Operator):
@@ -26,10 +28,20 @@ class MoveBoxes(Operator):
         jobs = np.zeros(len(boxes), _native.MOVE_BOXES_JOB)
         jobs["count"], jobs["has_corners"] = 2 * count_boxes(boxes), self.ltrb
         self.describe_move(call, jobs["scale"], jobs["shift"])
+        check_values_later(call, boxes, lambda values: _refuse_pixels(boxes, values))
         output = call.allocate(boxes.shapes, boxes.dtype, boxes.layout)
         jobs["source"], jobs["output"] = boxes.addresses, output.addresses
         MOVE.run(call.lane, jobs, call.on_gpu)
         return output
+
+
+def _refuse_pixels(boxes: Batch, values: np.ndarray) -> None:
+    if values.max() > _FARTHEST:
+        sample = int(boxes.volumes.cumsum().searchsorted(values.argmax(), side="right"))
+        raise ValueError(
+            f"boxes must be fractions of the image, but {describe_sample(sample, boxes.source(sample))} has a value of "
+            f"{values.max():g}. Divide pixels by the image's size, as readers.coco does with ratio=True."
+        )
 
 
 class BbFlip(MoveBoxes, name="bb_flip"):

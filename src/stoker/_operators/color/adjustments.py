@@ -6,16 +6,19 @@ import numpy as np
 
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
-from stoker._graph.arguments import Arg, hint
+from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.color.chain import ColorChain, Step
 from stoker._operators.frames import FrameOperator
 from stoker._operators.image.color_space import full_scale
+from stoker._operators.image.layouts import guess_layout, require_channels_last
+from stoker._operators.later import check_values_later
 
 _TYPES = tuple(
     DALIDataType[name] for name in ("UINT8", "INT8", "UINT16", "INT16", "INT32", "FLOAT16", "BFLOAT16", "FLOAT")
 )
+_LEAST_WHITE = 3  # floats that all lie below it run from 0 to 1, or are standardised
 
 # Hue turns, and saturation scales, the chroma plane of YIQ. These are the coefficients that reproduce DALI's results.
 _TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
@@ -27,6 +30,11 @@ def twist_matrices(hue: np.ndarray, saturation: np.ndarray, gain: np.ndarray) ->
     """The maps of RGB, as (N, 9), for hues in degrees."""
     angle = np.radians(hue, dtype=np.float64)[:, None]
     return gain[:, None] * (_LUMA + saturation[:, None] * (np.cos(angle) * _CHROMA + np.sin(angle) * _TURNED_CHROMA))
+
+
+def _gray(dtype: DALIDataType) -> float:
+    white = full_scale(dtype)
+    return (white + (white > 1)) / 2
 
 
 def _factor(doc: str, default: float | None = 1.0) -> Arg:
@@ -58,14 +66,17 @@ class Adjustment(FrameOperator):
                 f"the input must be one of {names}, not {numpy_dtype(images.dtype)}. Convert it with fn.cast."
             )
         if isinstance(images, Batch) and not images.layout:
-            images = images.replace(layout={2: "HW", 3: "HWC", 4: "FHWC", 5: "FDHWC"}.get(images.ndim, ""))
+            images = images.replace(layout=guess_layout(images.shapes))
         if any(values.layout.startswith("F") for values in call.per_sample.values()):
             return super().execute(call, images)
         return self.compute(call, images)  # to a sample's one step, its frames are just more pixels
 
+    def output_type(self, source: DALIDataType) -> DALIDataType:
+        return source if self.dtype is None else self.dtype
+
     def compute(self, call: Call, *inputs: Any) -> ColorChain:
         chain = ColorChain.of(call, inputs[0])
-        dtype = chain.dtype if self.dtype is None else self.dtype
+        dtype = self.output_type(chain.dtype)
         with np.errstate(over="ignore", invalid="ignore"):
             return chain.then(self.step(call, chain, dtype), dtype)
 
@@ -84,8 +95,7 @@ class Adjustment(FrameOperator):
 
 class _Levels(Adjustment):
     def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> Step:
-        white = full_scale(images.dtype)
-        gain, offset, _ = self._gain_and_offset(call, self._value(call, "contrast_center", (white + (white > 1)) / 2))
+        gain, offset, _ = self._gain_and_offset(call, self._value(call, "contrast_center", _gray(images.dtype)))
         return Step(gain, self._value(call, "brightness_shift", 0) * full_scale(dtype) + offset)
 
 
@@ -116,33 +126,45 @@ class _Twist(Adjustment):
     inputs = (Input("images", "RGB or gray images, frames or volumes, with channels last."),)
 
     def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> Step:
-        if not images.layout.endswith("C"):
-            raise ValueError(f"the input must have channels last, as in 'HWC', but its layout is '{images.layout}'.")
+        require_channels_last(images.layout)
         channels = images.shapes[:, -1]
         require((channels == 3) | (channels == 1), "images must have 3 channels, or 1", channels, images.sources)
-        # Unlike fn.contrast, DALI's color_twist takes 128 for the gray of every integer type.
-        gain, offset, _ = self._gain_and_offset(call, 128 if full_scale(images.dtype) > 1 else 0.5)
+        # Unlike fn.contrast, DALI's color_twist takes these types for uint8 levels after some arithmetic.
+        is_widened = images.dtype in (DALIDataType.INT16, DALIDataType.INT32)
+        gain, offset, _ = self._gain_and_offset(call, 128 if is_widened else _gray(images.dtype))
         gain = gain * self._value(call, "value", 1)
-        return Step(gain, offset, twist_matrices(self._value(call, "hue", 0), self._value(call, "saturation", 1), gain))
+        matrices = twist_matrices(self._value(call, "hue", 0), self._value(call, "saturation", 1), gain)
+        is_reversed = self.constants.get("image_type") == DALIImageType.BGR
+        return Step(gain, offset, matrices[:, ::-1] if is_reversed else matrices)
 
 
 _HUE = "Turns the colours about the gray axis, in degrees."
 _SATURATION = "Multiplies each colour's distance from gray. Zero leaves a gray image."
-_IMAGE_TYPE = "the channels are always taken as red, green and blue, as they are in DALI"
+
+
+def _image_type() -> Arg:
+    orders = [order for order in DALIImageType if order != DALIImageType.YCbCr]
+    return Arg(
+        DALIImageType,
+        DALIImageType.RGB,
+        "The order of three channels: RGB, or BGR.",
+        choices=orders,
+        in_checkpoint=False,
+    )
 
 
 class Hue(_Twist, name="hue"):
     """Shifts the hue, by a rotation of the chroma plane of YIQ."""
 
     hue = _factor(_HUE, 0.0)
-    image_type = hint(DALIImageType, DALIImageType.RGB, _IMAGE_TYPE)
+    image_type = _image_type()
 
 
 class Saturation(_Twist, name="saturation"):
     """Makes colours stronger or weaker, and keeps their luma."""
 
     saturation = _factor(_SATURATION)
-    image_type = hint(DALIImageType, DALIImageType.RGB, _IMAGE_TYPE)
+    image_type = _image_type()
 
 
 class Hsv(_Twist, name="hsv"):
@@ -154,13 +176,33 @@ class Hsv(_Twist, name="hsv"):
     dtype = Arg(
         DALIDataType,
         DALIDataType.UINT8,
-        "The output's type, whatever the input's. Values are rounded and clamped to it.",
+        "The output's type, to which values are rounded and clamped. Unless it is given, uint16 and int8 stay as they "
+        "are, and floats must be levels up to 255.",
         choices=_TYPES,
     )
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        (images,) = inputs
+        if "dtype" not in self.given and full_scale(images.dtype) == 1:
+            images = call.concrete(images)
+            check_values_later(call, images, _refuse_unit_range)
+        return super().execute(call, images)
+
+    def output_type(self, source: DALIDataType) -> DALIDataType:
+        keeps = "dtype" not in self.given and source in (DALIDataType.UINT16, DALIDataType.INT8)
+        return source if keeps else self.dtype
+
+
+def _refuse_unit_range(values: np.ndarray) -> None:
+    if values.max() < _LEAST_WHITE and (values % 1).any():
+        raise ValueError(
+            f"the input's largest value is {float(values.max()):g}, so the default type, uint8, would leave it black. "
+            "Pass dtype=types.FLOAT."
+        )
 
 
 class ColorTwist(Hue, Saturation, name="color_twist"):
     """Changes hue, saturation, contrast and brightness, in that order, rounding only once."""
 
     brightness = _factor("Multiplies every value.")
-    contrast = _factor("Multiplies the distance from gray, which is 128 for integers and 0.5 for floats.")
+    contrast = _factor("Multiplies the distance from gray, which is half of white, but 128 for int16 and int32.")

@@ -14,6 +14,7 @@ from stoker._graph.call import Call
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.tensor.constant import Value
+from stoker._operators.tensor.fills import checked_fill
 
 LOOKUP = ElementKernel(_native.lookup, Kernel("_operators/color/lookup.cu", "lookup"))
 _LARGEST_KEY = 65535
@@ -39,6 +40,7 @@ class LookupTable(KeepsIds, name="lookup_table"):
         for key in self.keys:
             if not 0 <= key <= _LARGEST_KEY:
                 raise ValueError(f"'keys' must be from 0 to {_LARGEST_KEY}, but one is {key}.")
+        checked_fill("default_value", self.default_value, numpy_dtype(self.dtype))
         entries = dict(zip(self.keys, self.values, strict=True))
         table = np.full(max((255, *entries)) + 2, self.default_value, np.float64)
         table[list(entries)] = list(entries.values())

@@ -42,9 +42,9 @@ class Elementwise(KeepsIds, name="_arithmetic"):
         """`mask - 1` and `mask * (mask != 255)` do. `mask / 255` and `colour_image * mask` do not."""
         if not (self._renumbers and super().gives_ids(inputs)):
             return False
-        size = max(_volume(value.shapes) for value in inputs if value.holds_ids)
-        others = (value for value in inputs if not value.holds_ids)
-        return all(numpy_dtype(value.dtype).kind in "iub" and _volume(value.shapes) <= size for value in others)
+        size = _volume(_broadcast_shapes(inputs, inputs[0].sources))
+        is_whole = all(value.holds_ids or numpy_dtype(value.dtype).kind in "iub" for value in inputs)
+        return is_whole and any(value.holds_ids and _volume(value.shapes) == size for value in inputs)
 
     def execute(self, call: Call, *inputs: Any) -> Expression:
         shapes, layout, sources = inputs[0].shapes, inputs[0].layout, inputs[0].sources

@@ -13,6 +13,7 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.filters.lab import lab_tables
 from stoker._operators.frames import FrameOperator
+from stoker._operators.image.layouts import labelled
 
 _SOURCE = "_operators/filters/clahe.cu"
 TO_LAB = ElementKernel(_native.clahe_to_lab, Kernel(_SOURCE, "clahe_to_lab"))
@@ -40,7 +41,7 @@ class Clahe(FrameOperator, name="clahe"):
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         (images,) = inputs
-        layout = images.layout or {2: "HW", 3: "HWC"}.get(images.ndim, "")
+        layout = labelled(images, ("HW", "HWC")).layout
         if images.dtype != DALIDataType.UINT8 or layout not in ("HW", "HWC"):
             found = f"'{layout}'" if layout else f"{images.ndim} dimension(s)"
             raise ValueError(f"the images must be UINT8 with the layout 'HWC', not {images.dtype.name} with {found}.")

@@ -1,5 +1,7 @@
 """fn.filter."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from stoker import _native
@@ -10,18 +12,19 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.filters.stencil import (
-    StencilOperator,
+    LinearFilter,
     filtered_type,
     parse_border,
     run_stencil,
     spatial_axes,
     stencil_jobs,
 )
+from stoker._operators.frames import is_sequence
 
 CORRELATE = ElementKernel(_native.correlate, Kernel("_operators/filters/linear.cu", "correlate"))
 
 
-class Filter(StencilOperator, name="filter"):
+class Filter(LinearFilter, name="filter"):
     """Slides a filter over each channel and sums the products, in float32. The filter is not flipped.
 
     The filter, the fill value and the anchor may vary by frame.
@@ -51,6 +54,9 @@ class Filter(StencilOperator, name="filter"):
         parse_border("border", self.border)
         if self.mode.lower() not in ("same", "valid"):
             raise ValueError(f"'mode' must be 'same' or 'valid', not {self.mode!r}.")
+
+    def rank_asked(self, call: Call, inputs: Sequence[Batch]) -> int | None:
+        return inputs[1].ndim - is_sequence(inputs[1])
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         images, weights, *fill = inputs

@@ -12,6 +12,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.frames import FrameOperator
+from stoker._operators.image.layouts import labelled
 
 _SOURCE = "_operators/filters/jpeg_distortion.cu"
 QUANTIZE = Kernel(_SOURCE, "quantize_blocks")
@@ -46,7 +47,7 @@ class JpegCompressionDistortion(FrameOperator, name="jpeg_compression_distortion
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs
-        layout = images.layout or {3: "HWC", 4: "FHWC"}.get(images.ndim, "")
+        layout = labelled(images, ("HWC", "FHWC")).layout
         if images.dtype != DALIDataType.UINT8 or layout not in ("HWC", "FHWC"):
             found = f"'{layout}'" if layout else f"{images.ndim} dimension(s)"
             raise ValueError(f"the input must be UINT8, as 'HWC' or 'FHWC', not {images.dtype.name} with {found}.")

@@ -13,7 +13,7 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.filters.stencil import Border, StencilOperator, parse_border, run_stencil, stencil_jobs
-from stoker._operators.image.layouts import find_spatial
+from stoker._operators.image.layouts import find_spatial, labelled
 
 MAXIMUM = ElementKernel(_native.window_maximum, Kernel("_operators/filters/rank.cu", "window_maximum"))
 MEDIAN = ElementKernel(_native.window_median, Kernel("_operators/filters/rank.cu", "window_median"))
@@ -27,7 +27,7 @@ class RankFilter(StencilOperator, KeepsIds):
 
     def describe_images(self, images: Batch) -> tuple[np.ndarray, str]:
         """Gives the jobs and the output's layout."""
-        spatial = find_spatial(images.layout, images.ndim, ("HW", "HWC", "FHWC"))
+        spatial = find_spatial(labelled(images, ("HW", "HWC", "FHWC")).layout, images.ndim)
         if spatial.ndim != 2:
             raise ValueError(f"the input must hold images, not volumes, but has the layout '{images.layout}'.")
         jobs = stencil_jobs(images, range(spatial.first, spatial.first + 2))

@@ -1,5 +1,6 @@
 """fn.gaussian_blur and fn.laplacian: filters that are a symmetric window along each axis in turn."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
-from stoker._operators.filters.stencil import StencilOperator, filtered_type, run_stencil, spatial_axes, stencil_jobs
+from stoker._operators.checks import count_given
+from stoker._operators.filters.stencil import LinearFilter, filtered_type, run_stencil, spatial_axes, stencil_jobs
 
 SEPARABLE = ElementKernel(_native.separable, Kernel("_operators/filters/linear.cu", "separable"))
 _LARGEST_GAUSSIAN = 8191
@@ -52,9 +54,13 @@ def convolve(call: Call, images: Batch, windows: Windows, dtype: DALIDataType, a
     return images
 
 
-class SeparableFilter(StencilOperator):
+class SeparableFilter(LinearFilter):
     inputs = (Input("input", "Signals, images, volumes or sequences. Every axis but 'F' and 'C' is filtered."),)
     dtype = Arg(DALIDataType, None, "The output's type: FLOAT, or by default the input's.")
+
+    def rank_asked(self, call: Call, inputs: Sequence[Batch]) -> int | None:
+        most = max(count_given(call, name) for name in ("sigma", "window_size", "smoothing_size", "scale"))
+        return most if most > 1 else None
 
 
 class GaussianBlur(SeparableFilter, name="gaussian_blur"):

@@ -1,5 +1,6 @@
 """What the sliding-window operators share: finding the axes to filter, and describing them to the kernels."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
 from typing import Any
@@ -12,6 +13,9 @@ from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ElementKernel
 from stoker._graph.call import Call
 from stoker._operators.frames import FrameOperator, Frames
+from stoker._operators.image.layouts import MOST_BANDS, MOST_COLORS, guess_layout, labelled, unclear_layout
+
+_THIN = 4  # data that is this many times as high and wide as its last axis is long may be an image with many bands
 
 
 class Border(IntEnum):
@@ -50,7 +54,7 @@ def spatial_axes(images: Batch) -> range:
         found = f"the layout '{layout}'" if images.layout else f"{images.ndim} dimension(s) and no layout"
         raise ValueError(
             "the input must have one to three spatial axes, with frames before them and channels before or after, "
-            f"as in 'HWC' or 'FCHW', but has {found}."
+            f"as in 'HWC' or 'FCHW', but has {found}. Name its axes with fn.reshape(data, layout=...)."
         )
     return range(first, first + len(letters))
 
@@ -92,3 +96,31 @@ class StencilOperator(FrameOperator):
         unfolded = replace(call, positions=channels.of_samples(call.positions), per_sample=arguments)
         result = super().execute(unfolded, sequences, *(other.select(channels.samples) for other in others))
         return channels.fold(result).replace(layout=images.layout)
+
+
+class LinearFilter(StencilOperator):
+    """Also filters signals and volumes, so the axes of data with no layout are spatial unless they are plainly not."""
+
+    def rank_asked(self, call: Call, inputs: Sequence[Batch]) -> int | None:
+        """How many axes the arguments have values for, if they say."""
+        raise NotImplementedError
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        data, *others = inputs
+        if data.layout or data.ndim < 3 or (rank := self.rank_asked(call, inputs)) == data.ndim:
+            return super().execute(call, *inputs)
+        if rank in (2, 3):
+            data = labelled(data, has_depth=rank == 3)
+        elif data.ndim == 3:
+            data = data.replace(layout=_image_or_volume(data))
+        return super().execute(call, data, *others).replace(layout="")
+
+
+def _image_or_volume(data: Batch) -> str:
+    layout, (rows, columns, last) = guess_layout(data.shapes), data.shapes.T
+    longest, sides = last.max(initial=0), np.minimum(rows, columns)
+    if layout == "CHW" or (longest <= MOST_COLORS and (longest % 2 or longest < sides.max(initial=0))):
+        return layout
+    if longest <= MOST_BANDS and (sides >= _THIN * longest).any():
+        raise unclear_layout(data)
+    return "DHW"

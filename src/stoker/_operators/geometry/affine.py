@@ -1,5 +1,6 @@
 """fn.warp_affine and fn.rotate."""
 
+from collections.abc import Sequence
 from types import MappingProxyType
 
 import numpy as np
@@ -9,6 +10,7 @@ from stoker._data.dtypes import DALIDataType, DALIInterpType
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
 from stoker._graph.operator import Input
+from stoker._operators.checks import count_given
 from stoker._operators.frames import Frames, is_sequence
 from stoker._operators.geometry import warping
 from stoker._operators.geometry.matrices import affine, rotations, set_matrices, table
@@ -45,6 +47,9 @@ class WarpAffine(AffineWarp, name="warp_affine"):
     matrix = table(float, (), "2x3 for images and 3x4 for volumes, by rows. It may vary by frame.")
     inverse_map = Arg(bool, True, "Whether the matrix maps the output to the input, rather than the other way.")
 
+    def asks_for_depth(self, call: Call, inputs: Sequence[Batch]) -> bool:
+        return count_given(call, "matrix") == 12 or any((given.shapes[:, -2:] == (3, 4)).all() for given in inputs)
+
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         images, given = (*inputs, None)[:2]
         assert images is not None
@@ -72,11 +77,11 @@ class Rotate(AffineWarp, name="rotate"):
     )
     keep_size = Arg(bool, False, "Keeps the input's size, unless `size` is given.")
 
+    def asks_for_depth(self, call: Call, inputs: Sequence[Batch]) -> bool:
+        return "axis" in self.given
+
     def execute(self, call: Call, *inputs: Batch) -> Batch:
-        (images,) = inputs
-        if "axis" in self.given and images.ndim == 4 and not images.layout:
-            images = images.replace(layout="DHWC")
-        images = self.checked(images)
+        images = self.checked(call, *inputs)
         if not is_sequence(images):
             return super().execute(call, images)
         frames = Frames(call, images.shapes[:, 0])

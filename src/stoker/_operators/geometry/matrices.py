@@ -11,9 +11,11 @@ from stoker._data.dtypes import DALIDataType
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
+from stoker._operators.later import check_values_later
 from stoker._operators.tensor.gather import convert
 
 INVERT = ElementKernel(_native.invert_matrices, Kernel("_operators/geometry/points.cu", "invert_matrices"))
+_FINITE, _INVERTIBLE = "the matrix must be finite", "with inverse_map=False, the matrix must have an inverse"
 
 
 class Table(Arg):
@@ -68,9 +70,11 @@ def set_matrices(call: Call, jobs: np.ndarray, given: Batch | None, shape: tuple
         require(batch.shapes == shape if batch.ndim == 2 else batch.volumes == size, rule, batch.shapes)
     if given is not None and call.on_gpu:
         stored = as_floats(call, given)
+        check_values_later(call, stored, lambda values: _require_finite(values.reshape(-1, size), _FINITE))
         if invert:
             inverses = call.allocate(stored.shapes, DALIDataType.FLOAT)
             INVERT.run(call.lane, _inverse_jobs(stored, inverses, shape), on_gpu=True)
+            check_values_later(call, inverses, lambda values: _require_finite(values.reshape(-1, size), _INVERTIBLE))
             stored = inverses
         jobs["stored_matrix"] = stored.addresses
         return
@@ -80,15 +84,19 @@ def set_matrices(call: Call, jobs: np.ndarray, given: Batch | None, shape: tuple
         matrices = call.readable(given).replace(shapes=given.volumes[:, None]).dense().astype(np.float32)
     if matrices.shape[1] != size:
         raise ValueError(f"{rule}, but has {matrices.shape[1]} values.")
-    require(np.isfinite(matrices), "the matrix must be finite", matrices)
+    _require_finite(matrices, _FINITE)
     jobs["matrix"][:, :size] = _inverted(matrices, shape) if invert else matrices
+
+
+def _require_finite(matrices: np.ndarray, rule: str) -> None:
+    require(np.isfinite(matrices), rule, matrices)
 
 
 def _inverted(matrices: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """By the kernel's own arithmetic, so that it makes no difference where the matrices were."""
     source, inverses = Batch.from_dense(matrices), np.empty(matrices.shape, np.float32)
     INVERT.on_cpu(_inverse_jobs(source, Batch.from_dense(inverses), shape)).run_here()
-    require(np.isfinite(inverses), "with inverse_map=False, the matrix must have an inverse", matrices)
+    require(np.isfinite(inverses), _INVERTIBLE, matrices)
     return inverses
 
 

@@ -11,6 +11,7 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._operators.checks import count_given
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.frames import Frames, is_sequence
 from stoker._operators.geometry.matrices import table
@@ -113,7 +114,11 @@ class MultiPaste(KeepsIds, name="multi_paste"):
     shapes = _pairs(int, "Each region's (height, width). By default, it reaches the end of its source.")
     shapes_rel = _pairs(float, "The same, as a share of the source's size, rounded up.")
     output_size = Arg(
-        int, None, "The canvas's (height, width). By default, the one that all inputs share.", True, per_sample=True
+        int,
+        None,
+        "The canvas's (height, width[, channels]). By default, the one that all inputs share.",
+        True,
+        per_sample=True,
     )
     dtype = Arg(DALIDataType, None, "The output's type. By default, the input's.")
 
@@ -179,7 +184,7 @@ class MultiPaste(KeepsIds, name="multi_paste"):
 
     def _canvases(self, call: Call, pool: Batch) -> np.ndarray:
         if "output_size" in self.given:
-            sizes = call.vectors("output_size", 2)
+            sizes = call.vectors("output_size", max(count_given(call, "output_size"), 2))[:, :2]
             require(sizes >= 0, "'output_size' must not be negative", sizes)
             return sizes
         if (pool.shapes[:, :2] != pool.shapes[:1, :2]).any():

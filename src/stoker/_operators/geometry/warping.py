@@ -1,7 +1,8 @@
 """What all warps share: their layouts, their output's size, and their table of jobs."""
 
+from collections.abc import Sequence
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from stoker._graph.call import Call, require
 from stoker._operators.class_ids import KeepsIds, filter_for_ids
 from stoker._operators.frames import FrameOperator
 from stoker._operators.image.layouts import with_layout
+from stoker._operators.tensor.fills import checked_fill, clamped
 from stoker._operators.tensor.gather import convert
 
 WARP_TYPES = {  # and the file of each one's kernels
@@ -61,7 +63,7 @@ def extents_of(images: Batch) -> np.ndarray:
 def warp_jobs(images: Batch, output: Batch, interp_type: Any, fill: Any, border: str = "constant") -> np.ndarray:
     """A job for each sample, with no mapping yet. If channels come first, it covers only the first of them.
 
-    `interp_type` is one filter or (N,). `fill` is a number, (4,), (N, 1) or (N, 4); None repeats the edge instead.
+    `interp_type` is one filter or (N,). `fill` is a number or (4,); None repeats the edge instead.
     """
     jobs = np.zeros(len(images), _native.WARP_JOB)
     source, extents, sizes = jobs["source"], extents_of(images), extents_of(output)
@@ -89,10 +91,15 @@ def affine_jobs(images: Batch, output: Batch, matrices: np.ndarray, interp_type:
 def _representable(fill: Any, dtype: DALIDataType) -> Any:
     if dtype == DALIDataType.FLOAT:
         return fill
-    limits, values = np.iinfo(numpy_dtype(dtype)), np.asarray(fill, np.float64)
-    whole = np.trunc(values + np.copysign(0.5, values))
-    # The largest float32 below 2**31 is the most that converts back to an int32.
-    return np.where(whole == whole, np.minimum(np.maximum(whole, limits.min), min(limits.max, 2**31 - 128)), 0)
+    return _whole_fill(np.asarray(fill, np.float64).tobytes(), numpy_dtype(dtype))
+
+
+@lru_cache
+def _whole_fill(doubles: bytes, dtype: np.dtype) -> np.ndarray:
+    whole = clamped(checked_fill("fill_value", np.frombuffer(doubles), dtype), dtype)
+    if (inexact := whole.astype(np.float32) != whole).any():
+        raise ValueError(f"'fill_value' is {whole[inexact][0]}, but a warp fills in float32. Pass one up to 2**24.")
+    return whole
 
 
 def allocate_warped(call: Call, images: Batch, sizes: np.ndarray, dtype: DALIDataType | None = None) -> Batch:
@@ -137,13 +144,16 @@ def requested_sizes(call: Call, images: Batch, rounds: bool) -> np.ndarray:
 class Warp(FrameOperator, KeepsIds):
     layouts: tuple[str, ...] = IMAGE_LAYOUTS  # an input with none gets the first that has its rank
 
-    def checked(self, images: Batch) -> Batch:
+    def asks_for_depth(self, call: Call, inputs: Sequence[Batch]) -> bool:
+        return False
+
+    def checked(self, call: Call, images: Batch, *others: Batch) -> Batch:
         """The input, with a layout."""
         if images.dtype not in WARP_TYPES:
             raise TypeError(
                 f"the input must be uint8, uint16, int16, int32 or float, not {images.dtype}. Convert it with fn.cast."
             )
-        images = with_layout(images, self.layouts)
+        images = with_layout(images, self.layouts, not images.layout and self.asks_for_depth(call, others))
         if images.shapes.max(initial=0) > MAX_EXTENT:
             require(images.shapes <= MAX_EXTENT, "no extent may be above 2**23", images.shapes, images.sources)
         return images
@@ -152,4 +162,4 @@ class Warp(FrameOperator, KeepsIds):
         return filter_for_ids(call, argument) if images.holds_ids else getattr(self, argument)
 
     def execute(self, call: Call, *inputs: Batch) -> Any:
-        return super().execute(call, self.checked(inputs[0]), *inputs[1:])
+        return super().execute(call, self.checked(call, *inputs), *inputs[1:])

@@ -11,6 +11,7 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
+from stoker._operators.image.layouts import labelled, require_channels_last
 
 COLOR = ElementKernel(_native.color, Kernel("_operators/image/color.cu", "color"))
 _SPACES = (DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY, DALIImageType.YCbCr)
@@ -80,9 +81,8 @@ class ColorSpaceConversion(Operator, name="color_space_conversion"):
         (images,) = inputs
         if images.dtype != DALIDataType.UINT8:
             raise TypeError(f"the input must be uint8, not {images.dtype}. Convert it with fn.cast first.")
-        layout = images.layout or {3: "HWC", 4: "FHWC", 5: "FDHWC"}.get(images.ndim, "")
-        if not layout.endswith("C"):
-            raise ValueError(f"the input must have channels last, as in 'HWC', but its layout is '{layout}'.")
+        images = labelled(images)
+        require_channels_last(images.layout)
         found, wanted = images.shapes[:, -1], _channels(self.image_type)
         require(found == wanted, f"{self.image_type.name} images must have {wanted} channel(s)", found, images.sources)
-        return convert_colors(call, images.replace(layout=layout), self.image_type, self.output_type)
+        return convert_colors(call, images, self.image_type, self.output_type)

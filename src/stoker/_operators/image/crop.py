@@ -8,15 +8,16 @@ import numpy as np
 
 from stoker import _native
 from stoker._data.batch import Batch, Sources
-from stoker._data.dtypes import DALIDataType, DALIImageType
+from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
 from stoker._graph.arguments import Arg, flag, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.image.layouts import VOLUMES_FIRST, Spatial, find_spatial
+from stoker._operators.image.layouts import VOLUMES_FIRST, Spatial, find_spatial, labelled
 from stoker._operators.image.view import RENDER_TYPES, ImageView
 from stoker._operators.image.windows import CropWindow, Window, all_inside, require_inside
-from stoker._operators.tensor.borders import BORDERS, extend, warn_of_unused_fill
+from stoker._operators.tensor.borders import BORDERS, extend, pad_window, warn_of_unused_fill
+from stoker._operators.tensor.fills import checked_fill, clamped
 from stoker._operators.tensor.gather import Gather, Normalization
 
 _ZERO = np.zeros(1, np.float32)
@@ -42,10 +43,13 @@ class Cropper(CropWindow, KeepsIds):
         super().check()
         warn_of_unused_fill(self.fill_values, self.out_of_bounds_policy)
 
+    def with_layout(self, call: Call, images: Any) -> Any:
+        return images if images.layout else labelled(call.concrete(images), VOLUMES_FIRST, self.crops_depth(call))
+
     def bounded_window(self, call: Call, images: Any) -> tuple[Spatial, Window, bool]:
         """The window over the spatial axes, and whether it needs padding."""
         shapes = images.shapes
-        spatial = find_spatial(images.layout, shapes.shape[1], VOLUMES_FIRST)
+        spatial = find_spatial(images.layout, shapes.shape[1])
         if spatial.layout.startswith(("F", "CF")) and spatial.ndim == 2 and self.crops_depth(call):
             spatial = _frames_as_depth(spatial)
         extents = shapes[:, spatial.axes]
@@ -59,14 +63,14 @@ class Cropper(CropWindow, KeepsIds):
         starts = anchors.clip(0, extents)
         return spatial, (starts, (anchors + sizes).clip(0, extents) - starts), False
 
-    def fill_for(self, channels: np.ndarray, sources: Sources | None) -> np.ndarray:
+    def fill_for(self, channels: np.ndarray, dtype: DALIDataType, sources: Sources | None) -> np.ndarray:
         if self.out_of_bounds_policy not in ("pad", "constant") or not self.fill_values:
             return _ZERO
         count = len(self.fill_values)
         if count != 1:
             rule = f"'fill_values' has {count} values, so the output must have that many channels"
             require(channels == count, rule, channels, sources)
-        return np.array(self.fill_values, np.float32)
+        return checked_fill("fill_values", self.fill_values, numpy_dtype(dtype))
 
 
 def _frames_as_depth(spatial: Spatial) -> Spatial:
@@ -108,7 +112,7 @@ class Crop(Cropper, name="crop"):
     )
 
     def execute(self, call: Call, *inputs: Any) -> Any:
-        (images,) = inputs
+        images = self.with_layout(call, inputs[0])
         spatial, window, pads = self.bounded_window(call, images)
         dtype = images.dtype if self.dtype is None else self.dtype
         if not pads:
@@ -118,10 +122,14 @@ class Crop(Cropper, name="crop"):
             if isinstance(images, ImageView) and images.can_cast(dtype):
                 return images.crop(*window).cast(dtype)
         elif self.out_of_bounds_policy in BORDERS:
-            images = call.concrete(images).replace(layout=spatial.layout)
+            images = call.concrete(images)
             return extend(call, images, _on_all_axes(images, spatial, window), dtype, self.out_of_bounds_policy)
-        fill = self.fill_for(_channel_counts(images.shapes, spatial.layout), images.sources) if pads else _ZERO
-        gather = _gather_window(call.concrete(images), spatial, window)
+        fill = self.fill_for(_channel_counts(images.shapes, spatial.layout), dtype, images.sources) if pads else _ZERO
+        images = call.concrete(images)
+        if pads and len(fill) == 1:
+            element = clamped(fill[None], numpy_dtype(dtype))
+            return pad_window(call, images, _on_all_axes(images, spatial, window), dtype, element)
+        gather = _gather_window(images, spatial, window)
         return gather.compute(call, dtype, spatial.layout, channel_axis=_channel_axis(spatial.layout), fill=fill)
 
 
@@ -151,7 +159,7 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
         return all(term % 1 == 0 for term in (*self.mean, self.shift)) and all(std == self.scale for std in self.std)
 
     def execute(self, call: Call, *inputs: Any) -> Any:
-        (images,) = inputs
+        images = self.with_layout(call, inputs[0])
         spatial, window, pads = self.bounded_window(call, images)
         layout = _layout_for(spatial.layout, self.output_layout, "output_layout" in self.given)
         channels = padded = _channel_counts(images.shapes, spatial.layout)
@@ -185,9 +193,9 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
         """Values for only the input's channels leave the added ones zero."""
         count = len(self.fill_values)
         if count > 1 and (channels == count).all():
-            fill = self.fill_for(channels, sources)
+            fill = self.fill_for(channels, self.dtype, sources)
             return np.pad(fill, (0, int(padded.max(initial=count)) - count)) if len(fill) > 1 else fill
-        return self.fill_for(padded, sources)
+        return self.fill_for(padded, self.dtype, sources)
 
     def _normalization(self, call: Call, channels: np.ndarray, padded: np.ndarray, images: Any) -> Normalization:
         terms = self._constant_terms or self._find_terms(call)

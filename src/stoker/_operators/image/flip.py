@@ -7,8 +7,9 @@ import numpy as np
 from stoker._graph.arguments import flag
 from stoker._graph.call import Call
 from stoker._graph.operator import Input
+from stoker._operators.checks import is_set
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.image.layouts import FRAMES_FIRST, find_spatial
+from stoker._operators.image.layouts import find_spatial, labelled
 from stoker._operators.image.view import ImageView
 from stoker._operators.tensor.gather import Gather
 
@@ -24,8 +25,10 @@ class Flip(KeepsIds, name="flip"):
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs
+        if not images.layout:
+            images = labelled(call.concrete(images), has_depth=is_set(call, "depthwise"))
         shapes = images.shapes
-        spatial = find_spatial(images.layout, shapes.shape[1], FRAMES_FIRST)
+        spatial = find_spatial(images.layout, shapes.shape[1])
         names = ("depthwise", "vertical", "horizontal")[-spatial.ndim :]
         flipped = np.zeros(shapes.shape, bool)
         flipped[:, spatial.axes] = np.stack([call.scalars(name) != 0 for name in names], axis=1)

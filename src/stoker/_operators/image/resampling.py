@@ -11,8 +11,9 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._operators.checks import count_given, is_set
 from stoker._operators.class_ids import KeepsIds, filter_for_ids
-from stoker._operators.image.layouts import FRAMES_FIRST, Spatial, find_spatial
+from stoker._operators.image.layouts import Spatial, find_spatial, labelled
 from stoker._operators.image.resize_geometry import Mapping
 from stoker._operators.image.view import MAX_CHANNELS, ImageView
 
@@ -38,10 +39,16 @@ class Resampler(KeepsIds):
     minibatch_size = hint(int, 32, "one launch covers the batch")
     temp_buffer_hint = hint(int, 0)
 
+    def with_layout(self, call: Call, images: Any) -> Any:
+        return images if images.layout else labelled(call.concrete(images), has_depth=self.asks_for_depth(call))
+
+    def asks_for_depth(self, call: Call) -> bool:
+        return any(count_given(call, name) == 3 for name in ("size", "roi_start")) or is_set(call, "resize_z")
+
     def spatial(self, images: Any) -> tuple[Spatial, np.ndarray]:
         """The spatial axes, and the samples' extents along them."""
         shapes = images.shapes
-        spatial = find_spatial(images.layout, shapes.shape[1], FRAMES_FIRST)
+        spatial = find_spatial(images.layout, shapes.shape[1])
         return spatial, shapes[:, spatial.axes]
 
     def resample(self, call: Call, images: Any, spatial: Spatial, mapping: Mapping) -> Any:

@@ -34,7 +34,7 @@ class Resize(Resampler, ResizeGeometry, name="resize"):
             self._stretching = (*self.flat_size, int(kernel or 0), self.antialias, WIDEST_FILTER)
 
     def execute(self, call: Call, *inputs: Any) -> Any:
-        (images,) = inputs
+        images = self.with_layout(call, inputs[0])
         is_plain_view = isinstance(images, ImageView) and not images.holds_ids
         if self._stretching and is_plain_view and images.stretch_to(*self._stretching):
             return images
@@ -51,7 +51,7 @@ class RandomResizedCrop(Resampler, RandomWindow, name="random_resized_crop"):
     size = Arg(int, REQUIRED, "The output's (height, width).", many=True, minimum=1)
 
     def execute(self, call: Call, *inputs: Any) -> Any:
-        (images,) = inputs
+        images = self.with_layout(call, inputs[0])
         spatial, extents = self.spatial(images)
         if spatial.ndim != 2:
             raise ValueError(f"the input must hold flat images, but its layout is '{spatial.layout}'.")
@@ -66,8 +66,11 @@ class ResizeCropMirror(Resampler, ResizeGeometry, CropWindow, name="resize_crop_
 
     mirror = flag(0, "The sum of 1 to flip left and right, 2 top and bottom, and 4 front and back.")
 
+    def asks_for_depth(self, call: Call) -> bool:
+        return super().asks_for_depth(call) or self.crops_depth(call)
+
     def execute(self, call: Call, *inputs: Any) -> Any:
-        (images,) = inputs
+        images = self.with_layout(call, inputs[0])
         spatial, extents = self.spatial(images)
         resized, start, end = self.mapping(call, extents, images.sources)
         anchors, sizes = self.crop_window(call, resized)

@@ -59,7 +59,7 @@ class ImageView(Deferred):
         if isinstance(images, ImageView) and images._accepts(to_resample, to_normalize):
             return images
         batch = call.concrete(images)
-        if batch.dtype != DALIDataType.UINT8 or batch.ndim != 3 or batch.layout not in ("", "HWC") or not len(batch):
+        if batch.dtype != DALIDataType.UINT8 or batch.ndim != 3 or batch.layout != "HWC" or not len(batch):
             return batch
         channels = batch.shapes[:, 2]
         if channels.min() < 1 or channels.max() > MAX_CHANNELS or batch.shapes.max() >> 28:

@@ -9,6 +9,8 @@ from stoker._data.batch import Sources
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Operator, RandomOperator
+from stoker._operators.checks import count_given, is_set
+from stoker._operators.image.layouts import MOST_COLORS
 
 Window = tuple[np.ndarray, np.ndarray]
 """Anchors and sizes, each int64 (N, spatial axes)."""
@@ -64,9 +66,7 @@ class CropWindow(Operator):
         self.crops = not self.given.isdisjoint(("crop", "crop_w", "crop_h", "crop_d"))
 
     def crops_depth(self, call: Call) -> bool:
-        if "crop" in call.per_sample:
-            return bool((call.per_sample["crop"].volumes == 3).any())
-        return "crop_d" in self.given or len(self.crop or ()) == 3
+        return is_set(call, "crop_d") or count_given(call, "crop") == 3
 
     def crop_window(self, call: Call, extents: np.ndarray) -> Window:
         """The window may reach outside `extents`."""
@@ -82,7 +82,10 @@ class CropWindow(Operator):
         if wanted.shape[1] not in (2, 3):
             raise ValueError(f"'crop' must be (height, width) or (depth, height, width), not {wanted.shape[1]} values.")
         require(np.abs(wanted) < LARGEST_EXTENT, "a window's size must be a count of pixels, under 2**28", wanted)
+        require((wanted <= 0) | (wanted >= 1), "a window's size must be a count of pixels, not a share", wanted)
         if wanted.shape[1] > ndim:
+            is_shape = (wanted[:, 2] > 0) & (wanted[:, 2] <= MOST_COLORS) & (wanted[:, 0] > MOST_COLORS)
+            require(~is_shape, "the window must be (height, width), without the channels", wanted)
             if (wanted[:, 0] > 1).any():
                 warn_of_unused_depth(call, "the window's depth")
             wanted = wanted[:, 1:]

@@ -6,13 +6,13 @@ from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ElementKernel, Kernel
-from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.checks import chances
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.image.layouts import FRAMES_FIRST, find_spatial
+from stoker._operators.image.layouts import find_spatial, labelled
+from stoker._operators.later import check_values_later
 from stoker._operators.random.host_draws import draw_beta, draw_fractions
 
 _SOURCE = "_operators/mixing/mix.cu"
@@ -83,19 +83,12 @@ class Mixing(RandomOperator):
         return output
 
     def _check_classes(self, call: Call, labels: Batch) -> None:
-        """The kernel is safe with any label, so nothing waits for this."""
-        on_host = labels if labels.gpu is None else copy_batch(call.lane, labels, to_gpu=False)
+        def check(values: np.ndarray) -> None:
+            numbers = values.astype(np.float64)
+            valid = (numbers >= 0) & (numbers < self.num_classes) & (numbers == np.floor(numbers))
+            require(valid, f"a class must be a whole number from 0 to {self.num_classes - 1}", values, labels.sources)
 
-        def check() -> None:
-            numbers = on_host.dense().astype(np.float64)
-            try:
-                valid = (numbers >= 0) & (numbers < self.num_classes) & (numbers == np.floor(numbers))
-                rule = f"a class must be a whole number from 0 to {self.num_classes - 1}"
-                require(valid, rule, on_host.dense(), labels.sources)
-            except ValueError as error:
-                raise call.node.site.blame(error) from None
-
-        call.lane.check_later(check)
+        check_values_later(call, labels, check)
 
 
 class Mixup(Mixing, name="mixup"):
@@ -123,7 +116,7 @@ class Cutmix(Mixing, KeepsIds, name="cutmix"):
     """
 
     def mix_images(self, call: Call, images: Batch, shares: np.ndarray, places: np.ndarray) -> tuple[Batch, np.ndarray]:
-        spatial = find_spatial(images.layout, images.ndim, FRAMES_FIRST)
+        spatial = find_spatial(labelled(images).layout, images.ndim)
         extents, ndim = images.shapes[:, spatial.axes], spatial.ndim
         centres, halves = places[:, :ndim] * extents, (1 - shares[:, None]) ** (1 / ndim) * extents / 2
         begin, end = (np.rint(edge).clip(0, extents) for edge in (centres - halves, centres + halves))

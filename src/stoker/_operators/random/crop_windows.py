@@ -7,6 +7,7 @@ from stoker._data.dtypes import numpy_dtype
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, RandomOperator
+from stoker._operators.image.layouts import guess_layout
 from stoker._operators.image.windows import LARGEST_EXTENT, RandomWindow
 from stoker._operators.random.host_draws import draw_fractions
 
@@ -44,7 +45,8 @@ class RoiRandomCrop(RandomOperator, name="roi_random_crop"):
     """Places a window of a fixed shape at random, so that it covers as much of a region as it can. Gives its anchor.
 
     Along each axis, the window holds the region if it is the longer, and otherwise lies within it. With an input or
-    `in_shape`, the window also stays inside the data.
+    `in_shape`, the window also stays inside the data. A window with fewer axes than the input is over its height and
+    width, and depth if it has three; or else over its first axes.
     """
 
     inputs = (Input("data", "What will be cropped. Only its shape is used.", optional=True, shape_only=True),)
@@ -73,7 +75,8 @@ class RoiRandomCrop(RandomOperator, name="roi_random_crop"):
         if inputs and "in_shape" in self.given:
             raise ValueError("give either 'in_shape' or an input to take the shape from, not both.")
         if inputs or "in_shape" in self.given:
-            extents = self._like(crop, inputs[0].shapes if inputs else call.vectors("in_shape"), "the data's shape")
+            shapes = _cropped_extents(inputs[0], crop.shape[1]) if inputs else call.vectors("in_shape")
+            extents = self._like(crop, shapes, "the data's shape")
             sources = inputs[0].sources if inputs else None
             require(crop <= extents, "the data must be at least as large as 'crop_shape'", extents, sources)
             require(start >= 0, "the region must start inside the data", start, sources)
@@ -85,3 +88,9 @@ class RoiRandomCrop(RandomOperator, name="roi_random_crop"):
         if values.shape != crop.shape:
             raise ValueError(f"{what} has {values.shape[1]} values, but 'crop_shape' has {crop.shape[1]}.")
         return values
+
+
+def _cropped_extents(data: Batch, count: int) -> np.ndarray:
+    layout, letters = data.layout or guess_layout(data.shapes, has_depth=count == 3), "DHW"[-count:]
+    first = layout.index(letters) if 1 < count < data.ndim and letters in layout else 0
+    return data.shapes[:, first : first + count]

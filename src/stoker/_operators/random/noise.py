@@ -12,6 +12,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.checks import chances
+from stoker._operators.image.layouts import MOST_COLORS, labelled
 
 NOISE = ElementKernel(_native.add_noise, Kernel("_operators/random/noise.cu", "add_noise"))
 _GROUP = 4  # kGroup in noise.h
@@ -70,7 +71,7 @@ class SaltAndPepper(Noise, name="noise.salt_and_pepper"):
     salt_vs_pepper = Arg(float, 0.5, "The chance that a replaced pixel gets salt.", per_sample=True)
     salt_val = Arg(float, None, "By default, the type's largest value, or 1 for floats.", per_sample=True)
     pepper_val = Arg(float, None, "By default, the type's smallest value, or -1 for floats.", per_sample=True)
-    per_channel = Arg(bool, False, "Decides for each channel separately. With no layout, channels are the last axis.")
+    per_channel = Arg(bool, False, "Decides for each channel separately.")
 
     def describe_noise(self, call: Call, data: Batch, jobs: np.ndarray) -> None:
         jobs["kind"], jobs["chance"] = Kind.SALT_AND_PEPPER, chances(call, "prob")
@@ -78,9 +79,15 @@ class SaltAndPepper(Noise, name="noise.salt_and_pepper"):
         extreme = np.inf if numpy_dtype(data.dtype).kind in "iu" else 1  # which is clamped to the type's range
         jobs["salt"] = call.scalars("salt_val") if "salt_val" in self.given else extreme
         jobs["pepper"] = call.scalars("pepper_val") if "pepper_val" in self.given else -extreme
-        axis = data.layout.find("C") if data.layout else data.ndim - 1
-        if axis >= 0 and not self.per_channel:
+        if not self.per_channel and (axis := _channel_axis(data)) >= 0:
             jobs["channels"], jobs["channel_step"] = data.shapes[:, axis], data.shapes[:, axis + 1 :].prod(axis=1)
+
+
+def _channel_axis(data: Batch) -> int:
+    """-1 if there is none. With no layout, a short last axis is channels in signals too."""
+    if data.layout or 3 <= data.ndim <= 5:
+        return labelled(data).layout.find("C")
+    return data.ndim - 1 if data.shapes[:, -1:].max(initial=0) <= MOST_COLORS else -1
 
 
 class Shot(Noise, name="noise.shot"):

@@ -11,7 +11,8 @@ from stoker._data.dtypes import DALIDataType
 from stoker._graph.call import Call, require
 from stoker._operators.filters.stencil import Border
 from stoker._operators.image.windows import Window, all_inside, is_inside
-from stoker._operators.tensor.gather import Gather
+from stoker._operators.tensor.fills import clamped
+from stoker._operators.tensor.gather import Gather, convert
 from stoker._operators.tensor.strided import copy_strided
 from stoker._operators.tensor.take import take_window
 
@@ -42,6 +43,21 @@ def extend(call: Call, data: Batch, window: Window, dtype: DALIDataType, policy:
     for axis in np.flatnonzero(~inside.all(axis=0))[::-1].tolist():
         data = take_window(call, data, axis, anchors[:, axis] * ~inside[:, axis], sizes[:, axis], border)
     return data
+
+
+def pad_window(call: Call, data: Batch, window: Window, dtype: DALIDataType, fill: np.ndarray) -> Batch:
+    """`fill` is a column of elements of the output's type: one, or one for each sample."""
+    with np.errstate(over="ignore"):
+        floats = fill.astype(np.float32)
+    if fill.itemsize < 4 or np.array_equal(clamped(floats, fill.dtype), fill, equal_nan=True):
+        return copy_window(call, data, window, dtype, floats)
+    # The kernel takes float32, which holds a 16-bit word of any value exactly.
+    words, data = fill.view(np.uint16), data if dtype == data.dtype else convert(call, data, dtype)
+    count = np.full(len(data), words.shape[1])
+    source = data.replace(shapes=np.c_[data.shapes, count], dtype=DALIDataType.UINT16)
+    gather = Gather.of(source).window(np.c_[window[0], 0 * count], np.c_[window[1], count])
+    output = gather.compute(call, DALIDataType.UINT16, data.layout, channel_axis=data.ndim, fill=words)
+    return output.replace(shapes=window[1], dtype=dtype)
 
 
 def copy_window(call: Call, data: Batch, window: Window, dtype: DALIDataType, fill: np.ndarray | float = 0.0) -> Batch:

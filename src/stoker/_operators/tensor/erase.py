@@ -1,7 +1,5 @@
 """fn.erase."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from stoker import _native
@@ -13,9 +11,10 @@ from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.geometry.matrices import table
+from stoker._operators.image.layouts import channel_axis
 from stoker._operators.ragged import listed_argument
 from stoker._operators.tensor.axes import chosen_axes
-from stoker._operators.tensor.fills import as_elements
+from stoker._operators.tensor.fills import fill_of
 from stoker._operators.tensor.join import pack
 
 ERASE = Kernel("_operators/tensor/erase.cu", "erase")
@@ -38,6 +37,9 @@ class Erase(KeepsIds, name="erase"):
 
     def check(self) -> None:
         self.exclusive("normalized", ("normalized_anchor", "normalized_shape"))
+        extents = np.asarray(self.shape)
+        if extents.size and ((extents > 0) & (extents < 1)).all() and not (self.normalized or self.normalized_shape):
+            raise ValueError("'shape' is less than one element. If it holds shares, pass normalized_shape=True.")
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         (data,) = inputs
@@ -45,13 +47,10 @@ class Erase(KeepsIds, name="erase"):
             raise ValueError(f"the input must have from 1 to {_MOST_AXES} dimensions, not {data.ndim}.")
         jobs, first_boxes = self._boxes(call, data)
         dtype = numpy_dtype(data.dtype)
-        if "fill_value" in call.per_sample:
-            fill = as_elements(call.vectors("fill_value"), dtype)
-        else:
-            fill = _constant_fill(np.array(self.fill_value, np.float32).tobytes(), dtype)
+        fill = fill_of(call, "fill_value", dtype)
         channels, axis = fill.shape[1], -1
         if channels != 1:
-            axis = data.layout.index("C") if "C" in data.layout else data.ndim - 1
+            axis = channel_axis(data)
             rule = f"'fill_value' has {channels} values, so the input must have that many channels"
             require(data.shapes[:, axis] == channels, rule, data.shapes[:, axis], data.sources)
         if not _native.total_of(jobs["count"]):
@@ -93,8 +92,3 @@ class Erase(KeepsIds, name="erase"):
             sample = describe_sample(spoiled, data.source(spoiled))
             raise ValueError(f"no box's 'anchor' or 'shape' can be NaN, but {sample} has such a box.")
         return jobs, first_boxes
-
-
-@lru_cache
-def _constant_fill(floats: bytes, dtype: np.dtype) -> np.ndarray:
-    return as_elements(np.frombuffer(floats, np.float32)[None], dtype)

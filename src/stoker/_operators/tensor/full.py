@@ -5,11 +5,13 @@ from typing import ClassVar
 import numpy as np
 
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIDataType
+from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
+from stoker._operators.later import check_values_later
 from stoker._operators.tensor.axes import checked_layout
+from stoker._operators.tensor.fills import checked_fill
 from stoker._operators.tensor.gather import Gather, convert
 from stoker._operators.tensor.strided import broadcast, with_rank
 
@@ -62,7 +64,10 @@ class FullLike(Operator, name="full_like"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         like, values = inputs
-        values = values if values.dtype == like.dtype else convert(call, values, like.dtype)
+        if values.dtype != like.dtype:
+            dtype = numpy_dtype(like.dtype)
+            check_values_later(call, values, lambda fill: checked_fill("fill_value", fill, dtype, is_constant=False))
+            values = convert(call, values, like.dtype)
         return _filled(call, values, like.shapes, like.layout)
 
 

@@ -9,7 +9,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.image.layouts import FRAMES_FIRST, find_spatial
+from stoker._operators.image.layouts import find_spatial, labelled
 from stoker._operators.tensor.join import widest_unit
 
 GRID_MASK = ElementKernel(_native.grid_mask, Kernel("_operators/tensor/grid_mask.cu", "grid_mask"))
@@ -27,7 +27,7 @@ class GridMask(KeepsIds, name="grid_mask"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         (images,) = inputs
-        axis = find_spatial(images.layout, images.ndim, FRAMES_FIRST).layout.index("H")
+        axis = find_spatial(labelled(images).layout, images.ndim).layout.index("H")
         tile = call.scalars("tile")
         require(tile > 0, "'tile' must be positive", tile, images.sources)
         values = np.stack([call.scalars(name) for name in ("ratio", "angle", "shift_x", "shift_y")], axis=1)

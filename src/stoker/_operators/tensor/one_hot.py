@@ -32,7 +32,10 @@ class OneHot(Operator, name="one_hot"):
     def check(self) -> None:
         if self.axis_name is not None and len(self.axis_name) != 1:
             raise ValueError(f"'axis_name' must be one letter, not '{self.axis_name}'.")
-        elements = as_elements(np.array([self.on_value, self.off_value], np.float32), numpy_dtype(self.dtype))
+        dtype = numpy_dtype(self.dtype)
+        elements = np.concatenate(
+            [as_elements(name, [getattr(self, name)], dtype) for name in ("on_value", "off_value")]
+        )
         self._bits = elements.view(f"i{elements.itemsize}").tolist()
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:

@@ -8,10 +8,11 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.tensor.axes import axes_from_names
-from stoker._operators.tensor.fills import wrapped
-from stoker._operators.tensor.gather import Gather
-from stoker._operators.tensor.strided import copy_strided
+from stoker._operators.ragged import listed_argument
+from stoker._operators.tensor.axes import chosen_axes
+from stoker._operators.tensor.axis_rows import argument_rows, axis_rows
+from stoker._operators.tensor.borders import pad_window
+from stoker._operators.tensor.fills import fill_of
 
 
 class Pad(KeepsIds, name="pad"):
@@ -29,32 +30,31 @@ class Pad(KeepsIds, name="pad"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         (data,) = inputs
-        axes = self._axes(call, data)
-        least, align = (self._for_each_axis(call, name, axes) for name in ("shape", "align"))
+        axes, used = self._axes(call, data)
+        least, align = (self._for_each_axis(call, name, used) for name in ("shape", "align"))
+        align[~used] = 1
         require(align > 0, "'align' must be positive", align)
         wanted = np.where(least > 0, least, data.shapes.max(axis=0, initial=0)[axes])
         extents = np.maximum(wanted, np.take_along_axis(data.shapes, axes, axis=1))
         shapes = data.shapes.copy()
-        np.put_along_axis(shapes, axes, -(-extents // align) * align, axis=1)
+        shapes[used.nonzero()[0], axes[used]] = (-(-extents // align) * align)[used]
         if (shapes == data.shapes).all():
             return data
-        fill = call.vectors("fill_value", 1)
-        output = call.allocate(shapes, data.dtype, data.layout)
-        padded = Gather.of(data).window(np.zeros_like(shapes), shapes)
-        copy_strided(call, padded, output, wrapped(fill, numpy_dtype(data.dtype)))
-        return output
+        fill = fill_of(call, "fill_value", numpy_dtype(data.dtype))
+        if fill.shape[1] != 1:
+            raise ValueError(f"'fill_value' must have 1 value for each sample, not {fill.shape[1]}.")
+        return pad_window(call, data, (np.zeros_like(shapes), shapes), data.dtype, fill)
 
-    def _axes(self, call: Call, data: Batch) -> np.ndarray:
+    def _axes(self, call: Call, data: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """As `axis_rows`."""
         if self.axes or "axes" in call.per_sample:
-            axes = call.vectors("axes")
-            require((axes >= -data.ndim) & (axes < data.ndim), f"'axes' must fit {data.ndim} dimensions", axes)
-            axes %= max(data.ndim, 1)
-            require(np.diff(np.sort(axes), axis=1) > 0, "'axes' may give each axis only once", axes)
-            return axes
-        chosen = axes_from_names(self.axis_names, data.layout) if self.axis_names else range(data.ndim)
-        return np.tile(np.array(chosen, np.int64), (len(data), 1))
+            listed, counts = listed_argument(call, "axes")
+            return axis_rows(counts, listed, data.ndim)
+        chosen = chosen_axes(None, self.axis_names or None, data.ndim, data.layout)
+        axes = np.tile(np.array(chosen, np.int64), (len(data), 1))
+        return axes, np.ones(axes.shape, bool)
 
-    def _for_each_axis(self, call: Call, name: str, axes: np.ndarray) -> np.ndarray:
+    def _for_each_axis(self, call: Call, name: str, used: np.ndarray) -> np.ndarray:
         if getattr(self, name) == ():
-            return np.full(axes.shape, self.arguments[name].default)
-        return call.vectors(name, axes.shape[1])
+            return np.full(used.shape, self.arguments[name].default)
+        return argument_rows(call, name, used).astype(np.int64)

@@ -10,17 +10,21 @@ from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
+from stoker._operators.image.layouts import channel_axis, guess_layout
 from stoker._operators.image.view import ImageView
 from stoker._operators.image.windows import Window, all_inside, require_inside
-from stoker._operators.tensor.borders import BORDERS, copy_window, extend, warn_of_unused_fill
-from stoker._operators.tensor.fills import wrapped
+from stoker._operators.tensor.borders import BORDERS, copy_window, extend, pad_window, warn_of_unused_fill
+from stoker._operators.tensor.fills import as_elements
 from stoker._operators.tensor.gather import Gather
 from stoker._operators.tensor.join import copy_scattered
 from stoker._operators.tensor.slice_window import SLICE_INPUTS, SliceWindow
 
 
 class Slice(SliceWindow, KeepsIds, name="slice"):
-    """Cuts a box out of each sample. With no layout and no `axes`, the values belong to axes 1 and 0."""
+    """Cuts a box out of each sample.
+
+    With no layout and no `axes`, the values belong to axes 1 and 0, or to 2 and 1 of what is plainly a CHW image.
+    """
 
     # The anchor and the shape stay where they are, and `execute` fetches them from the GPU if it must.
     inputs = (Input("data", "Any batch."), *(given._replace(shape_only=True) for given in SLICE_INPUTS))
@@ -46,8 +50,7 @@ class Slice(SliceWindow, KeepsIds, name="slice"):
         data, *bounds = inputs
         bounds = [batch if batch.gpu is None else copy_scattered(call.lane, batch, to_gpu=False) for batch in bounds]
         extents = data.shapes
-        unnamed = "HW"[: extents.shape[1]] * ("axis_names" not in self.given)
-        window = self.slice_window(call, extents, data.layout or unnamed, bounds)
+        window = self.slice_window(call, extents, data.layout or self._assumed_layout(extents), bounds)
         dtype = data.dtype if self.dtype is None else self.dtype
         if not all_inside(window, extents):
             if self.out_of_bounds_policy == "error":
@@ -65,11 +68,16 @@ class Slice(SliceWindow, KeepsIds, name="slice"):
                 return data.crop(anchors[:, :2].copy(), sizes[:, :2].copy())
         return copy_window(call, call.concrete(data), window, dtype)
 
+    def _assumed_layout(self, shapes: np.ndarray) -> str:
+        if not self.given.isdisjoint(("axis_names", "axes")):
+            return ""
+        return "CHW" if guess_layout(shapes) == "CHW" else "HW"[: shapes.shape[1]]
+
     def _padded(self, call: Call, data: Batch, window: Window, dtype: DALIDataType) -> Batch:
-        fill = wrapped(np.array(self.fill_values or 0, np.float32, ndmin=1), numpy_dtype(dtype))
+        fill = as_elements("fill_values", self.fill_values or [0], numpy_dtype(dtype))
         if len(fill) == 1:
-            return copy_window(call, data, window, dtype, fill)
-        axis = data.layout.index("C") if "C" in data.layout else data.ndim - 1
+            return pad_window(call, data, window, dtype, fill[None])
+        axis = channel_axis(data)
         rule = f"'fill_values' has {len(fill)} values, so the output must have that many channels"
         require(window[1][:, axis] == len(fill), rule, window[1][:, axis], data.sources)
         return Gather.of(data).window(*window).compute(call, dtype, data.layout, channel_axis=axis, fill=fill)

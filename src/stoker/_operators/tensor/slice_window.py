@@ -11,6 +11,7 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.image.windows import Window, round_half_away
 from stoker._operators.ragged import flat_values
+from stoker._operators.tensor.axis_rows import argument_rows, axis_rows, read_rows
 
 SLICE_INPUTS = (
     Input("anchor", "Where each slice starts, instead of the arguments that say so.", optional=True, on_host=True),
@@ -55,9 +56,7 @@ class SliceWindow(Operator):
     def _sliced_axes(self, call: Call, ndim: int, layout: str) -> tuple[np.ndarray, np.ndarray]:
         """A row of axes for each sample, and which of its entries are in use: samples need not slice equally many."""
         is_named = "axes" not in self.given or "axis_names" in self.given
-        if not (self.axis_names if is_named else self.axes):  # an empty choice stands for every axis
-            counts, listed = np.full(call.batch_size, ndim), np.tile(np.arange(ndim), call.batch_size)
-        elif is_named:
+        if is_named:
             if not set(self.axis_names) <= set(layout):
                 raise ValueError(f"'axis_names' is '{self.axis_names}', but only the axes '{layout}' can be sliced.")
             counts = np.full(call.batch_size, len(self.axis_names))
@@ -66,27 +65,21 @@ class SliceWindow(Operator):
             counts, listed = call.per_sample["axes"].volumes, flat_values(call, call.per_sample["axes"])
         else:
             counts, listed = np.full(call.batch_size, len(self.axes)), np.tile(self.axes, call.batch_size)
-        used = np.arange(counts.max(initial=0)) < counts[:, None]
-        axes = _spread(listed, used)
-        require(np.isin(axes, range(-ndim, ndim)), f"'axes' must be whole numbers from {-ndim} to {ndim - 1}", axes)
-        axes = axes.astype(np.int64) % ndim
-        uses = (used[..., None] & (axes[..., None] == np.arange(ndim))).sum(axis=1)
-        require(uses <= 1, "an axis can be sliced only once", axes)
-        return axes, used
+        return axis_rows(counts, listed, ndim)
 
     def _from_arguments(self, call: Call, extents: np.ndarray, used: np.ndarray) -> Window:
-        values = {name: self._argument(call, name, used) for name in STARTS + STOPS if name in self.given}
-        return slice_bounds(values, extents)
-
-    def _argument(self, call: Call, name: str, used: np.ndarray) -> np.ndarray:
-        if name in call.per_sample and not used.all():
-            return _read_rows(call, call.per_sample[name], f"'{name}'", used)
-        return call.vectors(name, used.shape[1]) * used.astype(np.float64)
+        names = [name for name in STARTS + STOPS if name in self.given]
+        is_whole = np.zeros((len(used), 1), bool)
+        if "axes" in call.per_sample and names and call.per_sample.keys() >= set(names):
+            # A sample with no axes and no values for them is not cut at all.
+            is_whole[:, 0] = sum(call.per_sample[name].volumes for name in ("axes", *names)) == 0
+        start, end = slice_bounds({name: argument_rows(call, name, used & ~is_whole) for name in names}, extents)
+        return start, np.where(is_whole, extents, end)
 
     def _from_inputs(self, call: Call, extents: np.ndarray, used: np.ndarray, inputs: Sequence[Batch]) -> Window:
         if len(inputs) != 2 or not self.given.isdisjoint(STARTS + STOPS):
             raise ValueError("give the slice either as two inputs (anchor and shape) or as named arguments.")
-        anchor, shape = _read_rows(call, inputs[0], "the anchor", used), _read_rows(call, inputs[1], "the shape", used)
+        anchor, shape = read_rows(call, inputs[0], "the anchor", used), read_rows(call, inputs[1], "the shape", used)
         if self.normalized_anchor and numpy_dtype(inputs[0].dtype).kind not in "iub":
             anchor *= extents
         if self.normalized_shape and numpy_dtype(inputs[1].dtype).kind not in "iub":
@@ -106,16 +99,3 @@ def slice_bounds(values: dict[str, np.ndarray], extents: np.ndarray) -> Window:
         return start, (values["rel_start"] + values["rel_shape"]) * extents
     length = pixels.get("shape", pixels.get("rel_shape"))
     return start, pixels.get("end", pixels.get("rel_end", extents)) if length is None else start + length
-
-
-def _spread(values: np.ndarray, used: np.ndarray) -> np.ndarray:
-    rows = np.zeros(used.shape)
-    rows[used] = values
-    return rows
-
-
-def _read_rows(call: Call, batch: Batch, name: str, used: np.ndarray) -> np.ndarray:
-    require(
-        batch.volumes == used.sum(axis=1), f"{name} must have as many values as there are axes to slice", batch.volumes
-    )
-    return _spread(flat_values(call, batch), used)
