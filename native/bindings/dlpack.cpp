@@ -2,6 +2,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <memory>
+#include <type_traits>
 #include <vector>
 
 #include "bindings/tables.h"
@@ -41,13 +42,14 @@ struct Export {
 };
 
 template <class Managed>
-nb::object make_capsule(Tensor tensor, const std::vector<i64>& shape, nb::handle owner) {
+nb::object make_capsule(Tensor tensor, const std::vector<i64>& shape, nb::handle owner, u64 flags) {
   auto* exported = new Export<Managed>{{}, shape, std::vector<i64>(shape.size(), 1), owner.inc_ref().ptr()};
   for (i64 axis = i64(shape.size()) - 1; axis > 0; axis--)
     exported->strides[axis - 1] = exported->strides[axis] * greater<i64>(shape[axis], 1);
   tensor.shape = exported->shape.data(), tensor.strides = exported->strides.data();
   exported->managed.tensor = tensor;
   exported->managed.context = exported;
+  if constexpr (std::is_same_v<Managed, Versioned>) exported->managed.flags = flags;
   exported->managed.deleter = [](Managed* managed) {
     std::unique_ptr<Export<Managed>> finished(static_cast<Export<Managed>*>(managed->context));
     if (!Py_IsInitialized()) return;
@@ -70,24 +72,30 @@ nb::tuple consume_capsule(nb::handle capsule) {
     auto* finished = static_cast<Managed*>(pointer);
     if (finished->deleter) finished->deleter(finished);
   });
+  u64 flags = 0;
+  if constexpr (std::is_same_v<Managed, Versioned>) {
+    if (managed->major != 1) throw nb::type_error("only version 1 of DLPack is supported");
+    flags = managed->flags;
+  }
   const Tensor& tensor = managed->tensor;
   if (tensor.lanes != 1) throw nb::type_error("DLPack tensors of vector types are not supported");
   auto numbers = [&](const i64* values) {
     return values ? nb::cast(std::vector<i64>(values, values + tensor.ndim)) : nb::list();
   };
   return nb::make_tuple(tensor.data + tensor.byte_offset, numbers(tensor.shape), numbers(tensor.strides),
-                        tensor.type_code, tensor.bits, tensor.device_type, tensor.device_id, owner);
+                        tensor.type_code, tensor.bits, tensor.device_type, tensor.device_id, owner, flags);
 }
 
 }  // namespace
 
 void bind_dlpack(nb::module_& module) {
+  // Only a versioned capsule has room for `flags`.
   module.def("to_dlpack", [](Address data, const std::vector<i64>& shape, u8 type_code, u8 bits, i32 device_type,
-                             i32 device_id, nb::handle owner, bool versioned) {
+                             i32 device_id, nb::handle owner, bool versioned, u64 flags) {
     Tensor tensor{data, device_type, device_id, i32(shape.size()), type_code, bits, 1, nullptr, nullptr, 0};
-    return versioned ? make_capsule<Versioned>(tensor, shape, owner) : make_capsule<Legacy>(tensor, shape, owner);
+    return (versioned ? make_capsule<Versioned> : make_capsule<Legacy>)(tensor, shape, owner, flags);
   });
-  // Gives (address, shape, strides or [], type code, bits, device type, device id, owner).
+  // Gives (address, shape, strides or [], type code, bits, device type, device id, owner, flags).
   module.def("from_dlpack", [](nb::handle capsule) {
     if (PyCapsule_IsValid(capsule.ptr(), Versioned::kName)) return consume_capsule<Versioned>(capsule);
     if (PyCapsule_IsValid(capsule.ptr(), Legacy::kName)) return consume_capsule<Legacy>(capsule);

@@ -71,7 +71,7 @@ def test_a_gpu_batch_reaches_numpy_only_as_a_copy():
 
 
 def test_lists_and_tensors_wrap_arrays():
-    assert np.shares_memory(TensorListCPU(DENSE, "HW").as_array(), DENSE)
+    assert np.shares_memory(TensorListCPU(DENSE, "HW").as_tensor(), DENSE)
     assert TensorListCPU(RAGGED).shape() == [(4, 5), (2, 5), (0, 5)]
     np.testing.assert_array_equal(TensorListCPU([DENSE[2], DENSE[0]]).as_tensor(), DENSE[[2, 0]])
     np.testing.assert_array_equal(TensorCPU(DENSE[:, ::2]), DENSE[:, ::2])
@@ -95,14 +95,26 @@ def test_dlpack_shares_the_memory(library, dtype):
     for exported, part in ((batch, expected), (batch.as_tensor(), expected), (batch[1], expected[1])):
         array = np.asarray(from_dlpack(exported))
         np.testing.assert_array_equal(array, part, strict=True)
-        assert np.shares_memory(array, batch.as_array())
+        assert np.shares_memory(array, batch.as_tensor())
 
 
 def test_dlpack_copies_on_request():
     batch = output(DENSE)
     copied = np.from_dlpack(batch, copy=True)
     np.testing.assert_array_equal(copied, DENSE)
-    assert not np.shares_memory(copied, batch.as_array())
+    assert not np.shares_memory(copied, batch.as_tensor())
+
+
+@DEVICES
+def test_arrays_are_copies_and_tensors_are_views_as_in_dali(device):
+    batch = output(DENSE, device)
+    on_cpu = batch.as_cpu()
+    for copy in (batch.as_array(), on_cpu.as_array(), on_cpu.at(1), np.asarray(on_cpu)):
+        copy[...] = -1
+    np.testing.assert_array_equal(batch.as_array(), DENSE)
+    np.testing.assert_array_equal(on_cpu.as_array(), DENSE)
+    for view in (np.asarray(on_cpu[1]), np.asarray(on_cpu.as_tensor()), np.asarray(on_cpu, copy=False)):
+        assert np.shares_memory(view, on_cpu[1])
 
 
 def test_torch_takes_bfloat16():

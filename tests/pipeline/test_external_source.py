@@ -33,7 +33,7 @@ def test_data_is_taken_before_the_source_can_change_it(device):
 def test_an_output_never_shares_memory_with_data_read_in_place():
     data = ONES.copy()
     pipe = source_pipeline(lambda: data, no_copy=True)
-    pipe.run()[0].as_array()[:] = 5
+    np.asarray(pipe.run()[0].as_tensor())[:] = 5
     assert (data == 1).all()
     assert values(pipe.run()) == [ONES.tolist()]
 
@@ -215,7 +215,7 @@ def test_feeding_one_batch_at_a_time_at_any_depth():
 def test_repeat_last_is_not_changed_by_writing_to_an_output():
     pipe = source_pipeline(name="x", repeat_last=True, pipeline={"prefetch_queue_depth": 1})
     for number in (1, 2):
-        pipe.run(x=ONES * number)[0].as_array()[:] = 0
+        np.asarray(pipe.run(x=ONES * number)[0].as_tensor())[:] = 0
         assert values(pipe.run()) == values(pipe.run()) == [(ONES * number).tolist()]
 
 

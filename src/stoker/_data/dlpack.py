@@ -5,11 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stoker import _native
+from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 
 CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
 _KINDS = {"i": 0, "u": 1, "f": 2, "b": 6}
 _BFLOAT = 4
+_READ_ONLY_FLAG, _COPIED_FLAG = 1, 2
+_READ_ONLY = object()  # among a batch's owners
 
 
 class Foreign(NamedTuple):
@@ -21,6 +24,30 @@ class Foreign(NamedTuple):
     dtype: DALIDataType
     gpu: int | None
     owner: object
+    is_read_only: bool = False
+
+    def as_batch(self) -> Batch:
+        """A batch of one sample, without the strides."""
+        addresses, shapes = np.array([self.address], np.int64), np.array([self.shape], np.int64)
+        batch = Batch(addresses, shapes, self.dtype, "", self.gpu, (self.owner,))
+        return marked_read_only(batch) if self.is_read_only else batch
+
+
+def marked_read_only(batch: Batch) -> Batch:
+    """For memory that was lent for reading only. Views of the batch keep the mark, and copies lose it."""
+    return batch.replace(owners=(*batch.owners, _READ_ONLY))
+
+
+def is_read_only(batch: Batch) -> bool:
+    return bool(batch.owners) and batch.owners[-1] is _READ_ONLY
+
+
+def lent_array(batch: Batch) -> np.ndarray:
+    """The first sample of a host batch, for code outside the engine."""
+    array = batch.sample(0)
+    if is_read_only(batch):
+        array.flags.writeable = False
+    return array
 
 
 def device_of(gpu: int | None) -> tuple[int, int]:
@@ -32,16 +59,30 @@ def device_holding(array: Any) -> tuple[int, int]:
     return (CPU, 0) if getattr(array, "is_cpu", None) is True else array.__dlpack_device__()
 
 
-def to_capsule(
-    address: int, shape: tuple[int, ...], dtype: DALIDataType, gpu: int | None, owner: object, versioned: bool
-) -> Any:
-    element = numpy_dtype(dtype)
-    code = _BFLOAT if dtype == DALIDataType.BFLOAT16 else _KINDS[element.kind]
-    return _native.to_dlpack(address, shape, code, 8 * element.itemsize, *device_of(gpu), owner, versioned)
+def export(batch: Batch, index: int, max_version: tuple[int, int] | None, is_copy: bool = False) -> Any:
+    """One sample as a capsule. Only one of version 1 has the flags."""
+    element = numpy_dtype(batch.dtype)
+    code = _BFLOAT if batch.dtype == DALIDataType.BFLOAT16 else _KINDS[element.kind]
+    tensor = batch.addresses.item(index), batch.shapes[index].tolist(), code, 8 * element.itemsize
+    flags = _READ_ONLY_FLAG * is_read_only(batch) | _COPIED_FLAG * is_copy
+    return _native.to_dlpack(*tensor, *device_of(batch.gpu), batch.owners, has_flags(max_version), flags)
+
+
+def has_flags(max_version: tuple[int, int] | None) -> bool:
+    return max_version is not None and max_version[0] >= 1
+
+
+def from_array(array: Any, **options: Any) -> Foreign:
+    """Asks for version 1, since no other can lend read-only memory."""
+    try:
+        capsule = array.__dlpack__(max_version=(1, 0), **options)
+    except TypeError:  # the standard's sign of a library that has only the earlier version
+        capsule = array.__dlpack__(**options)
+    return from_capsule(capsule)
 
 
 def from_capsule(capsule: Any) -> Foreign:
-    address, shape, strides, code, bits, device_type, device_id, owner = _native.from_dlpack(capsule)
+    address, shape, strides, code, bits, device_type, device_id, owner, flags = _native.from_dlpack(capsule)
     if device_type not in (CPU, CUDA, CUDA_HOST, CUDA_MANAGED):
         raise TypeError(f"DLPack device type {device_type} is not supported. Move the tensor to the CPU or a CUDA GPU.")
     kind = next((kind for kind, number in _KINDS.items() if number == code), None)
@@ -49,7 +90,8 @@ def from_capsule(capsule: Any) -> Foreign:
         raise TypeError(f"DLPack type code {code} with {bits} bits is not supported.")
     dtype = dali_dtype(np.dtype(f"{kind}{bits // 8}")) if kind else DALIDataType.BFLOAT16
     gpu = device_id if device_type in (CUDA, CUDA_MANAGED) else None
-    return Foreign(address, tuple(shape), None if is_c_order(shape, strides) else tuple(strides), dtype, gpu, owner)
+    steps = None if is_c_order(shape, strides) else tuple(strides)
+    return Foreign(address, tuple(shape), steps, dtype, gpu, owner, bool(flags & _READ_ONLY_FLAG))
 
 
 def is_c_order(shape: list[int], strides: list[int]) -> bool:

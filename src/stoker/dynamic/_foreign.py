@@ -9,7 +9,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 from stoker._device import driver
 from stoker._device.lane import Lane
-from stoker._engine.exposure import wait_for_every_stream
+from stoker._engine.exposure import copy_of, wait_for_every_stream
 from stoker._engine.plans import Form
 from stoker._engine.recording import Invocation, Memory, Value, compute
 from stoker._graph.arguments import REQUIRED, Arg
@@ -29,7 +29,7 @@ def take_in(data: Any, dtype: DALIDataType | None = None) -> Value:
     if isinstance(data, np.ndarray | np.generic):
         return _from_numpy(np.asarray(data), data)
     if isinstance(data, BatchView):
-        return Value(data._batch, len(data._batch), data._batch.gpu, Memory.foreign())
+        return _writable(Value(data._batch, len(data._batch), data._batch.gpu, Memory.foreign()))
     if isinstance(data, int | float | list | tuple | range | ScalarConstant):
         return _from_python(data, dtype)
     if hasattr(data, "__dlpack__"):
@@ -69,11 +69,11 @@ def _require_driver() -> None:
 def _through_dlpack(data: Any) -> dlpack.Foreign:
     gpu = Device.from_dlpack(dlpack.device_holding(data)).device_id
     if gpu is None:
-        return dlpack.from_capsule(data.__dlpack__())
+        return dlpack.from_array(data)
     _require_driver()
 
     def order_after_producer(lane: Lane) -> dlpack.Foreign:
-        foreign = dlpack.from_capsule(data.__dlpack__(stream=lane.stream_handle))
+        foreign = dlpack.from_array(data, stream=lane.stream_handle)
         lane.enqueue(lane.stream.synchronize())
         return foreign
 
@@ -94,7 +94,8 @@ def _through_cuda_interface(data: Any) -> dlpack.Foreign:
         raise ValueError("the array's strides are not whole elements. Make it contiguous first.")
     strides = [stride // element.itemsize for stride in interface.get("strides") or ()]
     steps = None if dlpack.is_c_order(list(shape), strides) else tuple(strides)
-    return dlpack.Foreign(interface["data"][0], shape, steps, dali_dtype(element), gpu, data)
+    address, is_read_only = interface["data"]
+    return dlpack.Foreign(address, shape, steps, dali_dtype(element), gpu, data, is_read_only)
 
 
 class _Pack(Operator):
@@ -113,11 +114,15 @@ def _from_foreign(foreign: dlpack.Foreign) -> Value:
     gpu = foreign.gpu
     if gpu is not None and (stream := THREAD.contexts[-1]._stream or chosen_stream(gpu)):
         stream.synchronize()
-    addresses, shapes = np.array([foreign.address], np.int64), np.array([foreign.shape], np.int64)
-    value = Value(Batch(addresses, shapes, foreign.dtype, "", gpu, (foreign.owner,)), 1, gpu, Memory.foreign())
+    value = Value(foreign.as_batch(), 1, gpu, Memory.foreign())
     if foreign.strides is not None:
         device = "cpu" if gpu is None else "gpu"
         form = Form(_Pack({"strides": foreign.strides}), device, CallSite.here("ndd.as_tensor"), (False,))
         (value,) = Invocation(form, [value], 1, gpu).record(workers())
         compute(value, workers())
-    return value
+    return _writable(value)
+
+
+def _writable(value: Value) -> Value:
+    """Any tensor may be exported for writing, so memory that was lent for reading only is copied."""
+    return copy_of(value, workers()) if dlpack.is_read_only(compute(value, workers())) else value

@@ -9,13 +9,14 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
+from stoker._data import dlpack
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._device.export import host_copy
 from stoker.errors import InvalidType, InvalidValue
 from stoker.tensors._base import BatchView, GpuView
 from stoker.tensors._sources import copy_to_gpu, empty_batch, is_capsule, packed_copy, view_on_cpu, view_on_gpu
-from stoker.tensors._tensors import TensorCPU, TensorGPU, only_one
+from stoker.tensors._tensors import TensorCPU, TensorGPU, export_dlpack, only_one
 
 T = TypeVar("T", TensorCPU, TensorGPU)
 
@@ -80,11 +81,21 @@ class _TensorList(BatchView, Generic[T]):
         return TensorListCPU._wrap(host_copy(self._batch) if len(self) else self._batch.replace(gpu=None))
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return self.as_tensor().__dlpack_device__()
+        return dlpack.device_of(self._batch.gpu)
 
-    def __dlpack__(self, stream: int | None = None, **options: Any) -> Any:
+    def __dlpack__(
+        self,
+        stream: int | None = None,
+        *,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
         """Exports `as_tensor()`."""
-        return self.as_tensor().__dlpack__(stream, **options)
+        is_copy = not self._uniform().is_contiguous
+        if is_copy and copy is False:
+            raise BufferError("The samples lie apart in memory, so they cannot be one tensor without a copy.")
+        return export_dlpack(self.as_tensor()._batch, is_copy, max_version, dl_device, copy)
 
     def __repr__(self) -> str:
         shapes = self.shape()
@@ -150,17 +161,21 @@ class TensorListCPU(_TensorList[TensorCPU]):
         return wrap_batch(copy_to_gpu(self._batch))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        if copy is False and not self.is_dense_tensor():
+        """A copy, unless `copy` is False."""
+        if copy is not False:
+            return np.asarray(self.as_array(), dtype)
+        if not self.is_dense_tensor():
             raise InvalidValue("The samples are not one block of memory, so they cannot be one array without a copy.")
-        return np.array(self.as_array(), dtype=dtype, copy=copy)
+        return np.array(self.as_tensor(), dtype=dtype, copy=False)
 
     def at(self, index: int) -> np.ndarray:
-        """One sample as a NumPy array, without a copy."""
-        return np.asarray(self[index])
+        """A copy of one sample, as a NumPy array. `np.asarray(batch[index])` is a view."""
+        return np.array(self[index])
 
     def as_array(self) -> np.ndarray:
-        """The whole batch as one NumPy array."""
-        return self._uniform().dense()
+        """A copy of the whole batch, as one NumPy array. `np.from_dlpack(batch)` is a view."""
+        array = self._uniform().dense()
+        return array.copy() if self._batch.is_contiguous else array
 
 
 class TensorListGPU(_TensorList[TensorGPU], GpuView):
@@ -207,7 +222,7 @@ class TensorListGPU(_TensorList[TensorGPU], GpuView):
 
     def as_array(self) -> np.ndarray:
         """A copy of the whole batch as one NumPy array."""
-        return self.as_cpu().as_array()
+        return self.as_cpu()._uniform().dense()
 
 
 def _batch_of(data: Any, view: Callable[[Any], Batch], contiguous: bool) -> Batch:

@@ -62,7 +62,7 @@ def _members(data: Any) -> Sequence[Any]:
 
 
 def _view(data: Any, lane: Lane | None = None, stream: Any = None) -> Batch:
-    batch = view_batch(data, lane, stream)
+    batch = view_batch(data, lane, stream, marks_read_only=True)
     if not isinstance(data, list | tuple):
         return batch
     views = [getattr(member, "_batch", None) for member in data]

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from stoker._data import dlpack
+from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.export import host_copy, mark_exported
 from stoker.errors import InvalidType, InvalidValue
 from stoker.tensors._base import BatchView, GpuView
-from stoker.tensors._sources import copy_to_gpu, is_capsule, view_on_cpu, view_on_gpu
+from stoker.tensors._sources import copy_to_gpu, is_capsule, packed_copy, view_on_cpu, view_on_gpu
 
 
 class _Tensor(BatchView):
@@ -49,15 +50,7 @@ class _Tensor(BatchView):
         copy: bool | None = None,
     ) -> Any:
         """The data is complete, so there is nothing for `stream` to wait for."""
-        batch = self._batch
-        if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
-            if copy is False or tuple(dl_device or self.__dlpack_device__()) != dlpack.device_of(None):
-                raise BufferError("A tensor can be exported where it is, or as a copy on the CPU.")
-            return TensorCPU._wrap(host_copy(batch)).__dlpack__(max_version=max_version)
-        versioned = max_version is not None and max_version[0] >= 1
-        mark_exported(batch)
-        address, shape = batch.addresses.item(0), tuple(batch.shapes[0].tolist())
-        return dlpack.to_capsule(address, shape, batch.dtype, batch.gpu, batch.owners, versioned)
+        return export_dlpack(self._batch, False, max_version, dl_device, copy)
 
     def __repr__(self) -> str:
         layout = f', layout="{self.layout()}"' if self.layout() else ""
@@ -86,17 +79,17 @@ class TensorCPU(_Tensor):
     def __array_interface__(self) -> dict[str, Any]:
         if self.dtype == DALIDataType.BFLOAT16:
             raise AttributeError("The array interface has no name for bfloat16.")  # NumPy goes on to __array__
-        return self._batch.sample(0).__array_interface__
+        return dlpack.lent_array(self._batch).__array_interface__
 
     def __buffer__(self, flags: int) -> memoryview:
         """Python honours this from version 3.12."""
-        return self._batch.sample(0).data
+        return dlpack.lent_array(self._batch).data
 
     def __bytes__(self) -> bytes:
         return self._batch.sample(0).tobytes()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self._batch.sample(0), dtype=dtype, copy=copy)
+        return np.array(dlpack.lent_array(self._batch), dtype=dtype, copy=copy)
 
 
 class TensorGPU(_Tensor, GpuView):
@@ -115,7 +108,7 @@ class TensorGPU(_Tensor, GpuView):
     def __cuda_array_interface__(self) -> dict[str, Any]:
         typestr = numpy_dtype(self.dtype).str
         return {
-            "data": (self.data_ptr(), False),
+            "data": (self.data_ptr(), dlpack.is_read_only(self._batch)),
             "shape": tuple(self.shape()),
             "typestr": typestr,
             "strides": None,
@@ -124,6 +117,22 @@ class TensorGPU(_Tensor, GpuView):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         raise TypeError("This tensor is on the GPU. Call as_cpu() before handing it to NumPy.")
+
+
+def export_dlpack(
+    batch: Batch, is_copy: bool, max_version: tuple[int, int] | None, dl_device: Any, copy: bool | None
+) -> Any:
+    """A tensor's capsule. `is_copy` says that the batch was made for this export."""
+    moves = dl_device is not None and tuple(dl_device) != dlpack.device_of(batch.gpu)
+    if moves and (copy is False or tuple(dl_device) != dlpack.device_of(None)):
+        raise BufferError("A tensor can be exported where it is, or as a copy on the CPU.")
+    is_unprotected = dlpack.is_read_only(batch) and not dlpack.has_flags(max_version)
+    if copy is False and is_unprotected:
+        raise BufferError("The tensor is read-only, which only DLPack 1.0 can say. Pass max_version, or allow a copy.")
+    if moves or is_unprotected or (copy and not is_copy):
+        batch, is_copy = host_copy(batch) if moves else packed_copy(batch), True
+    mark_exported(batch)
+    return dlpack.export(batch, 0, max_version, is_copy)
 
 
 def only_one(*spellings: Any) -> Any:

@@ -57,16 +57,31 @@ def host_sample(value: Any) -> np.ndarray:
     return np.asarray(view, view.dtype.newbyteorder("="), order="C")
 
 
-def view_batch(data: Any, lane: Lane | None = None, stream: Any = None) -> Batch:
+def view_batch(data: Any, lane: Lane | None = None, stream: Any = None, marks_read_only: bool = False) -> Batch:
     """Takes a list of samples, a TensorList, or an array whose first dimension counts the samples.
 
     Work on `lane` will see GPU data as `stream` leaves it, or by default as its library's current stream does.
+    `marks_read_only` is for a batch that will be lent on as it is.
     """
     if hasattr(data, "is_dense_tensor"):
         return data._batch
     if isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.dtype == object and data.ndim):
-        return _joined([_view(sample, lane, stream) for sample in data])
-    whole = _view(data, lane, stream)
+        views = [_view(sample, lane, stream) for sample in data]
+        batch = _joined(views)
+    else:
+        views = [_view(data, lane, stream)]
+        batch = _split(views[0])
+    return dlpack.marked_read_only(batch) if marks_read_only and any(map(_is_read_only, views)) else batch
+
+
+def _is_read_only(view: np.ndarray | Batch) -> bool:
+    """An array that is not contiguous is copied."""
+    return (
+        dlpack.is_read_only(view) if isinstance(view, Batch) else view.flags.c_contiguous and not view.flags.writeable
+    )
+
+
+def _split(whole: np.ndarray | Batch) -> Batch:
     if not whole.ndim:
         raise ValueError("a batch is expected, and this is a single number. Give a list of samples, or batch=False.")
     if not isinstance(whole, Batch):
@@ -138,15 +153,15 @@ def _holds_arrays(value: Any) -> bool:
 
 def _from_dlpack(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Batch:
     if dlpack.device_holding(value)[0] in (dlpack.CPU, dlpack.CUDA_HOST):
-        return _from_foreign(dlpack.from_capsule(value.__dlpack__()))
+        return _from_foreign(dlpack.from_array(value))
     if lane is None:
         raise TypeError(NEEDED_ON_CPU)
     if stream is not None:
         driver.get_gpu(value.__dlpack_device__()[1]).synchronize(stream_handle(stream))
     consumer = lane.stream_handle if lane.gpu else _DEFAULT_STREAM
-    foreign = dlpack.from_capsule(value.__dlpack__(stream=consumer))
+    foreign = dlpack.from_array(value, stream=consumer)
     if foreign.strides is not None and (pack := getattr(value, "contiguous", None) or getattr(value, "copy", None)):
-        foreign = dlpack.from_capsule(pack().__dlpack__(stream=consumer))
+        foreign = dlpack.from_array(pack(), stream=consumer)
     return _from_foreign(foreign)
 
 
@@ -158,17 +173,20 @@ def _from_cuda_interface(value: Any, lane: Lane | None, stream: Any) -> np.ndarr
     element, shape = np.dtype(interface["typestr"]), tuple(interface["shape"])
     steps = [stride // element.itemsize for stride in interface.get("strides") or ()]
     strides = None if dlpack.is_c_order(list(shape), steps) else tuple(steps)
-    address = interface["data"][0] or 0
-    return _from_foreign(dlpack.Foreign(address, shape, strides, dali_dtype(element), gpu.number, value))
+    address, is_read_only = interface["data"]
+    foreign = dlpack.Foreign(address or 0, shape, strides, dali_dtype(element), gpu.number, value, is_read_only)
+    return _from_foreign(foreign)
 
 
 def _from_foreign(foreign: dlpack.Foreign) -> np.ndarray | Batch:
-    address, shape, strides, dtype, gpu, owner = foreign
+    address, shape, strides, dtype, gpu, owner, is_read_only = foreign
     if gpu is None:
-        return _strided_host_array(address, shape, strides, dtype, owner)
+        array = _strided_host_array(address, shape, strides, dtype, owner)
+        array.flags.writeable = not is_read_only
+        return array
     if strides is not None:
         raise ValueError("an array on the GPU must be C-contiguous. Make a contiguous copy of it first.")
-    return Batch(np.array([address], np.int64), np.array([shape], np.int64), dtype, "", gpu, (owner,))
+    return foreign.as_batch()
 
 
 def _strided_host_array(

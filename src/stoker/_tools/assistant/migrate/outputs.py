@@ -134,4 +134,4 @@ def _as_data(plan: Plan, use: Any, kind: str) -> bool:
 def _as_array(plan: Plan, call: cst.Call, template: str) -> str:
     if function_given(plan.flow, call) in _TAKE_ARRAYS:
         return template
-    return f"{plan.imports.name_for('np', plan.definition.header)}.asarray({template})"
+    return f"{plan.imports.name_for('np', plan.definition.header)}.array({template})"
