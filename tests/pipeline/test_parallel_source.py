@@ -173,10 +173,11 @@ def test_workers_end_with_their_pipeline_even_when_busy():
 
 @pytest.mark.parametrize("start", ["start()", "thread = threading.Thread(target=start); thread.start(); thread.join()"])
 @pytest.mark.parametrize("end", ["os.kill(os.getpid(), 9)", "pass"])
-def test_no_worker_outlives_its_parent(start, end):
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+def test_no_worker_outlives_its_parent(start, end, method):
     program = f"""
 import os, threading, time, numpy as np, stoker
-pipe = stoker.Pipeline(2, 1, py_num_workers=2)
+pipe = stoker.Pipeline(2, 1, py_num_workers=2, py_start_method="{method}")
 with pipe:
     source = lambda info: time.sleep(1000 * (info.iteration > 1)) or np.ones(1)
     pipe.set_outputs(stoker.fn.external_source(source, parallel=True, batch=False))

@@ -1,8 +1,11 @@
+import gc
 import time
+import weakref
 
 import numpy as np
 import pytest
 from pipeline.driving import make, play, values
+from support.waiting import settle
 
 import stoker
 from stoker.errors import StokerError
@@ -116,3 +119,22 @@ def test_cupy_arrays():
 
     pipe = make(stoker, lambda fn: fn.python_function(numbers(fn).gpu(), function=function))
     assert [values(pipe.run())[0][1] for _ in range(2)] == [[1, 2], [3, 6]]
+
+
+def test_a_function_that_refers_to_its_pipeline_does_not_keep_it_alive():
+    class Doubling(stoker.Pipeline):
+        def define_graph(self):
+            return stoker.fn.python_function(stoker.types.Constant([1]), function=self.double)
+
+        def double(self, sample):
+            return sample * self.max_batch_size
+
+    pipe = Doubling(2, 1)
+    for _ in range(5):
+        assert pipe.run()[0].as_array().tolist() == [[2], [2]]
+        gc.collect()
+    settle()
+    reference = weakref.ref(pipe)
+    del pipe
+    gc.collect()
+    assert reference() is None

@@ -21,6 +21,7 @@ from stoker._graph.operator import suggest
 from stoker._graph.rewrites import needed_nodes, optimize
 from stoker._graph.tracing import DataNode, as_edge
 from stoker._operators.python.external_source import ExternalSource
+from stoker._operators.python.functions import UserFunction
 from stoker._operators.python.opening import open_sources
 from stoker._operators.python.pool import WorkerPool
 from stoker._operators.python.sources import FedSource, Intake, Source
@@ -61,6 +62,7 @@ class Core:
         self.lock = threading.RLock()
         self.closes_on_exit: list[bool] = []  # for each open `with` block
         self._finalizers: list[weakref.finalize] = []
+        self._functions: list[Callable[..., Any]] = []  # which their operators do not keep alive
         self._is_inherited = False
         notify_of_forks(self)
 
@@ -116,6 +118,8 @@ class Core:
             for source in sources:
                 if source.node in self.nodes:
                     source.operator.let_go_of_source()
+            users = (node.operator for node in traced.nodes if isinstance(node.operator, UserFunction))
+            self._functions += [operator.let_go_of_function() for operator in users]
             self.opened = Opened(traced, graph, sources, workers)
         return self.opened
 

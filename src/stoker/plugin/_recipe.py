@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from stoker._graph.node import CallSite, Edge, Node
 from stoker._graph.operator import Operator, suggest
 from stoker._operators.python.external_source import ExternalSource
+from stoker._operators.python.functions import WeakFunction
 from stoker.errors import InvalidType, InvalidValue
 from stoker.pipeline import Pipeline, _serialization
 from stoker.pipeline._building import defined_core
@@ -97,4 +98,5 @@ def _constants(node: Node) -> dict[str, Any]:
     operator = node.operator
     if isinstance(operator, ExternalSource) and not operator.is_fed and operator.source is None:
         raise InvalidValue(node.locate("its pipeline is built, and is using this source. Pass one that is not built."))
-    return operator.constants | ({"preserve": True} if operator.preserve else {})
+    constants = {name: v.holder if isinstance(v, WeakFunction) else v for name, v in operator.constants.items()}
+    return constants | ({"preserve": True} if operator.preserve else {})

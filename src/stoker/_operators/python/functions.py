@@ -1,8 +1,10 @@
 """fn.python_function and its relatives."""
 
 import threading
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,10 +36,25 @@ class Exported:
         return dlpack.device_of(self._batch_and_index[0].gpu)
 
     def __dlpack__(self, stream: Any = None, *, max_version: tuple[int, int] | None = None, **options: Any) -> Any:
-        batch, index = self._batch_and_index
-        address, shape = int(batch.addresses[index]), tuple(batch.shapes[index].tolist())
-        versioned = max_version is not None and max_version[0] >= 1
-        return dlpack.to_capsule(address, shape, batch.dtype, batch.gpu, batch.owners, versioned)
+        return dlpack.export(*self._batch_and_index, max_version)
+
+
+class WeakFunction:
+    """Calls a function that something else keeps alive."""
+
+    def __init__(self, holder: partial[Any]) -> None:
+        self._holder = weakref.ref(holder)
+
+    @property
+    def holder(self) -> partial[Any]:
+        if (holder := self._holder()) is None:
+            raise RuntimeError(
+                "its function belonged to a pipeline that is gone. Call the operator again for this one."
+            )
+        return holder
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.holder(*arguments)
 
 
 class UserFunction(Operator):
@@ -70,6 +87,12 @@ class UserFunction(Operator):
             )
         self._layouts = [layout or "" for layout in layouts] + [""] * (self.num_outputs - len(layouts))
         self.preserve = True  # the function may have effects, so it is not pruned
+
+    def let_go_of_function(self) -> Callable[..., Any]:
+        """The caller keeps it instead: threads keep the operator alive, and the function may refer to the pipeline."""
+        holder = self.function.holder if isinstance(self.function, WeakFunction) else partial(self.function)
+        self.function = self.constants["function"] = WeakFunction(holder)
+        return holder
 
     def present(self, batch: Batch, index: int) -> Any:
         raise NotImplementedError
