@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from stoker._text import printable_lines
+
 __all__ = [
     "InvalidType",
     "InvalidValue",
@@ -20,6 +22,9 @@ __all__ = [
 
 class StokerError(RuntimeError):
     """Something that a pipeline or an operator could not do."""
+
+    def __str__(self) -> str:
+        return printable_lines(super().__str__())
 
 
 class InvalidValue(StokerError, ValueError):

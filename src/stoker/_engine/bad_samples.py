@@ -17,6 +17,7 @@ from stoker._graph.call import describe_sample
 from stoker._graph.graph import Graph, reachable
 from stoker._graph.node import Node
 from stoker._operators.readers.reader import Reader
+from stoker._text import printable
 from stoker.errors import SampleError, SampleFailure, TooManyErrors
 
 POLICIES = ("raise", "skip", "replace")
@@ -175,4 +176,4 @@ def _elsewhere(reader: Node, indices: np.ndarray, attempt: int) -> np.ndarray:
 
 
 def _describe(failure: SampleFailure) -> str:
-    return f"{describe_sample(failure.sample, failure.source)}: {failure.cause.rstrip('.')}"
+    return f"{describe_sample(failure.sample, failure.source)}: {printable(failure.cause.rstrip('.'))}"

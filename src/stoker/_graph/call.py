@@ -14,6 +14,7 @@ from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.lane import Lane
 from stoker._graph.node import Node
+from stoker._text import printable
 from stoker.errors import SampleError, SampleFailure
 
 _FAILURES_SHOWN = 5
@@ -92,7 +93,7 @@ class Call:
         """The error for samples that are bad in themselves."""
         failures = [SampleFailure(i, sources(i) if sources else "", causes[i]) for i in sorted(causes)]
         lines = [
-            f"cannot {verb} {describe_sample(f.sample, f.source)}: {f.cause.rstrip('.')}."
+            f"cannot {verb} {describe_sample(f.sample, f.source)}: {printable(f.cause.rstrip('.'))}."
             for f in failures[:_FAILURES_SHOWN]
         ]
         if len(failures) > _FAILURES_SHOWN:
@@ -128,8 +129,7 @@ class Call:
 
 
 def describe_sample(index: int, source: str) -> str:
-    printable = source.encode(errors="backslashreplace").decode()  # file names need not be valid UTF-8
-    return f"{printable} (sample {index})" if source else f"sample {index}"
+    return f"{printable(source)} (sample {index})" if source else f"sample {index}"
 
 
 def require(

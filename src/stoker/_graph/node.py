@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from stoker._caller import user_frame
 from stoker._graph.operator import Operator
+from stoker._text import printable, printable_lines
 from stoker.errors import InvalidType, InvalidValue, MissingFile, StokerError
 
 _serials = itertools.count()
@@ -28,7 +29,7 @@ class CallSite(NamedTuple):
         return CallSite(spelling, frame.f_code.co_filename, frame.f_lineno)
 
     def locate(self, message: str) -> str:
-        return f"{self.spelling} ({os.path.basename(self.file)}:{self.line}): {message}"
+        return f"{self.spelling} ({printable(os.path.basename(self.file))}:{self.line}): {printable_lines(message)}"
 
     def blame(self, error: Exception) -> Exception:
         """The error to raise for one that an operator raised."""
@@ -49,7 +50,7 @@ class CallSite(NamedTuple):
 
 def warn(spelling: str, message: str, category: type[Warning] = UserWarning) -> None:
     """Warns at the user's line, however deep in stoker the call is."""
-    warnings.warn(CallSite.here(spelling).locate(message), category, stacklevel=user_frame()[1])
+    warnings.warn(CallSite.here(spelling).locate(printable(message)), category, stacklevel=user_frame()[1])
 
 
 @dataclass(eq=False, slots=True)

@@ -16,6 +16,7 @@ import typer
 
 from stoker import Pipeline, compat
 from stoker._graph.operator import suggest
+from stoker._text import printable
 from stoker.errors import StokerError
 
 Target = Annotated[
@@ -50,7 +51,7 @@ def open_pipeline(
     given = dict(map(_parse, arguments or ())) | {name: value for name, value in options.items() if value is not None}
     source, _, name = target.rpartition(":")
     if not source or not name.isidentifier():
-        raise ValueError(f"Name the pipeline after the script, as in {source or target}:train.")
+        raise ValueError(f"Name the pipeline after the script, as in {printable(source or target)}:train.")
     try:
         with closing(_load(source, name, given)) as pipe:
             yield pipe
@@ -66,7 +67,7 @@ def _note_line(error: Exception, source: str) -> None:
     script = Path(module_file or source).absolute()
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) == script]
     if frames:
-        error.add_note(f"{type(error).__name__} at {script.name}:{frames[-1].lineno}: {frames[-1].line}")
+        error.add_note(f"{type(error).__name__} at {printable(script.name)}:{frames[-1].lineno}: {frames[-1].line}")
 
 
 def _load(source: str, name: str, given: dict[str, Any]) -> Pipeline:
@@ -74,7 +75,9 @@ def _load(source: str, name: str, given: dict[str, Any]) -> Pipeline:
         compat.install()
     module = _import(source)
     if not hasattr(module, name):
-        raise ValueError(f"{source} defines no '{name}' when it is imported.{suggest(name, list(vars(module)))}")
+        raise ValueError(
+            f"{printable(source)} defines no '{name}' when it is imported.{suggest(name, list(vars(module)))}"
+        )
     found = getattr(module, name)
     if not isinstance(found, Pipeline) and callable(found):
         found = _call(found, name, given)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stoker._engine import checkpoint as envelope
+from stoker._text import printable
 from stoker.dynamic._numbered_files import NumberedFiles
 from stoker.errors import InvalidType, InvalidValue, MissingFile, StokerError
 
@@ -147,7 +148,7 @@ class Checkpoint:
         try:
             self.deserialize(Path(path).read_bytes())
         except InvalidValue as error:
-            raise InvalidValue(f"{path}: {error}") from None
+            raise InvalidValue(f"{printable(path)}: {error}") from None
         return path
 
     def _refuse_unregistered(self) -> None:

@@ -14,6 +14,7 @@ from stoker import _settings
 from stoker._caller import user_frame
 from stoker._graph import namespace
 from stoker._graph.operator import REGISTRY, is_built_in, origin_of
+from stoker._text import printable
 from stoker.errors import MissingFile, StokerError
 from stoker.plugin_manager import _files
 
@@ -28,15 +29,17 @@ def LoadLibrary(lib_path: AnyPath, global_symbols: bool = False, allow_fail: boo
     with _failing(allow_fail), namespace.locked():
         path = Path(os.fsdecode(lib_path)).expanduser()
         if path.is_dir():
-            raise StokerError(f"Cannot load the plugin {path}: it is a folder. Use load_directory.")
+            raise StokerError(f"Cannot load the plugin {printable(str(path))}: it is a folder. Use load_directory.")
         if not path.is_file():
-            raise MissingFile(f"Cannot load the plugin {path}: there is no such file. Check the path, or build it.")
+            raise MissingFile(
+                f"Cannot load the plugin {printable(str(path))}: there is no such file. Check the path, or build it."
+            )
         try:
             _load(path.resolve(), global_symbols)
         except Exception as error:
             is_ours = isinstance(error, ValueError | TypeError | OSError | StokerError)
             cause = str(error) if is_ours else f"{type(error).__name__}: {error}"
-            raise StokerError(f"Cannot load the plugin {path}: {cause}") from error
+            raise StokerError(f"Cannot load the plugin {printable(str(path))}: {printable(cause)}") from error
 
 
 def LoadDirectory(dir_path: AnyPath, global_symbols: bool = False, allow_fail: bool = False) -> None:
@@ -44,10 +47,12 @@ def LoadDirectory(dir_path: AnyPath, global_symbols: bool = False, allow_fail: b
     folder = Path(os.fsdecode(dir_path)).expanduser()
     with _failing(allow_fail):
         if not folder.is_dir():
-            raise MissingFile(f"Cannot load plugins from {folder}: there is no such folder. Check the path.")
+            raise MissingFile(
+                f"Cannot load plugins from {printable(str(folder))}: there is no such folder. Check the path."
+            )
         paths = list(_files.plugins_under(folder))
         if not paths:
-            warnings.warn(f"There are no plugins under {folder}.", stacklevel=user_frame()[1])
+            warnings.warn(f"There are no plugins under {printable(str(folder))}.", stacklevel=user_frame()[1])
         for path in paths:
             LoadLibrary(path, global_symbols, allow_fail)
 
@@ -91,7 +96,7 @@ def _load_entry_points() -> None:
             message = (
                 f"Cannot load the plugin {entry_point.name} ({entry_point.value}): {type(error).__name__}: {error}"
             )
-            warnings.warn(message, stacklevel=user_frame()[1])
+            warnings.warn(printable(message), stacklevel=user_frame()[1])
 
 
 def _load(path: Path, global_symbols: bool) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import stoker
 from stoker._engine.checkpoint import write_atomically
+from stoker._text import printable
 
 NAME = "stoker-dynamic-mode"
 RECORD = ".stoker-skill.json"
@@ -39,7 +40,7 @@ def install(folder: Path) -> tuple[Path, str]:
     if edited := [name for name, digest in ours.items() if digest not in (recorded.get(name), digests.get(name))]:
         reason = "it has been edited" if recorded else "it differs, and has no record that shows it to be unedited"
         raise ValueError(
-            f"{target} was left as it is, because {reason}: {', '.join(edited)}.\n"
+            f"{printable(str(target))} was left as it is, because {reason}: {printable(', '.join(edited))}.\n"
             "To get this version, move that folder away, or install into another and compare the two."
         )
     for name in sorted(name for name in new if ours.get(name) != digests[name]):
@@ -70,5 +71,7 @@ def _read_record(target: Path) -> dict[str, str]:
     except (FileNotFoundError, ValueError, TypeError, KeyError):
         return {}
     if version > _RECORD_VERSION:
-        raise ValueError(f"{target} was installed by a newer stoker. Upgrade stoker, or move that folder away.")
+        raise ValueError(
+            printable(f"{target} was installed by a newer stoker. Upgrade stoker, or move that folder away.")
+        )
     return files

@@ -22,6 +22,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from stoker._engine.checkpoint import write_atomically
+from stoker._text import printable
 from stoker._tools.assistant.notebooks import Notebook
 
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
@@ -40,7 +41,7 @@ class Place(NamedTuple):
 
 class SourceError(ValueError):
     def __init__(self, path: Path, reason: str, place: Place | None = None) -> None:
-        super().__init__(f"{path}{f':{place}' if place else ''}: {reason}")
+        super().__init__(f"{printable(str(path))}{f':{place}' if place else ''}: {reason}")
         self.path, self.reason, self.place = path, reason, place
 
 
