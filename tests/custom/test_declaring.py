@@ -298,3 +298,17 @@ def test_a_numpy_type_as_an_argument_survives_serializing():
 
     pipe = stoker.pipeline_def(batch_size=1, num_threads=1)(lambda: retyped(fn.ones(), dtype=np.int16))()
     assert stoker.Pipeline.deserialize(pipe.serialize()).run()[0].dtype == types.INT16
+
+
+@pytest.mark.parametrize(
+    ("body", "layout"),
+    [
+        (lambda image: image[:3, :4], "HWC"),
+        (lambda image: image[..., :1], "HWC"),
+        (lambda image: image.transpose(2, 0, 1), ""),
+        (lambda image: image[:4, :4].transpose(2, 0, 1), ""),
+    ],
+)
+def test_a_layout_is_not_inherited_once_the_channels_have_moved(body, layout):
+    (output,) = apply(custom.operator(body, name="reshaping"), Data([np.zeros((6, 8, 3), np.uint8)], "HWC"))
+    assert output.layout == layout

@@ -12,6 +12,7 @@ from support.programs import run_python
 import stoker
 import stoker.dynamic as ndd
 from stoker import backend, fn, ops, sysconfig, types
+from stoker._device import driver
 from stoker.errors import StokerError
 from stoker.plugin_manager import load_directory, load_library
 from stoker.testing import validate_operator
@@ -81,6 +82,47 @@ def test_the_examples_program_runs_the_nvcc_build_with_or_without_a_gpu(tmp_path
         for plugin in ("a.so", EXAMPLE / "naive_histogram.py")
     )
     assert native == python and native.startswith("[[")
+
+
+@pytest.mark.parametrize("device", [None, "gpu"])
+def test_with_no_gpu_a_build_for_the_cpu_follows_a_mixed_decoder(tmp_path, monkeypatch, device):
+    load_library(build_plugin(EXAMPLE / "naive_histogram.c", tmp_path / "a.so"))
+    root = write_photos(tmp_path / "photos")
+
+    @stoker.pipeline_def(batch_size=2, num_threads=2, device_id=0)
+    def pipeline():
+        images = fn.decoders.image(fn.readers.file(file_root=root)[0], device="mixed")
+        gray = fn.color_space_conversion(images, image_type=types.RGB, output_type=types.GRAY)
+        return fn.naive_histogram(gray, n_bins=24, device=device), gray
+
+    with monkeypatch.context() as patch:
+        patch.setattr(driver, "why_no_gpu", lambda: "there is none in this test")
+        patch.setattr(driver, "_warned", True)
+        patch.setenv("STOKER_REQUIRE_GPU", "0")
+        saved = pipeline().serialize()
+        for pipe in pipeline(), stoker.Pipeline.deserialize(saved):
+            counts, gray = pipe.run()
+            assert counts.as_cpu().as_array().tolist() == [histogram(gray.at(i), 24).tolist() for i in range(2)]
+    for with_a_gpu in pipeline, lambda: stoker.Pipeline.deserialize(saved):
+        with pytest.raises(StokerError, match=r"device must be 'cpu'|Call \.cpu\(\)"):
+            with_a_gpu()
+
+
+def test_with_no_gpu_the_examples_program_and_dynamic_mode_run_a_build_for_the_cpu(tmp_path):
+    write_photos(tmp_path / "photos")
+    build_plugin(EXAMPLE / "naive_histogram.c", tmp_path / "a.so")
+    options = {"cwd": tmp_path, "CUDA_VISIBLE_DEVICES": "", "STOKER_REQUIRE_GPU": "0"}
+    native, python = (
+        run_python(EXAMPLE / "run.py", plugin, "photos", **options).stdout
+        for plugin in ("a.so", EXAMPLE / "naive_histogram.py")
+    )
+    assert native == python and native.startswith("[[")
+    program = """
+import numpy as np, stoker.dynamic as ndd
+for device in (None, "gpu"):
+    print(np.array(ndd.naive_histogram(ndd.tensor(np.uint8([0, 3, 1])).gpu(), n_bins=2, device=device).cpu()))
+"""
+    assert run_python("-c", program, DALI_PRELOAD_PLUGINS="a.so", **options).stdout == "[1 2]\n" * 2
 
 
 def test_all_that_the_header_offers(tmp_path):

@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stoker._data.dtypes import DALIDataType
+from stoker._device import driver
 from stoker._graph.constants import ScalarConstant, constant_arguments
 from stoker._graph.expressions import Arithmetic, spelling_of, subscript
 from stoker._graph.node import CallSite, Edge, Node
-from stoker._graph.operator import REGISTRY, Operator
+from stoker._graph.operator import REGISTRY, Operator, is_built_in
 
 
 class _Traces(threading.local):
@@ -201,7 +202,10 @@ def check_input_count(declaration: type[Operator], count: int) -> None:
 
 def choose_device(declaration: type[Operator], asked: str | None, input_devices: Sequence[str]) -> str:
     """By default an operator runs where its inputs are."""
-    device = asked or ("gpu" if "gpu" in input_devices and "gpu" in declaration.devices else "cpu")
+    wants_gpu = asked == "gpu" or (asked is None and "gpu" in input_devices)
+    if wants_gpu and stands_in_for_gpu(declaration):
+        return "gpu"
+    device = asked or ("gpu" if wants_gpu and "gpu" in declaration.devices else "cpu")
     if device not in declaration.devices:
         raise ValueError(f"device must be {' or '.join(map(repr, declaration.devices))}, not {device!r}.")
     for index, found in enumerate(input_devices):
@@ -209,6 +213,11 @@ def choose_device(declaration: type[Operator], asked: str | None, input_devices:
         if found == "gpu" and not declared.shape_only and not needs_gpu(declaration, index, device):
             raise ValueError(f"the input '{declared.name}' is on the GPU, and is needed on the CPU. Call .cpu() on it.")
     return device
+
+
+def stands_in_for_gpu(declaration: type[Operator]) -> bool:
+    """With no GPU, all data is on the CPU, so a user's operator for the CPU, such as a plugin, can take any."""
+    return declaration.devices == ("cpu",) and not is_built_in(declaration) and driver.why_no_gpu() is not None
 
 
 def needs_gpu(declaration: type[Operator], index: int, device: str) -> bool:

@@ -64,8 +64,18 @@ def allocate(call: Call, index: int, specs: Sequence[Spec], inputs: Sequence[Bat
     shapes = np.array([spec.shape for spec in specs], np.int64)[: call.batch_size]
     layout = first.layout
     if layout is None:
-        layout = inputs[0].layout if inputs and inputs[0].ndim == first.ndim else ""
+        layout = _inherited_layout(inputs[0], shapes) if inputs and inputs[0].ndim == first.ndim else ""
     return allocate_checked(call, index, shapes, dtype, layout)
+
+
+def _inherited_layout(source: Batch, shapes: np.ndarray) -> str:
+    """The input's, unless the shapes show that the channels have moved to another axis."""
+    axis = source.layout.find("C")
+    if axis < 0 or len(source) != len(shapes):
+        return source.layout
+    has_channels = (shapes == source.shapes[:, [axis]]).all(axis=0)
+    was_there = (source.shapes == source.shapes[:, [axis]]).all(axis=0)
+    return "" if not has_channels[axis] and (has_channels & ~was_there).any() else source.layout
 
 
 def allocate_checked(call: Call, index: int, shapes: np.ndarray, dtype: Any, layout: str) -> Batch:

@@ -16,7 +16,7 @@ from stoker._engine.plans import Form
 from stoker._graph.constants import ScalarConstant
 from stoker._graph.node import CallSite
 from stoker._graph.operator import Operator
-from stoker._graph.tracing import check_input_count, choose_device, needs_gpu
+from stoker._graph.tracing import check_input_count, choose_device, needs_gpu, stands_in_for_gpu
 from stoker.dynamic._types import DType
 
 _MOST_FORMS = 1024
@@ -51,7 +51,7 @@ def form_of(
 
     operator = make_operator(declaration, constants, per_sample)  # first, since it explains an input given by name
     check_input_count(declaration, len(input_devices))
-    if device == "gpu" and "gpu" not in declaration.devices:
+    if device == "gpu" and "gpu" not in declaration.devices and not stands_in_for_gpu(declaration):
         if "mixed" not in declaration.devices:
             raise ValueError("it runs only on the CPU. Leave 'device' out, and call .gpu() on its result.")
         device = "mixed"

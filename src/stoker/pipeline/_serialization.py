@@ -9,6 +9,8 @@ from stoker._engine import checkpoint
 from stoker._engine.values import decode, encode
 from stoker._graph.namespace import find_operator
 from stoker._graph.node import CallSite, Edge, Node
+from stoker._graph.operator import is_built_in
+from stoker._graph.tracing import choose_device
 from stoker._operators.python.external_source import ExternalSource
 from stoker.errors import InvalidType, InvalidValue
 from stoker.pipeline._core import Core
@@ -89,6 +91,8 @@ def _node(saved: Mapping[str, Any], nodes: list[Node]) -> Node:
     try:
         constants = {name: decode(value) for name, value in saved["arguments"].items()}
         operator = declaration(declaration.canonical_arguments(constants), per_sample)
+        if not is_built_in(declaration):  # it may have no GPU body here, or have been saved where it needed none
+            choose_device(declaration, saved["device"], [])
     except (TypeError, ValueError) as error:
         raise site.blame(error) from None
     inputs, branch = tuple(map(edge, saved["inputs"])), saved["branch"] and edge(saved["branch"])
