@@ -123,7 +123,11 @@ def test_dynamic_mode(name, device):
 
     batch, rng = ndd.batch(MANY.samples, layout="HWC"), ndd.random.RNG(4)
     first = outputs(batch.to_device(device), rng)
-    assert first == outputs(batch, 4) != outputs(batch, rng)
+    second = outputs(batch, rng)
+    assert first != second
+    for default_seed in (1, 2):
+        ndd.random.set_seed(default_seed)
+        assert [outputs(batch, 4), outputs(batch, 4)] == [first, second]
     assert SCHEMES[name](MANY.samples[0], seed=4).shape == MANY.samples[0].shape
 
 

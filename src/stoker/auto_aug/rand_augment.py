@@ -48,7 +48,7 @@ def rand_augment(
         interp_type: How warps sample: INTERP_LINEAR (the default) or INTERP_NN.
         max_translate_abs: Without `shape`, the longest translation in pixels, or (height, width). By default 100.
         max_translate_rel: With `shape`, the longest as a share of it, or (height, width). By default 100/224.
-        seed: Fixes the draws. In dynamic mode, give an `ndd.random.RNG`: a number repeats them at every call.
+        seed: Fixes the draws. In dynamic mode it may also be an `ndd.random.RNG`, and each call draws anew.
         monotonic_mag: Whether a higher bin is always stronger. False takes AutoAugment's ranges instead.
         excluded: Names of augmentations to leave out.
     """

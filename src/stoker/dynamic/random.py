@@ -48,6 +48,11 @@ class RNG:
     def seed(self, value: int) -> None:
         self._keys.seed, self._keys.position, self._is_seeded = _operator.index(value) % _LIMIT, 0, True
 
+    @property
+    def draws(self) -> int:
+        """How many have been taken or skipped since it was seeded."""
+        return self._keys.position
+
     def __call__(self) -> int:
         """Draws 32 bits."""
         return self._keys.draw() & 0xFFFFFFFF

@@ -65,8 +65,16 @@ def draw(name: str, spelling: str, like: Any, seed: Any, **arguments: Any) -> An
     """Calls a random operator, for as many samples as `like` has."""
     if is_traced(like):
         return run_operator(name, spelling, like, seed=seed, **arguments)
-    rng = dynamic.random.RNG(int(seed)) if isinstance(seed, Integral) else seed
+    rng = _generator_for(int(seed)) if isinstance(seed, Integral) else seed
     return run_operator(name, spelling, like, rng=rng, batch_size=getattr(like, "batch_size", None), **arguments)
+
+
+def _generator_for(seed: int) -> dynamic.random.RNG:
+    """It moves on with the default generator, so that each call draws anew, and `set_seed` and checkpoints cover it."""
+    rng, default = dynamic.random.RNG(seed), dynamic.random.get_default_rng()
+    rng.advance(default.draws)
+    default.advance(1)
+    return rng
 
 
 def with_branches(function: Callable[..., Any], like: Any) -> Any:
