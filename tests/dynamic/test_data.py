@@ -179,3 +179,12 @@ print(result[1].item())
 """
     result = run_python("-c", program, CUDA_VISIBLE_DEVICES="", STOKER_REQUIRE_GPU="0")
     assert (result.stdout, result.stderr.count("No GPU can be used")) == ("4\n", 1)
+
+
+def test_a_batch_from_a_generator_that_fills_one_array():
+    def samples(buffer):
+        for number in range(3):
+            buffer[:] = number
+            yield buffer
+
+    assert np.asarray(ndd.batch(samples(np.zeros(2, int)))).tolist() == [[0, 0], [1, 1], [2, 2]]

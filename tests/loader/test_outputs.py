@@ -68,3 +68,13 @@ def test_the_pad_value_is_exact(dtype, value, device):
 def test_a_pad_value_that_the_type_cannot_hold(dtype, value):
     with pytest.raises(ValueError, match=f"'data' is {np.dtype(dtype)}, which cannot hold pad_value"):
         padded_pair(dtype, value)
+
+
+def test_an_integer_that_jax_would_wrap():
+    pytest.importorskip("jax")
+    with Pipeline(1, 1) as pipe:
+        pipe.set_outputs(fn.external_source([np.int64([7]), np.int64([2**40])]))
+    batches = iter(Loader(pipe, ["id"], framework="jax"))
+    assert next(batches)["id"].tolist() == [7]
+    with pytest.raises(ValueError, match=f"cannot hold {2**40}"):
+        next(batches)

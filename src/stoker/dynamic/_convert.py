@@ -141,11 +141,19 @@ def _make_batch(
         wanted = None if dtype is None else type_id(dtype)
         is_array = any(hasattr(data, name) for name in ("__array__", "__dlpack__", "__cuda_array_interface__"))
         if isinstance(data, Iterable) and not is_array and not is_batch(data):
-            result = _gathered(list(data), wanted, device, layout)
+            items = map(_kept_apart, data) if copy and not isinstance(data, list | tuple) else data
+            result = _gathered(list(items), wanted, device, layout)
         else:
             found = _wrapped(data, wanted)
             result = found if type(found) is _batch.Batch else _batch.Batch._of(_as_samples(found))
         return _adjusted(result, wanted, device, layout, spelling, result._value if copy else None)
+
+
+def _kept_apart(item: Any) -> Any:
+    """A generator may fill the same array for its next item."""
+    if isinstance(item, _base.Data) or not hasattr(item, "__dlpack__"):
+        return item
+    return _tensor.Tensor._of(copy_of(take_in(item), workers()))
 
 
 def _wrapped(data: Any, dtype: DALIDataType | None, pad: bool = False) -> _base.Data:

@@ -103,7 +103,11 @@ def _converters(framework: str) -> tuple[Callable[[Any], Any], Callable[[np.ndar
     if framework == "torch":
         return module.from_dlpack, module.from_numpy
 
+    from stoker.plugin.jax.integration import jax, narrowed
+
     def to_jax(tensor: Any) -> Any:
+        if tensor.dtype in (DALIDataType.INT64, DALIDataType.UINT64) and not jax.config.jax_enable_x64:
+            narrowed(np.asarray(tensor.as_cpu()))  # JAX would wrap what does not fit
         # JAX wants host memory aligned to 64 bytes, and may narrow 64-bit types, so it is left to decide on a copy.
         return (
             module.asarray(np.asarray(tensor)) if hasattr(tensor, "__array_interface__") else module.from_dlpack(tensor)

@@ -32,7 +32,7 @@ def _to_jax_array(dali_tensor: Any, copy: bool = False) -> Any:
         return array.copy() if copy else array
     values = np.array(dali_tensor.as_cpu(), copy=copy or None)
     if is_narrowed:
-        values = _narrowed(values)
+        values = narrowed(values)
     if batch.gpu is not None:
         return jax.device_put(values, device)
     # Not committed to the host, so that it can meet arrays from a GPU in one computation.
@@ -40,7 +40,8 @@ def _to_jax_array(dali_tensor: Any, copy: bool = False) -> Any:
         return jax.device_put(values)
 
 
-def _narrowed(values: np.ndarray) -> np.ndarray:
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """In the type that JAX would store them as. An integer that does not fit is an error."""
     narrow = values.astype(jax.dtypes.canonicalize_dtype(values.dtype))
     if values.dtype.kind in "iu" and (changed := narrow != values).any():
         raise InvalidValue(
