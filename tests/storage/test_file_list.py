@@ -97,7 +97,6 @@ def table(titles, **dialect):
     for number, (name, label) in enumerate(ENTRIES):
         others = {
             "": number,
-            "#": number,
             "Unnamed: 0": number,
             "id": number,
             "width": 640,
@@ -118,7 +117,6 @@ def table(titles, **dialect):
         ",path,label",
         "Unnamed: 0,label,filename",
         "id,name,label",
-        "#,file,label",
         "Image Path,width,Class ID",
         "mask_path,image_path,target,caption",
         "class,caption,file,label,split",
@@ -139,6 +137,10 @@ def test_the_header_decides(read, titles, dialect):
 )
 def test_a_table_that_blanks_separate(read, header, row):
     assert read("\n".join([header, *(row.format(*entry) for entry in ENTRIES)])) == ENTRIES
+
+
+def test_a_spreadsheets_column_of_row_numbers(read):
+    assert read("#,file,label\n1,a.jpg,7\n") == [("a.jpg", 7)]
 
 
 def test_names_that_look_like_titles_are_no_header(read):

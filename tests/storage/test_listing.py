@@ -78,7 +78,8 @@ def test_hidden_and_system_entries_are_neither_samples_nor_classes(tmp_path):
 
 
 def test_every_format_that_is_decoded_is_listed(tmp_path):
-    suffixes = sorted({*"heic heif jxl".split(), *"aac aifc aiff au caf m4a mp3 oga opus rf64 w64 wav webm".split()})
+    formats = "aac aifc aiff au caf heic heif jxl m4a mp3 oga opus rf64 w64 wav webm"
+    suffixes = formats.split()
     make(tmp_path, *(f"c/1.{suffix.upper()}" for suffix in suffixes), "c/1.txt", "c/1.npy")
     assert listed(tmp_path) == [(f"c/1.{suffix.upper()}", 0) for suffix in suffixes]
 
