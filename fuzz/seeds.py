@@ -71,6 +71,14 @@ def wav_cases() -> Iterator[bytes]:
         yield bytes([number]) + sounds.wav(samples, encoding=encoding, extensible=number > 3)
 
 
+def sound_files() -> Iterator[bytes]:
+    (samples,) = sounds.clips(1500)
+    for kind in ("WAV ULAW", "RF64 PCM_16", "W64 PCM_16", "AIFF PCM_16", "AU ULAW", "NIST ULAW", "OGG VORBIS"):
+        yield sounds.encoded(samples[:40], *kind.split())
+    for kind in ("mp3 libmp3lame", "mp2 mp2", "adts aac", "ipod aac", "webm libopus", "caf pcm_s16le", "voc pcm_u8"):
+        yield sounds.muxed(samples, *kind.split())
+
+
 SEEDS = {
     "jpeg_header": jpeg_files,
     "exif": exif_blocks,
@@ -81,6 +89,7 @@ SEEDS = {
     "lz4": lz4_cases,
     "http": http_cases,
     "wav": wav_cases,
+    "sound": sound_files,
 }
 
 if __name__ == "__main__":

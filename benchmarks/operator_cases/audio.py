@@ -46,6 +46,7 @@ CASES = {
     "decoders.audio": (wav, lambda fn, types, x: fn.decoders.audio(x, downmix=True)),
     "decoders.audio, resampled": (wav, lambda fn, types, x: fn.decoders.audio(x, downmix=True, sample_rate=16000)),
     "audio_resample": (speech, lambda fn, types, x: fn.audio_resample(x, scale=1.1)),
+    "audio_resample, 48 to 16 kHz": (speech, lambda fn, types, x: fn.audio_resample(x, in_rate=48000, out_rate=16000)),
     "preemphasis_filter": (speech, lambda fn, types, x: fn.preemphasis_filter(x)),
     "nonsilent_region": (padded_speech, lambda fn, types, x: fn.nonsilent_region(x)),
     "spectrogram": spectrogram(512),

@@ -109,12 +109,13 @@ void compute_range(const SpectrogramJob& shared, i64 begin, i64 end) {
 
 void compute_range(const PreemphasisJob& shared, i64 begin, i64 end) {
   const PreemphasisJob job = shared;
-  const bool is_plain = job.source_type == kF32 && job.output_type == kF32 && job.signal.coefficient != 0;
-  for (; begin < end && !(is_plain && begin); begin++) compute_element(job, begin);
+  const bool is_plain = job.source_type == kF32 && job.output_type == kF32 && job.signal.coefficient != 0 &&
+                        job.count == job.signal.length * job.inner;
+  for (; begin < end && !(is_plain && begin >= job.inner); begin++) compute_element(job, begin);
   vectorized([&] {
     const float *from = at<const float>(job.signal.source), coefficient = job.signal.coefficient;
     float* __restrict to = at<float>(job.output);
-    for (i64 i = begin, stop = end; i < stop; i++) to[i] = emphasize(from[i], from[i - 1], coefficient);
+    for (i64 i = begin, stop = end; i < stop; i++) to[i] = emphasize(from[i], from[i - job.inner], coefficient);
   });
 }
 
@@ -126,7 +127,7 @@ STOKER_BINDINGS(module) {
   }
   {
     using T = PreemphasisJob;
-    Layout<T>().FIELD(count).FIELD(signal).FIELD(output).FIELD(source_type).FIELD(output_type)
+    Layout<T>().FIELD(count).FIELD(inner).FIELD(signal).FIELD(output).FIELD(source_type).FIELD(output_type)
         .publish(module, "PREEMPHASIS_JOB");
     bind_elements<T>(module, "preemphasis");
   }

@@ -28,6 +28,35 @@ def test_preemphasis(border, source, target):
     check_operator(graph, samples, np.float32([0.97, 0.5, 0]), reference=reference, tolerance=Tolerance(1, 1e-6))
 
 
+@pytest.mark.parametrize("border", ["zero", "clamp", "reflect"])
+@pytest.mark.parametrize(
+    ("shape", "layout", "axis"),
+    [
+        ((300, 2), "", 0),
+        ((300, 1), "", 0),
+        ((300, 1, 1), "", 0),
+        ((2, 300), "", 1),
+        ((90, 80), "", 1),
+        ((2, 9, 3), "", 1),
+        ((2, 5), "tc", 0),
+    ],
+    ids=str,
+)
+def test_preemphasis_keeps_channels_apart(border, shape, layout, axis):
+    def reference(x):
+        before = np.r_[int(border == "reflect"), : shape[axis] - 1]
+        shares = np.float32([0.97 * (border != "zero" or time > 0) for time in range(shape[axis])])
+        return x - (x.take(before, axis).swapaxes(axis, -1) * shares).swapaxes(axis, -1)
+
+    check_operator(
+        lambda api, x: api.fn.preemphasis_filter(x, border=border),
+        Data(spectra(shape, shape), layout),
+        reference=reference,
+        dali=CLOSE if 1 in shape else None,  # it filters all the channels as one row
+        empty=False,
+    )
+
+
 def short_time_spectra(x, window_length=512, window_step=256, nfft=None, power=2, layout="ft", **options):
     window = options.get("window_fn", np.sin(np.pi * (np.arange(window_length) + 0.5) / window_length) ** 2)
     if options.get("center_windows", True):

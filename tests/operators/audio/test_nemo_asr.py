@@ -98,6 +98,16 @@ def test_paths_may_start_beside_the_manifest(folder, monkeypatch):
     assert_close(read(folder / "all.json"), expected)
 
 
+def test_a_path_that_could_mean_two_files_is_refused(folder):
+    (folder / "dev").mkdir()
+    for name in ("all.json", "long.wav"):
+        (folder / "dev" / name).write_bytes((folder / name).read_bytes())
+    assert_close(read("dev/all.json"), read())
+    (folder / "dev" / "long.wav").write_bytes(wav(SHORT))
+    with pytest.raises((RuntimeError, ValueError), match=r"may be .*long\.wav' or .*dev/long\.wav', and they differ"):
+        read("dev/all.json")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -135,6 +135,17 @@ def test_the_decoder_the_reader_and_dynamic_mode_all_remove_a_high_tone(tmp_path
         assert np.abs(middle(clip)).max() < 1e-4
 
 
+def test_channels_are_not_taken_for_time():
+    def resample(shape, layout):
+        return run(lambda api, x: api.fn.audio_resample(x, scale=2), Data([np.zeros(shape, "f4")], layout))
+
+    for shape, layout in (((1, 900), ""), ((2, 900), ""), ((2, 9), "ct")):
+        with pytest.raises(RuntimeError, match=r"must be \(time, channels\).*ranspose"):
+            resample(shape, layout)
+    for shape, layout in (((2, 900), "tf"), ((30, 900), ""), ((1, 6), "")):
+        assert resample(shape, layout)[0].samples[0].shape == (2 * shape[0], shape[1])
+
+
 def in_range_of(values, dtype):
     if dtype == "f4":
         return values.astype(dtype)

@@ -1,5 +1,6 @@
 """Reads NeMo's manifests: one JSON object for each utterance."""
 
+import filecmp
 import json
 import math
 import os
@@ -100,7 +101,13 @@ def _root_for(manifest: str, paths: Iterator[str]) -> str:
     roots, finder = (os.getcwd(), os.path.dirname(_storage.anchored(manifest))), FileFinder()
     relative = (path for path in paths if not (os.path.isabs(path) or _storage.is_remote(path)))
     for path, _ in zip(relative, range(_PATHS_TRIED), strict=False):
-        for root in roots:
-            if finder.exists(_storage.join(root, path)):
+        here, beside = (_storage.join(root, path) for root in roots)
+        if os.path.isfile(here) and os.path.isfile(beside) and not filecmp.cmp(here, beside, shallow=False):
+            raise ValueError(
+                f"the manifest {manifest!r} lists {path!r}, which may be {here!r} or {beside!r}, and they differ. "
+                "Write absolute paths in it, or run from another folder."
+            )
+        for root, candidate in zip(roots, (here, beside), strict=True):
+            if finder.exists(candidate):
                 return root
     return roots[1]

@@ -25,8 +25,9 @@ STOKER_SHARED auto emphasized(const Signal& signal, i64 index, Load load) {
   return emphasize(load(index), load(before), signal.coefficient);
 }
 
+// Over (outer, signal.length, inner).
 struct PreemphasisJob {
-  i64 count;
+  i64 count, inner;
   Signal signal;
   Address output;
   i32 source_type, output_type;
@@ -34,11 +35,14 @@ struct PreemphasisJob {
 
 STOKER_SHARED void compute_element(const PreemphasisJob& job, i64 index) {
   const Address source = job.signal.source;
+  const i64 time = job.count == job.signal.length ? index : index / job.inner % job.signal.length;
+  auto element = [&](i64 i) { return index + (i - time) * job.inner; };
   if (job.source_type == kF64) {
-    const double value = emphasized(job.signal, index, [&](i64 i) { return at<const double>(source)[i]; });
+    const double value = emphasized(job.signal, time, [&](i64 i) { return at<const double>(source)[element(i)]; });
     return store(job.output, job.output_type, index, value);
   }
-  const float value = emphasized(job.signal, index, [&](i64 i) { return load_float(source, job.source_type, i); });
+  const float value =
+      emphasized(job.signal, time, [&](i64 i) { return load_float(source, job.source_type, element(i)); });
   store(job.output, job.output_type, index, value);
 }
 

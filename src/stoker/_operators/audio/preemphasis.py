@@ -11,6 +11,7 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, Deferred
 from stoker._graph.operator import Input, Operator
+from stoker._operators.audio.signals import time_and_inner
 
 PREEMPHASIS = ElementKernel(_native.preemphasis, Kernel("_operators/audio/preemphasis.cu", "preemphasis"))
 _BORDERS = ("zero", "clamp", "reflect")  # SignalBorder in preemphasis.h
@@ -36,7 +37,8 @@ class Emphasized(Deferred):
         output = call.allocate(self.shapes, self.dtype, self.layout)
         output.sources = self.sources
         jobs = np.zeros(len(output), _native.PREEMPHASIS_JOB)
-        jobs["count"] = lengths = output.volumes
+        lengths, jobs["inner"] = time_and_inner(self.shapes, self.layout)
+        jobs["count"] = output.volumes
         self.describe(jobs["signal"], lengths)
         jobs["output"] = output.addresses
         jobs["source_type"], jobs["output_type"] = kernel_type(self.samples.dtype), kernel_type(self.dtype)
@@ -45,9 +47,13 @@ class Emphasized(Deferred):
 
 
 class PreemphasisFilter(Operator, name="preemphasis_filter"):
-    """Lifts the high frequencies: `y[t] = x[t] - preemph_coeff * x[t - 1]`."""
+    """Lifts the high frequencies: `y[t] = x[t] - preemph_coeff * x[t - 1]`.
 
-    inputs = (Input("input", "Waveforms of any type. A sample with several axes is filtered as one flat row."),)
+    Time is the axis 't'. Without one, it is the last axis, unless that is short enough to be channels: at most 64, and
+    no longer than the one before.
+    """
+
+    inputs = (Input("input", "Waveforms of any type. Each channel is filtered by itself."),)
     defers_output = True
     passes = ("sound",)
     preemph_coeff = Arg(float, 0.97, "The share of the previous value that is taken away.", per_sample=True)

@@ -13,12 +13,13 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
-from stoker._operators.audio.signals import MOST_VALUES
+from stoker._operators.audio.signals import MOST_CHANNELS, MOST_VALUES
 
 SINC = ElementKernel(_native.sinc_resample, Kernel("_operators/audio/sinc.cu", "sinc_resample"))
 SINC_TABLE = ElementKernel(_native.sinc_table, Kernel("_operators/audio/sinc.cu", "sinc_table"))
 _SUMS = 8  # kSincSums in sinc.h
 _ENTRIES_PER_LOBE = 1024
+_SURROUND = 8  # channels
 _MOST_EXACT_WEIGHTS = 1 << 16  # enough for a row for each phase between any two of the usual rates
 
 
@@ -112,6 +113,17 @@ def resample(
     SINC.run(call.lane, jobs, call.on_gpu)
 
 
+def _require_time_first(clips: Batch) -> None:
+    """PyTorch and librosa put channels first, and resampling across them would give nonsense."""
+    rule = "the input must be (time, channels); transpose it, or give it a layout such as 'tc' if it is so already"
+    if clips.ndim == 2 and "t" in clips.layout:
+        if clips.layout[0] != "t":
+            raise ValueError(f"the input must be (time, channels), but its layout is '{clips.layout}'. Transpose it.")
+    elif clips.ndim == 2:
+        lengths, channels = clips.shapes.T
+        require((lengths == 0) | (lengths > _SURROUND) | (channels <= MOST_CHANNELS), rule, clips.shapes, clips.sources)
+
+
 class AudioResample(Operator, name="audio_resample"):
     """Changes a waveform's rate with a windowed sinc filter. Give both rates, or `scale`, or `out_length`.
 
@@ -140,6 +152,7 @@ class AudioResample(Operator, name="audio_resample"):
         (clips,) = inputs
         if clips.ndim not in (1, 2):
             raise ValueError(f"the input must be (time,) or (time, channels), but it has {clips.ndim} dimensions.")
+        _require_time_first(clips)
         lengths = clips.shapes[:, 0]
         if "out_length" in self.given:
             wanted = call.scalars("out_length")

@@ -68,7 +68,8 @@ def _open_recording(data: bytes) -> Any:
 
 
 def _detail(error: RuntimeError) -> str:
-    return str(getattr(error, "error_string", error)).removeprefix("Error : ").rstrip(".")
+    detail = str(getattr(error, "error_string", error)).removeprefix("Error : ").rstrip(".")
+    return "no MP3 frame can be read" if detail.startswith("File does not exist") else detail
 
 
 def decode(data: bytes, request: Request) -> Decoded:
