@@ -83,19 +83,12 @@ class _TensorList(BatchView, Generic[T]):
     def __dlpack_device__(self) -> tuple[int, int]:
         return dlpack.device_of(self._batch.gpu)
 
-    def __dlpack__(
-        self,
-        stream: int | None = None,
-        *,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
+    def __dlpack__(self, stream: int | None = None, **options: Any) -> Any:
         """Exports `as_tensor()`."""
         is_copy = not self._uniform().is_contiguous
-        if is_copy and copy is False:
+        if is_copy and options.get("copy") is False:
             raise BufferError("The samples lie apart in memory, so they cannot be one tensor without a copy.")
-        return export_dlpack(self.as_tensor()._batch, is_copy, max_version, dl_device, copy)
+        return export_dlpack(self.as_tensor()._batch, is_copy, **options)
 
     def __repr__(self) -> str:
         shapes = self.shape()

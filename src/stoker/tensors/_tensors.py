@@ -120,7 +120,7 @@ class TensorGPU(_Tensor, GpuView):
 
 
 def export_dlpack(
-    batch: Batch, is_copy: bool, max_version: tuple[int, int] | None, dl_device: Any, copy: bool | None
+    batch: Batch, is_copy: bool, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
 ) -> Any:
     """A tensor's capsule. `is_copy` says that the batch was made for this export."""
     moves = dl_device is not None and tuple(dl_device) != dlpack.device_of(batch.gpu)
