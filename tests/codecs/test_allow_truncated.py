@@ -75,7 +75,7 @@ def test_the_remedy_is_named_where_it_works(decode, capfd, name):
             if REMEDY in str(error):
                 assert decode(data, "any", allow_truncated=True).shape == whole.shape
             else:
-                with pytest.raises(ImageError, match="truncated$"):
+                with pytest.raises(ImageError, match=r"truncated$"):
                     decode(data, allow_truncated=True)
     assert capfd.readouterr().err == ""
 

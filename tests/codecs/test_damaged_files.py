@@ -4,7 +4,10 @@ import zlib
 
 import numpy as np
 import pytest
+from support.check import check_operator
 from support.image_files import HEIGHT, WIDTH, bmp, damaged_files, ordinary_files, tiff, with_jpeg_size
+from support.jpegs import decode_with_pillow
+from support.samples import calling
 
 from stoker._codecs import ImageError, check_pixel_limit
 
@@ -94,6 +97,13 @@ def test_truncation_between_scans_restart_intervals_and_tiles(decode, name):
         for extra in range(3):
             with pytest.raises(ImageError, match="truncated"):
                 decode(data[: size + extra])
+
+
+def test_a_progressive_jpeg_may_lack_its_last_scans():
+    data = FILES["jpeg_progressive.jpg"]
+    data = data[: data.index(b"\xff\xc4", data.index(b"\xff\xda"))] + b"\xff\xd9"
+    (found,) = check_operator(calling("decoders.image"), [data], empty=False, dali=None)[0].samples
+    np.testing.assert_array_equal(found, decode_with_pillow(data))
 
 
 @pytest.mark.parametrize("name", ["jpeg_progressive.jpg", "jpeg_restart.jpg", "jpeg_cmyk.jpg", "jpeg_lossless.jpg"])

@@ -5,7 +5,7 @@ import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, ImageFile
-from support.image_files import alpha, bmp, ordinary_files, picture, save, tiff
+from support.image_files import HEIGHT, WIDTH, alpha, bmp, ordinary_files, picture, save, tiff
 
 from stoker._codecs import ImageError
 
@@ -89,8 +89,17 @@ def test_a_gif_frame_is_placed_on_its_screen(decode):
     np.testing.assert_array_equal(decode(data), pillow(data, "RGB"))
 
 
-def test_a_gif_needs_only_its_first_frame(decode):
-    np.testing.assert_array_equal(decode(FILES["gif_animated.gif"][:-300]), pillow(FILES["gif_animated.gif"], "RGB"))
+@pytest.mark.parametrize("name", [name for name in FILES if "animated" in name and "avif" not in name])
+def test_an_animation_needs_only_its_first_frame(decode, name):
+    expected = picture() if "jxl" in name else pillow(FILES[name], "RGB")
+    np.testing.assert_array_equal(decode(FILES[name][:-300]), expected)
+
+
+@pytest.mark.parametrize("tags", [{}, {262: 2}, {262: 6, 277: 3}], ids=str)
+def test_old_style_jpeg_is_in_colour_whatever_tags_it_lacks(decode, tags):
+    jpeg = FILES["jpeg_420.jpg"]
+    data = tiff({256: WIDTH, 257: HEIGHT, 258: 8, 259: 6, 513: 8, 514: len(jpeg)} | tags, jpeg)
+    np.testing.assert_array_equal(decode(data), pillow(data, "RGB"))
 
 
 @pytest.mark.filterwarnings("error")

@@ -28,6 +28,8 @@ class Gif(ImageFile):
                     position += size + 1
             position += 1  # some writers pad between blocks
         left, top, width, height = struct.unpack_from("<4H", self.data, position + 1)
+        if not width or not height:
+            raise self.damaged("its first frame is empty")
         return self._describe(max(screen_height, top + height), max(screen_width, left + width), 3)
 
     def decode(self, request: Request) -> Raster:

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from .base import ImageError, ImageFile, ImageHeader, Raster, Request
-from .library import run_codec
+from .library import library_errors, run_codec
 from .orientation import find_orientation
 from .pillow import open_with_pillow
 
@@ -77,14 +77,13 @@ class Png(ImageFile):
             [self._header_as(_PALETTE if self._depth <= 8 else _GRAY)] if as_indices else self._find(b"IHDR", b"PLTE")
         )
         opened = open_with_pillow(self, "Png", b"".join([_SIGNATURE, *start, *self._find(b"IDAT")]))
-        with suppress(OSError, SyntaxError):
-            opened.load()
-        opened.tile = []  # so that it keeps the rows that it has
-        if as_indices:
-            return Raster(np.asarray(opened), None)
-        if opened.mode.startswith("I"):
-            return Raster(np.asarray(opened), 65535)
-        return Raster(np.asarray(opened.convert(("L", "LA", "RGB", "RGBA")[self.header.channels - 1])), 255)
+        with library_errors(self):
+            with suppress(OSError, SyntaxError):
+                opened.load()
+            opened.tile = []  # so that it keeps the rows that it has
+            if as_indices or opened.mode.startswith("I"):
+                return Raster(np.asarray(opened), None if as_indices else 65535)
+            return Raster(np.asarray(opened.convert(("L", "LA", "RGB", "RGBA")[self.header.channels - 1])), 255)
 
     def _header_as(self, new_type: int) -> bytes:
         """The IHDR chunk of a palette or gray image, with another colour type."""

@@ -32,7 +32,7 @@ class Tiff(ImageFile):
         if not tags.is_complete:
             raise self.truncated()
         self._compression = tags.value(_COMPRESSION, _UNCOMPRESSED)
-        self._photometric = tags.value(_PHOTOMETRIC, _BLACK_IS_ZERO)
+        self._photometric = tags.value(_PHOTOMETRIC, _YCBCR if self._compression == _OLD_JPEG else _BLACK_IS_ZERO)
         is_old_color_jpeg = self._compression == _OLD_JPEG and self._photometric in (_RGB, _YCBCR)
         self._samples = tags.value(_SAMPLES, 3 if is_old_color_jpeg else 1)
         channels = self._samples + 2 if self._photometric == _PALETTE else self._samples
