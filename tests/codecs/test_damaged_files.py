@@ -7,7 +7,7 @@ import pytest
 from support.check import check_operator
 from support.image_files import HEIGHT, WIDTH, bmp, damaged_files, ordinary_files, tiff, with_jpeg_size
 from support.jpegs import decode_with_pillow
-from support.samples import calling
+from support.samples import assert_refused, calling
 
 from stoker._codecs import ImageError, check_pixel_limit
 
@@ -97,6 +97,13 @@ def test_truncation_between_scans_restart_intervals_and_tiles(decode, name):
         for extra in range(3):
             with pytest.raises(ImageError, match="truncated"):
                 decode(data[: size + extra])
+
+
+def test_a_jpeg_needs_a_scan_of_every_component():
+    gray = FILES["jpeg_gray.jpg"]
+    start = gray.index(b"\xff\xc0")
+    frame = struct.pack(">HHBHHB", 0xFFC0, 17, 8, HEIGHT, WIDTH, 3) + b"\1\x11\0\2\x11\0\3\x11\0"
+    assert_refused(calling("decoders.image"), [gray[:start] + frame + gray[start + 13 :]], saying="truncated")
 
 
 def test_a_progressive_jpeg_may_lack_its_last_scans():
