@@ -21,7 +21,7 @@ REFUSED_BY_DALI = (
     "jp2_cmyk",
     "webp_exif",
 )
-# It leaves odd bit depths short of the full range, takes a TIFF's alpha for a colour, and differs from Pillow on the rest.
+# It leaves odd bit depths short of the full range, and gives these TIFFs other colours than Pillow.
 MISREAD_BY_DALI = ("pnm_10bit", "jp2_12bit", "bmp_565", "tiff_gray_alpha", "tiff_premultiplied", "tiff_lab")
 NAMES = [name for name in FILES if not any(word in name for word in REFUSED_BY_DALI + MISREAD_BY_DALI)]
 COLORS = {"rgb": "RGB", "bgr": "BGR", "gray": "GRAY", "any": "ANY_DATA"}
