@@ -198,8 +198,8 @@ def test_cpu_after_gpu_operators():
     ("graph", "message"),
     [
         (lambda x: fn.pad(x, align=0), "'align' must be positive"),
-        (lambda x: fn.pad(x, axes=[1, -2]), "only once"),
-        (lambda x: fn.pad(x, axes=3), "must fit 3 dimensions"),
+        (lambda x: fn.pad(x, axes=[1, -2]), "more than once"),
+        (lambda x: fn.pad(x, axes=3), "out of range for 3 dimensions"),
         (lambda x: fn.pad(x, axis_names="F"), "the layout is 'HWC'"),
         (lambda x: fn.pad(x, shape=[1, 2]), "'shape' must have 3 values"),
         (lambda x: fn.pad(x, shape=2**40), "no memory can hold"),

@@ -14,6 +14,13 @@ class KeepsIds(Operator):
     """Moves, picks or renumbers values, so class ids that go in come out. Any other operator's result holds none."""
 
     def gives_ids(self, inputs: Sequence[Any]) -> bool:
+        return bool(inputs and inputs[0].holds_ids)
+
+
+class JoinsIds(KeepsIds):
+    """Takes values from all of its inputs, and not just from the first."""
+
+    def gives_ids(self, inputs: Sequence[Any]) -> bool:
         return any(value.holds_ids for value in inputs)
 
 

@@ -95,6 +95,13 @@ def test_a_flat_roi_window_is_over_height_and_width(shape, layout):
         assert_same_distribution(graph, features=lambda anchor: [*anchor, anchor.itemsize])
 
 
+def test_crop_generator_passes_over_leading_channels():
+    def graph(api, shapes):
+        return tuple(api.fn.random_crop_generator(shapes))
+
+    np.testing.assert_equal(run(graph, [np.int64([3, 50, 40])]), run(graph, [np.int64([50, 40])]))
+
+
 def test_crop_generator():
     def graph(api, shapes):
         return tuple(api.fn.random_crop_generator(shapes, random_area=[0.2, 0.6]))

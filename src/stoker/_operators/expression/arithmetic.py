@@ -13,7 +13,7 @@ from stoker._graph.call import Call, describe_sample
 from stoker._graph.constants import ScalarConstant, exact_array
 from stoker._graph.expressions import FROM_INPUT, MATH_FUNCTIONS
 from stoker._graph.operator import Input
-from stoker._operators.class_ids import KeepsIds
+from stoker._operators.class_ids import JoinsIds
 from stoker._operators.expression.program import Expression, Program, apply_function
 from stoker._operators.expression.promotion import FUNCTIONS
 
@@ -22,7 +22,7 @@ _RENUMBERING = frozenset(("add", "sub", "mul", "div", "mod", "min", "max", "clam
 _ARITIES = dict.fromkeys(FUNCTIONS, 2) | {"neg": 1, "invert": 1} | dict(MATH_FUNCTIONS)
 
 
-class Elementwise(KeepsIds, name="_arithmetic"):
+class Elementwise(JoinsIds, name="_arithmetic"):
     """Applies a function to each element of its operands, which broadcast as in NumPy."""
 
     inputs = (Input("operands", "The operands that are not numbers."),)

@@ -13,7 +13,7 @@ from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
-from stoker._operators.class_ids import KeepsIds
+from stoker._operators.class_ids import JoinsIds, KeepsIds
 
 NO_SAMPLES = Batch(np.empty(0, np.int64), np.empty((0, 0), np.int64), DALIDataType.UINT8)
 """What a skipped node gives."""
@@ -63,7 +63,7 @@ class Select(KeepsIds, name="_select"):
         return data.select(side.indices)
 
 
-class Merge(KeepsIds, name="_merge"):
+class Merge(JoinsIds, name="_merge"):
     """Puts the samples of two branches back in their order."""
 
     inputs = (

@@ -12,7 +12,7 @@ from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.checks import count_given
-from stoker._operators.class_ids import KeepsIds
+from stoker._operators.class_ids import JoinsIds, KeepsIds
 from stoker._operators.frames import Frames, is_sequence
 from stoker._operators.geometry.matrices import table
 from stoker._operators.image.layouts import with_layout
@@ -98,7 +98,7 @@ def _pairs(kind: type, doc: str) -> Arg:
     return argument
 
 
-class MultiPaste(KeepsIds, name="multi_paste"):
+class MultiPaste(JoinsIds, name="multi_paste"):
     """Pastes rectangles from several images on a black canvas, later ones on top.
 
     Each sample gets one from its own place in every input, or, with `in_ids`, from the listed samples of one input.

@@ -82,7 +82,8 @@ class CropWindow(Operator):
         if wanted.shape[1] not in (2, 3):
             raise ValueError(f"'crop' must be (height, width) or (depth, height, width), not {wanted.shape[1]} values.")
         require(np.abs(wanted) < LARGEST_EXTENT, "a window's size must be a count of pixels, under 2**28", wanted)
-        require((wanted <= 0) | (wanted >= 1), "a window's size must be a count of pixels, not a share", wanted)
+        if "crop" not in self.constants or min(self.crop) < 1:
+            require((wanted <= 0) | (wanted >= 1), "a window's size must be a count of pixels, not a share", wanted)
         if wanted.shape[1] > ndim:
             is_shape = (wanted[:, 2] > 0) & (wanted[:, 2] <= MOST_COLORS) & (wanted[:, 0] > MOST_COLORS)
             require(~is_shape, "the window must be (height, width), without the channels", wanted)

@@ -15,7 +15,7 @@ from stoker._operators.random.host_draws import draw_fractions
 class RandomCropGenerator(RandomWindow, name="random_crop_generator"):
     """Draws a window of random area and aspect ratio. Gives its int32 anchor (y, x) and shape (height, width)."""
 
-    inputs = (Input("shapes", "Each image's (height, width) or (height, width, channels)."),)
+    inputs = (Input("shapes", "Each image's shape: (height, width), with channels last, first or absent."),)
     devices = ("cpu",)
 
     @property
@@ -31,14 +31,15 @@ class RandomCropGenerator(RandomWindow, name="random_crop_generator"):
             )
         lengths = shapes.shapes[:, 0]
         require((lengths == 2) | (lengths == 3), "a shape must have 2 or 3 values", lengths, shapes.sources)
-        extents = self._first_two(call.readable(shapes))
+        extents = self._height_and_width(call.readable(shapes))
         rule = "a size must be a count of pixels, under 2**28"
         require((extents >= 0) & (extents < LARGEST_EXTENT), rule, extents, shapes.sources)
         return [Batch.from_dense(part.astype(np.int32)) for part in self.random_window(call, extents)]
 
-    def _first_two(self, shapes: Batch) -> np.ndarray:
+    def _height_and_width(self, shapes: Batch) -> np.ndarray:
         cut = shapes if shapes.is_uniform else shapes.replace(shapes=np.full_like(shapes.shapes, 2))
-        return cut.dense()[:, :2]
+        table = cut.dense()
+        return table[:, 1:] if guess_layout(table) == "CHW" else table[:, :2]
 
 
 class RoiRandomCrop(RandomOperator, name="roi_random_crop"):

@@ -14,7 +14,7 @@ def axis_rows(counts: np.ndarray, listed: np.ndarray, ndim: int) -> tuple[np.nda
     axes[counts == 0] = places
     used = places < np.where(counts, counts, ndim)[:, None]
     is_axis = (axes >= -ndim) & (axes < ndim) & (axes == np.floor(axes))
-    require(is_axis, f"'axes' must be whole numbers from {-ndim} to {ndim - 1}: they must fit {ndim} dimensions", axes)
+    require(is_axis, f"'axes' must be whole numbers from {-ndim} to {ndim - 1}", axes)
     axes = axes.astype(np.int64) % max(ndim, 1)
     if len(places) > 1:
         uses = (used[..., None] & (axes[..., None] == np.arange(ndim))).sum(axis=1)
@@ -27,7 +27,10 @@ def argument_rows(call: Call, name: str, used: np.ndarray) -> np.ndarray:
     values = call.per_sample.get(name)
     if values is None or (used.all() and values.volumes.all()):
         return call.vectors(name, used.shape[1]) * used.astype(np.float64)
-    return read_rows(call, values, f"'{name}'", used)
+    rows = read_rows(call, values, f"'{name}'", used)
+    if call.node.operator.arguments[name].kind is int:
+        require(rows == np.floor(rows), f"'{name}' must hold whole numbers", rows)
+    return rows
 
 
 def read_rows(call: Call, batch: Batch, name: str, used: np.ndarray) -> np.ndarray:

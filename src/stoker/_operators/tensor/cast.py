@@ -1,6 +1,5 @@
 """fn.cast and fn.cast_like."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from stoker._data.dtypes import DALIDataType
@@ -34,9 +33,6 @@ class CastLike(KeepsIds, name="cast_like"):
     inputs = (Input("input_0", "Any batch."), Input("input_1", "The batch whose type to take.", shape_only=True))
     defers_output = accepts_deferred = True
     passes = ("image", "elementwise")
-
-    def gives_ids(self, inputs: Sequence[Any]) -> bool:
-        return super().gives_ids(inputs[:1])
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         return _cast(call, inputs[0], inputs[1].dtype)

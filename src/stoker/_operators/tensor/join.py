@@ -13,7 +13,7 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, describe_sample
 from stoker._graph.operator import Input
-from stoker._operators.class_ids import KeepsIds
+from stoker._operators.class_ids import JoinsIds, KeepsIds
 from stoker._operators.tensor.axes import axes_from_names, axes_from_numbers, require_layout
 
 PLACE = ElementKernel(_native.place, Kernel("_operators/tensor/place.cu", "place"))
@@ -86,7 +86,7 @@ def _shared_layout(parts: Sequence[Batch]) -> str:
     return layouts[0] if layouts else ""
 
 
-class Join(KeepsIds):
+class Join(JoinsIds):
     inputs = (Input("inputs", "Batches of one type and rank."),)
     variadic = True
     axis_name: Arg

@@ -47,10 +47,10 @@ class Pad(KeepsIds, name="pad"):
 
     def _axes(self, call: Call, data: Batch) -> tuple[np.ndarray, np.ndarray]:
         """As `axis_rows`."""
-        if self.axes or "axes" in call.per_sample:
+        if "axes" in call.per_sample:
             listed, counts = listed_argument(call, "axes")
             return axis_rows(counts, listed, data.ndim)
-        chosen = chosen_axes(None, self.axis_names or None, data.ndim, data.layout)
+        chosen = chosen_axes(self.axes or None, self.axis_names or None, data.ndim, data.layout)
         axes = np.tile(np.array(chosen, np.int64), (len(data), 1))
         return axes, np.ones(axes.shape, bool)
 
