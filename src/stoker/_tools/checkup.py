@@ -12,10 +12,11 @@ from stoker import _native, _settings
 from stoker._device import compiler, driver
 from stoker._device.memory import allocators
 
-_CODECS = {"PNG": "PNG", "TIFF": "TIFF", "WebP": "WEBP", "AVIF": "AVIF", "GIF": "GIF", "JPEG 2000": "JPEG2K"}
+_CODECS = {"PNG": "PNG", "TIFF": "TIFF", "WebP": "WEBP", "AVIF": "AVIF", "JPEG XL": "JPEGXL", "JPEG 2000": "JPEG2K"}
 _EXTRAS = {
     "audio": ("soundfile",),
     "video": ("av", "opencv-python-headless"),
+    "heic": ("pi-heif",),
     "numba": ("numba",),
     "fits": ("astropy",),
     "s3": ("botocore", "urllib3"),
@@ -113,7 +114,8 @@ def _codecs() -> Iterator[Finding]:
             yield Finding(
                 name, f"imagecodecs {imagecodecs.__version__}" if is_there else "missing", remedy * (not is_there)
             )
-    yield Finding("BMP, PNM", "built in")
+    yield Finding("BMP, GIF", f"Pillow {_version('pillow')}")
+    yield Finding("PNM", "built in")
 
 
 def _extras() -> Iterator[Finding]:

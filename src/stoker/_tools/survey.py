@@ -1,7 +1,6 @@
 """Decodes every file of a data set, and counts what it finds."""
 
 import os
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,9 +12,10 @@ import numpy as np
 from stoker import _codecs, _storage, fn
 from stoker._codecs.jpeg import Jpeg
 from stoker._storage.listing import NothingFound
+from stoker._storage.suffixes import SOUND_SUFFIXES
 from stoker._tools.screening import decode_images, sift
 
-_AUDIO_SUFFIXES = (".flac", ".mp3", ".oga", ".ogg", ".opus", ".wav")
+_AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in SOUND_SUFFIXES)
 
 
 @dataclass
@@ -74,8 +74,8 @@ def list_files(root: str, filters: list[str] | None) -> tuple[list[str], np.ndar
 
 def count_passed_over(root: str, names: list[str]) -> Counter[str]:
     """The other files that lie among `names`, by suffix."""
-    with warnings.catch_warnings(action="ignore"):
-        others = set(list_files(root, ["*"])[0]).difference(names)
+    everything = _storage.find_files(root, "*")
+    others = set(map(everything.name, range(len(everything)))).difference(names)
     return Counter(_suffix(name) or "with no suffix" for name in sorted(others))
 
 

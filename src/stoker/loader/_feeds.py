@@ -130,12 +130,13 @@ class ReaderFeed:
         own = self._identity(state["key"], cursor)
         if len(own) != len(state["data"]):
             raise ValueError(f"the state is of a pipeline with {len(state['data'])} reader(s), not {len(own)}.")
-        for saved, found in zip(state["data"], own, strict=True):
+        for saved, found, reader in zip(state["data"], own, self._readers.values(), strict=True):
             if differences := [name for name in found if saved.get(name) != found[name]]:
                 name = differences[0]
                 raise ValueError(
                     f"the state belongs to another data set or order: its {name} was {saved.get(name)!r}, and here it "
-                    f"is {found[name]!r}. Read the same data in the same way, or start without the state."
+                    f"is {found[name]!r}. "
+                    + (reader.listing_remedy() or "Read the same data in the same way, or start without the state.")
                 )
         with self._executor.caller:
             self._executor.discard()

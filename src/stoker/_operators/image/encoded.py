@@ -15,6 +15,7 @@ from stoker._device.memory import Buffer
 from stoker._device.mirror import addresses_on_gpu, head_start, upload_later_batches
 from stoker._graph.call import Call, describe_sample
 from stoker._operators.checks import require_bytes
+from stoker._operators.doubted_turns import refuse_doubted_turns
 from stoker._operators.image.decoder_log import BATCHES, FALLBACKS, FILES, log
 from stoker._operators.image.jpeg import KERNELS
 from stoker._operators.image.jpeg.engines import decode_on_engines
@@ -33,6 +34,8 @@ class EncodedImages:
         self, call: Call, files: Batch, color: DALIImageType, adjust_orientation: bool, allow_truncated: bool = False
     ) -> None:
         require_bytes(files, "image files")
+        if adjust_orientation:
+            refuse_doubted_turns(call, files)
         self._call, self._files = call, call.readable(files)
         self._color, self._adjust_orientation, self._allow_truncated = color, adjust_orientation, allow_truncated
         self._limits = _limits()

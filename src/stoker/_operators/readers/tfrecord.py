@@ -12,7 +12,7 @@ from stoker._graph.arguments import REQUIRED, Arg, hint
 from stoker._graph.call import Call
 from stoker._operators.ragged import places_within
 from stoker._operators.readers import protobuf
-from stoker._operators.readers.containers import ContainerReader
+from stoker._operators.readers.containers import IndexedReader
 from stoker._operators.readers.features import FLOAT32, INT64, STRING, TYPE_NAMES, Feature, Features
 from stoker._operators.readers.pieces import Records, new_pieces
 from stoker._operators.readers.protobuf import Kind
@@ -23,7 +23,7 @@ _LIST_NAMES = {kind: TYPE_NAMES[dtype] for dtype, kind in _LISTS.items()}
 _VALUES_FIELD = 1
 
 
-class TFRecord(ContainerReader, name="readers.tfrecord"):
+class TFRecord(IndexedReader, name="readers.tfrecord"):
     """Gives a dict with a batch for each of `features`, from TFRecord files of tf.train.Example messages.
 
     Both checksums of every record are verified. A string comes as its bytes, and a VarLenFeature of strings has a row
@@ -52,8 +52,7 @@ class TFRecord(ContainerReader, name="readers.tfrecord"):
         self._features = {name: Feature(*fields) for name, fields in self.features.items()}
         self._keys = tuple(name.encode() for name in self.features)
         containers = self.open_files(self.path, tfrecord.is_plain)
-        index_paths = self.index_path or [None] * len(containers)
-        return self.set_records(self.for_each_file(tfrecord.load, containers, index_paths))
+        return self.set_records(self.load_indices(tfrecord.load, containers, self.index_path))
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
         records = self.read_records(call, indices, "a tf.train.Example", _native.unwrap_tfrecords)
