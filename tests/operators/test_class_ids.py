@@ -1,4 +1,5 @@
 import io
+import json
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from support.samples import assert_refused, calling, ints, noise
 
 import stoker.dynamic as ndd
 from stoker import fn, types
+from stoker.auto_aug import augmentations, rand_augment
 from stoker.pipeline.experimental import pipeline_def
 
 CLASSES = np.array([0, 40, 120, 250], np.uint8)
@@ -147,3 +149,31 @@ def test_dynamic_mode(device, settle):
     assert np.isin(np.asarray(ndd.resize(masks.gpu(), size=[23, 7]).cpu()), CLASSES).all()
     with pytest.raises(ValueError, match="class ids"):
         ndd.rotate(masks, angle=5, interp_type=types.INTERP_LINEAR).evaluate()
+
+
+def test_ids_survive_regrouping_in_dynamic_mode():
+    mask = ndd.decoders.image(np.frombuffer(FILES[0], np.uint8), palette_indices=True)
+    masks = ndd.as_batch(ndd.as_tensor(ndd.batch([mask, mask])))
+    assert np.isin(np.asarray(ndd.resize(masks, size=[23, 7])), CLASSES).all()
+
+
+def test_automatic_augmentation_warps_ids_by_nearest():
+    def graph(api, files):
+        warps = [augmentations.rotate, augmentations.shear_x]
+        return rand_augment.apply_rand_augment(warps, decoded(api, files), n=2, m=20, fill_value=0)
+
+    assert all(np.isin(sample, CLASSES).all() for sample in run(graph, FILES)[0].samples)
+
+
+def test_cocos_painted_masks_are_ids(tmp_path):
+    (tmp_path / "a.png").write_bytes(FILES[0])
+    triangle = {"id": 1, "image_id": 1, "category_id": 40, "bbox": [1, 1, 9, 9], "segmentation": [[1, 1, 10, 1, 1, 10]]}
+    listed = {"id": 1, "file_name": "a.png", "width": 15, "height": 12}
+    coco = {"images": [listed], "categories": [{"id": 40}], "annotations": [triangle]}
+    (tmp_path / "a.json").write_text(json.dumps(coco))
+
+    def graph(api):
+        paths = {"file_root": tmp_path, "annotations_file": tmp_path / "a.json"}
+        return fn.resize(fn.readers.coco(**paths, pixelwise_masks=True, avoid_class_remapping=True)[3], size=[23, 7])
+
+    assert set(np.unique(run(graph, batch_size=1)[0].samples)) == {0, 40}

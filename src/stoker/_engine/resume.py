@@ -123,7 +123,7 @@ def _arguments(node: Node) -> dict[str, Any]:
     arguments = {}
     for name, value in operator.constants.items():
         declared = operator.arguments[name]
-        if declared.is_hint or declared.kind is Path or name == "preserve":
+        if declared.is_hint or not declared.in_checkpoint or declared.kind is Path or name == "preserve":
             continue
         try:
             if declared.kind is object or value != declared.default:

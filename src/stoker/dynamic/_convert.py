@@ -98,7 +98,7 @@ def joined(samples: _base.Data, pad: bool, spelling: str) -> _tensor.Tensor:
     dense_shape = found.dense_shape
     address = found.addresses[:1] if dense_shape[0] else np.zeros(1, np.int64)
     shape, layout = uniform_shapes((1, *dense_shape)), found.layout and f"N{found.layout}"
-    whole = Samples(address, shape, found.dtype, layout, found.gpu, found.owners)
+    whole = Samples(address, shape, found.dtype, layout, found.gpu, found.owners, holds_ids=found.holds_ids)
     return _tensor.Tensor._of(samples._value.view(whole))
 
 
@@ -191,7 +191,7 @@ def _as_samples(data: _base.Data) -> Value:
     count, shape = int(whole.shapes[0, 0]), whole.shapes[:, 1:]
     addresses = whole.addresses[0] + np.arange(count) * int(shape.prod()) * whole.itemsize
     shapes = shape.repeat(count, axis=0)
-    return data._value.view(Samples(addresses, shapes, whole.dtype, whole.layout[1:], whole.gpu, whole.owners))
+    return data._value.view(whole.replace(addresses=addresses, shapes=shapes, layout=whole.layout[1:], sources=None))
 
 
 def _gathered(items: list[Any], dtype: DALIDataType | None, device: DeviceLike, layout: str | None) -> _batch.Batch:
@@ -227,6 +227,7 @@ def _gathered(items: list[Any], dtype: DALIDataType | None, device: DeviceLike, 
     shapes = np.concatenate([part.shapes for part in parts])
     owners = tuple({id(owner): owner for part in parts for owner in part.owners}.values())
     samples = Samples(addresses, shapes, first.dtype, "" if layout else named, first.gpu, owners)
+    samples.holds_ids = any(part.holds_ids for part in parts)
     if any(part.sources for part in parts):
         samples.sources = lambda index: parts[index].source(0)
     memories = tuple({memory: None for data in tensors for memory in data._value.memories})

@@ -7,16 +7,18 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIInterpType
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
 from stoker._operators.augment.effects import MOST_PARAMETERS, RECIPES, prepare_jobs
+from stoker._operators.class_ids import KeepsIds, filter_for_ids
 from stoker._operators.color.tone import ToneKernels, require_countable
 from stoker._operators.frames import Frames
 from stoker._operators.geometry.warping import BORDERS, NEAREST_OR_LINEAR
+from stoker._operators.image.layouts import labelled
 
 STAGE = ToneKernels(_native.augment, "_operators/augment/stage.cu")
 
 
-class Augment(Operator, name="_augment"):
+class Augment(KeepsIds, name="_augment"):
     """Takes each sample through its own row of augmentations. On the GPU, a stage is three launches."""
 
     inputs = (Input("data", "uint8 images or videos, with channels last."),)
@@ -51,7 +53,7 @@ class Augment(Operator, name="_augment"):
         return frames.fold(self._apply(call, images, frames.of_samples(choices), frames.of_samples(shape)))
 
     def _checked(self, data: Batch) -> Batch:
-        layout = data.layout or {3: "HWC", 4: "FHWC"}.get(data.ndim, "")
+        layout = labelled(data, ("HWC", "FHWC")).layout
         if layout not in ("HWC", "FHWC"):
             found = f"the layout '{layout}'" if layout else f"{data.ndim} dimension(s)"
             raise ValueError(f"the input must hold images ('HWC') or videos ('FHWC'), but has {found}.")
@@ -65,6 +67,8 @@ class Augment(Operator, name="_augment"):
     def _apply(self, call: Call, images: Batch, choices: np.ndarray, shape: np.ndarray) -> Batch:
         """Plans all the stages at once, so that more of them cost hardly more Python."""
         jobs = self._jobs.take(choices.T)
+        if images.holds_ids:
+            jobs["filter"] = filter_for_ids(call, "interp_type")
         changes = jobs["effect"] != 0
         height, width, channels = images.shapes.T
         pixels = height * width * np.minimum(channels, 1) * changes

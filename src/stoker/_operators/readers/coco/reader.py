@@ -172,6 +172,7 @@ class Coco(Reader, name="readers.coco"):
         shapes = np.ones((len(indices), 3), np.int64)
         shapes[:, :2] = data.sizes[indices, ::-1]
         output = call.allocate(shapes, DALIDataType.INT32, "HWC")
+        output.holds_ids = True
         jobs = np.zeros(len(indices), _native.PAINT_MASKS_JOB)
         jobs["output"], jobs["height"], jobs["width"] = output.addresses, shapes[:, 0], shapes[:, 1]
         tables = (data.labels, *data.polygons, *data.runs)
