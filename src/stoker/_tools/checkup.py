@@ -14,7 +14,7 @@ from stoker._device.memory import allocators
 
 _CODECS = {"PNG": "PNG", "TIFF": "TIFF", "WebP": "WEBP", "AVIF": "AVIF", "JPEG XL": "JPEGXL", "JPEG 2000": "JPEG2K"}
 _EXTRAS = {
-    "audio": ("soundfile",),
+    "audio": ("soundfile", "av"),
     "video": ("av", "opencv-python-headless"),
     "heic": ("pi-heif",),
     "numba": ("numba",),
