@@ -8,7 +8,7 @@ from support.photos import write_photos
 from support.programs import run_python
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 HEAVY_FRAMEWORKS = ("lightning", "paddle", "ray", "tensorflow", "torchvision")
 _BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 

@@ -767,7 +767,7 @@ def slice(
     start: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = None, batch_size: _k.Int | None = None,
     output_dtype: _k.DataType | _DType | None = None
 ) -> _Any:
-    """Cuts a box out of each sample. With no layout and no `axes`, the values belong to axes 1 and 0."""
+    """Cuts a box out of each sample."""
 
 def spectrogram(
     input: _Any, /, *, device: _DeviceLike | None = None,

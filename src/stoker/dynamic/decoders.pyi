@@ -12,17 +12,17 @@ from stoker.dynamic.random import RNG as _RNG
 from stoker.fn import _kinds as _k
 
 def audio(
-    input: _Any, /, *, device: _DeviceLike | None = None,
+    input: _Any, /, *, device: _DeviceLike | None = None, allow_truncated: _k.Bool | _Tensor | None = False,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     downmix: _k.Bool | _Tensor | None = False, dtype: _k.DataType | _DType | None = ...,
     on_error: str | None = 'raise', preserve: _k.Bool | _Tensor | None = False, quality: _Any = 50.0,
     sample_rate: _k.Float | _Tensor | _Batch | None = 0.0, batch_size: _k.Int | None = None
 ) -> _Any:
-    """Decodes WAV, FLAC, OGG (Vorbis and Opus) and MP3. Gives each waveform, and its rate in hertz as a float32."""
+    """Decodes sound files, and the sound of videos. Gives each waveform, and its rate in hertz as a float32."""
 
 def image(
     encoded: _Any, /, *, device: _DeviceLike | None = None, adjust_orientation: _k.Bool | _Tensor | None = True,
-    affine: _k.Bool | _Tensor | None = True,
+    affine: _k.Bool | _Tensor | None = True, allow_truncated: _k.Bool | _Tensor | None = False,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     cache_batch_copy: _k.Bool | _Tensor | None = True, cache_debug: _k.Bool | _Tensor | None = False,
     cache_size: _k.Int | _Tensor | None = 0, cache_threshold: _k.Int | _Tensor | None = 0,
@@ -37,11 +37,11 @@ def image(
     split_stages: _k.Bool | _Tensor | None = False, use_chunk_allocator: _k.Bool | _Tensor | None = False,
     use_fast_idct: _k.Bool | _Tensor | None = False, batch_size: _k.Int | None = None
 ) -> _Any:
-    """Decodes JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF, JPEG 2000 and PNM files to HWC images."""
+    """Decodes JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF, HEIC, JPEG XL, JPEG 2000 and PNM files to HWC images."""
 
 def image_crop(
     encoded: _Any, /, *, device: _DeviceLike | None = None, adjust_orientation: _k.Bool | _Tensor | None = True,
-    affine: _k.Bool | _Tensor | None = True,
+    affine: _k.Bool | _Tensor | None = True, allow_truncated: _k.Bool | _Tensor | None = False,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     crop: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | _Batch | None = None,
     crop_d: _k.Float | _Tensor | _Batch | None = 0.0, crop_h: _k.Float | _Tensor | _Batch | None = 0.0,
@@ -63,7 +63,7 @@ def image_crop(
 
 def image_random_crop(
     encoded: _Any, /, *, device: _DeviceLike | None = None, adjust_orientation: _k.Bool | _Tensor | None = True,
-    affine: _k.Bool | _Tensor | None = True,
+    affine: _k.Bool | _Tensor | None = True, allow_truncated: _k.Bool | _Tensor | None = False,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     device_memory_padding: _k.Int | _Tensor | None = 16777216,
     device_memory_padding_jpeg2k: _k.Int | _Tensor | None = 0, dtype: _k.DataType | _DType | None = ...,
@@ -84,6 +84,7 @@ def image_random_crop(
 def image_slice(
     encoded: _Any, anchor: _Any = None, shape_input: _Any = None, /, *, device: _DeviceLike | None = None,
     adjust_orientation: _k.Bool | _Tensor | None = True, affine: _k.Bool | _Tensor | None = True,
+    allow_truncated: _k.Bool | _Tensor | None = False,
     axes: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = ..., axis_names: str | None = 'WH',
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     device_memory_padding: _k.Int | _Tensor | None = 16777216,
@@ -128,13 +129,14 @@ def numpy(
     """Gives the array in each .npy file. A complex array becomes floats, with a last axis for the two parts."""
 
 def video(
-    encoded: _Any, /, *, device: _DeviceLike | None = None, affine: _k.Bool | _Tensor | None = True,
+    encoded: _Any, /, *, device: _DeviceLike | None = None, adjust_orientation: _k.Bool | _Tensor | None = True,
+    affine: _k.Bool | _Tensor | None = True, allow_truncated: _k.Bool | _Tensor | None = False,
     build_index: _k.Bool | _Tensor | None = True,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     end_frame: _k.Int | _Tensor | _Batch | None = None,
     fill_value: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     frames: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = None, on_error: str | None = 'raise',
-    pad_mode: str | None = 'constant', preserve: _k.Bool | _Tensor | None = False,
+    pad_mode: str | None = None, preserve: _k.Bool | _Tensor | None = False,
     sequence_length: _k.Int | _Tensor | _Batch | None = None, start_frame: _k.Int | _Tensor | _Batch | None = None,
     stride: _k.Int | _Tensor | _Batch | None = None, batch_size: _k.Int | None = None
 ) -> _Any:

@@ -55,16 +55,17 @@ class COCO(_Reader):
         self, *, device: _DeviceLike | None = None, annotations_file: _k.Path | None = '',
         avoid_class_remapping: _k.Bool | _Tensor | None = False,
         bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
-        dont_use_mmap: _k.Bool | _Tensor | None = False, file_root: _k.Path,
-        image_ids: _k.Bool | _Tensor | None = False, images: _k.Paths | None = None,
+        check_boxes: _k.Bool | _Tensor | None = True, dont_use_mmap: _k.Bool | _Tensor | None = False,
+        file_root: _k.Path, image_ids: _k.Bool | _Tensor | None = False, images: _k.Paths | None = None,
         include_iscrowd: _k.Bool | _Tensor | None = True, indices: _Any = None,
-        initial_fill: _k.Int | _Tensor | None = 1024, lazy_init: _k.Bool | _Tensor | None = False,
-        ltrb: _k.Bool | _Tensor | None = False, masks: _k.Bool | _Tensor | None = False,
-        num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False,
-        pixelwise_masks: _k.Bool | _Tensor | None = False, polygon_masks: _k.Bool | _Tensor | None = False,
-        prefetch_queue_depth: _k.Int | _Tensor | None = 1, preprocessed_annotations: _k.Path | None = '',
-        preserve: _k.Bool | _Tensor | None = False, random_shuffle: _k.Bool | _Tensor | None = False,
-        ratio: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False, sampler: _Any = None,
+        initial_fill: _k.Int | _Tensor | None = 1024, labelled_as: str | None = 'auto',
+        lazy_init: _k.Bool | _Tensor | None = False, ltrb: _k.Bool | _Tensor | None = False,
+        masks: _k.Bool | _Tensor | None = False, num_shards: _k.Int | _Tensor | None = 1,
+        pad_last_batch: _k.Bool | _Tensor | None = False, pixelwise_masks: _k.Bool | _Tensor | None = False,
+        polygon_masks: _k.Bool | _Tensor | None = False, prefetch_queue_depth: _k.Int | _Tensor | None = 1,
+        preprocessed_annotations: _k.Path | None = '', preserve: _k.Bool | _Tensor | None = False,
+        random_shuffle: _k.Bool | _Tensor | None = False, ratio: _k.Bool | _Tensor | None = False,
+        read_ahead: _k.Bool | _Tensor | None = False, sampler: _Any = None,
         save_preprocessed_annotations: _k.Bool | _Tensor | None = False,
         save_preprocessed_annotations_dir: _k.Path | None = '', seed: _k.Int | _Tensor | None = -1,
         shard_id: _k.Int | _Tensor | None = 0, shuffle_after_epoch: _k.Bool | _Tensor | None = False,
@@ -100,7 +101,7 @@ class File(_Reader):
 class MXNet(_Reader):
     """Gives the bytes of each image in MXNet RecordIO files, and its labels as float32."""
     def __init__(
-        self, *, device: _DeviceLike | None = None,
+        self, *, device: _DeviceLike | None = None, allow_partial_index: _k.Bool | _Tensor | None = False,
         bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
         dont_use_mmap: _k.Bool | _Tensor | None = False, index_path: _k.Paths | None = None, indices: _Any = None,
         initial_fill: _k.Int | _Tensor | None = 1024, lazy_init: _k.Bool | _Tensor | None = False,
@@ -118,7 +119,7 @@ class NemoAsr(_Reader):
     """Gives the decoded utterances that NeMo manifests list, followed by their rates, texts and indices if
     wanted."""
     def __init__(
-        self, *, device: _DeviceLike | None = None,
+        self, *, device: _DeviceLike | None = None, allow_truncated: _k.Bool | _Tensor | None = False,
         bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
         dont_use_mmap: _k.Bool | _Tensor | None = False, downmix: _k.Bool | _Tensor | None = True,
         dtype: _k.DataType | _DType | None = ..., indices: _Any = None, initial_fill: _k.Int | _Tensor | None = 1024,
@@ -168,12 +169,15 @@ class Numpy(_Reader):
 class Sequence(_Reader):
     """Gives clips, as uint8 FHWC frames, of videos that are stored as one image file for each frame."""
     def __init__(
-        self, *, device: _DeviceLike | None = None,
+        self, *, device: _DeviceLike | None = None, adjust_orientation: _k.Bool | _Tensor | None = True,
+        allow_truncated: _k.Bool | _Tensor | None = False,
         bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
-        dont_use_mmap: _k.Bool | _Tensor | None = False, file_root: _k.Path,
+        dir_filters: str | _Sequence[str] | None = None, dont_use_mmap: _k.Bool | _Tensor | None = False,
+        file_filters: str | _Sequence[str] | None = None, file_root: _k.Path,
         image_type: _types.DALIImageType | None = ..., indices: _Any = None,
         initial_fill: _k.Int | _Tensor | None = 1024, lazy_init: _k.Bool | _Tensor | None = False,
-        num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False,
+        natural_order: _k.Bool | _Tensor | None = True, num_shards: _k.Int | _Tensor | None = 1,
+        pad_last_batch: _k.Bool | _Tensor | None = False, pad_sequences: _k.Bool | _Tensor | None = True,
         prefetch_queue_depth: _k.Int | _Tensor | None = 1, preserve: _k.Bool | _Tensor | None = False,
         random_shuffle: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False,
         sampler: _Any = None, seed: _k.Int | _Tensor | None = -1, sequence_length: _k.Int | _Tensor,
@@ -188,7 +192,7 @@ class Sequence(_Reader):
 class TFRecord(_Reader):
     """Gives a dict with a batch for each of `features`, from TFRecord files of tf.train.Example messages."""
     def __init__(
-        self, *, device: _DeviceLike | None = None,
+        self, *, device: _DeviceLike | None = None, allow_partial_index: _k.Bool | _Tensor | None = False,
         bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
         dont_use_mmap: _k.Bool | _Tensor | None = False, features: _Any, index_path: _k.Paths | None = None,
         indices: _Any = None, initial_fill: _k.Int | _Tensor | None = 1024, lazy_init: _k.Bool | _Tensor | None = False,
@@ -207,10 +211,12 @@ class Video(_Reader):
     """Gives clips of videos as FHWC frames; then labels, frame numbers and float32 times, if there are any."""
     def __init__(
         self, *, device: _DeviceLike | None = None, additional_decode_surfaces: _k.Int | _Tensor | None = 2,
+        adjust_orientation: _k.Bool | _Tensor | None = True, allow_truncated: _k.Bool | _Tensor | None = False,
         bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
-        channels: _k.Int | _Tensor | None = 3, dont_use_mmap: _k.Bool | _Tensor | None = False,
-        dtype: _k.DataType | _DType | None = ..., enable_frame_num: _Any = 'none',
-        enable_timestamps: _k.Bool | _Tensor | None = False, file_list: _k.Path | None = '',
+        channels: _k.Int | _Tensor | None = 3, dir_filters: str | _Sequence[str] | None = None,
+        dont_use_mmap: _k.Bool | _Tensor | None = False, dtype: _k.DataType | _DType | None = ...,
+        enable_frame_num: _Any = 'none', enable_timestamps: _k.Bool | _Tensor | None = False,
+        file_filters: str | _Sequence[str] | None = None, file_list: _k.Path | None = '',
         file_list_frame_num: _k.Bool | _Tensor | None = False,
         file_list_include_preceding_frame: _k.Bool | _Tensor | None = False, file_root: _k.Path | None = '',
         filenames: _k.Paths | None = ..., image_type: _types.DALIImageType | None = ..., indices: _Any = None,
@@ -218,7 +224,7 @@ class Video(_Reader):
         labels: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = None,
         lazy_init: _k.Bool | _Tensor | None = False, normalized: _k.Bool | _Tensor | None = False,
         num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False,
-        pad_sequences: _k.Bool | _Tensor | None = False, prefetch_queue_depth: _k.Int | _Tensor | None = 1,
+        pad_sequences: _k.Bool | _Tensor | None = None, prefetch_queue_depth: _k.Int | _Tensor | None = 1,
         preserve: _k.Bool | _Tensor | None = False, random_shuffle: _k.Bool | _Tensor | None = False,
         read_ahead: _k.Bool | _Tensor | None = False, sampler: _Any = None, seed: _k.Int | _Tensor | None = -1,
         sequence_length: _k.Int | _Tensor, shard_id: _k.Int | _Tensor | None = 0,
@@ -234,11 +240,13 @@ class VideoResize(_Reader):
     """`readers.video`, followed by `resize` on every frame."""
     def __init__(
         self, *, device: _DeviceLike | None = None, additional_decode_surfaces: _k.Int | _Tensor | None = 2,
+        adjust_orientation: _k.Bool | _Tensor | None = True, allow_truncated: _k.Bool | _Tensor | None = False,
         antialias: _k.Bool | _Tensor | None = True,
         bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
-        channels: _k.Int | _Tensor | None = 3, dont_use_mmap: _k.Bool | _Tensor | None = False,
-        dtype: _k.DataType | _DType | None = ..., enable_frame_num: _Any = 'none',
-        enable_timestamps: _k.Bool | _Tensor | None = False, file_list: _k.Path | None = '',
+        channels: _k.Int | _Tensor | None = 3, dir_filters: str | _Sequence[str] | None = None,
+        dont_use_mmap: _k.Bool | _Tensor | None = False, dtype: _k.DataType | _DType | None = ...,
+        enable_frame_num: _Any = 'none', enable_timestamps: _k.Bool | _Tensor | None = False,
+        file_filters: str | _Sequence[str] | None = None, file_list: _k.Path | None = '',
         file_list_frame_num: _k.Bool | _Tensor | None = False,
         file_list_include_preceding_frame: _k.Bool | _Tensor | None = False, file_root: _k.Path | None = '',
         filenames: _k.Paths | None = ..., image_type: _types.DALIImageType | None = ..., indices: _Any = None,
@@ -249,7 +257,7 @@ class VideoResize(_Reader):
         min_filter: _types.DALIInterpType | _Batch | None = ..., minibatch_size: _k.Int | _Tensor | None = 32,
         mode: str | None = 'default', normalized: _k.Bool | _Tensor | None = False,
         num_shards: _k.Int | _Tensor | None = 1, pad_last_batch: _k.Bool | _Tensor | None = False,
-        pad_sequences: _k.Bool | _Tensor | None = False, prefetch_queue_depth: _k.Int | _Tensor | None = 1,
+        pad_sequences: _k.Bool | _Tensor | None = None, prefetch_queue_depth: _k.Int | _Tensor | None = 1,
         preserve: _k.Bool | _Tensor | None = False, random_shuffle: _k.Bool | _Tensor | None = False,
         read_ahead: _k.Bool | _Tensor | None = False, resize_longer: _k.Float | _Tensor | _Batch | None = 0.0,
         resize_shorter: _k.Float | _Tensor | _Batch | None = 0.0, resize_x: _k.Float | _Tensor | _Batch | None = 0.0,
@@ -271,9 +279,9 @@ class VideoResize(_Reader):
 class Webdataset(_Reader):
     """Gives the contents of the files in WebDataset tar archives: an output for each of `ext`."""
     def __init__(
-        self, *, device: _DeviceLike | None = None,
+        self, *, device: _DeviceLike | None = None, allow_partial_index: _k.Bool | _Tensor | None = False,
         bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
-        case_sensitive_extensions: _k.Bool | _Tensor | None = True, dont_use_mmap: _k.Bool | _Tensor | None = False,
+        case_sensitive_extensions: _k.Bool | _Tensor | None = False, dont_use_mmap: _k.Bool | _Tensor | None = False,
         dtypes: _k.DataTypes | _DType | None = None, ext: str | _Sequence[str], index_paths: _k.Paths | None = None,
         indices: _Any = None, initial_fill: _k.Int | _Tensor | None = 1024, lazy_init: _k.Bool | _Tensor | None = False,
         missing_component_behavior: str | None = '', num_shards: _k.Int | _Tensor | None = 1,
@@ -282,9 +290,10 @@ class Webdataset(_Reader):
         random_shuffle: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False,
         sampler: _Any = None, seed: _k.Int | _Tensor | None = -1, shard_id: _k.Int | _Tensor | None = 0,
         shuffle_after_epoch: _k.Bool | _Tensor | None = False, shuffle_after_epoch_seed: _k.Int | _Tensor | None = 0,
-        skip_cached_images: _k.Bool | _Tensor | None = False, stick_to_shard: _k.Bool | _Tensor | None = False,
-        tensor_init_bytes: _k.Int | _Tensor | None = 1048576, weights: _Any = None, batch_size: _k.Int | None = None,
-        name: str | None = None, enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None
+        skip_cached_images: _k.Bool | _Tensor | None = False, skip_metadata: _k.Bool | _Tensor | None = True,
+        stick_to_shard: _k.Bool | _Tensor | None = False, tensor_init_bytes: _k.Int | _Tensor | None = 1048576,
+        weights: _Any = None, batch_size: _k.Int | None = None, name: str | None = None,
+        enable_checkpointing: bool | None = None, max_batch_size: _k.Int | None = None
     ) -> None: ...
 
 def __getattr__(name: str) -> _Any: ...

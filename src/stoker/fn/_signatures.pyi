@@ -17,12 +17,12 @@ from stoker.fn import segmentation as segmentation
 from stoker.fn import transforms as transforms
 
 def audio_decoder(
-    input: _Any, /, *, device: str | None = None, name: str | None = None,
+    input: _Any, /, *, device: str | None = None, name: str | None = None, allow_truncated: _k.Bool | None = False,
     bytes_per_sample_hint: _k.Ints | None = ..., downmix: _k.Bool | None = False, dtype: _k.DataType | None = ...,
     on_error: str | None = 'raise', preserve: _k.Bool | None = False, quality: _Any = 50.0,
     sample_rate: _k.Float | _DataNode | None = 0.0
 ) -> _Any:
-    """Decodes WAV, FLAC, OGG (Vorbis and Opus) and MP3. Gives each waveform, and its rate in hertz as a float32."""
+    """Decodes sound files, and the sound of videos. Gives each waveform, and its rate in hertz as a float32."""
 
 def audio_resample(
     input: _Any, /, *, device: str | None = None, name: str | None = None,
@@ -147,14 +147,15 @@ def clahe(
 def coco_reader(
     *, device: str | None = None, name: str | None = None, annotations_file: _k.Path | None = '',
     avoid_class_remapping: _k.Bool | None = False, bytes_per_sample_hint: _k.Ints | None = ...,
-    dont_use_mmap: _k.Bool | None = False, file_root: _k.Path, image_ids: _k.Bool | None = False,
-    images: _k.Paths | None = None, include_iscrowd: _k.Bool | None = True, indices: _Any = None,
-    initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False, ltrb: _k.Bool | None = False,
-    masks: _k.Bool | None = False, num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False,
-    pixelwise_masks: _k.Bool | None = False, polygon_masks: _k.Bool | None = False,
-    prefetch_queue_depth: _k.Int | None = 1, preprocessed_annotations: _k.Path | None = '',
-    preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, ratio: _k.Bool | None = False,
-    read_ahead: _k.Bool | None = False, sampler: _Any = None, save_preprocessed_annotations: _k.Bool | None = False,
+    check_boxes: _k.Bool | None = True, dont_use_mmap: _k.Bool | None = False, file_root: _k.Path,
+    image_ids: _k.Bool | None = False, images: _k.Paths | None = None, include_iscrowd: _k.Bool | None = True,
+    indices: _Any = None, initial_fill: _k.Int | None = 1024, labelled_as: str | None = 'auto',
+    lazy_init: _k.Bool | None = False, ltrb: _k.Bool | None = False, masks: _k.Bool | None = False,
+    num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False, pixelwise_masks: _k.Bool | None = False,
+    polygon_masks: _k.Bool | None = False, prefetch_queue_depth: _k.Int | None = 1,
+    preprocessed_annotations: _k.Path | None = '', preserve: _k.Bool | None = False,
+    random_shuffle: _k.Bool | None = False, ratio: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
+    sampler: _Any = None, save_preprocessed_annotations: _k.Bool | None = False,
     save_preprocessed_annotations_dir: _k.Path | None = '', seed: _k.Int | None = -1, shard_id: _k.Int | None = 0,
     shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
     size_threshold: _k.Float | None = 0.1, skip_cached_images: _k.Bool | None = False,
@@ -423,28 +424,9 @@ def hue(
 def image_decoder(
     encoded: _Any, /, *, device: str | None = None, name: str | None = None,
     adjust_orientation: _k.Bool | None = True, affine: _k.Bool | None = True,
-    bytes_per_sample_hint: _k.Ints | None = ..., cache_batch_copy: _k.Bool | None = True,
-    cache_debug: _k.Bool | None = False, cache_size: _k.Int | None = 0, cache_threshold: _k.Int | None = 0,
-    cache_type: str | None = '', device_memory_padding: _k.Int | None = 16777216,
-    device_memory_padding_jpeg2k: _k.Int | None = 0, dtype: _k.DataType | None = ...,
-    host_memory_padding: _k.Int | None = 8388608, host_memory_padding_jpeg2k: _k.Int | None = 0,
-    hw_decoder_load: _k.Float | None = 0.65, hybrid_huffman_threshold: _k.Int | None = 1000000,
-    jpeg_fancy_upsampling: _k.Bool | None = False, memory_stats: _k.Bool | None = False,
-    on_error: str | None = 'raise', output_type: _types.DALIImageType | None = ...,
-    palette_indices: _k.Bool | None = False, preallocate_height_hint: _k.Int | None = 0,
-    preallocate_width_hint: _k.Int | None = 0, preserve: _k.Bool | None = False,
-    split_stages: _k.Bool | None = False, use_chunk_allocator: _k.Bool | None = False,
-    use_fast_idct: _k.Bool | None = False
-) -> _DataNode:
-    """Decodes JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF, JPEG 2000 and PNM files to HWC images."""
-
-def image_decoder_crop(
-    encoded: _Any, /, *, device: str | None = None, name: str | None = None,
-    adjust_orientation: _k.Bool | None = True, affine: _k.Bool | None = True,
-    bytes_per_sample_hint: _k.Ints | None = ..., crop: _k.Floats | _DataNode | None = None,
-    crop_d: _k.Float | _DataNode | None = 0.0, crop_h: _k.Float | _DataNode | None = 0.0,
-    crop_pos_x: _k.Float | _DataNode | None = 0.5, crop_pos_y: _k.Float | _DataNode | None = 0.5,
-    crop_pos_z: _k.Float | _DataNode | None = 0.5, crop_w: _k.Float | _DataNode | None = 0.0,
+    allow_truncated: _k.Bool | None = False, bytes_per_sample_hint: _k.Ints | None = ...,
+    cache_batch_copy: _k.Bool | None = True, cache_debug: _k.Bool | None = False, cache_size: _k.Int | None = 0,
+    cache_threshold: _k.Int | None = 0, cache_type: str | None = '',
     device_memory_padding: _k.Int | None = 16777216, device_memory_padding_jpeg2k: _k.Int | None = 0,
     dtype: _k.DataType | None = ..., host_memory_padding: _k.Int | None = 8388608,
     host_memory_padding_jpeg2k: _k.Int | None = 0, hw_decoder_load: _k.Float | None = 0.65,
@@ -452,20 +434,40 @@ def image_decoder_crop(
     memory_stats: _k.Bool | None = False, on_error: str | None = 'raise',
     output_type: _types.DALIImageType | None = ..., palette_indices: _k.Bool | None = False,
     preallocate_height_hint: _k.Int | None = 0, preallocate_width_hint: _k.Int | None = 0,
-    preserve: _k.Bool | None = False, rounding: str | None = 'round', split_stages: _k.Bool | None = False,
+    preserve: _k.Bool | None = False, split_stages: _k.Bool | None = False,
     use_chunk_allocator: _k.Bool | None = False, use_fast_idct: _k.Bool | None = False
+) -> _DataNode:
+    """Decodes JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF, HEIC, JPEG XL, JPEG 2000 and PNM files to HWC images."""
+
+def image_decoder_crop(
+    encoded: _Any, /, *, device: str | None = None, name: str | None = None,
+    adjust_orientation: _k.Bool | None = True, affine: _k.Bool | None = True,
+    allow_truncated: _k.Bool | None = False, bytes_per_sample_hint: _k.Ints | None = ...,
+    crop: _k.Floats | _DataNode | None = None, crop_d: _k.Float | _DataNode | None = 0.0,
+    crop_h: _k.Float | _DataNode | None = 0.0, crop_pos_x: _k.Float | _DataNode | None = 0.5,
+    crop_pos_y: _k.Float | _DataNode | None = 0.5, crop_pos_z: _k.Float | _DataNode | None = 0.5,
+    crop_w: _k.Float | _DataNode | None = 0.0, device_memory_padding: _k.Int | None = 16777216,
+    device_memory_padding_jpeg2k: _k.Int | None = 0, dtype: _k.DataType | None = ...,
+    host_memory_padding: _k.Int | None = 8388608, host_memory_padding_jpeg2k: _k.Int | None = 0,
+    hw_decoder_load: _k.Float | None = 0.65, hybrid_huffman_threshold: _k.Int | None = 1000000,
+    jpeg_fancy_upsampling: _k.Bool | None = False, memory_stats: _k.Bool | None = False,
+    on_error: str | None = 'raise', output_type: _types.DALIImageType | None = ...,
+    palette_indices: _k.Bool | None = False, preallocate_height_hint: _k.Int | None = 0,
+    preallocate_width_hint: _k.Int | None = 0, preserve: _k.Bool | None = False, rounding: str | None = 'round',
+    split_stages: _k.Bool | None = False, use_chunk_allocator: _k.Bool | None = False,
+    use_fast_idct: _k.Bool | None = False
 ) -> _DataNode:
     """Decodes a window of each image: the same pixels as `decoders.image` and then `crop`."""
 
 def image_decoder_random_crop(
     encoded: _Any, /, *, device: str | None = None, name: str | None = None,
     adjust_orientation: _k.Bool | None = True, affine: _k.Bool | None = True,
-    bytes_per_sample_hint: _k.Ints | None = ..., device_memory_padding: _k.Int | None = 16777216,
-    device_memory_padding_jpeg2k: _k.Int | None = 0, dtype: _k.DataType | None = ...,
-    host_memory_padding: _k.Int | None = 8388608, host_memory_padding_jpeg2k: _k.Int | None = 0,
-    hw_decoder_load: _k.Float | None = 0.65, hybrid_huffman_threshold: _k.Int | None = 1000000,
-    jpeg_fancy_upsampling: _k.Bool | None = False, memory_stats: _k.Bool | None = False,
-    num_attempts: _k.Int | None = 10, on_error: str | None = 'raise',
+    allow_truncated: _k.Bool | None = False, bytes_per_sample_hint: _k.Ints | None = ...,
+    device_memory_padding: _k.Int | None = 16777216, device_memory_padding_jpeg2k: _k.Int | None = 0,
+    dtype: _k.DataType | None = ..., host_memory_padding: _k.Int | None = 8388608,
+    host_memory_padding_jpeg2k: _k.Int | None = 0, hw_decoder_load: _k.Float | None = 0.65,
+    hybrid_huffman_threshold: _k.Int | None = 1000000, jpeg_fancy_upsampling: _k.Bool | None = False,
+    memory_stats: _k.Bool | None = False, num_attempts: _k.Int | None = 10, on_error: str | None = 'raise',
     output_type: _types.DALIImageType | None = ..., palette_indices: _k.Bool | None = False,
     preallocate_height_hint: _k.Int | None = 0, preallocate_width_hint: _k.Int | None = 0,
     preserve: _k.Bool | None = False, random_area: _k.Floats | None = ...,
@@ -477,7 +479,7 @@ def image_decoder_random_crop(
 def image_decoder_slice(
     encoded: _Any, anchor: _Any = None, shape_input: _Any = None, /, *, device: str | None = None,
     name: str | None = None, adjust_orientation: _k.Bool | None = True, affine: _k.Bool | None = True,
-    axes: _k.Ints | _DataNode | None = ..., axis_names: str | None = 'WH',
+    allow_truncated: _k.Bool | None = False, axes: _k.Ints | _DataNode | None = ..., axis_names: str | None = 'WH',
     bytes_per_sample_hint: _k.Ints | None = ..., device_memory_padding: _k.Int | None = 16777216,
     device_memory_padding_jpeg2k: _k.Int | None = 0, dtype: _k.DataType | None = ...,
     end: _k.Ints | _DataNode | None = None, host_memory_padding: _k.Int | None = 8388608,
@@ -562,23 +564,24 @@ def multi_paste(
     """Pastes rectangles from several images on a black canvas, later ones on top."""
 
 def mxnet_reader(
-    *, device: str | None = None, name: str | None = None, bytes_per_sample_hint: _k.Ints | None = ...,
-    dont_use_mmap: _k.Bool | None = False, index_path: _k.Paths | None = None, indices: _Any = None,
-    initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False, num_shards: _k.Int | None = 1,
-    pad_last_batch: _k.Bool | None = False, path: _k.Paths, prefetch_queue_depth: _k.Int | None = 1,
-    preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
-    sampler: _Any = None, seed: _k.Int | None = -1, shard_id: _k.Int | None = 0,
-    shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
-    skip_cached_images: _k.Bool | None = False, stick_to_shard: _k.Bool | None = False,
-    tensor_init_bytes: _k.Int | None = 1048576, weights: _Any = None
+    *, device: str | None = None, name: str | None = None, allow_partial_index: _k.Bool | None = False,
+    bytes_per_sample_hint: _k.Ints | None = ..., dont_use_mmap: _k.Bool | None = False,
+    index_path: _k.Paths | None = None, indices: _Any = None, initial_fill: _k.Int | None = 1024,
+    lazy_init: _k.Bool | None = False, num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False,
+    path: _k.Paths, prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False,
+    random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False, sampler: _Any = None,
+    seed: _k.Int | None = -1, shard_id: _k.Int | None = 0, shuffle_after_epoch: _k.Bool | None = False,
+    shuffle_after_epoch_seed: _k.Int | None = 0, skip_cached_images: _k.Bool | None = False,
+    stick_to_shard: _k.Bool | None = False, tensor_init_bytes: _k.Int | None = 1048576, weights: _Any = None
 ) -> _Any:
     """Gives the bytes of each image in MXNet RecordIO files, and its labels as float32."""
 
 def nemo_asr_reader(
-    *, device: str | None = None, name: str | None = None, bytes_per_sample_hint: _k.Ints | None = ...,
-    dont_use_mmap: _k.Bool | None = False, downmix: _k.Bool | None = True, dtype: _k.DataType | None = ...,
-    indices: _Any = None, initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False,
-    manifest_filepaths: _k.Paths, max_duration: _k.Float | None = 0.0, min_duration: _k.Float | None = 0.0,
+    *, device: str | None = None, name: str | None = None, allow_truncated: _k.Bool | None = False,
+    bytes_per_sample_hint: _k.Ints | None = ..., dont_use_mmap: _k.Bool | None = False,
+    downmix: _k.Bool | None = True, dtype: _k.DataType | None = ..., indices: _Any = None,
+    initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False, manifest_filepaths: _k.Paths,
+    max_duration: _k.Float | None = 0.0, min_duration: _k.Float | None = 0.0,
     normalize_text: _k.Bool | None = False, num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False,
     prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False, quality: _Any = 50.0,
     random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False, read_idxs: _k.Bool | None = False,
@@ -836,12 +839,16 @@ def saturation(
     """Makes colours stronger or weaker, and keeps their luma."""
 
 def sequence_reader(
-    *, device: str | None = None, name: str | None = None, bytes_per_sample_hint: _k.Ints | None = ...,
-    dont_use_mmap: _k.Bool | None = False, file_root: _k.Path, image_type: _types.DALIImageType | None = ...,
-    indices: _Any = None, initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False,
-    num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False, prefetch_queue_depth: _k.Int | None = 1,
-    preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
-    sampler: _Any = None, seed: _k.Int | None = -1, sequence_length: _k.Int, shard_id: _k.Int | None = 0,
+    *, device: str | None = None, name: str | None = None, adjust_orientation: _k.Bool | None = True,
+    allow_truncated: _k.Bool | None = False, bytes_per_sample_hint: _k.Ints | None = ...,
+    dir_filters: str | _Sequence[str] | None = None, dont_use_mmap: _k.Bool | None = False,
+    file_filters: str | _Sequence[str] | None = None, file_root: _k.Path,
+    image_type: _types.DALIImageType | None = ..., indices: _Any = None, initial_fill: _k.Int | None = 1024,
+    lazy_init: _k.Bool | None = False, natural_order: _k.Bool | None = True, num_shards: _k.Int | None = 1,
+    pad_last_batch: _k.Bool | None = False, pad_sequences: _k.Bool | None = True,
+    prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False,
+    random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False, sampler: _Any = None,
+    seed: _k.Int | None = -1, sequence_length: _k.Int, shard_id: _k.Int | None = 0,
     shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
     skip_cached_images: _k.Bool | None = False, step: _k.Int | None = 1, stick_to_shard: _k.Bool | None = False,
     stride: _k.Int | None = 1, tensor_init_bytes: _k.Int | None = 1048576, weights: _Any = None
@@ -873,7 +880,7 @@ def slice(
     shape: _k.Ints | _DataNode | None = None, start: _k.Ints | _DataNode | None = None,
     output_dtype: _k.DataType | None = None
 ) -> _DataNode:
-    """Cuts a box out of each sample. With no layout and no `axes`, the values belong to axes 1 and 0."""
+    """Cuts a box out of each sample."""
 
 def spectrogram(
     input: _Any, /, *, device: str | None = None, name: str | None = None,
@@ -927,15 +934,16 @@ def tensor_resize(
     """Resizes along any axes, whatever the layout."""
 
 def tfrecord_reader(
-    *, device: str | None = None, name: str | None = None, bytes_per_sample_hint: _k.Ints | None = ...,
-    dont_use_mmap: _k.Bool | None = False, features: _Any, index_path: _k.Paths | None = None, indices: _Any = None,
-    initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False, num_shards: _k.Int | None = 1,
-    pad_last_batch: _k.Bool | None = False, path: _k.Paths, prefetch_queue_depth: _k.Int | None = 1,
-    preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
-    sampler: _Any = None, seed: _k.Int | None = -1, shard_id: _k.Int | None = 0,
-    shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
-    skip_cached_images: _k.Bool | None = False, stick_to_shard: _k.Bool | None = False,
-    tensor_init_bytes: _k.Int | None = 1048576, use_o_direct: _k.Bool | None = False, weights: _Any = None
+    *, device: str | None = None, name: str | None = None, allow_partial_index: _k.Bool | None = False,
+    bytes_per_sample_hint: _k.Ints | None = ..., dont_use_mmap: _k.Bool | None = False, features: _Any,
+    index_path: _k.Paths | None = None, indices: _Any = None, initial_fill: _k.Int | None = 1024,
+    lazy_init: _k.Bool | None = False, num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False,
+    path: _k.Paths, prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False,
+    random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False, sampler: _Any = None,
+    seed: _k.Int | None = -1, shard_id: _k.Int | None = 0, shuffle_after_epoch: _k.Bool | None = False,
+    shuffle_after_epoch_seed: _k.Int | None = 0, skip_cached_images: _k.Bool | None = False,
+    stick_to_shard: _k.Bool | None = False, tensor_init_bytes: _k.Int | None = 1048576,
+    use_o_direct: _k.Bool | None = False, weights: _Any = None
 ) -> _Any:
     """Gives a dict with a batch for each of `features`, from TFRecord files of tf.train.Example messages."""
 
@@ -970,16 +978,19 @@ def uniform(
 
 def video_reader(
     *, device: str | None = None, name: str | None = None, additional_decode_surfaces: _k.Int | None = 2,
-    bytes_per_sample_hint: _k.Ints | None = ..., channels: _k.Int | None = 3, dont_use_mmap: _k.Bool | None = False,
+    adjust_orientation: _k.Bool | None = True, allow_truncated: _k.Bool | None = False,
+    bytes_per_sample_hint: _k.Ints | None = ..., channels: _k.Int | None = 3,
+    dir_filters: str | _Sequence[str] | None = None, dont_use_mmap: _k.Bool | None = False,
     dtype: _k.DataType | None = ..., enable_frame_num: _Any = 'none', enable_timestamps: _k.Bool | None = False,
-    file_list: _k.Path | None = '', file_list_frame_num: _k.Bool | None = False,
-    file_list_include_preceding_frame: _k.Bool | None = False, file_root: _k.Path | None = '',
-    filenames: _k.Paths | None = ..., image_type: _types.DALIImageType | None = ..., indices: _Any = None,
-    initial_fill: _k.Int | None = 1024, labels: _k.Ints | None = None, lazy_init: _k.Bool | None = False,
-    normalized: _k.Bool | None = False, num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False,
-    pad_sequences: _k.Bool | None = False, prefetch_queue_depth: _k.Int | None = 1,
-    preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
-    sampler: _Any = None, seed: _k.Int | None = -1, sequence_length: _k.Int, shard_id: _k.Int | None = 0,
+    file_filters: str | _Sequence[str] | None = None, file_list: _k.Path | None = '',
+    file_list_frame_num: _k.Bool | None = False, file_list_include_preceding_frame: _k.Bool | None = False,
+    file_root: _k.Path | None = '', filenames: _k.Paths | None = ..., image_type: _types.DALIImageType | None = ...,
+    indices: _Any = None, initial_fill: _k.Int | None = 1024, labels: _k.Ints | None = None,
+    lazy_init: _k.Bool | None = False, normalized: _k.Bool | None = False, num_shards: _k.Int | None = 1,
+    pad_last_batch: _k.Bool | None = False, pad_sequences: _k.Bool | None = None,
+    prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False,
+    random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False, sampler: _Any = None,
+    seed: _k.Int | None = -1, sequence_length: _k.Int, shard_id: _k.Int | None = 0,
     shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
     skip_cached_images: _k.Bool | None = False, skip_vfr_check: _k.Bool | None = False, step: _k.Int | None = -1,
     stick_to_shard: _k.Bool | None = False, stride: _k.Int | None = 1, tensor_init_bytes: _k.Int | None = 1048576,
@@ -989,9 +1000,11 @@ def video_reader(
 
 def video_reader_resize(
     *, device: str | None = None, name: str | None = None, additional_decode_surfaces: _k.Int | None = 2,
+    adjust_orientation: _k.Bool | None = True, allow_truncated: _k.Bool | None = False,
     antialias: _k.Bool | None = True, bytes_per_sample_hint: _k.Ints | None = ..., channels: _k.Int | None = 3,
-    dont_use_mmap: _k.Bool | None = False, dtype: _k.DataType | None = ..., enable_frame_num: _Any = 'none',
-    enable_timestamps: _k.Bool | None = False, file_list: _k.Path | None = '',
+    dir_filters: str | _Sequence[str] | None = None, dont_use_mmap: _k.Bool | None = False,
+    dtype: _k.DataType | None = ..., enable_frame_num: _Any = 'none', enable_timestamps: _k.Bool | None = False,
+    file_filters: str | _Sequence[str] | None = None, file_list: _k.Path | None = '',
     file_list_frame_num: _k.Bool | None = False, file_list_include_preceding_frame: _k.Bool | None = False,
     file_root: _k.Path | None = '', filenames: _k.Paths | None = ..., image_type: _types.DALIImageType | None = ...,
     indices: _Any = None, initial_fill: _k.Int | None = 1024,
@@ -999,7 +1012,7 @@ def video_reader_resize(
     lazy_init: _k.Bool | None = False, mag_filter: _types.DALIInterpType | _DataNode | None = ...,
     max_size: _k.Floats | None = None, min_filter: _types.DALIInterpType | _DataNode | None = ...,
     minibatch_size: _k.Int | None = 32, mode: str | None = 'default', normalized: _k.Bool | None = False,
-    num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False, pad_sequences: _k.Bool | None = False,
+    num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False, pad_sequences: _k.Bool | None = None,
     prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False,
     random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
     resize_longer: _k.Float | _DataNode | None = 0.0, resize_shorter: _k.Float | _DataNode | None = 0.0,

@@ -38,14 +38,15 @@ def caffe2(
 def coco(
     *, device: str | None = None, name: str | None = None, annotations_file: _k.Path | None = '',
     avoid_class_remapping: _k.Bool | None = False, bytes_per_sample_hint: _k.Ints | None = ...,
-    dont_use_mmap: _k.Bool | None = False, file_root: _k.Path, image_ids: _k.Bool | None = False,
-    images: _k.Paths | None = None, include_iscrowd: _k.Bool | None = True, indices: _Any = None,
-    initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False, ltrb: _k.Bool | None = False,
-    masks: _k.Bool | None = False, num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False,
-    pixelwise_masks: _k.Bool | None = False, polygon_masks: _k.Bool | None = False,
-    prefetch_queue_depth: _k.Int | None = 1, preprocessed_annotations: _k.Path | None = '',
-    preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, ratio: _k.Bool | None = False,
-    read_ahead: _k.Bool | None = False, sampler: _Any = None, save_preprocessed_annotations: _k.Bool | None = False,
+    check_boxes: _k.Bool | None = True, dont_use_mmap: _k.Bool | None = False, file_root: _k.Path,
+    image_ids: _k.Bool | None = False, images: _k.Paths | None = None, include_iscrowd: _k.Bool | None = True,
+    indices: _Any = None, initial_fill: _k.Int | None = 1024, labelled_as: str | None = 'auto',
+    lazy_init: _k.Bool | None = False, ltrb: _k.Bool | None = False, masks: _k.Bool | None = False,
+    num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False, pixelwise_masks: _k.Bool | None = False,
+    polygon_masks: _k.Bool | None = False, prefetch_queue_depth: _k.Int | None = 1,
+    preprocessed_annotations: _k.Path | None = '', preserve: _k.Bool | None = False,
+    random_shuffle: _k.Bool | None = False, ratio: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
+    sampler: _Any = None, save_preprocessed_annotations: _k.Bool | None = False,
     save_preprocessed_annotations_dir: _k.Path | None = '', seed: _k.Int | None = -1, shard_id: _k.Int | None = 0,
     shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
     size_threshold: _k.Float | None = 0.1, skip_cached_images: _k.Bool | None = False,
@@ -72,23 +73,24 @@ def file(
     """Gives the bytes of each file, and its label, which for a class number is one int32."""
 
 def mxnet(
-    *, device: str | None = None, name: str | None = None, bytes_per_sample_hint: _k.Ints | None = ...,
-    dont_use_mmap: _k.Bool | None = False, index_path: _k.Paths | None = None, indices: _Any = None,
-    initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False, num_shards: _k.Int | None = 1,
-    pad_last_batch: _k.Bool | None = False, path: _k.Paths, prefetch_queue_depth: _k.Int | None = 1,
-    preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
-    sampler: _Any = None, seed: _k.Int | None = -1, shard_id: _k.Int | None = 0,
-    shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
-    skip_cached_images: _k.Bool | None = False, stick_to_shard: _k.Bool | None = False,
-    tensor_init_bytes: _k.Int | None = 1048576, weights: _Any = None
+    *, device: str | None = None, name: str | None = None, allow_partial_index: _k.Bool | None = False,
+    bytes_per_sample_hint: _k.Ints | None = ..., dont_use_mmap: _k.Bool | None = False,
+    index_path: _k.Paths | None = None, indices: _Any = None, initial_fill: _k.Int | None = 1024,
+    lazy_init: _k.Bool | None = False, num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False,
+    path: _k.Paths, prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False,
+    random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False, sampler: _Any = None,
+    seed: _k.Int | None = -1, shard_id: _k.Int | None = 0, shuffle_after_epoch: _k.Bool | None = False,
+    shuffle_after_epoch_seed: _k.Int | None = 0, skip_cached_images: _k.Bool | None = False,
+    stick_to_shard: _k.Bool | None = False, tensor_init_bytes: _k.Int | None = 1048576, weights: _Any = None
 ) -> _Any:
     """Gives the bytes of each image in MXNet RecordIO files, and its labels as float32."""
 
 def nemo_asr(
-    *, device: str | None = None, name: str | None = None, bytes_per_sample_hint: _k.Ints | None = ...,
-    dont_use_mmap: _k.Bool | None = False, downmix: _k.Bool | None = True, dtype: _k.DataType | None = ...,
-    indices: _Any = None, initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False,
-    manifest_filepaths: _k.Paths, max_duration: _k.Float | None = 0.0, min_duration: _k.Float | None = 0.0,
+    *, device: str | None = None, name: str | None = None, allow_truncated: _k.Bool | None = False,
+    bytes_per_sample_hint: _k.Ints | None = ..., dont_use_mmap: _k.Bool | None = False,
+    downmix: _k.Bool | None = True, dtype: _k.DataType | None = ..., indices: _Any = None,
+    initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False, manifest_filepaths: _k.Paths,
+    max_duration: _k.Float | None = 0.0, min_duration: _k.Float | None = 0.0,
     normalize_text: _k.Bool | None = False, num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False,
     prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False, quality: _Any = 50.0,
     random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False, read_idxs: _k.Bool | None = False,
@@ -122,12 +124,16 @@ def numpy(
     """Gives the array in each .npy file, or a region of it."""
 
 def sequence(
-    *, device: str | None = None, name: str | None = None, bytes_per_sample_hint: _k.Ints | None = ...,
-    dont_use_mmap: _k.Bool | None = False, file_root: _k.Path, image_type: _types.DALIImageType | None = ...,
-    indices: _Any = None, initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False,
-    num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False, prefetch_queue_depth: _k.Int | None = 1,
-    preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
-    sampler: _Any = None, seed: _k.Int | None = -1, sequence_length: _k.Int, shard_id: _k.Int | None = 0,
+    *, device: str | None = None, name: str | None = None, adjust_orientation: _k.Bool | None = True,
+    allow_truncated: _k.Bool | None = False, bytes_per_sample_hint: _k.Ints | None = ...,
+    dir_filters: str | _Sequence[str] | None = None, dont_use_mmap: _k.Bool | None = False,
+    file_filters: str | _Sequence[str] | None = None, file_root: _k.Path,
+    image_type: _types.DALIImageType | None = ..., indices: _Any = None, initial_fill: _k.Int | None = 1024,
+    lazy_init: _k.Bool | None = False, natural_order: _k.Bool | None = True, num_shards: _k.Int | None = 1,
+    pad_last_batch: _k.Bool | None = False, pad_sequences: _k.Bool | None = True,
+    prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False,
+    random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False, sampler: _Any = None,
+    seed: _k.Int | None = -1, sequence_length: _k.Int, shard_id: _k.Int | None = 0,
     shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
     skip_cached_images: _k.Bool | None = False, step: _k.Int | None = 1, stick_to_shard: _k.Bool | None = False,
     stride: _k.Int | None = 1, tensor_init_bytes: _k.Int | None = 1048576, weights: _Any = None
@@ -135,30 +141,34 @@ def sequence(
     """Gives clips, as uint8 FHWC frames, of videos that are stored as one image file for each frame."""
 
 def tfrecord(
-    *, device: str | None = None, name: str | None = None, bytes_per_sample_hint: _k.Ints | None = ...,
-    dont_use_mmap: _k.Bool | None = False, features: _Any, index_path: _k.Paths | None = None, indices: _Any = None,
-    initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False, num_shards: _k.Int | None = 1,
-    pad_last_batch: _k.Bool | None = False, path: _k.Paths, prefetch_queue_depth: _k.Int | None = 1,
-    preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
-    sampler: _Any = None, seed: _k.Int | None = -1, shard_id: _k.Int | None = 0,
-    shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
-    skip_cached_images: _k.Bool | None = False, stick_to_shard: _k.Bool | None = False,
-    tensor_init_bytes: _k.Int | None = 1048576, use_o_direct: _k.Bool | None = False, weights: _Any = None
+    *, device: str | None = None, name: str | None = None, allow_partial_index: _k.Bool | None = False,
+    bytes_per_sample_hint: _k.Ints | None = ..., dont_use_mmap: _k.Bool | None = False, features: _Any,
+    index_path: _k.Paths | None = None, indices: _Any = None, initial_fill: _k.Int | None = 1024,
+    lazy_init: _k.Bool | None = False, num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False,
+    path: _k.Paths, prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False,
+    random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False, sampler: _Any = None,
+    seed: _k.Int | None = -1, shard_id: _k.Int | None = 0, shuffle_after_epoch: _k.Bool | None = False,
+    shuffle_after_epoch_seed: _k.Int | None = 0, skip_cached_images: _k.Bool | None = False,
+    stick_to_shard: _k.Bool | None = False, tensor_init_bytes: _k.Int | None = 1048576,
+    use_o_direct: _k.Bool | None = False, weights: _Any = None
 ) -> _Any:
     """Gives a dict with a batch for each of `features`, from TFRecord files of tf.train.Example messages."""
 
 def video(
     *, device: str | None = None, name: str | None = None, additional_decode_surfaces: _k.Int | None = 2,
-    bytes_per_sample_hint: _k.Ints | None = ..., channels: _k.Int | None = 3, dont_use_mmap: _k.Bool | None = False,
+    adjust_orientation: _k.Bool | None = True, allow_truncated: _k.Bool | None = False,
+    bytes_per_sample_hint: _k.Ints | None = ..., channels: _k.Int | None = 3,
+    dir_filters: str | _Sequence[str] | None = None, dont_use_mmap: _k.Bool | None = False,
     dtype: _k.DataType | None = ..., enable_frame_num: _Any = 'none', enable_timestamps: _k.Bool | None = False,
-    file_list: _k.Path | None = '', file_list_frame_num: _k.Bool | None = False,
-    file_list_include_preceding_frame: _k.Bool | None = False, file_root: _k.Path | None = '',
-    filenames: _k.Paths | None = ..., image_type: _types.DALIImageType | None = ..., indices: _Any = None,
-    initial_fill: _k.Int | None = 1024, labels: _k.Ints | None = None, lazy_init: _k.Bool | None = False,
-    normalized: _k.Bool | None = False, num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False,
-    pad_sequences: _k.Bool | None = False, prefetch_queue_depth: _k.Int | None = 1,
-    preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
-    sampler: _Any = None, seed: _k.Int | None = -1, sequence_length: _k.Int, shard_id: _k.Int | None = 0,
+    file_filters: str | _Sequence[str] | None = None, file_list: _k.Path | None = '',
+    file_list_frame_num: _k.Bool | None = False, file_list_include_preceding_frame: _k.Bool | None = False,
+    file_root: _k.Path | None = '', filenames: _k.Paths | None = ..., image_type: _types.DALIImageType | None = ...,
+    indices: _Any = None, initial_fill: _k.Int | None = 1024, labels: _k.Ints | None = None,
+    lazy_init: _k.Bool | None = False, normalized: _k.Bool | None = False, num_shards: _k.Int | None = 1,
+    pad_last_batch: _k.Bool | None = False, pad_sequences: _k.Bool | None = None,
+    prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False,
+    random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False, sampler: _Any = None,
+    seed: _k.Int | None = -1, sequence_length: _k.Int, shard_id: _k.Int | None = 0,
     shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
     skip_cached_images: _k.Bool | None = False, skip_vfr_check: _k.Bool | None = False, step: _k.Int | None = -1,
     stick_to_shard: _k.Bool | None = False, stride: _k.Int | None = 1, tensor_init_bytes: _k.Int | None = 1048576,
@@ -168,9 +178,11 @@ def video(
 
 def video_resize(
     *, device: str | None = None, name: str | None = None, additional_decode_surfaces: _k.Int | None = 2,
+    adjust_orientation: _k.Bool | None = True, allow_truncated: _k.Bool | None = False,
     antialias: _k.Bool | None = True, bytes_per_sample_hint: _k.Ints | None = ..., channels: _k.Int | None = 3,
-    dont_use_mmap: _k.Bool | None = False, dtype: _k.DataType | None = ..., enable_frame_num: _Any = 'none',
-    enable_timestamps: _k.Bool | None = False, file_list: _k.Path | None = '',
+    dir_filters: str | _Sequence[str] | None = None, dont_use_mmap: _k.Bool | None = False,
+    dtype: _k.DataType | None = ..., enable_frame_num: _Any = 'none', enable_timestamps: _k.Bool | None = False,
+    file_filters: str | _Sequence[str] | None = None, file_list: _k.Path | None = '',
     file_list_frame_num: _k.Bool | None = False, file_list_include_preceding_frame: _k.Bool | None = False,
     file_root: _k.Path | None = '', filenames: _k.Paths | None = ..., image_type: _types.DALIImageType | None = ...,
     indices: _Any = None, initial_fill: _k.Int | None = 1024,
@@ -178,7 +190,7 @@ def video_resize(
     lazy_init: _k.Bool | None = False, mag_filter: _types.DALIInterpType | _DataNode | None = ...,
     max_size: _k.Floats | None = None, min_filter: _types.DALIInterpType | _DataNode | None = ...,
     minibatch_size: _k.Int | None = 32, mode: str | None = 'default', normalized: _k.Bool | None = False,
-    num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False, pad_sequences: _k.Bool | None = False,
+    num_shards: _k.Int | None = 1, pad_last_batch: _k.Bool | None = False, pad_sequences: _k.Bool | None = None,
     prefetch_queue_depth: _k.Int | None = 1, preserve: _k.Bool | None = False,
     random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
     resize_longer: _k.Float | _DataNode | None = 0.0, resize_shorter: _k.Float | _DataNode | None = 0.0,
@@ -195,17 +207,17 @@ def video_resize(
     """`readers.video`, followed by `resize` on every frame."""
 
 def webdataset(
-    *, device: str | None = None, name: str | None = None, bytes_per_sample_hint: _k.Ints | None = ...,
-    case_sensitive_extensions: _k.Bool | None = True, dont_use_mmap: _k.Bool | None = False,
-    dtypes: _k.DataTypes | None = None, ext: str | _Sequence[str], index_paths: _k.Paths | None = None,
-    indices: _Any = None, initial_fill: _k.Int | None = 1024, lazy_init: _k.Bool | None = False,
-    missing_component_behavior: str | None = '', num_shards: _k.Int | None = 1,
+    *, device: str | None = None, name: str | None = None, allow_partial_index: _k.Bool | None = False,
+    bytes_per_sample_hint: _k.Ints | None = ..., case_sensitive_extensions: _k.Bool | None = False,
+    dont_use_mmap: _k.Bool | None = False, dtypes: _k.DataTypes | None = None, ext: str | _Sequence[str],
+    index_paths: _k.Paths | None = None, indices: _Any = None, initial_fill: _k.Int | None = 1024,
+    lazy_init: _k.Bool | None = False, missing_component_behavior: str | None = '', num_shards: _k.Int | None = 1,
     pad_last_batch: _k.Bool | None = False, paths: _k.Paths, prefetch_queue_depth: _k.Int | None = 1,
     preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
     sampler: _Any = None, seed: _k.Int | None = -1, shard_id: _k.Int | None = 0,
     shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
-    skip_cached_images: _k.Bool | None = False, stick_to_shard: _k.Bool | None = False,
-    tensor_init_bytes: _k.Int | None = 1048576, weights: _Any = None
+    skip_cached_images: _k.Bool | None = False, skip_metadata: _k.Bool | None = True,
+    stick_to_shard: _k.Bool | None = False, tensor_init_bytes: _k.Int | None = 1048576, weights: _Any = None
 ) -> _Any:
     """Gives the contents of the files in WebDataset tar archives: an output for each of `ext`."""
 

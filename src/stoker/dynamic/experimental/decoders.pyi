@@ -13,7 +13,7 @@ from stoker.fn import _kinds as _k
 
 def image(
     encoded: _Any, /, *, device: _DeviceLike | None = None, adjust_orientation: _k.Bool | _Tensor | None = True,
-    affine: _k.Bool | _Tensor | None = True,
+    affine: _k.Bool | _Tensor | None = True, allow_truncated: _k.Bool | _Tensor | None = False,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     cache_batch_copy: _k.Bool | _Tensor | None = True, cache_debug: _k.Bool | _Tensor | None = False,
     cache_size: _k.Int | _Tensor | None = 0, cache_threshold: _k.Int | _Tensor | None = 0,
@@ -28,11 +28,11 @@ def image(
     split_stages: _k.Bool | _Tensor | None = False, use_chunk_allocator: _k.Bool | _Tensor | None = False,
     use_fast_idct: _k.Bool | _Tensor | None = False, batch_size: _k.Int | None = None
 ) -> _Any:
-    """Decodes JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF, JPEG 2000 and PNM files to HWC images."""
+    """Decodes JPEG, PNG, BMP, GIF, TIFF, WebP, AVIF, HEIC, JPEG XL, JPEG 2000 and PNM files to HWC images."""
 
 def image_crop(
     encoded: _Any, /, *, device: _DeviceLike | None = None, adjust_orientation: _k.Bool | _Tensor | None = True,
-    affine: _k.Bool | _Tensor | None = True,
+    affine: _k.Bool | _Tensor | None = True, allow_truncated: _k.Bool | _Tensor | None = False,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     crop: _k.Floats | _Tensor | _Sequence[_k.Float | _Tensor] | _Batch | None = None,
     crop_d: _k.Float | _Tensor | _Batch | None = 0.0, crop_h: _k.Float | _Tensor | _Batch | None = 0.0,
@@ -54,7 +54,7 @@ def image_crop(
 
 def image_random_crop(
     encoded: _Any, /, *, device: _DeviceLike | None = None, adjust_orientation: _k.Bool | _Tensor | None = True,
-    affine: _k.Bool | _Tensor | None = True,
+    affine: _k.Bool | _Tensor | None = True, allow_truncated: _k.Bool | _Tensor | None = False,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     device_memory_padding: _k.Int | _Tensor | None = 16777216,
     device_memory_padding_jpeg2k: _k.Int | _Tensor | None = 0, dtype: _k.DataType | _DType | None = ...,
@@ -75,6 +75,7 @@ def image_random_crop(
 def image_slice(
     encoded: _Any, anchor: _Any = None, shape_input: _Any = None, /, *, device: _DeviceLike | None = None,
     adjust_orientation: _k.Bool | _Tensor | None = True, affine: _k.Bool | _Tensor | None = True,
+    allow_truncated: _k.Bool | _Tensor | None = False,
     axes: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = ..., axis_names: str | None = 'WH',
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     device_memory_padding: _k.Int | _Tensor | None = 16777216,
@@ -99,13 +100,14 @@ def image_slice(
     """Decodes a slice of each image, given by two inputs or by named arguments, in (x, y) order by default."""
 
 def video(
-    encoded: _Any, /, *, device: _DeviceLike | None = None, affine: _k.Bool | _Tensor | None = True,
+    encoded: _Any, /, *, device: _DeviceLike | None = None, adjust_orientation: _k.Bool | _Tensor | None = True,
+    affine: _k.Bool | _Tensor | None = True, allow_truncated: _k.Bool | _Tensor | None = False,
     build_index: _k.Bool | _Tensor | None = True,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     end_frame: _k.Int | _Tensor | _Batch | None = None,
     fill_value: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     frames: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | _Batch | None = None, on_error: str | None = 'raise',
-    pad_mode: str | None = 'constant', preserve: _k.Bool | _Tensor | None = False,
+    pad_mode: str | None = None, preserve: _k.Bool | _Tensor | None = False,
     sequence_length: _k.Int | _Tensor | _Batch | None = None, start_frame: _k.Int | _Tensor | _Batch | None = None,
     stride: _k.Int | _Tensor | _Batch | None = None, batch_size: _k.Int | None = None
 ) -> _Any:

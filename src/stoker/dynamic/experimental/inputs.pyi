@@ -8,7 +8,8 @@ from stoker.dynamic._tensor import Tensor as _Tensor
 from stoker.fn import _kinds as _k
 
 def video(
-    *, device: _DeviceLike | None = None, affine: _k.Bool | _Tensor | None = True,
+    *, device: _DeviceLike | None = None, adjust_orientation: _k.Bool | _Tensor | None = True,
+    affine: _k.Bool | _Tensor | None = True, allow_truncated: _k.Bool | _Tensor | None = False,
     blocking: _k.Bool | _Tensor | None = False,
     bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
     last_sequence_policy: str | None = 'partial', no_copy: _k.Bool | _Tensor | None = False,

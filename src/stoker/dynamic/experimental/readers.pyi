@@ -33,10 +33,12 @@ class Video(_Reader):
     """Gives clips of videos as uint8 FHWC frames; then labels, frame numbers and float64 times, if there are
     any."""
     def __init__(
-        self, *, device: _DeviceLike | None = None,
+        self, *, device: _DeviceLike | None = None, adjust_orientation: _k.Bool | _Tensor | None = True,
+        allow_truncated: _k.Bool | _Tensor | None = False,
         bytes_per_sample_hint: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
-        dont_use_mmap: _k.Bool | _Tensor | None = False, enable_frame_num: _Any = 'none',
-        enable_timestamps: _k.Bool | _Tensor | None = False, file_list: _k.Path | None = '',
+        dir_filters: str | _Sequence[str] | None = None, dont_use_mmap: _k.Bool | _Tensor | None = False,
+        enable_frame_num: _Any = 'none', enable_timestamps: _k.Bool | _Tensor | None = False,
+        file_filters: str | _Sequence[str] | None = None, file_list: _k.Path | None = '',
         file_list_format: str | None = 'timestamps', file_list_include_end: _k.Bool | _Tensor | None = True,
         file_list_rounding: str | None = 'start_down_end_up', file_root: _k.Path | None = '',
         filenames: _k.Paths | None = ..., fill_value: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = ...,
@@ -44,7 +46,7 @@ class Video(_Reader):
         initial_fill: _k.Int | _Tensor | None = 1024,
         labels: _k.Ints | _Tensor | _Sequence[_k.Int | _Tensor] | None = None,
         lazy_init: _k.Bool | _Tensor | None = False, num_shards: _k.Int | _Tensor | None = 1,
-        pad_last_batch: _k.Bool | _Tensor | None = False, pad_mode: str | None = 'none',
+        pad_last_batch: _k.Bool | _Tensor | None = False, pad_mode: str | None = None,
         prefetch_queue_depth: _k.Int | _Tensor | None = 1, preserve: _k.Bool | _Tensor | None = False,
         random_shuffle: _k.Bool | _Tensor | None = False, read_ahead: _k.Bool | _Tensor | None = False,
         sampler: _Any = None, seed: _k.Int | _Tensor | None = -1, sequence_length: _k.Int | _Tensor,

@@ -1,6 +1,7 @@
 # Written by scripts/generate. Do not edit.
 # ruff: noqa
 # fmt: off
+from collections.abc import Sequence as _Sequence
 from typing import Any as _Any
 from stoker import types as _types
 from stoker.fn import _kinds as _k
@@ -20,15 +21,17 @@ def fits(
     """Gives images from FITS files: one output for each of `hdu_indices`."""
 
 def video(
-    *, device: str | None = None, name: str | None = None, bytes_per_sample_hint: _k.Ints | None = ...,
-    dont_use_mmap: _k.Bool | None = False, enable_frame_num: _Any = 'none',
-    enable_timestamps: _k.Bool | None = False, file_list: _k.Path | None = '',
+    *, device: str | None = None, name: str | None = None, adjust_orientation: _k.Bool | None = True,
+    allow_truncated: _k.Bool | None = False, bytes_per_sample_hint: _k.Ints | None = ...,
+    dir_filters: str | _Sequence[str] | None = None, dont_use_mmap: _k.Bool | None = False,
+    enable_frame_num: _Any = 'none', enable_timestamps: _k.Bool | None = False,
+    file_filters: str | _Sequence[str] | None = None, file_list: _k.Path | None = '',
     file_list_format: str | None = 'timestamps', file_list_include_end: _k.Bool | None = True,
     file_list_rounding: str | None = 'start_down_end_up', file_root: _k.Path | None = '',
     filenames: _k.Paths | None = ..., fill_value: _k.Ints | None = ...,
     image_type: _types.DALIImageType | None = ..., indices: _Any = None, initial_fill: _k.Int | None = 1024,
     labels: _k.Ints | None = None, lazy_init: _k.Bool | None = False, num_shards: _k.Int | None = 1,
-    pad_last_batch: _k.Bool | None = False, pad_mode: str | None = 'none', prefetch_queue_depth: _k.Int | None = 1,
+    pad_last_batch: _k.Bool | None = False, pad_mode: str | None = None, prefetch_queue_depth: _k.Int | None = 1,
     preserve: _k.Bool | None = False, random_shuffle: _k.Bool | None = False, read_ahead: _k.Bool | None = False,
     sampler: _Any = None, seed: _k.Int | None = -1, sequence_length: _k.Int, shard_id: _k.Int | None = 0,
     shuffle_after_epoch: _k.Bool | None = False, shuffle_after_epoch_seed: _k.Int | None = 0,
