@@ -70,7 +70,7 @@ def own_pipelines():
         for executor in waiting.executors():
             if executor not in earlier:
                 executor.close()
-                executor._threads.stop()  # the collector may have closed it on a thread that could not wait
+                executor.threads.stop()  # the collector may have closed it on a thread that could not wait
     THREAD.__init__()
 
 

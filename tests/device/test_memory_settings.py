@@ -14,6 +14,7 @@ import stoker
 from stoker import Pipeline, _settings, backend, fn, pipeline_def
 from stoker._device import driver
 from stoker.errors import InvalidValue, MemoryLimitError
+from stoker.pipeline._pipeline import built
 
 MB = 1 << 20
 ALLOCATORS = {
@@ -42,7 +43,7 @@ def stat(place, name):
 
 
 def pool_of(pipe, place):
-    return pipe._built_executor().resources.pools[place]
+    return built(pipe).executor.resources.pools[place]
 
 
 def contents(pipe, batches=6):
@@ -235,7 +236,7 @@ def varied(root, device):
 def test_a_memory_limit_is_kept_by_prefetching_less_and_changes_no_batch(photos, device, limit):
     def run(**options):
         with varied(photos, device, **options) as pipe:
-            resources, peak, results = pipe._built_executor().resources, 0, []
+            resources, peak, results = built(pipe).executor.resources, 0, []
             for _ in range(12 if device == "gpu" else 60):
                 images, _ = pipe.run()
                 results.append([np.array(image).tobytes() for image in images.as_cpu()])

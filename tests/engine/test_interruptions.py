@@ -20,9 +20,9 @@ PACKAGE = Path(stoker.__file__).parent
 WATCHED = tuple(
     str(PACKAGE / part)
     for part in (
-        *("pipeline", "loader", "plugin", "tensors", "dynamic/_readers.py", "_engine/runner.py"),
+        *("pipeline", "loader", "plugin", "tensors", "dynamic/_readers.py", "_engine/prefetcher.py"),
         *("_engine/iteration.py", "_operators/python/sources.py", "_operators/python/producer.py"),
-        "_graph/arguments.py",
+        *("_graph/arguments.py", "_feeds", "_engine/executor.py", "_engine/read_ahead.py"),
     )
 )
 MANY = {"files": [__file__] * 4000, "labels": list(range(4000))}
@@ -111,7 +111,7 @@ def test_an_iterator_of_two_pipelines(kind):
 
     def check_state(count):
         assert all(json.loads(each)["payload"]["batches"] == count // 2 for each in iterator.checkpoints())
-        assert iterator._counter == 2 * count
+        assert iterator._counter == 2 * count + 4 * (iterator._first_batch is not None)  # as DALI counts it
 
     sweep(iterator.__next__, numbers, check_state)
 

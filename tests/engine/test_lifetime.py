@@ -13,6 +13,7 @@ from support.waiting import wait_until
 
 from stoker import Pipeline, fn, pipeline_def
 from stoker.errors import SampleError, StokerError
+from stoker.pipeline._pipeline import built
 
 DEVICES = pytest.mark.parametrize("device", ["cpu", "gpu"])
 pytestmark = pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="reads /proc")
@@ -30,7 +31,7 @@ def handles():
 
 
 def pools_of(pipe):
-    return list(pipe._built_executor().resources.pools.values())
+    return list(built(pipe).executor.resources.pools.values())
 
 
 def assert_released(before, pools):

@@ -301,13 +301,14 @@ STUCK = {
 def test_a_stuck_pipeline_does_not_keep_the_program(ending):
     run(f"""
     import contextlib
+    from stoker.pipeline._pipeline import built
     from stoker._operators.readers.contents import Contents
     pipes, reads = [], {{}}
     def sticking(stuck):
         return lambda *arguments: stuck.set() or threading.Event().wait()
     def reading(read):
         pipe = make(labels)
-        reads[pipe._built_executor().resources] = read
+        reads[built(pipe).executor.resources] = read
         return pipe
     def read(self, call, *rest, usual=Contents.read, **options):
         reads.get(call.lane.resources, id)(call.lane)

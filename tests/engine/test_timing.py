@@ -16,11 +16,12 @@ from stoker import fn, pipeline_def, types
 from stoker._device.timeline import Span
 from stoker._engine import stages, timing
 from stoker._graph.operator import REGISTRY
+from stoker.pipeline._pipeline import built
 
 
 def measure(pipe, batches=6, pause=0):
     with pipe:
-        pipe._built_executor().timing.record_everything(keeps_spans=False)
+        built(pipe).executor.timing.record_everything(keeps_spans=False)
         for _ in range(batches):
             pipe.run()
             time.sleep(pause)
@@ -98,7 +99,7 @@ def test_the_slower_of_two_python_sources():
 def test_many_small_operators_are_bound_by_planning():
     """With made-up times, since CPU time against the clock is just what a busy machine changes."""
     with pipeline_def(lambda: [fn.random.uniform() for _ in range(10)])(batch_size=1) as pipe:
-        graph = pipe._built_executor().graph
+        graph = built(pipe).executor.graph
     spans = [Span(node, "python", 0, 0.001, 0.001) for node in graph.nodes]
     times = timing.Timing()
     times.first, times.last, times.waited, times.intervals = 1, 1.011, 0.01, 1
@@ -121,7 +122,7 @@ def test_a_slow_consumer(photos):
 def test_a_fused_chain_is_one_stage_and_timing_changes_no_value(photos, device):
     with train(photos, device, batch_size=2, seed=1) as timed, train(photos, device, batch_size=2, seed=1) as plain:
         assert timed.stats()["bottleneck"].startswith("Too few batches")
-        timed._built_executor().timing.record_everything(keeps_spans=True)
+        built(timed).executor.timing.record_everything(keeps_spans=True)
         for _ in range(4):
             np.testing.assert_array_equal(*(pipe.run()[0].as_cpu().as_array() for pipe in (timed, plain)))
         stats = timed.stats()
@@ -134,7 +135,7 @@ def test_few_batches_are_timed_unless_asked():
     with pipeline_def(lambda: fn.random.uniform())(batch_size=1, exec_async=False) as pipe:
         for _ in range(100):
             pipe.run()
-        assert [timeline.number for timeline in pipe._built_executor().timing.samples] == [0, 8, 69]
+        assert [timeline.number for timeline in built(pipe).executor.timing.samples] == [0, 8, 69]
 
 
 def test_nvtx_ranges_are_balanced_and_only_for_a_profiler(photos, monkeypatch):

@@ -127,11 +127,11 @@ def test_a_stored_state_still_loads_after_the_data_has_moved(tmp_path):
 def test_a_state_of_other_data_is_refused(files):
     state = loader(files).state_dict()
     for other, saying in (
-        (loader(files[:-1]), "size"),
-        (loader(files[::-1]), "fingerprint"),
-        (loader(files, {}), "shuffling"),
+        (loader(files[:-1]), "data set: it had 23 samples"),
+        (loader(files[::-1]), "data set: .* names, order or labels differ"),
+        (loader(files, {}), "order: its shuffling"),
     ):
-        with pytest.raises(InvalidValue, match=f"another data set or order: its {saying}"):
+        with pytest.raises(InvalidValue, match=f"another {saying}"):
             other.load_state_dict(state)
     with pytest.raises(StokerError, match="damaged"):
         loader(files).load_state_dict(

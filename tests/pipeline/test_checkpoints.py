@@ -186,8 +186,8 @@ def test_a_callable_source_resumes_at_every_step(steps, parallel):
 
 
 def test_a_source_that_cannot_resume_is_pointed_out():
-    with pytest.warns(UserWarning, match="cannot hold the place of an iterable"):
-        make(stoker, lambda fn: fn.external_source([np.ones((2, 1))]), enable_checkpointing=True).build()
+    with pytest.warns(UserWarning, match="cannot hold the place of a callable with no argument"):
+        make(stoker, lambda fn: fn.external_source(lambda: np.ones((2, 1))), enable_checkpointing=True).build()
 
 
 def test_a_process_killed_while_saving_leaves_the_earlier_file(tmp_path):

@@ -32,11 +32,12 @@ def settle():
 
 
 def _is_idle(executor):
-    if not all(iteration.done.is_open() for iteration in list(executor.in_flight)):
+    queued = [iteration for prefetcher in list(executor.prefetchers) for iteration in prefetcher.queued()]
+    if not all(iteration.done.is_open() for iteration in queued if iteration.number >= 0):
         return False
     codes = {thread: frame.f_code for thread, frame in sys._current_frames().items()}
-    lanes = [thread.ident for thread in executor._threads._threads if thread.is_alive()]
-    return all(codes.get(lane) is LaneThreads._serve.__code__ for lane in lanes) and executor._planners.is_open()
+    lanes = [thread.ident for thread in executor.threads._threads if thread.is_alive()]
+    return all(codes.get(lane) is LaneThreads._serve.__code__ for lane in lanes) and executor.threads.planners.is_open()
 
 
 def outweighing_stalls(check):

@@ -1,6 +1,6 @@
 """An ordered queue of native work, on the CPU and on one CUDA stream."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Event
 from typing import Any, Literal
@@ -241,6 +241,6 @@ class Lane:
         self._kept, self._tables = [], None
 
 
-def run_checks(checks: list[Callable[[], None]]) -> None:
+def run_checks(checks: Sequence[Callable[[], None]]) -> None:
     for check in checks:
         check()

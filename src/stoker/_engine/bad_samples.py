@@ -6,27 +6,25 @@ included, then agrees by construction, and a batch with no bad sample pays nothi
 
 import logging
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
+from stoker._engine.iteration import Iteration
+from stoker._feeds.feed import Tickets
 from stoker._graph.call import describe_sample
 from stoker._graph.graph import Graph, reachable
-from stoker._graph.node import Node
-from stoker._operators.readers.reader import Reader
 from stoker._text import printable
 from stoker.errors import SampleError, SampleFailure, TooManyErrors
 
 POLICIES = ("raise", "skip", "replace")
 _MOST_TRIES = 64  # batches from elsewhere in the data set, to replace one with no good sample
-_FEWEST_JUDGED = 100  # a share of a stream of unknown length is a share of at least this many samples
 _LOGGED = 10
 _OPENS_FILES = ("decode", "peek_image_shape", "io.file.read")
 
-Tickets = Mapping[Node, Any]
 Compute = Callable[[np.ndarray, Tickets], list[Batch]]
 """Gives a batch's finished outputs from its positions and tickets, or raises."""
 
@@ -42,24 +40,23 @@ class BadSamples:
 
     def __init__(self, graph: Graph, policy: str = "raise", max_errors: int | float | None = None) -> None:
         self.policy, self._max_errors, self._graph = policy, max_errors, graph
-        self._readers = [node for node in graph.nodes if isinstance(node.operator, Reader)]
         self._moves_files = policy != "raise" and _permutes_before_decoding(graph)
         self._seen = 0
         self.errors: dict[object, SampleFailure] = {}
         self._nothing: list[Batch] = []  # each output with no sample
         self.sample_shapes: list[list[int]] = []  # of a good sample of each output, which an empty batch cannot tell
 
-    def salvage(self, compute: Compute, positions: np.ndarray, tickets: Tickets) -> Salvaged:
+    def salvage(self, compute: Compute, iteration: Iteration) -> Salvaged:
         failures: list[SampleFailure] = []
-        if result := self._leave_out_bad(compute, positions, tickets, failures):
+        if result := self._leave_out_bad(compute, iteration.step.positions, iteration.step.tickets, failures):
             return result
         if self.policy == "skip":
             if not self._nothing:  # only a good sample shows the outputs' types
-                self._look_elsewhere(compute, positions, tickets, [])
+                self._look_elsewhere(compute, iteration, [])
             unknown = Batch(np.empty(0, np.int64), np.empty((0, 0), np.int64), DALIDataType.UINT8)
             outputs = self._nothing or [unknown] * len(self._graph.outputs)
             return Salvaged([batch.replace() for batch in outputs], failures, np.empty(0, np.int64))
-        if result := self._look_elsewhere(compute, positions, tickets, failures):
+        if result := self._look_elsewhere(compute, iteration, failures):
             return result
         raise SampleError(
             f"No good sample was found to replace a batch of bad ones, such as {_describe(failures[0])}. "
@@ -67,14 +64,12 @@ class BadSamples:
             failures,
         )
 
-    def _look_elsewhere(
-        self, compute: Compute, positions: np.ndarray, tickets: Tickets, failures: list[SampleFailure]
-    ) -> Salvaged | None:
-        if any(node.operator.gives_samples and node not in self._readers for node in tickets) or not self._readers:
-            return None
+    def _look_elsewhere(self, compute: Compute, iteration: Iteration, failures: list[SampleFailure]) -> Salvaged | None:
+        step = iteration.step
         for attempt in range(1, _MOST_TRIES):
-            others = {**tickets, **{node: _elsewhere(node, tickets[node], attempt) for node in self._readers}}
-            if result := self._leave_out_bad(compute, positions, others, failures):
+            if not (others := iteration.feed.stand_ins(step.tickets, attempt)):
+                break
+            if result := self._leave_out_bad(compute, step.positions, others, failures):
                 return result
         return None
 
@@ -114,31 +109,25 @@ class BadSamples:
                 places[~is_good] = stand_ins
             own_tickets = _selected(tickets, places)
 
-    def record(self, batch_number: int, batch_size: int, failures: Sequence[SampleFailure]) -> None:
+    def record(self, iteration: Iteration) -> None:
         """Notes a batch that is being delivered, and raises if the data has now proved too bad."""
-        self._seen += batch_size
-        if not failures:
+        self._seen += len(iteration.step.positions)
+        if not (failures := iteration.failures):
             return
         for failure in failures:
-            is_new = self.errors.setdefault(failure.source or (batch_number, failure.sample), failure) is failure
+            is_new = self.errors.setdefault(failure.source or (iteration.number, failure.sample), failure) is failure
             if is_new and self.policy != "raise" and len(self.errors) <= _LOGGED:
                 more = " Any more are only listed in pipe.errors." * (len(self.errors) == _LOGGED)
                 logging.getLogger("stoker").warning("stoker left out %s.%s", _describe(failure), more)
-        if self._max_errors is not None and len(self.errors) > (allowed := self._allowed(self._max_errors)):
+        allowed = self._max_errors
+        if isinstance(allowed, float):
+            allowed = math.floor(allowed * iteration.feed.samples_in_reach(self._seen) + 1e-9)
+        if allowed is not None and len(self.errors) > allowed:
             raise TooManyErrors(
                 f"{len(self.errors)} samples are bad, and max_errors={self._max_errors} allows {allowed}. "
                 f"The latest is {_describe(failures[-1])}. See pipe.errors, and mend the data or raise max_errors.",
                 list(self.errors.values()),
             )
-
-    def _allowed(self, max_errors: int | float) -> int:
-        if isinstance(max_errors, int):
-            return max_errors
-        if not self._readers:
-            return math.floor(max_errors * max(self._seen, _FEWEST_JUDGED))
-        order = self._readers[0].operator.order()  # type: ignore[attr-defined]
-        within_reach = order.largest_shard if order.stick_to_shard and order.shuffle != "across shards" else order.size
-        return math.floor(max_errors * min(max(self._seen, order.largest_shard), within_reach) + 1e-9)
 
 
 def _selected(tickets: Tickets, places: np.ndarray) -> Tickets:
@@ -163,16 +152,6 @@ def _bisect(compute: Compute, positions: np.ndarray, tickets: Tickets, suspects:
     else:
         return []
     return [failure for half in np.array_split(suspects, 2) for failure in _bisect(compute, positions, tickets, half)]
-
-
-def _elsewhere(reader: Node, indices: np.ndarray, attempt: int) -> np.ndarray:
-    """Other samples. They follow from the indices alone, so readers that were in step stay so."""
-    order = reader.operator.order()  # type: ignore[attr-defined]
-    stride = int(order.size * 0.618) or 1
-    while math.gcd(stride, order.size) != 1:
-        stride += 1
-    places = (indices + attempt * stride) % order.size
-    return places if order.selection is None else order.selection.stand_ins(places)
 
 
 def _describe(failure: SampleFailure) -> str:

@@ -21,14 +21,14 @@ Keys = Mapping[Node, int] | None
 
 
 def evaluate(
-    graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any], keys: Keys = None
+    graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any], keys: Keys = None, turn: Any = None
 ) -> list[Batch]:
     """Gives the graph's outputs, contiguous. They hold their values once the lane has finished."""
-    return hand_over(graph, lane, run_nodes(graph, lane, positions, tickets, keys))
+    return hand_over(graph, lane, run_nodes(graph, lane, positions, tickets, keys, turn))
 
 
 def run_nodes(
-    graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any], keys: Keys = None
+    graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any], keys: Keys = None, turn: Any = None
 ) -> dict[Edge, Any]:
     """Gives a Batch for each edge, or a Deferred where it was fused away."""
     values: dict[Edge, Any] = {}
@@ -42,7 +42,7 @@ def run_nodes(
             continue
         per_sample = {name: values[edge] for name, edge in arguments.items()} if arguments else {}
         on_gpu = has_gpu and node.device != "cpu"
-        call = Call(node, lane, on_gpu, own, keys.get(node, 0), tickets.get(node), per_sample)
+        call = Call(node, lane, on_gpu, own, keys.get(node, 0), tickets.get(node), per_sample, turn)
         batches = execute(call, [values[edge] for edge in inputs], is_fused)
         if len(outputs) == len(batches) == 1:
             values[outputs[0]] = batches[0]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections import deque
-from collections.abc import Mapping, Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from time import monotonic
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
@@ -23,8 +23,9 @@ from stoker._engine.lane_threads import LaneThreads
 from stoker._engine.memory_limit import MemoryLimit
 from stoker._engine.timing import Timing
 from stoker._engine.turns import Turn
+from stoker._feeds.feed import Tickets
 from stoker._graph.graph import Graph
-from stoker._graph.node import CallSite, Node
+from stoker._graph.node import CallSite
 from stoker._operators.patience import CHECK_SECONDS, Patience
 from stoker.errors import SampleError, StokerError
 
@@ -34,123 +35,81 @@ INHERITED = "This pipeline was started before a fork, and its threads stayed in 
 _PLANNING_SECONDS = 0.002
 
 
+class Queue(Protocol):
+    def queued(self) -> list[Iteration]: ...
+
+
 class Executor:
-    """A batch depends only on its number and its tickets, so the order in which threads get to it changes nothing."""
+    """A batch depends only on its step, so the order in which threads get to it changes nothing.
+
+    Hold `caller` to use it. Any method may be interrupted, and called again.
+    """
 
     def __init__(
         self,
         graph: Graph,
         resources: Resources,
-        batch_size: int,
         lanes: int,
         lender: object = None,
         bad_samples: BadSamples | None = None,
         timeout: float | None = None,
     ) -> None:
         """It closes `resources`, unless they have a `lender`, which it then keeps alive."""
-        self.graph, self.resources, self.batch_size, self.lanes = graph, resources, batch_size, lanes
+        self.graph, self.resources, self.lanes = graph, resources, lanes
         self._lender, self.timeout = lender, timeout
         self.bad_samples = bad_samples or BadSamples(graph)
         self._limit = MemoryLimit(resources.budget) if resources.budget else None
-        self._stateful = [node for node in graph.nodes if node.operator.is_stateful]
-        self._advanced: dict[Node, Any] = {}  # tickets of a batch that an error or Ctrl-C kept from starting
-        self.turn_takers = [node for node in graph.nodes if getattr(node.operator, "takes_turns", False)]
+        self.turn_takers = [node for node in graph.nodes if node.operator.takes_turns]
         self._last_turn: Turn | None = None
-        self.scheduled = 0
+        self._unsent: Iteration | None = None
+        self.started = self.completed = 0  # batches
         self.timing = Timing()
-        self.skipped_places: Sequence[int] = ()  # of the samples that the batch last taken has lost
-        self.in_flight: deque[Iteration] = deque()
-        self._refusal, self._last_pop = "", 0.0
+        self.prefetchers: weakref.WeakSet[Queue] = weakref.WeakSet()
+        self._refusal, self._last_completed = "", 0.0
         self.caller = threading.RLock()  # callers take turns, and the clean-up waits for them
-        self._threads = LaneThreads(lanes, resources, self._process_one, self._clean_up)
-        self._planners = self._threads.planners
+        self.threads = LaneThreads(lanes, resources, self._process_one, self._clean_up)
         notify_of_forks(self)
 
-    def schedule(
-        self,
-        tickets: Mapping[Node, Any] | None = None,
-        positions: np.ndarray | None = None,
-        keys: Mapping[Node, int] | None = None,
-        context: Any = None,
-        error: Exception | None = None,
-    ) -> Iteration:
-        """Starts the next batch.
-
-        A stateful operator with an entry in `tickets` is not advanced. The batch has a sample for each of `positions`;
-        without them, it is as long as the shortest given ticket that is an array of indices. `keys` overrides some of
-        the graph's, for this batch only. With `error`, the batch takes its place and its samples, and only raises that.
-        """
+    def start(self, iteration: Iteration) -> None:
+        """Has a lane compute the batch, unless its feed has failed it already."""
         self.check_open()
-        tickets = dict(tickets or ())
-        if positions is None:
-            lengths = [len(ticket) for ticket in tickets.values() if isinstance(ticket, np.ndarray)]
-            positions = self.next_positions(min(lengths, default=self.batch_size))
-        advanced = self._advanced
-        for node in self._stateful:
-            if node not in tickets:
-                if node not in advanced:
-                    try:
-                        advanced[node] = node.operator.advance(len(positions))
-                    except Exception as cause:
-                        raise node.site.blame(cause)  # noqa: B904 - blame sets the cause
-                tickets[node] = advanced[node]
-        iteration = Iteration(
-            self.scheduled, positions, tickets, {**self.graph.keys, **keys} if keys else None, context, error=error
-        )
-        if error is not None:
-            iteration.done.add(-1)
+        self._send()
+        if iteration.error is not None:
+            iteration.begun = iteration.done = _native.Latch(0)
         elif self.turn_takers:
             iteration.turn = Turn(self._last_turn, len(self.turn_takers))
-            for node in self.turn_takers:
-                if node.operator.is_stateful:
-                    tickets[node].turn = iteration.turn
-                else:
-                    tickets[node] = iteration.turn
-        # Python raises KeyboardInterrupt only at calls and loops, so from here all of this is done, or none of it.
-        self.scheduled, self._advanced, self._last_turn = self.scheduled + 1, {}, iteration.turn or self._last_turn
-        try:
-            self.in_flight.append(iteration)
-        finally:
-            if error is None:
-                try:
-                    self._planners.add(1)
-                finally:
-                    self._threads.queues[iteration.number % self.lanes].put(iteration)
-        return iteration
+        count, turn = self.started, iteration.turn or self._last_turn
+        iteration.number, self.started, self._last_turn, self._unsent = count, count + 1, turn, iteration
+        self._send()
 
-    def has_room(self) -> bool:
-        return self._limit is None or self._limit.has_room(self.in_flight)
+    def _send(self) -> None:
+        """After Ctrl-C an iteration may be sent twice, which its lane notices."""
+        if self._unsent is not None:
+            self.threads.send(self._unsent)
+            self._unsent = None
 
-    def next_positions(self, count: int) -> np.ndarray:
-        """A short batch leaves a gap, so that a batch's draws follow from its number alone."""
-        first = self.scheduled * self.batch_size
-        return np.arange(first, first + count)
+    def has_room(self, under_way: Sequence[Iteration]) -> bool:
+        return self._limit is None or self._limit.has_room(under_way)
 
-    def pop(self) -> Iteration:
-        """The oldest iteration, once it is done. If the wait is cut short, it is still the oldest."""
-        self.check_open()
-        iteration, asked = self.in_flight[0], _native.read_clock()
+    def complete(self, iteration: Iteration, under_way: Callable[[], list[Iteration]]) -> None:
+        """Waits for the oldest of the batches `under_way`, and settles whether it has failed."""
+        if iteration.is_recorded:
+            return
+        asked = _native.read_clock()
         if not iteration.done.is_open():
-            self._wait(iteration)
-        elif monotonic() - self._last_pop > _PLANNING_SECONDS and not self._planners.is_open():
+            self.wait(iteration)
+        elif monotonic() - self._last_completed > _PLANNING_SECONDS:
             # A caller that is busy in Python gives the GIL up only every 5 ms, which would starve the planners.
-            self._planners.wait(_PLANNING_SECONDS)
+            self.threads.let_plan(under_way()[-1], _PLANNING_SECONDS)
         if self._limit and isinstance(iteration.error, OverLimit):
-            self._limit.run_alone(self.in_flight, self._restart, self._wait)
+            self._limit.run_alone(under_way(), self._restart, self.wait)
         self.check_open()
-        if not iteration.is_recorded:
-            self._record(iteration)
-        self.skipped_places = () if iteration.kept is None else [failure.sample for failure in iteration.failures]
-        self._last_pop = monotonic()
+        self._record(iteration)
+        self.completed, self._last_completed, iteration.is_recorded = self.completed + 1, monotonic(), True
         self.timing.delivered(asked)
-        del self.in_flight[0]
-        return iteration
 
-    def put_back(self, iteration: Iteration) -> None:
-        """Undoes `pop`, for a caller that was stopped before it could hand the batch on."""
-        self.in_flight.appendleft(iteration)
-
-    def _wait(self, iteration: Iteration) -> None:
+    def wait(self, iteration: Iteration) -> None:
+        self._send()
         if not iteration.done.wait(CHECK_SECONDS):
             patience = Patience(self.timeout, self.check_open, waited=CHECK_SECONDS)
             while not iteration.done.is_open():
@@ -159,33 +118,28 @@ class Executor:
 
     def _culprit(self, iteration: Iteration) -> CallSite:
         # Some reads run at the end of the batch, after every operator has been planned.
-        node = self._threads.culprit(iteration.number) or next(iter(self._stateful), None)
+        stateful = (node for node in self.graph.nodes if node.operator.is_stateful)
+        node = self.threads.culprit(iteration.number) or next(stateful, None)
         return node.site if node else CallSite.here("Pipeline")
 
     def _restart(self, iteration: Iteration) -> None:
-        iteration.error, iteration.done = None, _native.Latch(1)
-        self._planners.add(1)
-        self._threads.queues[iteration.number % self.lanes].put(iteration)
+        self._send()
+        begun, done = _native.Latch(1), _native.Latch(1)
+        iteration.error, iteration.begun, iteration.done, self._unsent = None, begun, done, iteration
+        self._send()
 
     def _record(self, iteration: Iteration) -> None:
         try:
-            if iteration.checks:
-                checks, iteration.checks = iteration.checks, []
-                run_checks(checks)
+            run_checks(iteration.checks)
         except Exception as error:
             iteration.error = error
+        iteration.checks = ()
         if isinstance(iteration.error, SampleError):
             iteration.failures = iteration.error.failures
         try:
-            self.bad_samples.record(iteration.number, len(iteration.positions), iteration.failures)
+            self.bad_samples.record(iteration)
         except SampleError as error:
             iteration.error = error
-        iteration.is_recorded = True
-
-    def discard(self) -> None:
-        """Drops the batches in flight, errors included, once they have ended. Operators are not rewound."""
-        while self.in_flight:
-            self.pop()
 
     def check_open(self) -> None:
         if self._refusal:
@@ -201,23 +155,24 @@ class Executor:
             self._refusal = CLOSED
             if self._lender is None:
                 self.resources.cancel()
-            self._threads.stop()
+            self.threads.stop()
 
     def _clean_up(self) -> None:
         with self.caller:
-            while self.in_flight:
-                self.in_flight.pop().error = None  # its traceback is a cycle that holds buffers
+            for prefetcher in list(self.prefetchers):
+                for iteration in prefetcher.queued():
+                    iteration.outputs, iteration.checks, iteration.error, iteration.step.tickets = (), (), None, {}
         if self._lender is None:
             self.resources.close()
 
     def _process_one(self, lane: Lane, iteration: Iteration) -> None:
-        lane.rank = iteration.number
+        lane.rank, step = iteration.number, iteration.step
         self.timing.begin(lane, iteration.number, iteration.done)
         try:
             if self._refusal:
                 raise StokerError(self._refusal)
             if self.bad_samples.policy == "raise" and self._limit is None:
-                iteration.outputs = evaluate(self.graph, lane, iteration.positions, iteration.tickets, iteration.keys)
+                iteration.outputs = self._evaluate(lane, iteration, step.positions, step.tickets)
                 iteration.checks = lane.take_checks()
                 lane.finish(iteration.done)
             else:
@@ -225,20 +180,25 @@ class Executor:
                 iteration.done.add(-1)
         except BaseException as error:
             lane.abandon()
-            iteration.error = error
+            # A traceback is a cycle that holds buffers, and after closing nobody will take the batch and break it.
+            iteration.error = StokerError(self._refusal) if self._refusal else error
             iteration.done.add(-1)
         if lane.timeline:
             self.timing.end(lane)
         if iteration.turn:
             iteration.turn.give_up()
 
+    def _evaluate(self, lane: Lane, iteration: Iteration, positions: np.ndarray, tickets: Tickets) -> list[Batch]:
+        keys = iteration.step.keys
+        return evaluate(self.graph, lane, positions, tickets, self.graph.keys | keys if keys else None, iteration.turn)
+
     def _compute_and_check(self, lane: Lane, iteration: Iteration) -> None:
         """The batch is checked, and its scratch memory is given back, before the caller hears of it."""
 
-        def compute(positions: np.ndarray, tickets: Mapping[Node, Any]) -> list[Batch]:
+        def compute(positions: np.ndarray, tickets: Tickets) -> list[Batch]:
             lane.bytes_taken = 0
             try:
-                outputs = evaluate(self.graph, lane, positions, tickets, iteration.keys)
+                outputs = self._evaluate(lane, iteration, positions, tickets)
                 lane.finish()
             except BaseException:
                 lane.abandon()
@@ -249,9 +209,9 @@ class Executor:
 
         try:
             if self.bad_samples.policy == "raise":
-                iteration.outputs = compute(iteration.positions, iteration.tickets)
+                iteration.outputs = compute(iteration.step.positions, iteration.step.tickets)
             else:
-                salvaged = self.bad_samples.salvage(compute, iteration.positions, iteration.tickets)
+                salvaged = self.bad_samples.salvage(compute, iteration)
                 iteration.outputs, iteration.failures, iteration.kept = salvaged
         except MemoryError as error:
             if not isinstance(error.__cause__ or error, OverLimit):

@@ -30,16 +30,26 @@ class LaneThreads:
         self, count: int, resources: Resources, process: Callable[[Lane, Iteration], None], clean_up: Callable[[], None]
     ) -> None:
         self.planners = _native.Planners()
-        self.queues: list[SimpleQueue[Iteration | None]] = [SimpleQueue() for _ in range(count)]
+        self._queues: list[SimpleQueue[Iteration | None]] = [SimpleQueue() for _ in range(count)]
         self._threads: list[threading.Thread] = []
         self._lock, self._ended = threading.Lock(), 0
         try:
-            for queue in self.queues:
+            for queue in self._queues:
                 lane = Lane(resources, self.planners)
                 self._threads.append(start_thread("lane", self._serve, lane, queue, process, clean_up))
         except BaseException:
             self.stop()
             raise
+
+    def send(self, iteration: Iteration) -> None:
+        self._queues[iteration.number % len(self._queues)].put(iteration)
+
+    def let_plan(self, newest: Iteration, seconds: float) -> None:
+        """Gives the GIL up until the lanes have planned all that they were sent, or for that long."""
+        end = time.monotonic() + seconds
+        for latch in (newest.begun, self.planners):
+            if not latch.is_open():
+                latch.wait(max(end - time.monotonic(), 0))
 
     def culprit(self, batch: int) -> Node | None:
         """The operator that holds a batch up. It is read off the stacks, so it costs nothing until it is needed."""
@@ -50,7 +60,7 @@ class LaneThreads:
         return next((node for node in nodes if node and node.operator.gives_samples), nodes[own])
 
     def stop(self) -> None:
-        for queue in self.queues:
+        for queue in self._queues:
             queue.put(None)
         start = time.monotonic()
         for thread in () if is_own_thread() else self._threads:
@@ -75,7 +85,10 @@ class LaneThreads:
         clean_up: Callable[[], None],
     ) -> None:
         while iteration := queue.get():
-            process(lane, iteration)
+            self.planners.add(1)
+            if not iteration.begun.is_open():
+                iteration.begun.add(-1)
+                process(lane, iteration)
             del iteration
             self.planners.add(-1)
         lane.close()
@@ -93,4 +106,4 @@ def _node_in(frame: FrameType | None) -> Node | None:
 
 
 def _may_never_return(node: Node | None) -> bool:
-    return node is not None and (node.operator.gives_samples or getattr(node.operator, "takes_turns", False))
+    return node is not None and (node.operator.gives_samples or node.operator.takes_turns)

@@ -38,12 +38,12 @@ class MemoryLimit:
             for other in others:
                 wait(other)
                 if other.error is None:
-                    other.outputs, other.error = [], OverLimit()
+                    other.outputs, other.error = (), OverLimit()
             self._held = self._budget.limit - self._budget.room
             for pool in self._budget.pools:
                 pool.release_idle()
-            self._alone = oldest.number
             restart(oldest)
+            self._alone = oldest.number
             wait(oldest)
         if isinstance(oldest.error, OverLimit):
             oldest.error = MemoryLimitError(

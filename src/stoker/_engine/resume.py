@@ -1,20 +1,19 @@
 """What a pipeline's checkpoint holds, and how it is matched to a graph."""
 
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from stoker._engine import checkpoint
-from stoker._engine.runner import Moment, Runner
 from stoker._engine.values import encode
+from stoker._feeds.feed import Feed, State
 from stoker._graph.graph import Graph
 from stoker._graph.node import Edge, Node
 from stoker._graph.rewrites import prune
 from stoker._operators.python.external_source import ExternalSource
 from stoker._operators.python.sources import Source
 from stoker._operators.readers.reader import Reader
-from stoker.errors import InvalidValue, StokerError
+from stoker.errors import InvalidValue
 
 KIND = "pipeline checkpoint"
 
@@ -22,7 +21,7 @@ KIND = "pipeline checkpoint"
 class Checkpointer:
     """Knows the graph as it was traced, so that neither devices nor rewrites have a say in what matches."""
 
-    def __init__(self, traced: Graph, sources: Iterable[Source], seed: int, batch_size: int) -> None:
+    def __init__(self, traced: Graph, feed: Feed, seed: int, batch_size: int) -> None:
         graph = Graph(list(traced.nodes), traced.outputs, traced.keys)
         prune(graph)
         self._nodes = [node for node in graph.nodes if not _only_passes_on(node) and not _is_constant(node)]
@@ -31,28 +30,18 @@ class Checkpointer:
         self._streams = {node: place for place, node in enumerate(traced.keys)}
         self._settings = {"seed": seed, "batch_size": batch_size}
         self._described: list[str] | None = None
-        by_node = {source.node: source for source in sources}
-        self.holders: dict[Node, Any] = {
-            node: by_node.get(node, node.operator) for node in self._nodes if node.operator.is_stateful
-        }
+        self._tracks = [feed.tracks[node] for node in self._nodes if node.operator.is_stateful]
+        for track in self._tracks:
+            if isinstance(track, Source):
+                track.warn_if_placeless()
 
-    def check_support(self) -> None:
-        for node, holder in self.holders.items():
-            if not all(hasattr(holder, name) for name in ("cursor", "get_state", "set_state")):
-                raise StokerError(node.locate("its state cannot be saved. Turn checkpointing off, or leave it out."))
-            if isinstance(holder, Source) and not holder.is_resumable:
-                message = (
-                    "a checkpoint cannot hold the place of an iterable, of a callable with no argument, or of fed "
-                    "data. When resuming, start it at the right batch yourself, or use a callable of one argument."
-                )
-                warnings.warn(node.locate(message), stacklevel=2)
-
-    def save(self, moment: Moment) -> str:
-        states = [holder.get_state(moment.cursors[node]) for node, holder in self.holders.items()]
-        payload = {**self._settings, "batches": moment.batches, "graph": self._description(), "states": states}
+    def save(self, state: State) -> str:
+        states = [track.save(state.cursors[track.node]) for track in self._tracks]
+        payload = {**self._settings, "batches": state.batches, "graph": self._description(), "states": states}
         return checkpoint.dumps(KIND, payload)
 
-    def restore(self, payload: Mapping[str, Any], runner: Runner) -> None:
+    def load(self, payload: Mapping[str, Any]) -> dict[Node, Any]:
+        """The cursors."""
         if payload["batch_size"] != self._settings["batch_size"]:
             raise InvalidValue(
                 f"The checkpoint was made with batch_size={payload['batch_size']}, but this pipeline has "
@@ -63,12 +52,13 @@ class Checkpointer:
                 f"The checkpoint belongs to another graph: {self._difference(payload['graph'])}. "
                 "Define the pipeline as it was, or start without the checkpoint."
             )
-        for (node, holder), state in zip(self.holders.items(), payload["states"], strict=True):
+        cursors = {}
+        for track, saved in zip(self._tracks, payload["states"], strict=True):
             try:
-                holder.set_state(state)
+                cursors[track.node] = track.load(saved)
             except Exception as error:
-                raise node.site.blame(error)  # noqa: B904 - blame sets the cause
-        runner.executor.scheduled = payload["batches"]
+                raise track.node.site.blame(error)  # noqa: B904 - blame sets the cause
+        return cursors
 
     def _description(self) -> list[str]:
         """The name and a short digest for each operator, and then for the outputs."""

@@ -106,7 +106,7 @@ def _bottleneck(
 
 
 def _calls_users_code(stage: Stage) -> bool:
-    return any(getattr(node.operator, "takes_turns", False) for node in stage.nodes)
+    return any(node.operator.takes_turns for node in stage.nodes)
 
 
 def _remedy(stage: Stage, fallbacks: dict[str, int], has_gpu: bool) -> str:

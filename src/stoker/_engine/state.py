@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, ClassVar
 
-from stoker._engine.turns import Turn
 from stoker._engine.values import decode, encode
+from stoker._graph.node import Node
 from stoker._graph.operator import Operator
 
 State = dict[str, Any]
@@ -41,11 +41,10 @@ class Edit:
 
     def __init__(self, previous: Revision, own: Revision) -> None:
         self._previous, self._own = previous, own
-        self.turn: Turn | None = None
 
     @contextmanager
-    def open(self) -> Iterator[State]:
-        with self.turn or nullcontext():
+    def open(self, turn: AbstractContextManager[None] | None) -> Iterator[State]:
+        with turn or nullcontext():
             before = self._previous.read()
             state = copy.deepcopy(before)
             yield state
@@ -53,6 +52,8 @@ class Edit:
 
 
 class History:
+    """The state that all calls of an operator share in dynamic mode."""
+
     def __init__(self, state: State) -> None:
         self.latest = Revision(state)
 
@@ -79,19 +80,27 @@ class KeepsState(Operator):
 
     def __init__(self, constants: Mapping[str, Any], per_sample: Any = ()) -> None:
         super().__init__(constants, per_sample)
-        self._history = self.shared_history or History(self.initial_state)
         if self.shared_history:
             self.preserve = True  # dynamic mode then runs it at once, and so in the order of the calls
 
-    @property
-    def cursor(self) -> Revision:
-        return self._history.latest
 
-    def advance(self, batch_size: int) -> Edit:
-        return self._history.advance()
+class StateTrack:
+    """Such an operator's part of a feed."""
 
-    def get_state(self, cursor: Revision) -> Any:
+    def __init__(self, node: Node) -> None:
+        assert isinstance(node.operator, KeepsState)
+        self.node, self.first = node, Revision(node.operator.initial_state)
+
+    def take(self, cursor: Revision, count: int) -> tuple[Edit, Revision]:
+        own = Revision(cursor)
+        return Edit(cursor, own), own
+
+    def save(self, cursor: Revision) -> Any:
         return encode_state(cursor.read())
 
-    def set_state(self, state: Any) -> None:
-        self._history.latest = Revision(decode(state))
+    def load(self, saved: Any) -> Revision:
+        return Revision(decode(saved))
+
+
+def track_states(nodes: Sequence[Node]) -> list[StateTrack]:
+    return [StateTrack(node) for node in nodes if isinstance(node.operator, KeepsState)]

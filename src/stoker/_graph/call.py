@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +45,7 @@ class Call:
     key: int
     ticket: Any
     per_sample: Mapping[str, Batch]
+    turn: AbstractContextManager[None] | None = None  # an operator that `takes_turns` calls the user's code inside it
 
     @property
     def batch_size(self) -> int:

@@ -32,8 +32,8 @@ class CallSite(NamedTuple):
         return f"{self.spelling} ({printable(os.path.basename(self.file))}:{self.line}): {printable_lines(message)}"
 
     def blame(self, error: Exception) -> Exception:
-        """The error to raise for one that an operator raised."""
-        if isinstance(error, StopIteration) or str(error).startswith(self.locate("")) or hasattr(error, "failures"):
+        """The error to raise for one that an operator raised. It is never StopIteration, which would end a loop."""
+        if str(error).startswith(self.locate("")) or hasattr(error, "failures"):
             return error
         kinds = (
             (ValueError, InvalidValue),

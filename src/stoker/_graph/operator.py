@@ -60,8 +60,8 @@ class Operator:
 
     Most operators implement `plan`, which both devices share, and `run`, which queues work on `call.lane` to fill the
     outputs. One whose shapes depend on the data, or whose result can be fused, overrides `execute` instead. All three
-    run on several threads at once, for different batches, so they must not change the operator. State belongs in
-    `advance`. Raise ValueError or TypeError with a plain sentence: the operator's name and the user's line are added.
+    run on several threads at once, for different batches, so they must not change the operator. State belongs to
+    a feed. Raise ValueError or TypeError with a plain sentence: the operator's name and the user's line are added.
     """
 
     operator_name: ClassVar[str]
@@ -71,8 +71,9 @@ class Operator:
     devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")
     renamed: ClassVar[Mapping[str, str]] = {}  # old argument names
     is_random: ClassVar[bool] = False
-    is_stateful: ClassVar[bool] = False
+    is_stateful: ClassVar[bool] = False  # a feed keeps its state, and gives each batch a `call.ticket`
     is_pure: ClassVar[bool] = True  # equal calls give equal results; False in a user's class that does not set it
+    takes_turns: ClassVar[bool] = False  # it calls the user's code, which must see the batches in order
     gives_samples: ClassVar[bool] = False  # its ticket says which, so it implements `select_samples`
     leaves_gaps: ClassVar[bool] = False  # a ragged output is given to the caller as it lies, without being packed
     defers_output: ClassVar[bool] = False  # `execute` may return a Deferred
@@ -168,10 +169,6 @@ class Operator:
 
     def prepare(self, key: int) -> None:
         """Does slow set-up, once, before the first batch. `key` is the operator's random key."""
-
-    def advance(self, batch_size: int) -> Any:
-        """Moves a stateful operator on by one batch. Called in order; the result becomes `call.ticket`."""
-        raise NotImplementedError
 
     def select_samples(self, ticket: Any, places: np.ndarray) -> Any:
         """The ticket for a batch of just these samples of the ticket's batch."""

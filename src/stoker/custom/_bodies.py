@@ -82,7 +82,7 @@ class FunctionOperator(Operator):
         work = _Work(call, inputs, bodies, {name: self._constant(name) for name in bodies.arguments})
         if not call.on_gpu:
             call.lane.flush()
-            with call.ticket.open() if self.is_stateful else nullcontext() as state:
+            with call.ticket.open(call.turn) if self.is_stateful else nullcontext() as state:
                 return work.run(bodies.numpy, NumpyArrays(), state)
         if bodies.cupy is not None:
             return work.run(bodies.cupy, CupyArrays(), None)

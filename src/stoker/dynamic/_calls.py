@@ -8,8 +8,10 @@ from typing import Any
 from stoker._caller import user_frame
 from stoker._engine.capture import KeyStream
 from stoker._engine.recording import Invocation, Value, run
+from stoker._engine.state import Edit, KeepsState
 from stoker._graph.node import CallSite
 from stoker._graph.operator import REGISTRY, Operator
+from stoker._operators.python.external_source import ExternalSource
 from stoker.dynamic import _checks, _convert
 from stoker.dynamic._context import SYNC_MODES, THREAD
 from stoker.dynamic.random import RNG, get_default_rng
@@ -22,7 +24,7 @@ def call(declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str,
     try:
         keys = _key_stream(keywords) if declaration.is_random else None
         (form, size, is_batch, gpu, _, _), operands = _checks.check(declaration, inputs, keywords, place)
-        ticket = form.operator.advance(size) if declaration.is_stateful else None
+        ticket = _ticket(form.operator) if declaration.is_stateful else None
     except (TypeError, ValueError, OverflowError) as error:
         raise CallSite(*place).blame(error) from None
     values = submit(Invocation(form, operands, size, gpu, keys.draw() if keys else 0, ticket), keys)
@@ -46,6 +48,13 @@ def submit(invocation: Invocation, keys: KeyStream | None = None) -> list[Value]
     else:
         context._pending.add(invocation, pool)
     return values
+
+
+def _ticket(operator: Operator) -> Edit:
+    if isinstance(operator, ExternalSource):
+        raise TypeError(f"it works only in a pipeline. In dynamic mode, {operator.remedy_in_dynamic_mode}.")
+    assert isinstance(operator, KeepsState) and operator.shared_history
+    return operator.shared_history.advance()
 
 
 def _key_stream(keywords: dict[str, Any]) -> KeyStream:

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NoReturn
 
 from stoker._engine import checkpoint as envelope
 from stoker._engine.capture import Capture, Entry
+from stoker._engine.iteration import Iteration
 from stoker._engine.plans import Form
-from stoker._engine.prefetch import Fetched, Prefetcher, Setup
+from stoker._engine.read_ahead import Fetched, ReadAhead, Setup
 from stoker._engine.recording import Destination, Invocation, Value
+from stoker._feeds.feed import State
+from stoker._feeds.indexed import Indexed
+from stoker._feeds.loop import LoopCursor
 from stoker._graph.graph import derive_key
-from stoker._graph.node import CallSite
+from stoker._graph.node import CallSite, Node
 from stoker._operators.patience import checked_timeout
-from stoker._operators.readers.order import Cursor
 from stoker._operators.readers.reader import Reader as ReaderOperator
 from stoker.dynamic import _calls, _checks, _convert
 from stoker.dynamic._context import THREAD, EvalContext, whole_number
@@ -57,18 +60,19 @@ class Reader:
             assert isinstance(operator, ReaderOperator)
             keys = get_default_rng()._keys  # not drawn from, so that making a reader moves no later draw
             own_seed = derive_key("operator", operator.seed)
-            operator.prepare(own_seed if operator.seed >= 0 else derive_key("reader", keys.seed, keys.position))
+            operator.prepare(key := own_seed if operator.seed >= 0 else derive_key("reader", keys.seed, keys.position))
+            self._track = Indexed(Node(operator, "cpu", (), {}, site), key)
         except Exception as error:
             raise site.blame(error)  # noqa: B904 - blame sets the cause
         self._operator = operator
         self._form = Form(operator, "cpu" if self._gpu is None else self._declaration.devices[-1], site)
         self._destination = Destination()
         self._destination.gpu = self._gpu
-        self._epoch, self._taken = 0, 0  # the caller's epochs, which may straddle the data set's; samples in this one
-        self._resumes = False
+        self._sought = State(0, {self._track.node: LoopCursor(self._track.first)})  # where reading ahead starts
+        self._is_restored = False
         self._pass: object = None
         self._capture: Capture | None = None
-        self._prefetcher: Prefetcher | None = None
+        self._ahead: ReadAhead | None = None
 
     def next_epoch(
         self,
@@ -115,18 +119,20 @@ class Reader:
 
     def get_metadata(self, batch_size: int | None = None) -> dict[str, Any]:
         """The data set's size and sharding, as `Pipeline.reader_meta` gives them. No `batch_size` changes them."""
-        return self._blaming(self._operator.meta)
+        return self._track.meta()
 
     def get_state(self, *, cuda_stream: Any = None) -> str:
         """A short JSON text that describes what the caller has taken. `cuda_stream` has no effect."""
-        reader = self._blaming(self._operator.get_state)
-        return envelope.dumps(_KIND, {"reader": reader, "epoch": self._epoch, "taken": self._taken})
+        cursor, epoch, taken = self._cursor()
+        return envelope.dumps(
+            _KIND, {"reader": self._blaming(self._track.save, cursor), "epoch": epoch, "taken": taken}
+        )
 
     def set_state(self, state: str) -> None:
         """Goes on from what `get_state` gave, for the same data and sharding."""
         saved = envelope.loads(state, _KIND)
-        self._blaming(self._operator.set_state, saved["reader"])
-        self._epoch, self._taken, self._resumes = saved["epoch"], saved["taken"], True
+        self._seek(LoopCursor(self._blaming(self._track.load, saved["reader"]), saved["epoch"], saved["taken"]))
+        self._is_restored = True
 
     def __reduce__(self) -> NoReturn:
         raise InvalidType(
@@ -136,10 +142,8 @@ class Reader:
 
     def _begin_epoch(self, batch_size: int | None, capture: bool) -> object:
         """Ends the loop before it, and gives the token of the new one."""
-        if self._taken and not self._resumes:
-            epoch, offset = self._operator.cursor
-            self._epoch, self._taken = epoch + bool(offset), 0
-            self._operator.cursor = Cursor(self._epoch)
+        if self._cursor().taken and not (self._is_restored and not self._state().batches):
+            self._seek(self._cursor().at_next_epoch())
         self._end_step()
         if batch_size is None or not capture:
             self._capture = None
@@ -154,21 +158,42 @@ class Reader:
         except Exception as error:
             raise self._form.site.blame(error)  # noqa: B904 - blame sets the cause
 
-    def _read(self, batch_size: int | None, context: EvalContext, timeout: float | None = None) -> Any:
-        size, capture, order = batch_size or 1, self._capture, self._blaming(self._operator.order)
+    def _state(self) -> State:
+        return self._sought if self._ahead is None else self._ahead.prefetcher.state
+
+    def _cursor(self) -> LoopCursor:
+        return self._state().cursors[self._track.node]
+
+    def _seek(self, cursor: LoopCursor) -> None:
+        self._stop_reading_ahead(State(0, {self._track.node: cursor}))
+        self._is_restored = False
+
+    def _stop_reading_ahead(self, state: State) -> None:
+        ahead, self._ahead, self._sought = self._ahead, None, state
+        if ahead is not None:
+            ahead.close()
+
+    def _read(
+        self,
+        batch_size: int | None,
+        context: EvalContext,
+        timeout: float | None = None,
+        note: Callable[[Iteration], None] = lambda _: None,
+    ) -> Any:
+        capture = self._capture
         gpu = self._destination.gpu if capture is None or capture.gpu is None else capture.gpu
-        setup = Setup(order, size, context.thread_pool._workers, gpu, capture.wanted if capture else frozenset())
-        place = self._operator.cursor, self._epoch, self._taken, self._resumes
-        fetched = self._prefetcher_for(setup).take(self._operator.cursor, not self._taken, timeout)
-        try:
-            self._operator.cursor, self._taken, self._resumes = fetched.cursor, self._taken + size, False
-            if self._taken >= order.epoch_length(self._epoch):
-                self._epoch, self._taken = self._epoch + 1, 0
-            return self._handed_over(fetched, batch_size)
-        except BaseException as error:
-            if not isinstance(error, Exception):  # Ctrl-C is no fault of the batch's, which is read again
-                self._operator.cursor, self._epoch, self._taken, self._resumes = place
-            raise
+        setup = Setup(batch_size or 1, context.thread_pool._workers, gpu, capture.wanted if capture else frozenset())
+        if self._ahead is None or self._ahead.setup != setup or self._ahead.process != os.getpid():
+            self._stop_reading_ahead(self._state())
+            entries = capture.entries_to_run() if capture else [Entry(self._form)]
+            self._ahead = ReadAhead(setup, entries, self._track, self._sought)
+        ahead = self._ahead
+
+        def hand_over(iteration: Iteration) -> Any:
+            note(iteration)
+            return self._handed_over(ahead.fetched(iteration), batch_size)
+
+        return ahead.take(hand_over, timeout)
 
     def _handed_over(self, fetched: Fetched, batch_size: int | None) -> Any:
         size, capture = batch_size or 1, self._capture
@@ -185,15 +210,6 @@ class Reader:
         if names := self._operator.output_names:
             return dict(zip(names, outputs, strict=True))
         return outputs
-
-    def _prefetcher_for(self, setup: Setup) -> Prefetcher:
-        if self._prefetcher is None or self._prefetcher.setup != setup or self._prefetcher.process != os.getpid():
-            if self._prefetcher is not None:
-                self._prefetcher.close()
-            self._prefetcher = None
-            entries = self._capture.entries_to_run() if self._capture else [Entry(self._form)]
-            self._prefetcher = Prefetcher(setup, entries)
-        return self._prefetcher
 
     def _end_step(self) -> None:
         if self._capture is not None:
@@ -213,6 +229,7 @@ class _Epoch:
         self._reader, self._batch_size, self._captures, self._context = reader, batch_size, capture, context
         self._timeout = timeout
         self._ended: bool | None = None  # until the first batch is asked for
+        self._last: Iteration | None = None  # the epoch's last batch, once it has been met
         self._pass = reader._begin_epoch(batch_size, capture)
 
     def __iter__(self) -> _Epoch:
@@ -223,6 +240,8 @@ class _Epoch:
 
     def __next__(self) -> Any:
         reader = self._reader
+        if self._last and self._last.is_committed:
+            self._ended = True
         if reader._pass is self._pass:
             reader._end_step()
         elif self._ended is None:  # made ahead of its turn, as for itertools.chain
@@ -231,11 +250,11 @@ class _Epoch:
             raise StokerError("next_epoch was called again, which ended this epoch. Use a reader for each loop.")
         if self._ended:
             raise StopIteration
-        epoch = reader._epoch
-        try:
-            return reader._read(self._batch_size, self._context, self._timeout)
-        finally:
-            self._ended = reader._epoch != epoch
+        self._ended = False
+        return reader._read(self._batch_size, self._context, self._timeout, self._note)
+
+    def _note(self, iteration: Iteration) -> None:
+        self._last = None if iteration.step.state.cursors[self._reader._track.node].taken else iteration
 
     def close(self) -> None:
         """Ends the loop, as leaving it does."""
@@ -244,6 +263,10 @@ class _Epoch:
             self._reader._end_step()
 
     __del__ = close
+
+
+def is_between_epochs(reader: Reader) -> bool:
+    return not reader._cursor().taken
 
 
 def _size(batch_size: Any) -> int | None:

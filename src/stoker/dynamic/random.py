@@ -8,9 +8,11 @@ from collections.abc import Iterator as _Iterator
 from contextlib import contextmanager as _contextmanager
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
+from weakref import WeakSet as _WeakSet
 
 from stoker._engine import checkpoint as _envelope
 from stoker._engine.capture import KeyStream as _KeyStream
+from stoker._graph.graph import derive_key as _derive_key
 from stoker.errors import InvalidValue as _InvalidValue
 
 if _TYPE_CHECKING:  # the operators are added on import, where a type checker cannot see them
@@ -21,12 +23,14 @@ if _TYPE_CHECKING:  # the operators are added on import, where a type checker ca
 
 _KIND = "random generator state"
 _LIMIT = 2**64
+_GENERATORS: "_WeakSet[RNG]" = _WeakSet()
 
 
 class RNG:
     """A generator to pass to random operators as `rng=`. Each call of one takes one draw, whatever its batch size.
 
     Give it a `seed`, which is cut to 64 bits, or a `state` to go on from. With neither, the seed is random.
+    In a forked process it goes on with other draws than in its parent, which still follow from the seed.
     """
 
     def __init__(self, seed: int | None = None, state: str | None = None) -> None:
@@ -34,6 +38,8 @@ class RNG:
             raise _InvalidValue("'seed' and 'state' cannot be used together. Give only one of them.")
         self._keys = _KeyStream(_secrets.randbits(64))
         self._is_seeded = False
+        self._forks = 0  # since it was seeded
+        _GENERATORS.add(self)
         if seed is not None:
             self.seed = seed
         if state is not None:
@@ -47,6 +53,7 @@ class RNG:
     @seed.setter
     def seed(self, value: int) -> None:
         self._keys.seed, self._keys.position, self._is_seeded = _operator.index(value) % _LIMIT, 0, True
+        self._forks = 0
 
     @property
     def draws(self) -> int:
@@ -108,9 +115,16 @@ def set_seed(seed: int) -> None:
     _DEFAULT.rng.seed = seed
 
 
+def _count_fork() -> None:
+    for rng in list(_GENERATORS):
+        rng._forks += 1
+
+
 def _differ_from_parent() -> None:
-    if not _DEFAULT.rng._is_seeded:
-        _DEFAULT.rng._keys.seed = _secrets.randbits(64)
+    """Or else a DataLoader's workers would repeat one another's draws, in every epoch."""
+    for rng in list(_GENERATORS):
+        derived = _derive_key("fork", rng._keys.seed, rng._forks)
+        rng._keys.seed, rng._forks = derived if rng._is_seeded else _secrets.randbits(64), 0
 
 
-_os.register_at_fork(after_in_child=_differ_from_parent)
+_os.register_at_fork(before=_count_fork, after_in_child=_differ_from_parent)

@@ -13,8 +13,13 @@ from stoker._device.resources import Resources
 from stoker._device.threads import notify_of_forks
 from stoker._engine.bad_samples import BadSamples
 from stoker._engine.executor import CLOSED, INHERITED, Executor
+from stoker._engine.prefetcher import Prefetcher
 from stoker._engine.resume import Checkpointer
-from stoker._engine.runner import Runner
+from stoker._engine.state import track_states
+from stoker._feeds.external import External
+from stoker._feeds.feed import State
+from stoker._feeds.following import Followed, FullBatches
+from stoker._feeds.indexed import Indexed, index_readers
 from stoker._graph.graph import Graph
 from stoker._graph.node import CallSite, Edge, Node
 from stoker._graph.operator import suggest
@@ -28,6 +33,7 @@ from stoker._operators.python.sources import FedSource, Intake, Source
 from stoker.errors import InvalidType, InvalidValue, StokerError
 from stoker.pipeline._options import Options
 from stoker.pipeline._outputs import expectations
+from stoker.pipeline._scheduling import Schedule
 from stoker.pipeline._statistics import MemoryStatistics
 
 
@@ -47,14 +53,24 @@ class Opened(NamedTuple):
     workers: WorkerPool | None
 
 
+class Built(NamedTuple):
+    traced: Graph
+    executor: Executor
+    schedule: Schedule
+    readers: list[Indexed]
+    sources: list[Source]
+    intake: Intake | None
+    set_up: Callable[[], None] | None  # the subclass's `iter_setup`
+    checkpointer: Checkpointer | None
+
+
 class Core:
     def __init__(self, options: Options) -> None:
         self.options = options
         self.nodes: list[Node] = []
         self.outputs: list[Edge] | None = None
         self.opened: Opened | None = None
-        self.runner: Runner | None = None
-        self.checkpointer: Checkpointer | None = None
+        self.built: Built | None = None
         self.expected: list[tuple[int, str, Any]] = []
         self.memory_statistics = MemoryStatistics()
         self.bad_samples: BadSamples | None = None
@@ -73,13 +89,17 @@ class Core:
                 "A pipeline cannot be pickled or copied once its graph is defined. Make it in the process that runs "
                 "it, on first use in a DataLoader worker; or send what its serialize() gives."
             )
-        is_drawn = "seed" in self.options.unset and not self.options.saved
-        return Core, (self.options.with_new_seed() if is_drawn else self.options,)
+        return Core, (self.options.for_another_process(),)
 
     def after_fork(self) -> None:
-        """A pipeline that had started nothing can be built by the child."""
+        """A pipeline that had started nothing can be built by the child, and with no seed it draws its own."""
         self.lock = threading.RLock()
-        self._is_inherited = bool(self.runner or any(finalizer.alive for finalizer in self._finalizers))
+        self._is_inherited = bool(self.built or any(finalizer.alive for finalizer in self._finalizers))
+        if not self._is_inherited:
+            self.options = self.options.for_another_process()
+            if self.opened:
+                traced = self.opened.traced
+                traced.keys.update(Graph.from_trace(traced.nodes, traced.outputs, self.options.seed).keys)
 
     def set_outputs(self, outputs: Sequence[Any]) -> None:
         if self.opened or self.closed:
@@ -123,44 +143,54 @@ class Core:
             self.opened = Opened(traced, graph, sources, workers)
         return self.opened
 
-    def build(self, set_up: Callable[[], None] | None) -> Runner:
+    def build(self, set_up: Callable[[], None] | None) -> Built:
         options, (traced, graph, sources, _) = self.options, self.open()
         gpu = driver.find_gpu(options.device_id) if any(node.device != "cpu" for node in graph.nodes) else None
         for node in graph.nodes:
             prepare(node, graph)
             if options.enable_memory_stats:
                 self.memory_statistics.watch(node)
+        readers = index_readers(graph.nodes, graph.keys)
         # Reading, copying and computing overlap only if each has a batch of its own.
         lanes = options.depth + (2 if gpu else 1) if options.exec_pipelined and options.exec_async else 1
         cores = worker_cores(options.num_threads, gpu, options.set_affinity)
         resources = Resources(options.num_threads, gpu, memory_limit=options.memory_limit, cores=cores)
         self.bad_samples = BadSamples(graph, options.on_error, options.max_errors)
-        executor = Executor(
-            graph, resources, options.batch_size, lanes, bad_samples=self.bad_samples, timeout=options.timeout
-        )
-        runner = Runner(executor, sources, options.depth, set_up)
-        stop = self.on_close(_stop, executor, runner.intake)
+        executor = Executor(graph, resources, lanes, bad_samples=self.bad_samples, timeout=options.timeout)
+        # The executor's threads keep it alive, and a source may refer to its own pipeline.
+        executor.timing.sources = list(map(weakref.proxy, sources))
+        intake = Intake(resources, options.timeout, executor.check_open) if sources or set_up else None
+        stop = self.on_close(_stop, executor, intake)
         try:
-            if options.enable_checkpointing or options.saved:
-                self._set_up_checkpoints(Checkpointer(traced, sources, options.seed, options.batch_size), runner)
+            size = options.batch_size
+            counts = External(sources, intake, size, set_up) if intake else FullBatches(size)
+            feed = Followed(counts, [*readers, *track_states(graph.nodes)], size)
+            has_checkpoints = options.enable_checkpointing or options.saved
+            checkpointer, state = (
+                Checkpointer(traced, feed, options.seed, size) if has_checkpoints else None,
+                feed.first,
+            )
+            if checkpointer and options.saved:
+                state = state.moved(checkpointer.load(options.saved), options.saved["batches"])
         except BaseException:
             stop()
             raise
         if gpu:
             options.device_id = gpu.number
-        self.runner = runner
+        schedule = Schedule(Prefetcher(executor, feed, state), options.depth, bool(intake or executor.turn_takers))
+        self.built = built = Built(traced, executor, schedule, readers, sources, intake, set_up, checkpointer)
         if self.closed:  # by another thread, while the data was being listed
             self._release()
             raise StokerError(CLOSED)
-        return runner
+        return built
 
-    def _set_up_checkpoints(self, checkpointer: Checkpointer, runner: Runner) -> None:
-        checkpointer.check_support()
-        if self.options.saved:
-            checkpointer.restore(self.options.saved, runner)
-        if self.options.enable_checkpointing:
-            self.checkpointer = checkpointer
-            runner.track(checkpointer.holders)
+    def checkpoint_at(self, state: State) -> bytes:
+        if not self.options.enable_checkpointing:
+            raise StokerError("Checkpointing is off. Pass enable_checkpointing=True to the pipeline.")
+        self.check_usable()
+        assert self.built and self.built.checkpointer
+        with self.built.executor.caller:  # saving may ask a sampler, as another thread's `run` does
+            return self.built.checkpointer.save(state).encode()
 
     def fed_source(self, target: DataNode | str) -> FedSource | None:
         """None for an input that no output needs."""
@@ -182,7 +212,7 @@ class Core:
 
     def leave_block(self) -> None:
         """DALI programs build a pipeline in a `with` block and run it after, so one that has not run stays usable."""
-        if self.runner and self.runner.executor.scheduled:
+        if self.built and self.built.executor.started:
             self.close()
         elif self.opened and not self.opened.sources:
             self._release()
@@ -194,7 +224,7 @@ class Core:
     def _release(self) -> None:
         for finalizer in self._finalizers:
             finalizer()
-        self.runner = self.opened = self.checkpointer = None
+        self.built = self.opened = None
 
 
 def output_edges(outputs: Sequence[Any]) -> list[Edge]:

@@ -14,6 +14,10 @@ from stoker._device.affinity import worker_cores
 from stoker._device.lane import Lane
 from stoker._device.resources import Resources
 from stoker._engine.evaluate import evaluate
+from stoker._engine.state import KeepsState, StateTrack
+from stoker._feeds.external import External
+from stoker._feeds.feed import State
+from stoker._feeds.indexed import Indexed
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
 from stoker._graph.graph import Graph, reachable
@@ -23,7 +27,7 @@ from stoker._graph.rewrites import prune
 from stoker._graph.tracing import TRACES, DataNode
 from stoker._operators.python.external_source import Delivery, ExternalSource
 from stoker._operators.python.opening import open_sources
-from stoker._operators.python.sources import FedSource, Intake, Source, pull_all, release
+from stoker._operators.python.sources import FedSource, Intake, Source
 from stoker.errors import InvalidValue, StokerError
 from stoker.pipeline._core import Frame, as_outputs, output_edges, prepare
 from stoker.pipeline._outputs import check_outputs, expectations
@@ -45,9 +49,10 @@ class DebugPipeline(Pipeline):
         if core.options.timeout is not None:
             raise InvalidValue("timeout is not available in debug mode. Leave it out.")
         self._function = function
-        self._batches = 0
+        self._batches = self._epoch = 0
         self._ended = False
-        self._kept: dict[tuple[CallSite, int], Operator | Source] = {}  # by the line that called them
+        self._tracks: dict[tuple[CallSite, int], Any] = {}  # of the stateful operators, by the line that called them
+        self._cursors: dict[Any, Any] = {}  # by track
         self._fed: defaultdict[str, deque[tuple[Any, str | None]]] = defaultdict(deque)
         self._devices: dict[bool, tuple[Lane, Intake]] = {}
 
@@ -88,9 +93,10 @@ class DebugPipeline(Pipeline):
         return tuple(map(wrap_batch, outputs))
 
     def reset(self) -> None:
-        for source in self._kept.values() if self._ended else ():
+        for source, cursor in self._cursors.items() if self._ended else ():
             if isinstance(source, Source):
-                source.reset()
+                self._cursors[source] = source.start_of(self._epoch + 1, cursor)
+        self._epoch += self._ended
         self._ended = False
 
     def _device(self, wants_gpu: bool) -> tuple[Lane, Intake]:
@@ -186,10 +192,14 @@ class _Step(Frame):
         self._pull([node for node in new if isinstance(node.operator, ExternalSource)], places, intake)
         for node in new:
             if node in places and node not in self._tickets:
-                if places[node] not in self.pipeline._kept:
+                tracks, cursors = self.pipeline._tracks, self.pipeline._cursors
+                if places[node] not in tracks:
                     prepare(node, graph)
-                node.operator = self.pipeline._kept.setdefault(places[node], node.operator)
-                self._tickets[node] = node.operator.advance(self._size)
+                    is_custom = isinstance(node.operator, KeepsState)
+                    tracks[places[node]] = StateTrack(node) if is_custom else Indexed(node, graph.keys[node])
+                track = tracks[places[node]]
+                node.operator = track.reader if isinstance(track, Indexed) else node.operator
+                self._tickets[node], cursors[track] = track.take(cursors.get(track, track.first), self._size)
         self._ready.update(new)
 
     def _pull(self, nodes: list[Node], places: dict[Node, Any], intake: Intake) -> None:
@@ -197,19 +207,22 @@ class _Step(Frame):
             return
         sources = []
         for node in nodes:
-            if places[node] not in self.pipeline._kept:
-                self.pipeline._kept[places[node]] = open_sources([node], self.pipeline.max_batch_size)[0][0]
-            source = self.pipeline._kept[places[node]]
+            if places[node] not in self.pipeline._tracks:
+                self.pipeline._tracks[places[node]] = open_sources([node], self.pipeline.max_batch_size)[0][0]
+            source = self.pipeline._tracks[places[node]]
             source.node = node
             sources.append(source)
-            if isinstance(source, FedSource):
-                if waiting := self.pipeline._fed[DataNode(Edge(node, 0)).name]:
-                    data, layout = waiting.popleft()
-                    source.feed(intake, data, layout, None)
-                if not source.has_data():
-                    raise source.starved()
-        tickets, count, error = pull_all(sources, intake)
-        release(sources)
+            if isinstance(source, FedSource) and (waiting := self.pipeline._fed[DataNode(Edge(node, 0)).name]):
+                data, layout = waiting.popleft()
+                source.feed(intake, data, layout, None)
+        feed, cursors = External(sources, intake, self.pipeline.max_batch_size), self.pipeline._cursors
+        step = feed.next(State(0, {source.node: cursors.get(source, source.first) for source in sources}))
+        assert step is not None
+        feed.release()
+        cursors.update({source: step.state.cursors[source.node] for source in sources})
+        if step.ends_epoch:
+            raise StopIteration
+        tickets, count, error = step.tickets, len(step.positions), step.error
         if error is None and self._tickets and count != self._size:
             error = InvalidValue(nodes[0].locate(f"the batch has {count} samples, and earlier ones have {self._size}."))
         if error is not None:

@@ -84,9 +84,11 @@ class Options:
             raise CallSite.here("Pipeline").blame(error) from None
         return self
 
-    def with_new_seed(self) -> Self:
+    def for_another_process(self) -> Self:
+        """A seed that was drawn is drawn again, or every worker would repeat the others' augmentations."""
         options = copy.copy(self)
-        options.seed = secrets.randbits(63)
+        if "seed" in self.unset and not self.saved:
+            options.seed = secrets.randbits(63)
         return options
 
     @property

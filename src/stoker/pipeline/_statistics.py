@@ -5,11 +5,11 @@ from typing import Any
 
 from stoker._data.batch import Batch
 from stoker._data.dtypes import numpy_dtype
+from stoker._feeds.indexed import Indexed
 from stoker._graph.node import Node
 from stoker._graph.operator import suggest
 from stoker._operators.python.parallel import ParallelSource
 from stoker._operators.python.sources import Source
-from stoker._operators.readers.reader import Reader
 from stoker.errors import InvalidValue
 
 _MEASURES = ("real_memory_size", "max_real_memory_size", "reserved_memory_size", "max_reserved_memory_size")
@@ -60,26 +60,16 @@ def shared_memory_statistics(sources: Sequence[Source]) -> dict[str, list[int]]:
     return {"capacities": [size for size, _ in blocks], "per_sample_capacities": [size // n for size, n in blocks]}
 
 
-def reader_meta(nodes: Sequence[Node], name: str | None) -> dict[str, Any]:
-    readers = {
-        _name(node, place): _meta(node, node.operator)
-        for place, node in enumerate(nodes)
-        if isinstance(node.operator, Reader)
-    }
-    if name is None:
-        return readers
-    if name not in readers:
-        remedy = suggest(name, readers) or f" Pass name={name!r} to the reader, and use its outputs."
+def readers_by_name(readers: Sequence[Indexed], nodes: Sequence[Node]) -> dict[str, Indexed]:
+    return {_name(reader.node, nodes.index(reader.node)): reader for reader in readers}
+
+
+def named_reader(readers: Sequence[Indexed], nodes: Sequence[Node], name: str) -> Indexed:
+    if name not in (named := readers_by_name(readers, nodes)):
+        remedy = suggest(name, named) or f" Pass name={name!r} to the reader, and use its outputs."
         raise InvalidValue(f"The pipeline has no reader named {name!r}.{remedy}")
-    return readers[name]
+    return named[name]
 
 
 def _name(node: Node, place: int) -> str:
     return node.name or f"{node.operator.operator_name}_{place}"
-
-
-def _meta(node: Node, reader: Reader) -> dict[str, Any]:
-    try:
-        return reader.meta()
-    except Exception as error:  # a lazy reader lists its data set only now
-        raise node.site.blame(error)  # noqa: B904 - blame sets the cause

@@ -48,17 +48,17 @@ class Epochs:
         """Whether the samples that topped up the last batch count towards the next epoch."""
         return self.policy is LastBatchPolicy.FILL and not self.padded
 
-    def kept_samples(self) -> list[int] | None:
-        """For the batch just counted, how many samples each pipeline hands over; None if all do all."""
-        if self.policy is not LastBatchPolicy.PARTIAL or self.counter <= self.size:
+    def kept_samples(self, counter: int) -> list[int] | None:
+        """For the batch that brings the count to `counter`, how many samples each pipeline hands over; None for all."""
+        if self.policy is not LastBatchPolicy.PARTIAL or counter <= self.size:
             return None
-        remaining = self.size - (self.counter - self.step)
+        remaining = self.size - (counter - self.step)
         # A pipeline with nothing left is omitted.
         return [min(self._batch_size, left) for left in range(remaining, 0, -self._batch_size)]
 
-    def own_samples(self) -> list[int]:
-        """For the batch just counted, how many of each pipeline's samples belong to the epoch and are not filling."""
-        remaining = self.step if self.size < 0 else self.size - (self.counter - self.step)
+    def own_samples(self, counter: int) -> list[int]:
+        """For that batch, how many of each pipeline's samples belong to the epoch and are not filling."""
+        remaining = self.step if self.size < 0 else self.size - (counter - self.step)
         return (remaining - self._batch_size * np.arange(self._pipelines)).clip(0, self._batch_size).tolist()
 
     def start_next(self) -> None:
@@ -117,13 +117,13 @@ class ShardedEpochs(Epochs):
         shift = next(shift for shift in range(len(sizes)) if (np.roll(sizes[::-1], shift) == sizes).all())
         return np.roll(self._read_ahead[::-1], shift)
 
-    def kept_samples(self) -> list[int] | None:
-        if self.policy is not LastBatchPolicy.PARTIAL or not self.finished:
+    def kept_samples(self, counter: int) -> list[int] | None:
+        if self.policy is not LastBatchPolicy.PARTIAL or counter < self.size:
             return None
-        return self.own_samples()
+        return self.own_samples(counter)
 
-    def own_samples(self) -> list[int]:
-        read = self._read_ahead - self._read_ahead.min() + self.counter - self.step
+    def own_samples(self, counter: int) -> list[int]:
+        read = self._read_ahead - self._read_ahead.min() + counter - self.step
         return (self._shard_sizes - read)[self._ranks].clip(0, self.step).tolist()
 
     def start_next(self) -> None:

@@ -10,7 +10,7 @@ from stoker._operators.python.external_source import ExternalSource
 from stoker._operators.python.functions import WeakFunction
 from stoker.errors import InvalidType, InvalidValue
 from stoker.pipeline import Pipeline, _serialization
-from stoker.pipeline._building import defined_core
+from stoker.pipeline._pipeline import core_of, defined_core
 
 _Place = tuple[int, int]  # of a node, and of its output
 
@@ -33,7 +33,7 @@ class Recipe:
         if isinstance(pipeline, bytes | str):
             saved, nodes, outputs = _serialization.load(pipeline)
             pipeline = Pipeline(**saved)
-            pipeline._pipeline_core.nodes, pipeline._pipeline_core.outputs = nodes, outputs
+            core_of(pipeline).nodes, core_of(pipeline).outputs = nodes, outputs
         if not isinstance(pipeline, Pipeline):
             raise InvalidType(
                 f"A Pipeline is needed, not {pipeline!r:.60}. Call a function decorated with pipeline_def to get one."
@@ -90,7 +90,7 @@ class Recipe:
             inputs, branch = tuple(map(edge, step.inputs)), step.branch and edge(step.branch)
             nodes.append(Node(operator, step.device, inputs, per_sample, step.site, step.name, branch=branch))
         pipeline = Pipeline(**self.options | options)
-        pipeline._pipeline_core.nodes, pipeline._pipeline_core.outputs = nodes, list(map(edge, self.outputs))
+        core_of(pipeline).nodes, core_of(pipeline).outputs = nodes, list(map(edge, self.outputs))
         return pipeline
 
 

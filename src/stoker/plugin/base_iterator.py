@@ -1,16 +1,22 @@
 """What the iterators of all frameworks share: running the pipelines in step, epochs, errors and checkpoints."""
 
 import copy
-import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from stoker._engine.ranks import find_rank
+from stoker._engine.iteration import Iteration
+from stoker._engine.prefetcher import AlreadyTaken
+from stoker._feeds.feed import State
+from stoker._feeds.ranks import find_rank
 from stoker._graph.node import warn
 from stoker.errors import StallError, StallWarning
+from stoker.pipeline import Pipeline
+from stoker.pipeline._pipeline import built, core_of, tensor_lists
 from stoker.plugin._epochs import Epochs, LastBatchPolicy, ShardedEpochs
 
 __all__ = ["LastBatchPolicy"]
@@ -32,7 +38,8 @@ class _FromEpochs:
 class _DaliBaseIterator:
     """Iterates over pipelines an epoch at a time. A batch is a list with one entry for each pipeline.
 
-    A batch that fails raises its error and counts as consumed, so iteration can go on with the next.
+    A batch that fails raises its error and counts as consumed, so iteration can go on with the next. Every batch
+    waits in `_first_batch` until the caller has it, so the pipelines can be committed one by one under Ctrl-C.
     A framework's iterator defines `_convert`, and calls `_fetch_first_batch` when it is ready to convert.
     The arguments are described at `stoker.plugin.pytorch.DALIGenericIterator`.
     """
@@ -70,11 +77,12 @@ class _DaliBaseIterator:
         if all(pipe._enable_checkpointing for pipe in self._pipes):
             self._initial_checkpoints = [pipe.checkpoint() for pipe in self._pipes]
 
-        self._first_batch: list[Any] | None = None
+        self._first_batch: Any = None
         self._first_error: Exception | None = None
-        self._checkpoints_before_first: list[Any] | Exception = []
+        self._states_before: list[State] = []  # the last step
+        self._skipped: list[list[int]] = []  # the places of the samples that each pipeline lost in that step
+        self._uncommitted: list[tuple[Pipeline, Iteration]] = []
         self._epoch_begun = False
-        self._step: list[Any] = []  # outputs or an error from each pipeline so far, which Ctrl-C and timeouts leave
         self._source_ended = False
         # Set when an epoch may have ended exactly with an external source, before the source could say so.
         self._end_may_be_pending = False
@@ -115,18 +123,9 @@ class _DaliBaseIterator:
 
     def __next__(self) -> Any:
         self._ever_consumed = True
-        if self._first_batch is not None:
-            batch, self._first_batch = self._first_batch, None
-            return batch
-        if self._first_error is not None:
-            error, self._first_error = self._first_error, None
-            raise error
-        try:
-            return self._next_batch()
-        except StopIteration:
-            if self._auto_reset == "yes":
-                self.reset()
-            raise
+        self._await_batch()
+        batch, self._first_batch = self._first_batch, None
+        return batch
 
     def next(self) -> Any:
         """The next batch."""
@@ -136,28 +135,35 @@ class _DaliBaseIterator:
         """Starts the next epoch. In the middle of an epoch it only logs a warning."""
         if self._first_is_waiting():
             return
+        self._commit()
         self._drop_short_batch()
         if not (self._epochs.finished or self._source_ended or self._size < 0):
             if self._epoch_begun:
                 _log.warning("The iterator was not reset, because its epoch is not over. It goes on where it was.")
             return
-        self._epochs.start_next()
         for pipe in self._pipes:
             pipe.reset()
-        if self._epoch_begun:
-            self._end_may_be_pending = not self._source_ended
-        self._epoch_begun = self._source_ended = False
+        (epochs := copy.deepcopy(self._epochs)).start_next()
+        may_be_pending = not self._source_ended if self._epoch_begun else self._end_may_be_pending
+        # One statement, so that Ctrl-C leaves the iterator in one epoch or the other.
+        self._epochs, self._end_may_be_pending, self._epoch_begun, self._source_ended = (
+            epochs,
+            may_be_pending,
+            False,
+            False,
+        )
         for pipe in self._pipes:  # last, since Ctrl-C may come while it waits for a source
             if pipe.empty():
-                pipe._work_ahead()
+                built(pipe).schedule.top_up()
 
     def checkpoints(self) -> list[Any]:
         """A checkpoint for each pipeline, from which a new iterator goes on with the caller's next batch."""
         if not self._first_is_waiting():
-            return self._checkpoints_before(self._holds_batches())
-        if isinstance(self._checkpoints_before_first, Exception):
-            raise copy.copy(self._checkpoints_before_first)
-        return list(self._checkpoints_before_first)
+            self._commit()
+            return [pipe.checkpoint() for pipe in self._pipes]
+        return [
+            core_of(pipe).checkpoint_at(state) for pipe, state in zip(self._pipes, self._states_before, strict=True)
+        ]
 
     # A subclass written for DALI builds its own `__next__` from the methods from here to `_end_iteration`.
 
@@ -167,16 +173,20 @@ class _DaliBaseIterator:
         if self._epoch_is_over():
             self._end_iteration()
         try:
-            results = self._run_all()
+            iterations = self._peek_all()
         except StopIteration:
             self._end_iteration()
-        self._epochs.counter -= self._epochs.step
-        return results
+        outputs, error = self._attempt(iterations, lambda outputs: outputs)
+        self._uncommitted, self._epochs.counter = iterations, self._counter + self._epochs.step * bool(error)
+        self._commit()
+        if error:
+            raise error
+        return outputs
 
     def _schedule_runs(self, release_outputs: bool = True) -> None:
         self._ever_scheduled = True
         for pipe in self._pipes:
-            pipe._work_ahead()
+            built(pipe).schedule.top_up()
 
     def _advance_and_check_drop_last(self, dry_run: bool = False, end_iteration: bool = True) -> bool:
         """Whether the batch is to be dropped, which one from `_get_outputs` never is."""
@@ -189,7 +199,7 @@ class _DaliBaseIterator:
 
     def _remove_padded(self) -> tuple[np.ndarray, np.ndarray]:
         """For each pipeline, whether the batch just counted is to be cut, and to how many samples."""
-        kept = np.array(self._kept_samples() or [self.batch_size] * len(self._pipes))
+        kept = np.array(self._kept_samples(self._counter) or [self.batch_size] * len(self._pipes))
         return kept < self.batch_size, kept
 
     def _calculate_shard_sizes(self, shard_nums: Any) -> np.ndarray:
@@ -197,8 +207,8 @@ class _DaliBaseIterator:
 
     def _check_batch_size(self, outs: Sequence[Any]) -> None:
         """`outs` has a pipeline's outputs for each pipeline."""
-        for outputs, pipe in zip(outs, self._pipes, strict=False) if self._size > 0 else ():
-            if len(outputs[0]) + len(pipe._skipped_places) != self.batch_size:
+        for outputs, skipped in zip(outs, self._skipped or [[]] * len(outs), strict=False) if self._size > 0 else ():
+            if len(outputs[0]) + len(skipped) != self.batch_size:
                 raise ValueError(
                     f"{type(self).__name__}: got a batch of {len(outputs[0])} samples, but size and reader_name "
                     f"count in whole batches of {self.batch_size}. Pad the batch, or leave both arguments out."
@@ -227,9 +237,9 @@ class _DaliBaseIterator:
         """Goes round `__next__`, whose override may need a subclass's constructor to have finished."""
         if not self._prepare_first_batch:
             return
-        self._remember_checkpoints()
+        self._states_before = [built(pipe).schedule.prefetcher.state for pipe in self._pipes]
         try:
-            self._first_batch = self._next_batch()
+            self._fetch()
         except StopIteration:
             self._report_no_data_in_pipeline()
         except (StallError, StallWarning):
@@ -237,62 +247,93 @@ class _DaliBaseIterator:
         except Exception as error:
             self._first_error = error
 
-    def _holds_batches(self) -> list[bool]:
-        return [not isinstance(each, StopIteration) for each in self._step]
-
-    def _checkpoints_before(self, is_held: Sequence[bool]) -> list[Any]:
-        """`is_held` says, for the first pipelines, whether their last batch has yet to reach the caller."""
-        return [
-            pipe._checkpoint_at(before_last=True) if held else pipe.checkpoint()
-            for pipe, held in itertools.zip_longest(self._pipes, is_held)
-        ]
-
-    def _put_back(self, batch: list[Any]) -> None:
-        """Undoes `__next__`, for a subclass that Ctrl-C stopped before it could hand the batch on."""
-        self._first_batch = batch
-        self._remember_checkpoints([True] * len(self._pipes))
-
-    def _remember_checkpoints(self, is_held: Sequence[bool] = ()) -> None:
-        """Comes before fetching a batch that the caller has not asked for."""
-        try:
-            self._checkpoints_before_first = self._checkpoints_before(is_held or self._holds_batches())
-        except Exception as error:  # Most often checkpointing is off, which matters only to a caller who asks.
-            self._checkpoints_before_first = error.with_traceback(None)
-
     def _first_is_waiting(self) -> bool:
         return self._first_batch is not None or self._first_error is not None
 
     def _epoch_is_over(self) -> bool:
         return self._epochs.finished or (self._source_ended and self._size > 0)
 
-    def _kept_samples(self) -> list[int] | None:
-        """How many samples of the batch just counted each pipeline hands over, less those it skipped; None for all."""
-        if (kept := self._epochs.kept_samples()) is None:
+    def _kept_samples(self, counter: int) -> list[int] | None:
+        """How many samples of the last step each pipeline hands over, less those it skipped; None for all."""
+        if (kept := self._epochs.kept_samples(counter)) is None:
             return None
-        skipped = (pipe._skipped_places for pipe in self._pipes)
+        skipped = self._skipped or [[]] * len(kept)
         return [own - sum(place < own for place in places) for own, places in zip(kept, skipped, strict=False)]
 
-    def _next_batch(self) -> list[Any]:
-        while True:
+    def _await_batch(self) -> None:
+        """Leaves the next batch in `_first_batch`, or raises its error."""
+        try:
+            self._fetch()
+        except StopIteration:
+            self._end_iteration()
+        if self._first_error is not None:
+            try:
+                raise self._first_error
+            finally:
+                self._first_error = None
+
+    def _fetch(self) -> None:
+        self._commit()
+        while not self._first_is_waiting():
             self._drop_short_batch()
             if self._epoch_is_over():
                 raise StopIteration
-            counter, results = self._epochs.counter, None
-            try:
-                results = self._run_all()
-                batch = self._converted(results)
-            except BaseException as error:
-                if results is not None and not isinstance(error, Exception):  # Ctrl-C is no fault of the batch's
-                    self._step, self._epochs.counter = results, counter
-                raise
-            if batch is not None:
-                return batch
+            iterations, counter = self._peek_all(), self._counter + self._epochs.step
+            outcome = self._attempt(iterations, partial(self._converted, counter=counter))
+            (self._first_batch, self._first_error), self._uncommitted, self._epochs.counter = (
+                outcome,
+                iterations,
+                counter,
+            )
+            del outcome  # an error's traceback holds this frame
+            self._commit()
 
-    def _converted(self, results: list[Sequence[Any]]) -> list[Any] | None:
+    def _peek_all(self) -> list[tuple[Pipeline, Iteration]]:
+        """Every pipeline's next batch. When one's source has ended, the others' batches are dropped to stay in step."""
+        self._commit()
+        self._epoch_begun, self._ever_scheduled, self._source_ended = True, True, False
+        found = [(pipe, iteration) for pipe in self._pipes if (iteration := self._peek(pipe))]
+        if len(found) < len(self._pipes):
+            _, error = self._attempt(found, lambda outputs: None)
+            self._uncommitted, self._source_ended, self._end_may_be_pending = found, True, False
+            self._commit()
+            raise error or StopIteration
+        self._states_before, self._end_may_be_pending = [iteration.start for _, iteration in found], False
+        self._skipped = [iteration.skipped_places for _, iteration in found]
+        return found
+
+    def _peek(self, pipe: Pipeline) -> Iteration | None:
+        with suppress(StopIteration):
+            return built(pipe).schedule.peek()
+        if self._end_may_be_pending:
+            pipe.reset()
+            with suppress(StopIteration):
+                return built(pipe).schedule.peek()
+        return None
+
+    def _attempt(
+        self, iterations: list[tuple[Pipeline, Iteration]], convert: Callable[[list[Sequence[Any]]], Any]
+    ) -> tuple[Any, Exception | None]:
+        try:
+            return convert([tensor_lists(core_of(pipe), iteration) for pipe, iteration in iterations]), None
+        except Exception as error:
+            for _, iteration in iterations:
+                if iteration.error not in (None, error):
+                    error.add_note(f"Another pipeline failed in the same step: {iteration.error}")
+            return None, error
+
+    def _commit(self) -> None:
+        for pipe, iteration in self._uncommitted:
+            with suppress(AlreadyTaken):  # before Ctrl-C
+                built(pipe).schedule.prefetcher.commit(iteration)
+        committed, self._uncommitted = self._uncommitted, []
+        for pipe, _ in committed:
+            built(pipe).schedule.top_up()
+
+    def _converted(self, results: list[Sequence[Any]], counter: int) -> Any:
         """None for a step that lost all its samples, and is passed over."""
-        skipped = [pipe._skipped_places for pipe in self._pipes]
-        kept = self._kept_samples()
-        if any(skipped) and not any(kept or [len(outputs[0]) for outputs in results]) and self._steps_alone():
+        kept = self._kept_samples(counter)
+        if any(self._skipped) and not any(kept or [len(outputs[0]) for outputs in results]) and self._steps_alone():
             return None
         self._check_batch_size(results)
         if kept is None:
@@ -301,56 +342,17 @@ class _DaliBaseIterator:
 
     def _steps_alone(self) -> bool:
         """Whether its epochs end, and no other rank waits for it to take each step."""
-        return bool(self._reader_name) and self._shards_num == 1 and find_rank()[1] == 1
-
-    def _run_all(self) -> list[Sequence[Any]]:
-        """Takes a batch from every pipeline, even if one fails, so that they stay in step."""
-        self._epoch_begun, self._ever_scheduled, self._source_ended = True, True, False
-        for place in range(len(self._step), len(self._pipes)):
-            pipe = self._pipes[place]
-            consumed = pipe._batches_consumed
-            try:
-                self._step.append(self._run(pipe))
-            except Exception as error:
-                if pipe._batches_consumed == consumed and not isinstance(error, StopIteration):
-                    raise  # a stall, or an error in looking ahead: the batch is still to come
-                self._step.append(error)
-            else:
-                pipe._work_ahead()
-        results = self._step
-        errors = [each for each in results if isinstance(each, Exception) and not isinstance(each, StopIteration)]
-        has_ended = any(isinstance(each, StopIteration) for each in results)
-        # Python raises KeyboardInterrupt only at calls and loops, so the step is counted and given out, or neither.
-        self._step, self._source_ended, self._end_may_be_pending = [], has_ended, False
-        if not self._source_ended:
-            self._epochs.counter += self._epochs.step
-        if errors:
-            for other in errors[1:]:
-                errors[0].add_note(f"Another pipeline failed in the same step: {other}")
-            raise errors[0]
-        if self._source_ended:
-            raise StopIteration
-        return results
-
-    def _run(self, pipe: Any) -> Sequence[Any]:
-        try:
-            return pipe.run()
-        except StopIteration:
-            if not self._end_may_be_pending:
-                raise
-        pipe.reset()
-        return pipe.run()
+        return bool(self._reader_name) and self._shards_num == 1 and find_rank().size == 1
 
     def _drop_short_batch(self) -> None:
         if self._epochs.drops_next and not self._source_ended:
-            try:
-                self._run_all()
-            except StopIteration:
-                pass
-            except Exception as error:
-                if self._epochs.drops_next and not self._source_ended:
-                    raise  # the batch is still to come
-                _log.warning("The batch that LastBatchPolicy.DROP leaves out had an error: %s", error)
+            with suppress(StopIteration):
+                iterations = self._peek_all()
+                _, error = self._attempt(iterations, lambda outputs: None)
+                self._uncommitted, self._epochs.counter = iterations, self._counter + self._epochs.step
+                self._commit()
+                if error:
+                    _log.warning("The batch that LastBatchPolicy.DROP leaves out had an error: %s", error)
 
     def _make_epochs(self, size: int, policy: LastBatchPolicy, padded: bool) -> Epochs:
         if self._reader_name:
@@ -373,7 +375,7 @@ class _DaliBaseIterator:
         return Epochs(size, self.batch_size, self._num_gpus, policy, padded)
 
     def _resume(self) -> None:
-        consumed = [pipe._batches_consumed for pipe in self._pipes]
+        consumed = [built(pipe).schedule.prefetcher.state.batches for pipe in self._pipes]
         if len(set(consumed)) > 1:
             raise ValueError(
                 f"The pipelines were restored at different steps, {consumed}. "
@@ -387,7 +389,7 @@ class _DaliBaseIterator:
 
 def _checked_pipelines(pipelines: Any) -> list[Any]:
     pipes = list(pipelines) if isinstance(pipelines, list | tuple) else [pipelines]
-    if not pipes or not all(hasattr(pipe, "max_batch_size") for pipe in pipes):
+    if not pipes or not all(isinstance(pipe, Pipeline) for pipe in pipes):
         raise TypeError(
             f"pipelines must be a Pipeline or a list of at least one, not {pipelines!r}. "
             "A function decorated with pipeline_def must be called to get its Pipeline."

@@ -110,7 +110,7 @@ def test_a_sampler_that_cannot_repeat_itself_is_refused_on_resuming(files):
     pipe.run(), next(iter(data))
     with pytest.raises(ValueError, match="'sampler' does not give the indices"):
         numbered(files, {"sampler": Unseeded()}, checkpoint=pipe.checkpoint()).build()
-    with pytest.raises(ValueError, match="sampler's order"):
+    with pytest.raises(ValueError, match="'sampler' does not give the indices"):
         loader(files, sampler=Unseeded()).load_state_dict(data.state_dict())
 
 

@@ -32,6 +32,7 @@ class ExternalSource(Operator, name="external_source"):
     """
 
     is_stateful = gives_samples = True
+    remedy_in_dynamic_mode = "use ExternalSource"
     fed_source: Any = None  # a subclass's own kind of FedSource
 
     source = Arg(
@@ -118,9 +119,6 @@ class ExternalSource(Operator, name="external_source"):
         """The pipeline's threads keep its operators alive. A source that refers to the pipeline must not be kept so."""
         self.source = self.producer = None
         self.constants.pop("source", None)
-
-    def advance(self, batch_size: int) -> Any:
-        raise TypeError("it works only in a pipeline. In dynamic mode, use ExternalSource.")
 
     def select_samples(self, ticket: list[Delivery], places: np.ndarray) -> list[Delivery]:
         return [Delivery(batch.select(places), is_private) for batch, is_private in ticket]

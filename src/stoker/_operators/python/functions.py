@@ -108,7 +108,7 @@ class UserFunction(Operator):
         for copy in copies:
             mark_exported(copy)
         count = len(copies[0]) if copies else call.batch_size
-        with call.ticket or nullcontext(), self._device(call):
+        with call.turn or nullcontext(), self._device(call):
             _check_open(call)
             columns = [[self.present(copy, index) for index in range(count)] for copy in copies]
             if self.batch_processing and count:

@@ -36,7 +36,7 @@ def open_sources(
     for node, operator in operators.items():
         if pool and node in jobs:
             number = list(jobs).index(node)
-            sources.append(ParallelSource(node, batch_size, pool, number, jobs[node].producer.is_iterable))
+            sources.append(ParallelSource(node, batch_size, pool, number, jobs[node].producer))
         else:
             kind = (operator.fed_source or FedSource) if operator.is_fed else CalledSource
             sources.append(kind(node, batch_size))

@@ -2,7 +2,7 @@
 
 import weakref
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +13,8 @@ from stoker._graph.node import Node
 from stoker._native import address_of
 from stoker._operators.python.external_source import Delivery
 from stoker._operators.python.pool import Order, SharedMemory, WorkerPool
-from stoker._operators.python.sources import Intake, Source
+from stoker._operators.python.producer import Place, Producer
+from stoker._operators.python.sources import Answer, Intake, Source, SourceCursor
 from stoker._operators.python.supervision import interrupts_held
 from stoker._operators.python.worker import Task, aligned
 from stoker.errors import StokerError
@@ -35,9 +36,9 @@ class ParallelSource(Source):
     Samples of one size therefore lie side by side, whichever workers wrote them, and are the output as they are.
     """
 
-    def __init__(self, node: Node, batch_size: int, pool: WorkerPool, job: int, is_iterable: bool) -> None:
+    def __init__(self, node: Node, batch_size: int, pool: WorkerPool, job: int, producer: Producer) -> None:
         super().__init__(node, batch_size)
-        self.is_resumable = not is_iterable
+        self.has_place, self.can_restart, is_iterable = True, producer.can_restart, producer.is_iterable
         self.memory = SharedMemory()
         self._pool, self._job, self._is_iterable = pool, job, is_iterable
         whole_batches = self.operator.batch and not is_iterable
@@ -48,46 +49,42 @@ class ParallelSource(Source):
         self._only_sizes: list[set[int]] = [set() for _ in range(outputs)]  # stops at two: then sizes vary
         self._ahead: deque[list[Order]] = deque()
         self._ended_epoch = -1
+        self._reached = Place()  # by an iterable, with the last batch that was pulled
+        self._seeks = False  # the next task takes the iterable there
         self._lent: weakref.WeakSet[_Loan] = weakref.WeakSet()
         self._allow_interrupt: Callable[[], None]
 
-    def pull(self, intake: Intake) -> None:
+    def pull(self, cursor: SourceCursor, intake: Intake) -> tuple[Answer, SourceCursor]:
         # Half a message to or from a worker could not be taken up again.
         with interrupts_held() as self._allow_interrupt:
-            super().pull(intake)
+            return super().pull(cursor, intake)
 
-    def reset(self) -> None:
-        super().reset()
-        self._forget_orders()
-
-    def restart(self, epoch: int) -> None:
-        if self._is_iterable and self._ended_epoch != self.cursor[0]:
-            message = "a parallel iterable cannot start again before its end. Use a callable that takes a SampleInfo."
-            raise StokerError(self.node.locate(message))
-        super().restart(epoch)
-
-    def set_state(self, state: Mapping[str, int]) -> None:
-        super().set_state(state)
-        self._forget_orders()
-
-    def _forget_orders(self) -> None:
-        """An iterable cannot give its batches again, so those that it gave ahead of time are kept."""
-        ahead, self._ahead = self._ahead, deque()
-        for orders in ahead if self._is_iterable else ():
-            if orders[0].task.epoch != self._ended_epoch:
-                self._ahead.append(orders)
-
-    def order_ahead(self) -> None:
+    def order_ahead(self, cursor: SourceCursor) -> None:
+        if self._holds(cursor):
+            return
+        self._drop_stale_orders(cursor)
         if len(self._ahead) < self._depth:
             with interrupts_held():
-                self._order_up_to(self._depth)
+                self._order_up_to(self._depth, cursor)
 
-    def _order_up_to(self, count: int) -> None:
-        epoch, iteration = self.cursor
+    def _place(self) -> Place:
+        return self._reached
+
+    def _drop_stale_orders(self, cursor: SourceCursor) -> None:
+        if not self._is_iterable:
+            if self._ahead and (self._ahead[0][0].task.epoch, self._ahead[0][0].task.iteration) != cursor[:2]:
+                self._ahead.clear()
+        elif cursor.place is not None and cursor.place != self._reached:
+            self._ahead, self._reached, self._seeks, self._ended_epoch = deque(), cursor.place, True, -1
+        elif not cursor.iteration:  # what it gave ahead of time, when another source ended the epoch, is kept
+            self._ahead = deque(orders for orders in self._ahead if orders[0].task.epoch != self._ended_epoch)
+
+    def _order_up_to(self, count: int, cursor: SourceCursor) -> None:
         while len(self._ahead) < count:
-            self._ahead.append(self._order(epoch, iteration + len(self._ahead)))
+            self._ahead.append(self._order(cursor.epoch, cursor.iteration + len(self._ahead), cursor.whole_epochs))
+            self._seeks = False
 
-    def _order(self, epoch: int, iteration: int) -> list[Order]:
+    def _order(self, epoch: int, iteration: int, restarts: bool) -> list[Order]:
         starts = np.cumsum([0, *(aligned(stride * self.batch_size) for stride in self._strides)]).tolist()
         buffer = self.memory.pool.take(max(starts[-1], self._least_bytes))
         blocks = self.memory.blocks.copy()
@@ -97,26 +94,36 @@ class ParallelSource(Source):
         for begin, end in pairwise(self.batch_size * part // parts for part in range(parts + 1)):
             rooms = [(at + begin * step, at + end * step) for at, step in zip(starts, self._strides, strict=False)]
             samples = None if self.operator.batch else range(begin, end)
-            orders.append(Order(Task(self._job, epoch, iteration, samples, block.number, rooms, live), buffer, block))
+            place = self._reached if self._seeks else None
+            task = Task(self._job, epoch, iteration, samples, place, restarts, block.number, rooms, live)
+            orders.append(Order(task, buffer, block))
             self._pool.submit(orders[-1], self._job if self._is_iterable else None)
         return orders
 
-    def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
+    def _fetch(self, cursor: SourceCursor, intake: Intake) -> list[Delivery]:
         def look_up() -> None:
             self._allow_interrupt()
             intake.supervisor.check(self.node.site)
 
+        self._met_end = False
         try:
-            self._order_up_to(self._depth + 1)
+            self._order_up_to(self._depth + 1, cursor)
             replies = [self._pool.wait_for(order, look_up) for order in self._ahead[0]]
-            orders = self._ahead.popleft()
-            for reply in replies:
+            orders, self._reached = self._ahead.popleft(), replies[0].place
+            for count, reply in enumerate(replies, 1):
+                if reply.error:
+                    batch = f"batch {cursor.iteration} of epoch {cursor.epoch}"
+                    raise StokerError(f"{batch} failed in a worker.\n{reply.error.rstrip()}")
                 if reply.ended:
                     self._ended_epoch = orders[0].task.epoch
-                    raise StopIteration
-                if reply.error:
-                    raise StokerError(f"batch {iteration} of epoch {epoch} failed in a worker.\n{reply.error.rstrip()}")
+                    orders = orders[: count if reply.outputs[0] else count - 1]
+                    if not (cursor.whole_epochs and orders):
+                        raise StopIteration
+                    self._met_end = True
+                    break
             return self._checked([self._collect(orders, output) for output in range(self.operator.output_count)])
+        except StopIteration:
+            raise
         except Exception as error:
             raise self.node.site.blame(error)  # noqa: B904 - blame sets the cause
 

@@ -2,8 +2,9 @@
 
 import inspect
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from stoker.errors import StokerError
 
@@ -28,13 +29,21 @@ class BatchInfo:
     epoch_idx: int
 
 
+class Place(NamedTuple):
+    """How far an iterable has got."""
+
+    passes: int = 0  # that have ended
+    items: int = 0  # in the present pass
+
+
 class Producer:
     """Hides whether a source is a callable, an iterable or a generator function."""
 
     def __init__(self, source: Any, cycle: Cycle, batch_info: bool) -> None:
         self._source, self._cycle, self._batch_info = source, cycle, batch_info
         self._iterator: Iterator[Any] | None = None
-        self._owes_end = self._was_interrupted = False
+        self._passes = self._items = 0
+        self._was_interrupted = False
         self._is_generator_function = _is_generator_function(source)
         self.is_iterable = self._is_generator_function or _is_iterable(source)
         if not self.is_iterable and not callable(source):
@@ -44,40 +53,66 @@ class Producer:
         if cycle != "no" and inspect.isgenerator(source):
             raise TypeError("a generator cannot start again, so it cannot cycle. Pass its function, uncalled.")
         self.is_indexed = not self.is_iterable and _takes_an_argument(source)
+        # An iterator that is written in Python may start again in __iter__. A generator, or a built-in one, cannot.
+        is_one_shot = isinstance(source, Iterator) and not inspect.isfunction(type(source).__iter__)
+        self.can_restart = self.is_indexed or (self.is_iterable and not is_one_shot)
+
+    @property
+    def place(self) -> Place:
+        return Place(self._passes, self._items)
 
     def start(self) -> None:
         self._iterator = iter(self._source() if self._is_generator_function else self._source)
 
-    def rewind(self) -> None:
-        """An iterable starts again when it is next asked."""
-        self._iterator, self._owes_end, self._was_interrupted = None, False, False
+    def seek(self, place: Place) -> None:
+        """Takes an iterable to a place, by starting it again and passing over items."""
+        if not self.is_iterable or place == self.place:
+            return
+        if place < self.place:
+            if not self.can_restart:
+                raise ValueError(
+                    "its iterator has been read from, and cannot go back. Pass a list, or a generator's function."
+                )
+            self._begin_pass(place.passes)
+        while (passes := self._passes) < place.passes:
+            # The first item of each earlier pass moves on a generator that the source shuffles with.
+            if self.can_restart and not self._items:
+                with suppress(Exception):
+                    self._next(restarts=True)
+            self._begin_pass(passes + 1)
+        for _ in range(place.items - self._items):
+            try:
+                self._next(restarts=True)
+            except StopIteration:
+                raise ValueError(
+                    f"its saved place is after {place.items} item(s), and it has fewer. Give it the same data, "
+                    "from its start: it is taken to that place for you."
+                ) from None
+            except Exception:  # the caller has had this error before
+                continue
 
-    def batch(self, epoch: int, iteration: int) -> Any:
+    def batch(self, epoch: int, iteration: int, restarts: bool) -> Any:
+        """With `restarts`, an iterable that ends starts again when it is next asked, whatever its `cycle`."""
         if self.is_indexed:
             return self._source(BatchInfo(iteration, epoch) if self._batch_info else iteration)
-        return self._next()
+        return self._next(restarts)
 
-    def sample(self, epoch: int, iteration: int, index: int, batch_size: int) -> Any:
+    def sample(self, epoch: int, iteration: int, index: int, batch_size: int, restarts: bool) -> Any:
         if self.is_indexed:
             return self._source(SampleInfo(iteration * batch_size + index, index, iteration, epoch))
-        return self._next()
+        return self._next(restarts)
 
-    def end_again(self) -> None:
-        """Repeats a StopIteration that could not be passed on."""
-        self._owes_end = True
+    def _begin_pass(self, passes: int) -> None:
+        self._iterator, self._passes, self._items, self._was_interrupted = None, passes, 0, False
 
-    def _next(self) -> Any:
-        if self._owes_end:
-            self._owes_end = False
-            raise StopIteration
+    def _next(self, restarts: bool) -> Any:
         if not self.is_iterable:
             return self._source()
         if self._iterator is None:
             self.start()
-        assert self._iterator is not None
         was_interrupted, self._was_interrupted = self._was_interrupted, False
         try:
-            return _advance(self._iterator)
+            return self._advance()
         except KeyboardInterrupt:
             self._was_interrupted = inspect.isgenerator(self._iterator)
             raise
@@ -87,18 +122,26 @@ class Producer:
                     "Ctrl-C ended the source's generator, so the rest of its epoch is lost. With the pipeline's "
                     "timeout=, a source runs on a thread of its own, which Ctrl-C does not reach."
                 ) from None
-            if self._cycle != "no":
+            self._passes, self._items = self._passes + 1, 0
+            if restarts and self._cycle != "quiet":
+                self._iterator = None
+            elif self._cycle != "no":
                 self.start()
             if self._cycle != "quiet":
                 raise
-        return _advance(self._iterator)
+        return self._advance()
 
-
-def _advance(iterator: Iterator[Any]) -> Any:
-    """As `next`. Ctrl-C can come after a call and drop its result, but not after a loop has taken its item."""
-    for item in map(next, [iterator]):
-        return item
-    raise StopIteration
+    def _advance(self) -> Any:
+        """As `next`. Ctrl-C can come after a call and drop its result, but not after a loop has taken its item."""
+        assert self._iterator is not None
+        try:
+            for item in map(next, [self._iterator]):
+                self._items += 1
+                return item
+        except Exception:
+            self._items += 1
+            raise
+        raise StopIteration
 
 
 def _is_generator_function(source: Any) -> bool:

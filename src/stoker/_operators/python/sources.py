@@ -1,27 +1,29 @@
 """The state of an external source in a running pipeline."""
 
 import threading
-import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from stoker._caller import user_frame
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._device.export import host_copy
-from stoker._device.lane import Lane, Place
+from stoker._device.lane import Lane
 from stoker._device.resources import Resources
 from stoker._device.threads import notify_of_forks
 from stoker._device.transfer import copy_batch, pack_on_host
 from stoker._graph.node import Node
 from stoker._operators.python.arrays import copy_sample, split_outputs, view_batch
 from stoker._operators.python.external_source import Delivery, ExternalSource
+from stoker._operators.python.producer import Place
 from stoker._operators.python.sample_block import SampleBlock
 from stoker._operators.python.supervision import Supervisor
-from stoker.errors import InvalidValue, StokerError
+from stoker.errors import StokerError
 
 
 class Intake:
@@ -70,8 +72,8 @@ class Intake:
     def allocate(self, size: int, to_gpu: bool) -> Batch:
         """Host memory, as one sample of bytes."""
         with self._lock:
-            place: Place = "pinned" if to_gpu and self._lane.gpu else "host"
-            memory = self._lane.allocate(np.array([[size]]), DALIDataType.UINT8, "", place)
+            is_pinned = to_gpu and self._lane.gpu
+            memory = self._lane.allocate(np.array([[size]]), DALIDataType.UINT8, "", "pinned" if is_pinned else "host")
             self._lane.finish()
         return memory
 
@@ -85,45 +87,82 @@ class Intake:
                 self._lane.close()
 
 
+class SourceCursor(NamedTuple):
+    epoch: int = 0
+    iteration: int = 0  # batches asked for in that epoch
+    place: Place | None = Place()  # in an iterable; None for wherever it is
+    has_ended: bool = False  # the last batch met the source's end
+    whole_epochs: bool = False  # see the External feed
+
+
+Answer = list[Delivery] | Exception | None
+"""A batch for each output; or the error that fails the batch; or None at the source's end."""
+
+
 class Source:
-    is_resumable = False
+    """An external source's part of a feed."""
+
+    first = SourceCursor()
+    has_place = can_restart = False
 
     def __init__(self, node: Node, batch_size: int) -> None:
         assert isinstance(node.operator, ExternalSource)
         self.node, self.operator, self.batch_size = node, node.operator, batch_size
-        self.cursor = (0, 0)  # the epoch, and the batches asked for in it
         self.seconds = 0.0  # that the caller has spent on it
-        # What it gave for the next batch, which Ctrl-C or another source's stall may keep from starting.
-        self.held: list[Delivery] | Exception | None = None
+        self._held: tuple[SourceCursor, Answer] | None = None
+        self._met_end = False  # in the last batch
         self._dtypes, self._ndims = list(self.operator.dtypes), list(self.operator.ndims)
 
-    def pull(self, intake: Intake) -> None:
-        """Sets `held` to the next batch of each output, or to its error. One that fails is passed over."""
-        epoch, iteration = self.cursor
-        try:
-            self.held = self._fetch(intake, epoch, iteration)
-        except StopIteration:
-            self.held = StopIteration()  # with no traceback, which would keep the pipeline alive
-            return
-        except Exception as error:
-            self.held = error
-        self.cursor = (epoch, iteration + 1)
+    def order_ahead(self, cursor: SourceCursor) -> None:
+        """Says what `pull` will be asked next, before any source is waited for."""
 
-    def reset(self) -> None:
-        self.cursor, self.held = (self.cursor[0] + 1, 0), None
+    def pull(self, cursor: SourceCursor, intake: Intake) -> tuple[Answer, SourceCursor]:
+        """The answer at `cursor`, and the cursor after it. Until `release`, asking again gives the same."""
+        if not self._holds(cursor):
+            try:
+                self._held = cursor, self._fetch(cursor, intake)
+            except StopIteration:
+                self._held = cursor, None
+            except Exception as error:
+                self._held = cursor, error
+        assert self._held is not None
+        following = SourceCursor(cursor.epoch, cursor.iteration + 1, self._place(), self._met_end, cursor.whole_epochs)
+        return self._held[1], following
 
-    def restart(self, epoch: int) -> None:
-        """As `reset`, but at any time."""
-        self.reset()
-        self.cursor = (epoch, 0)
+    def release(self) -> None:
+        self._held = None
 
-    def get_state(self, cursor: tuple[int, int]) -> dict[str, int]:
-        return {"epoch": cursor[0], "iteration": cursor[1]}
+    def start_of(self, epoch: int, cursor: SourceCursor) -> SourceCursor:
+        place = Place(epoch) if self.can_restart else None
+        return SourceCursor(epoch, 0, place if cursor.whole_epochs else cursor.place, False, cursor.whole_epochs)
 
-    def set_state(self, state: Mapping[str, int]) -> None:
-        self.cursor = (state["epoch"], state["iteration"])
+    def warn_if_placeless(self) -> None:
+        if not self.has_place:
+            message = (
+                "a saved state cannot hold the place of a callable with no argument, or of fed data. When resuming, "
+                "start it at the right batch yourself; or use an iterable, or a callable of one argument."
+            )
+            warnings.warn(self.node.locate(message), stacklevel=user_frame()[1])
 
-    def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
+    def save(self, cursor: SourceCursor) -> dict[str, Any]:
+        place = cursor.place or self._place()
+        return {"epoch": cursor.epoch, "iteration": cursor.iteration, "place": place, "ended": cursor.has_ended}
+
+    def load(self, saved: Mapping[str, Any]) -> SourceCursor:
+        epoch, iteration = saved["epoch"], saved["iteration"]
+        counted = (
+            epoch,
+            iteration * (1 if self.operator.batch else self.batch_size),
+        )  # a version 1 state may have no more
+        return SourceCursor(epoch, iteration, Place(*saved.get("place", counted)), saved.get("ended", False))
+
+    def _holds(self, cursor: SourceCursor) -> bool:
+        return self._held is not None and self._held[0] == cursor
+
+    def _place(self) -> Place:
+        return Place()
+
+    def _fetch(self, cursor: SourceCursor, intake: Intake) -> list[Delivery]:
         raise NotImplementedError
 
     def _checked(self, deliveries: Sequence[Delivery]) -> list[Delivery]:
@@ -169,31 +208,40 @@ class CalledSource(Source):
         super().__init__(node, batch_size)
         assert self.operator.producer is not None
         self._producer = self.operator.producer
-        self.is_resumable = self._producer.is_indexed
+        self.has_place = self._producer.is_indexed or self._producer.is_iterable
+        self.can_restart = self._producer.can_restart
+        self._begun: SourceCursor | None = None  # the batch that `_given` belongs to
         self._given: list[Any] = []  # what the source has given for a batch that Ctrl-C kept from being complete
         self._copies: list[Any] = []  # for each of those samples, its outputs or what is wrong with it
         self._blocks = [SampleBlock() for _ in range(self.operator.output_count)]
 
-    def restart(self, epoch: int) -> None:
-        super().restart(epoch)
-        self._producer.rewind()
-        self._given, self._copies = [], []
+    def _place(self) -> Place:
+        return self._producer.place
 
-    def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
+    def _fetch(self, cursor: SourceCursor, intake: Intake) -> list[Delivery]:
+        if cursor != self._begun:
+            intake.supervisor.drop_pending(self, self.node.site)
+            self._begun, self._given, self._copies, self._met_end = cursor, [], [], False
         try:
-            deliveries = intake.supervisor.call(self, self.node.site, lambda: self._produce(intake, epoch, iteration))
+            deliveries = intake.supervisor.call(self, self.node.site, lambda: self._produce(cursor, intake))
         except Exception:
-            self._given, self._copies = [], []
+            self._begun, self._given, self._copies = None, [], []
             raise
-        self._given, self._copies = [], []
+        self._begun, self._given, self._copies = None, [], []
         return deliveries
 
-    def _produce(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
+    def _produce(self, cursor: SourceCursor, intake: Intake) -> list[Delivery]:
+        epoch, iteration, place, *_ = cursor
+        if place is not None and not (self._given or self._met_end):
+            try:
+                self._producer.seek(place)
+            except ValueError as error:
+                raise self.node.site.blame(error) from None
         try:
             if not self.operator.batch:
-                self._add_samples(intake, epoch, iteration)
+                self._add_samples(cursor, intake)
             elif not self._given:
-                self._given.append(self._producer.batch(epoch, iteration))
+                self._given.append(self._producer.batch(epoch, iteration, cursor.whole_epochs))
         except StopIteration:
             raise
         except Exception as error:  # the user's own, so it keeps its type
@@ -231,19 +279,20 @@ class CalledSource(Source):
             self._copies.append(error)
         self._given[-1] = None
 
-    def _add_samples(self, intake: Intake, epoch: int, iteration: int) -> None:
+    def _add_samples(self, cursor: SourceCursor, intake: Intake) -> None:
         """After an error it asks for the rest of the batch too, so that it stays in step with other sources."""
+        epoch, iteration, *_, whole_epochs = cursor
         errors: list[Exception] = []
         for block in () if self._given else self._blocks:
             block.use(intake.allocate(block.wanted_bytes, self.node.device == "gpu") if block.wanted_bytes else None)
-        for index in range(len(self._given), self.batch_size):
+        for index in range(len(self._given), 0 if self._met_end else self.batch_size):
             self._copy_last_sample(intake)
             try:
-                self._given.append(self._producer.sample(epoch, iteration, index, self.batch_size))
+                self._given.append(self._producer.sample(epoch, iteration, index, self.batch_size, whole_epochs))
             except StopIteration:
-                if not errors:
+                if not (errors or (whole_epochs and self._given)):
                     raise
-                self._producer.end_again()
+                self._met_end = True
                 break
             except Exception as error:
                 if self._producer.is_indexed:
@@ -281,11 +330,11 @@ class FedSource(Source):
         with self._arrival:
             self._queue.pop()
 
-    def has_data(self, wait: float = 0) -> bool:
+    def has_data(self, cursor: SourceCursor, wait: float = 0) -> bool:
         with self._arrival:
-            return self._arrival.wait_for(lambda: bool(self.held or self._queue or self._last), wait)
+            return self._arrival.wait_for(lambda: bool(self._holds(cursor) or self._queue or self._last), wait)
 
-    def _fetch(self, intake: Intake, epoch: int, iteration: int) -> list[Delivery]:
+    def _fetch(self, cursor: SourceCursor, intake: Intake) -> list[Delivery]:
         deliveries = self._queue[0] if self._queue else self._last
         assert deliveries is not None
         if self.operator.repeat_last:
@@ -301,36 +350,3 @@ class FedSource(Source):
                 f"no data was fed for this batch. Call feed_input({name}, data) before each run, or give it a 'source'."
             )
         )
-
-
-def pull_all(sources: Sequence[Source], intake: Intake) -> tuple[dict[Node, Any], int, Exception | None]:
-    """The tickets for a batch, its size, and its error if any. Every source is asked, so that they stay in step.
-
-    It gives the same again until `release`. At the end of any source, it raises StopIteration.
-    """
-    tickets: dict[Node, Any] = {source.node: None for source in sources}
-    sizes: dict[Node, int] = {}
-    errors: list[Exception] = []
-    for source in sources:
-        if source.held is None:
-            began = time.perf_counter()
-            source.pull(intake)
-            source.seconds += time.perf_counter() - began
-        if isinstance(source.held, Exception):
-            errors.append(source.held)
-        elif source.held:
-            tickets[source.node], sizes[source.node] = source.held, len(source.held[0].batch)
-    if any(isinstance(error, StopIteration) for error in errors):
-        raise StopIteration
-    first, count = next(iter(sizes.items()), (sources[0].node, sources[0].batch_size))
-    for node, size in sizes.items():
-        if size != count:
-            other = first.locate(f"{count}. Give as many from every source.")
-            errors.append(InvalidValue(node.locate(f"the batch has {size} samples, but from {other}")))
-    return tickets, count, errors[0] if errors else None
-
-
-def release(sources: Sequence[Source]) -> None:
-    """Call it once what `pull_all` gave is safe. After Ctrl-C, call it again."""
-    for source in sources:
-        source.held = None

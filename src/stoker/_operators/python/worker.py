@@ -25,7 +25,7 @@ from stoker._data.dtypes import dali_dtype
 from stoker._graph.graph import derive_key
 from stoker._operators.python.arrays import NEEDED_ON_CPU, host_sample, host_view, split_outputs, view_batch
 from stoker._operators.python.descriptors import receive_descriptor, send_descriptor
-from stoker._operators.python.producer import Producer
+from stoker._operators.python.producer import Place, Producer
 from stoker._operators.python.source_turns import SourceTurns
 
 _PARENT_CHECK_SECONDS = 0.25
@@ -50,6 +50,8 @@ class Task(NamedTuple):
     epoch: int
     iteration: int
     samples: range | None  # None for a whole batch from one call
+    place: Place | None  # where to take an iterable first
+    restarts: bool
     block: int
     rooms: list[tuple[int, int]]  # where each output may begin and must end in the block
     live_blocks: list[int]
@@ -70,6 +72,7 @@ class Reply:
     spilled_bytes: int = 0
     ended: bool = False
     error: str = ""
+    place: Place = field(default_factory=Place)  # of an iterable, after the task
 
 
 def memory_file() -> int:
@@ -118,6 +121,8 @@ def serve(connection: Connection, jobs: Sequence[Job], failure: str = "", own_pr
             try:
                 if task.block not in blocks:
                     blocks[task.block] = np.frombuffer(mmap.mmap(descriptor, 0), np.uint8)
+                if task.place is not None:
+                    ended.pop(task.job, None)
                 if failure or ended.get(task.job) == task.epoch:
                     writer.reply.error, writer.reply.ended = failure, not failure
                 else:
@@ -132,8 +137,9 @@ def serve(connection: Connection, jobs: Sequence[Job], failure: str = "", own_pr
             except BaseException:
                 writer.reply.error = traceback.format_exc()
             os.close(descriptor)
-            if writer.reply.ended and jobs[task.job].producer.is_iterable:
-                ended[task.job] = task.epoch
+            if not failure and jobs[task.job].producer.is_iterable:
+                writer.reply.place = jobs[task.job].producer.place
+                ended |= {task.job: task.epoch} if writer.reply.ended else {}
             writer.send(connection)
 
 
@@ -147,6 +153,8 @@ def _seed_generators(seed: int, task: Task) -> None:
 
 
 def _produce(job: Job, task: Task, write: Callable[[int, np.ndarray], None]) -> None:
+    if task.place is not None:
+        job.producer.seek(task.place)
     for index in [None] if task.samples is None else task.samples:
         given: list[np.ndarray] = []
         with job.turns.turn(given) if job.turns else nullcontext():
@@ -159,10 +167,10 @@ def _produce(job: Job, task: Task, write: Callable[[int, np.ndarray], None]) -> 
 def _call(job: Job, task: Task, index: int | None) -> list[list[np.ndarray]]:
     """Each output's samples: the one at `index`, or the whole batch's."""
     if index is not None:
-        result = job.producer.sample(task.epoch, task.iteration, index, job.batch_size)
+        result = job.producer.sample(task.epoch, task.iteration, index, job.batch_size, task.restarts)
         return [[host_view(value)] for value in split_outputs(result, job.num_outputs)]
     outputs = []
-    for data in split_outputs(job.producer.batch(task.epoch, task.iteration), job.num_outputs):
+    for data in split_outputs(job.producer.batch(task.epoch, task.iteration, task.restarts), job.num_outputs):
         batch = view_batch(data)
         if batch.gpu is not None:
             raise TypeError(NEEDED_ON_CPU)

@@ -64,6 +64,7 @@ class VideoInput(ExternalSource, name="experimental.inputs.video"):
 
     devices = ("cpu", "mixed")
     fed_source = _FedVideos
+    remedy_in_dynamic_mode = "use decoders.video with 'start_frame'"
 
     sequence_length = Arg(int, REQUIRED, "The frames in a clip.", minimum=1)
     last_sequence_policy = Arg(
@@ -85,9 +86,6 @@ class VideoInput(ExternalSource, name="experimental.inputs.video"):
         self.producer, self.is_fed = None, True
         if self.sequence_length > padding.LONGEST_PADDING:
             raise ValueError(f"'sequence_length' can be at most {padding.LONGEST_PADDING}.")
-
-    def advance(self, batch_size: int) -> Any:
-        raise TypeError("it works only in a pipeline. In dynamic mode, use decoders.video with 'start_frame'.")
 
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         starts = call.ticket[0].batch

@@ -11,6 +11,7 @@ from stoker._engine.stages import duration
 from stoker._tools.target import Arguments, BatchSize, DeviceId, Seed, Target, Threads, open_pipeline
 from stoker._tools.terminal import Terminal, byte_size, check_writable
 from stoker._tools.trace import write_trace
+from stoker.pipeline._pipeline import built
 
 _FEWEST_BATCHES = 8
 _SMALLEST_SHARE = 0.01
@@ -38,7 +39,7 @@ def profile(
             terminal.say("Speed", f"{samples / elapsed:,.0f} samples/s, in batches of {pipe.max_batch_size}")
             _describe(terminal, stats)
             if trace:
-                write_trace(trace, pipe._built_executor())
+                write_trace(trace, built(pipe).executor)
                 terminal.say("Trace", trace)
         terminal.say("Verdict", stats["bottleneck"], "green")
 
@@ -47,7 +48,7 @@ def _measure(terminal: Terminal, pipe: Pipeline, seconds: float, pause: float, t
     """How many samples were delivered, and in how many seconds."""
     with terminal.progress() as progress:
         task = progress.add_task("Running", total=seconds, note="")
-        executor = pipe._built_executor()
+        executor = built(pipe).executor
         for _ in range(executor.lanes):
             _take(pipe)
         executor.timing.record_everything(keeps_spans=traces)

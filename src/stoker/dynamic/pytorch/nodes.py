@@ -76,7 +76,7 @@ class Reader(_Node):
 
     def _produce(self) -> dict[str, Any]:
         outputs = next(self._epoch)
-        self._has_ended = not self._reader._taken
+        self._has_ended = _readers.is_between_epochs(self._reader)
         if isinstance(outputs, dict):
             outputs = tuple(outputs.values())
         return dict(zip(self._names, outputs, strict=True))

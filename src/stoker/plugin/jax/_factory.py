@@ -39,9 +39,7 @@ def decorated(
             if isinstance(checkpoints, str | bytes) or len(checkpoints) != len(settings):
                 raise InvalidValue(f"checkpoints must be a list of {len(settings)}, as checkpoints() gives it.")
             settings = [each | {"checkpoint": saved} for each, saved in zip(settings, checkpoints, strict=True)]
-        iterator = kind([define(*args, **each) for each in settings], **options)
-        iterator._devices = devices
-        return iterator
+        return kind([define(*args, **each) for each in settings], **options, devices=devices)
 
     return create
 

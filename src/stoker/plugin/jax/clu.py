@@ -51,6 +51,8 @@ class DALIGenericPeekableIterator(DALIGenericIterator):
         prepare_first_batch: bool = True,
         sharding: Any = None,
         pmap_compatible: bool | None = None,
+        *,
+        devices: Sequence[Any] | None = None,
     ) -> None:
         arguments = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
         self._lock = threading.RLock()
@@ -82,10 +84,8 @@ class DALIGenericPeekableIterator(DALIGenericIterator):
     def peek(self) -> dict[str, Any]:
         """The batch that `next` will give. It is not consumed, so a checkpoint still comes before it."""
         with self._lock:
-            if not self._first_is_waiting():
-                self._remember_checkpoints()
-            self._first_batch = super(DALIGenericIterator, self).__next__()
-            return self._assembled(self._first_batch)
+            self._await_batch()
+            return dict(self._first_batch)
 
     def peek_async(self) -> Future[dict[str, Any]]:
         """Calls `peek` on another thread. A `next` before the future is done may come first."""
@@ -99,9 +99,10 @@ class DALIGenericPeekableIterator(DALIGenericIterator):
         with self._lock:
             return super().checkpoints()
 
-    def _assembled(self, batches: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        batch = super()._assembled(batches)
-        self._own_samples = self._epochs.own_samples()
+    def _converted(self, results: list[Sequence[Any]], counter: int) -> dict[str, Any] | None:
+        if (batch := super()._converted(results, counter)) is None:
+            return None
+        self._own_samples = self._epochs.own_samples(counter)
         found = {name: get_spec_for_array(array) for name, array in batch.items()}
         self._element_spec = self._element_spec or found
         for name, spec in self._element_spec.items():

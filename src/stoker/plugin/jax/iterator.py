@@ -21,11 +21,10 @@ class DALIGenericIterator(_DaliBaseIterator):
             pipeline for each part of that axis that this process holds.
         pmap_compatible: Adds a first axis that counts the pipelines, as `pmap` expects. Several pipelines with no
             `sharding` always have it.
+        devices: Where the rows of that axis go. By default, where the pipelines put them.
 
     The other arguments are those of `stoker.plugin.pytorch.DALIGenericIterator`, without `LastBatchPolicy.PARTIAL`.
     """
-
-    _devices: Sequence[Any] | None = None  # where `data_iterator` wants the rows of a stacked array
 
     def __init__(
         self,
@@ -39,6 +38,8 @@ class DALIGenericIterator(_DaliBaseIterator):
         prepare_first_batch: bool = True,
         sharding: Any = None,
         pmap_compatible: bool | None = None,
+        *,
+        devices: Sequence[Any] | None = None,
     ) -> None:
         self.output_map = checked_names(output_map)
         self._output_categories, self._sharding = set(self.output_map), sharding
@@ -47,7 +48,7 @@ class DALIGenericIterator(_DaliBaseIterator):
         if sharding is not None and pmap_compatible:
             raise InvalidValue("sharding and pmap_compatible ask for different shapes. Leave one of them out.")
         self._shards = None if sharding is None else Shards(sharding)
-        self._pmap_compatible = bool(pmap_compatible)
+        self._pmap_compatible, self._devices = bool(pmap_compatible), devices
         super().__init__(
             pipelines, size, reader_name, auto_reset, None, last_batch_padded, last_batch_policy, prepare_first_batch
         )
@@ -58,21 +59,13 @@ class DALIGenericIterator(_DaliBaseIterator):
             )
         self._fetch_first_batch()
 
-    def __next__(self) -> dict[str, Any]:
-        batches = super().__next__()
-        try:
-            return self._assembled(batches)
-        except BaseException as error:
-            if not isinstance(error, Exception):
-                self._put_back(batches)
-            raise
+    def _converted(self, results: list[Sequence[Any]], counter: int) -> dict[str, Any] | None:
+        batches = super()._converted(results, counter)
+        return batches and {name: self._placed(name, [batch[name] for batch in batches]) for name in batches[0]}
 
     def _convert(self, outputs: Sequence[Any], samples: int | None) -> dict[str, Any]:
         batches = named(self.output_map, outputs)
         return {name: _to_jax_array(one_tensor(batch, repr(name))) for name, batch in batches.items()}
-
-    def _assembled(self, batches: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        return {name: self._placed(name, [batch[name] for batch in batches]) for name in batches[0]}
 
     def _placed(self, name: str, pieces: list[Any]) -> Any:
         if len(pieces) > 1:

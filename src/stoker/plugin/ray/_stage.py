@@ -14,6 +14,7 @@ from stoker._graph.operator import suggest
 from stoker.errors import InvalidType, InvalidValue
 from stoker.pipeline import Pipeline
 from stoker.pipeline._outputs import check_outputs, expectations
+from stoker.pipeline._pipeline import built, core_of
 from stoker.plugin._outputs import checked_names, named
 from stoker.plugin._recipe import Recipe
 from stoker.plugin.ray._columns import as_column, as_samples, checksum, missing_rows
@@ -101,21 +102,19 @@ class PipelineStage:
 
     def _run(self, fed: dict[str, np.ndarray], rows: np.ndarray) -> Iterator[list[Batch]]:
         pipeline = self._pipeline = self._pipeline or self._built()
-        core, size = pipeline._pipeline_core, pipeline.max_batch_size
-        assert core.runner
-        runner = core.runner
-        if self._recipe.options["seed"] is not None and runner.executor.graph.keys:
-            # Draws follow from a batch's number. Counted from 0, every worker would repeat the others' draws.
-            runner.executor.scheduled = checksum(fed.values())
+        core, size, schedule = core_of(pipeline), pipeline.max_batch_size, built(pipeline).schedule
+        if self._recipe.options["seed"] is not None and built(pipeline).executor.graph.keys:
+            # Draws follow from the feed's count of batches. From 0, every worker would repeat the others' draws.
+            schedule.seek(schedule.prefetcher.state._replace(batches=checksum(fed.values())))
         for start in range(0, len(rows), size):
             part = rows[start : start + size]
             for name, column in fed.items():
                 pipeline.feed_input(name, as_samples(column[part]))
             pipeline.feed_input(_ROWS, part)
-            runner.schedule(1)
+            schedule.request(1)
             is_last = start + size >= len(rows)
-            while runner.requested >= (1 if is_last else runner.depth):
-                outputs = runner.take(list)
+            while schedule.requested >= (1 if is_last else schedule.depth):
+                outputs = schedule.take_requested(lambda iteration: list(iteration.result()))
                 if len(outputs[-1]):
                     check_outputs(outputs, core.expected)
                 yield outputs
@@ -123,7 +122,7 @@ class PipelineStage:
     def _built(self) -> Pipeline:
         threads = self._recipe.options["num_threads"] or _assigned_cores()
         pipeline = self._recipe.make(num_threads=threads)
-        core = pipeline._pipeline_core
+        core = core_of(pipeline)
         expected = expectations(core.options, len(self._outputs))
         vars(core.options).update(_UNDECLARED)  # they do not count the output that is added here
         with pipeline:

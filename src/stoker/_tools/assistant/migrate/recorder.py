@@ -20,7 +20,6 @@ from stoker.plugin.base_iterator import _DaliBaseIterator
 class Recorder:
     def __init__(self, folder: Path, wanted: int) -> None:
         self.folder, self.wanted, self.count = folder, wanted, 0
-        self._is_in_iterator = False
 
     def record(self, outputs: Any, pipes: Any = ()) -> None:
         if outputs and isinstance(outputs[0], dict):
@@ -36,30 +35,17 @@ class Recorder:
             os._exit(0)  # an exception could be caught, and the program would go on
 
     def watch_pipelines(self) -> None:
-        run, step, run_all = Pipeline.run, _DaliBaseIterator.__next__, _DaliBaseIterator._run_all
+        run, step = Pipeline.run, _DaliBaseIterator.__next__
 
         def recorded_run(pipe: Pipeline, *arguments: Any, **named: Any) -> Any:
-            outputs = run(pipe, *arguments, **named)
-            if not self._is_in_iterator:
-                self.record(outputs, [pipe])
+            self.record(outputs := run(pipe, *arguments, **named), [pipe])
             return outputs
 
         def recorded_step(iterator: _DaliBaseIterator) -> Any:
             self.record(batch := step(iterator), iterator._pipes)
             return batch
 
-        def unrecorded(iterator: _DaliBaseIterator) -> Any:
-            self._is_in_iterator = True
-            try:
-                return run_all(iterator)
-            finally:
-                self._is_in_iterator = False
-
-        for owner, name, function in (
-            (Pipeline, "run", recorded_run),
-            (_DaliBaseIterator, "__next__", recorded_step),
-            (_DaliBaseIterator, "_run_all", unrecorded),
-        ):
+        for owner, name, function in ((Pipeline, "run", recorded_run), (_DaliBaseIterator, "__next__", recorded_step)):
             setattr(owner, name, function)
 
     def watch_functions(self, path: str, names: list[str]) -> None:

@@ -10,6 +10,7 @@ from typing import Any, Self
 from stoker._operators.python.external_source import ExternalSource
 from stoker.errors import InvalidType, InvalidValue
 from stoker.pipeline import Pipeline
+from stoker.pipeline._pipeline import built, core_of
 from stoker.plugin.pytorch._tensors import as_dense, as_list
 from stoker.plugin.pytorch.experimental.proxy._nested import replaced
 from stoker.plugin.pytorch.experimental.proxy._references import (
@@ -41,13 +42,13 @@ class DALIServer:
     def __init__(self, pipeline: Pipeline, deterministic: bool = False) -> None:
         if not isinstance(pipeline, Pipeline):
             raise InvalidType(f"DALIServer takes a pipeline, not {pipeline!r:.60}. Call a pipeline_def function.")
-        if (on_error := pipeline._pipeline_core.options.on_error) in ("skip", "replace"):
+        if (on_error := core_of(pipeline).options.on_error) in ("skip", "replace"):
             raise InvalidValue(
                 f"With on_error={on_error!r}, the pipeline's samples would not match the Dataset's labels. "
                 'Pass on_error="blank" to the decoder instead.'
             )
         pipeline.start_py_workers()
-        nodes = pipeline._pipeline_core.open().traced.nodes
+        nodes = core_of(pipeline).open().traced.nodes
         names = [node.name for node in nodes if isinstance(node.operator, ExternalSource) and node.operator.is_fed]
         if not names or not all(names):
             raise InvalidValue('DALIServer needs a pipeline whose inputs are each fn.external_source(name="...").')
@@ -105,7 +106,7 @@ class DALIServer:
         if run.is_submitted:
             return
         self.start_thread()
-        core, fed = self._pipeline._pipeline_core, []
+        core, fed = core_of(self._pipeline), []
         run.is_submitted = True
         try:
             for name, samples in run.inputs.items():
@@ -116,8 +117,7 @@ class DALIServer:
                 source.take_back()
             run.outcome = error
             return
-        assert core.runner
-        core.runner.schedule(1)
+        built(self._pipeline).schedule.request(1)
         self._running.append(run)
 
     def _finish_oldest(self) -> None:
