@@ -10,7 +10,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_ST
                 OUTPUT_VARIABLE nanobind_ROOT)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp src/stoker/_operators/*.cpp)
 nanobind_add_module(_native NOMINSIZE ${sources})
 target_include_directories(_native PRIVATE native src/stoker)
 target_link_libraries(_native PRIVATE Threads::Threads)

@@ -1,5 +1,5 @@
+#include "_operators/image/jpeg/header.cpp"
 #include "input.h"
-#include "jpeg/header.cpp"
 
 FUZZ_TARGET(data, size) {
   const int orientation = stoker::exif_orientation(data, size);

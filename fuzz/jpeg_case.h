@@ -1,7 +1,7 @@
 // An input of the decoders' targets: five bytes that choose a region and a format, and then a file.
 #pragma once
+#include "_operators/image/jpeg/header.h"
 #include "input.h"
-#include "jpeg/header.h"
 
 namespace stoker {
 

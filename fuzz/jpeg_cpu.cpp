@@ -1,6 +1,6 @@
 // The AVX2 decoder, and our use of libjpeg-turbo.
+#include "_operators/image/jpeg/avx2/stages.h"
 #include "instruction_set.h"
-#include "jpeg/avx2/stages.h"
 #include "jpeg_case.h"
 
 using namespace stoker;

@@ -5,7 +5,7 @@
 #include "_operators/image/jpeg/reconstruct.cu"
 #include "_operators/image/jpeg/unstuff.cu"
 // clang-format on
-#include "jpeg/device_decoder.h"
+#include "_operators/image/jpeg/device_decoder.h"
 #include "jpeg_case.h"
 
 namespace {

@@ -1,9 +1,9 @@
 // Whatever a header says that the decoders will trust must lie in the file.
 #include <initializer_list>
 
+#include "_operators/image/jpeg/header.cpp"
+#include "_operators/image/jpeg/scan_layout.cpp"
 #include "input.h"
-#include "jpeg/header.cpp"
-#include "jpeg/scan_layout.cpp"
 
 using namespace stoker;
 

@@ -2,7 +2,7 @@
 #include "input.h"
 #include "unbound.h"
 // clang-format off: after unbound.h
-#include "storage/lz4.cpp"
+#include "_operators/arrays/lz4.cpp"
 // clang-format on
 
 using namespace stoker;

@@ -2,9 +2,9 @@
 #include "input.h"
 #include "unbound.h"
 // clang-format off: after unbound.h
-#include "records/crc32c.cpp"
-#include "records/framing.cpp"
-#include "records/protobuf.cpp"
+#include "_operators/readers/crc32c.cpp"
+#include "_operators/readers/framing.cpp"
+#include "_operators/readers/protobuf.cpp"
 // clang-format on
 
 using namespace stoker;

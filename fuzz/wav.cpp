@@ -2,8 +2,8 @@
 #include "input.h"
 #include "unbound.h"
 // clang-format off: after unbound.h
-#include "audio/wav.cpp"
-#include "tensor/rows.cpp"
+#include "_operators/audio/wav.cpp"
+#include "rows.cpp"
 // clang-format on
 
 using namespace stoker;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "bindings/tables.h"
-#include "tensor/elements.h"
+#include "engine/elements.h"
 
 namespace stoker {
 

@@ -1,8 +1,8 @@
+#include "_operators/image/color_cpu.h"
+#include "_operators/random/sampling.h"
 #include "bindings/grid.h"
 #include "bindings/kernel.h"
 #include "instruction_set.h"
-#include "sampling.h"
-#include "tensor/color.h"
 
 namespace stoker {
 namespace {

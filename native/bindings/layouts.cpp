@@ -1,6 +1,6 @@
 #include "bindings/tables.h"
+#include "engine/elements.h"
 #include "engine/transfer.h"
-#include "tensor/elements.h"
 
 namespace stoker {
 

@@ -1,4 +1,4 @@
-"""Which way up metadata says that an image is. The rules are Pillow's, and native/jpeg/header.cpp has them too."""
+"""Which way up metadata says that an image is. The rules are Pillow's, and image/jpeg/header.cpp has them too."""
 
 import re
 import struct

@@ -1,6 +1,6 @@
 """Tells from a sound file's framing whether it was cut short, since the decoders mostly give what there is silently.
 
-MP3 frames are counted in parts.py, and plain WAV headers are read in native/audio/wav.cpp.
+MP3 frames are counted in parts.py, and plain WAV headers are read in wav.cpp.
 """
 
 import re

@@ -15,7 +15,7 @@ _STALE = "the file is damaged or has changed, or its index is stale"
 
 
 class Fault(IntEnum):
-    """As in native/records/piece.h."""
+    """As in piece.h."""
 
     SOUND = 0
     NO_HEADER = 1

@@ -12,7 +12,7 @@ from stoker._operators.readers.pieces import Records, new_pieces
 
 
 class Kind(IntEnum):
-    """As in native/records/protobuf.cpp."""
+    """As in protobuf.cpp."""
 
     STRINGS = 1  # repeated: the first is found
     FLOATS = 2

@@ -1,4 +1,4 @@
-"""The CUDA JPEG decoder's kernels, which native/jpeg/device_decoder.cpp launches in this order."""
+"""The CUDA JPEG decoder's kernels, which device_decoder.cpp launches in this order."""
 
 KERNELS = tuple(
     (f"_operators/image/jpeg/{file}.cu", f"jpeg_{name}")

@@ -1,0 +1,92 @@
+// The CPU's loops for filter banks and decibels.
+#include "_operators/audio/bank.h"
+#include "_operators/audio/decibels.h"
+#include "_operators/audio/lanes.h"
+#include "bindings/kernel.h"
+#include "instruction_set.h"
+
+namespace stoker {
+namespace {
+
+// One band of one slab, along the inner axis.
+void blend_rows(const BankJob& job, i64 row) {
+  const i64 inner = job.inner;
+  const Band band = at<const Band>(job.bank)[row % job.bands];
+  const float* from = at<const float>(job.source) + (row / job.bands * job.length + band.first) * inner;
+  float* __restrict to = at<float>(job.output) + row * inner;
+  memset(to, 0, inner * sizeof(float));
+  for (i32 k = 0; k < band.count; k++, from += inner) {
+    const float weight = at<const float>(job.bank)[band.weights + k];
+    for (i64 i = 0; i < inner; i++) to[i] += from[i] * weight;
+  }
+}
+
+// With no inner axis, the lanes take neighbouring slabs.
+void blend_columns(const BankJob& job, i64 first, i64 last, float* columns) {
+  for (; first < last; first += kLaneCount) {
+    const i64 lanes = lesser<i64>(kLaneCount, last - first), length = job.length;
+    const float* from = at<const float>(job.source) + first * length;
+    for (i64 lane = 0; lane < lanes; lane++)
+      for (i64 k = 0; k < length; k++) columns[k * kLaneCount + lane] = from[lane * length + k];
+    for (i32 band = 0; band < job.bands; band++) {
+      Lanes total{}, column;
+      add_band(total, job.bank, band, [&](i32 k) -> const Lanes& {
+        load_lanes(column, columns + k * kLaneCount);
+        return column;
+      });
+      float totals[kLaneCount];
+      memcpy(totals, &total, sizeof total);
+      for (i64 lane = 0; lane < lanes; lane++) at<float>(job.output)[(first + lane) * job.bands + band] = totals[lane];
+    }
+  }
+}
+
+Step find_peaks(Span<DecibelJob> jobs) {
+  return {[=](const StepContext& context) {
+    context.parallel_for(jobs.size, 1, [&](i64 number) {
+      vectorized([&] {
+        const float* values = at<const float>(jobs[number].source);
+        i32 peak = 0;
+        for (i64 i = 0, count = jobs[number].count; i < count; i++) peak = greater(peak, peak_bits(values[i]));
+        jobs[number].reference = bit_cast<float>(peak);
+      });
+    });
+  }};
+}
+
+}  // namespace
+
+i64 indivisible_elements(const BankJob& job) { return job.inner > 1 ? job.inner : job.bands; }
+
+void compute_range(const BankJob& job, i64 begin, i64 end) {
+  std::vector<float> columns(job.inner > 1 ? 0 : job.length * kLaneCount);
+  vectorized([&] {
+    if (job.inner == 1) return blend_columns(BankJob(job), begin / job.bands, end / job.bands, columns.data());
+    for (i64 row = begin / job.inner; row < end / job.inner; row++) blend_rows(job, row);
+  });
+}
+
+void compute_range(const DecibelJob& shared, i64 begin, i64 end) {
+  vectorized([&] {
+    const DecibelJob job = shared;
+    for (i64 i = begin, stop = end; i < stop; i++) compute_element(job, i);
+  });
+}
+
+// clang-format off
+STOKER_BINDINGS(module) {
+  {
+    using T = BankJob;
+    Layout<T>().FIELD(count).FIELD(source).FIELD(output).FIELD(bank).FIELD(length).FIELD(bands).FIELD(inner)
+        .publish(module, "BANK_JOB");
+    bind_elements<T>(module, "apply_bank");
+  }
+  using T = DecibelJob;
+  Layout<T>().FIELD(count).FIELD(source).FIELD(output).FIELD(multiplier).FIELD(least_ratio).FIELD(reference)
+      .publish(module, "DECIBEL_JOB");
+  bind_elements<T>(module, "decibels");
+  module.def("find_peaks", [](nb::handle jobs) { return find_peaks(table<T>(jobs)); }, nb::keep_alive<0, 1>());
+}
+// clang-format on
+
+}  // namespace stoker

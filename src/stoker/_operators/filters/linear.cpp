@@ -1,0 +1,97 @@
+// linear.h, a row at a time.
+#include "_operators/filters/linear.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "_operators/filters/rows.h"
+#include "floats.h"
+
+namespace stoker::filters {
+namespace {
+
+using Floats = float __attribute__((vector_size(32), aligned(4)));
+constexpr i32 kVectors = kBlock / 8;
+
+const Floats* vectors(const float* values) { return reinterpret_cast<const Floats*>(values); }
+
+void weighted_sum(const float* const* taps, const float* weights, i64 tap_count, i64 length, float* to) {
+  vectorized([=] {
+    for (i64 i = 0; i < length; i += kBlock) {
+      Floats sums[kVectors] = {};
+      for (i64 tap = 0; tap < tap_count; tap++) {
+        for (i32 v = 0; v < kVectors; v++) sums[v] += weights[tap] * vectors(taps[tap] + i)[v];
+      }
+      for (i32 v = 0; v < kVectors; v++) reinterpret_cast<Floats*>(to + i)[v] = sums[v];
+    }
+  });
+}
+
+// `taps` points at the middle one.
+void symmetric_sum(const float* const* taps, const float* weights, i64 radius, i64 length, float* to) {
+  vectorized([=] {
+    for (i64 i = 0; i < length; i += kBlock) {
+      Floats sums[kVectors];
+      for (i32 v = 0; v < kVectors; v++) sums[v] = weights[0] * vectors(taps[0] + i)[v];
+      for (i64 tap = 1; tap <= radius; tap++) {
+        const Floats *before = vectors(taps[-tap] + i), *after = vectors(taps[tap] + i);
+        for (i32 v = 0; v < kVectors; v++) sums[v] += weights[tap] * (before[v] + after[v]);
+      }
+      for (i32 v = 0; v < kVectors; v++) reinterpret_cast<Floats*>(to + i)[v] = sums[v];
+    }
+  });
+}
+
+auto reader_of(const Stencil& job) {
+  return [&job](i64 first, i64 count, float* to) { read_floats(job.source, job.source_type, first, count, to); };
+}
+
+}  // namespace
+
+void compute_range(const StencilJob<kCorrelate>& job, i64 begin, i64 end) {
+  const i64 length = indivisible_elements(job), area = job.window[0] * job.window[1] * job.window[2];
+  RowCache<float> cache(job, fill_value(job));
+  std::vector<const float*> taps(area);
+  std::vector<float> weights(area);
+  for (i64 first = begin; first < end; first += length) {
+    const Site site(job, first);
+    const float* weight = at<const float>(job.weights);
+    i64 used = 0;
+    for (i64 z = 0; z < job.window[0]; z++) {
+      for (i64 y = 0; y < job.window[1]; y++) {
+        const float* row = cache.find(site, z, y, reader_of(job));
+        for (i64 x = 0; x < job.window[2]; x++, weight++) {
+          if (*weight != 0) taps[used] = row + x * job.channels, weights[used++] = *weight;
+        }
+      }
+    }
+    weighted_sum(taps.data(), weights.data(), used, length, cache.spare(0));
+    write_floats(cache.spare(0), job.output, job.output_type, first, length);
+  }
+}
+
+void compute_range(const StencilJob<kSeparable>& job, i64 begin, i64 end) {
+  const i64 length = indivisible_elements(job), radius_y = job.anchor[1], radius_x = job.anchor[2];
+  RowCache<float> cache(job, 0.f);
+  float* blended = cache.spare(0);
+  float* result = job.row_weights ? cache.spare(1) : blended;
+  std::vector<const float*> down(job.window[1]), across(job.window[2]);
+  for (i64 x = 0; x < job.window[2]; x++) across[x] = blended + x * job.channels;
+  for (i64 first = begin; first < end; first += length) {
+    const Site site(job, first);
+    for (i64 y = 0; y < job.window[1]; y++) down[y] = cache.find(site, 0, y, reader_of(job)) + radius_x * job.channels;
+    symmetric_sum(&down[radius_y], at<const float>(job.column_weights), radius_y, length, cache.interior(blended));
+    if (job.row_weights) {
+      cache.pad(blended);
+      symmetric_sum(&across[radius_x], at<const float>(job.row_weights), radius_x, length, result);
+    }
+    if (job.addend) {
+      vectorized([=, addend = at<const float>(job.addend) + first] {
+        std::transform(result, result + length, addend, result, std::plus<float>());
+      });
+    }
+    write_floats(result, job.output, job.output_type, first, length);
+  }
+}
+
+}  // namespace stoker::filters

@@ -1,0 +1,115 @@
+// Draws that only the CPU makes: from a list, from the beta distribution, and plain fractions for planning.
+#include <algorithm>
+
+#include "_operators/random/stream.h"
+#include "bindings/kernel.h"
+
+namespace stoker {
+
+struct ChoiceJob {
+  i64 count;
+  Address output;
+  Address source;      // null to give the index itself
+  Address cumulative;  // doubles that rise to 1; null for equal chances
+  i64 choices, choice_bytes;
+  u64 key, position;
+  i32 output_type;
+};
+
+inline void compute_element(const ChoiceJob& job, i64 index) {
+  double unit = unit_interval(philox(job.key, job.position, index).first);
+  const double* limits = at<const double>(job.cumulative);
+  i64 chosen = limits ? std::upper_bound(limits, limits + job.choices, unit) - limits : i64(unit * job.choices);
+  chosen = lesser(chosen, job.choices - 1);
+  if (!job.source) return store(job.output, job.output_type, index, chosen);
+  const i64 size = job.choice_bytes;
+  memcpy(at<u8>(job.output) + index * size, at<const u8>(job.source) + chosen * size, size);
+}
+
+struct BetaJob {
+  i64 count;
+  Address output;
+  u64 key, position;
+  double alpha, beta;
+  i32 output_type;
+};
+
+// By the polar method, which needs no cosine.
+static double draw_normal(RandomStream& stream) {
+  while (true) {
+    double x = stream.between(-1, 1), y = stream.between(-1, 1), square = x * x + y * y;
+    if (square > 0 && square < 1) return x * sqrt(-2 * log(square) / square);
+  }
+}
+
+// Marsaglia and Tsang, "A simple method for generating gamma variables". `shape` is at least 1.
+static double draw_gamma(RandomStream& stream, double shape) {
+  const double d = shape - 1.0 / 3, c = 1 / sqrt(9 * d);
+  while (true) {
+    double x = draw_normal(stream), root = 1 + c * x, v = root * root * root;
+    if (v <= 0) continue;
+    double u = stream.unit(), square = x * x;
+    if (u < 1 - 0.0331 * square * square || log(u) < square / 2 + d * (1 - v + log(v))) return d * v;
+  }
+}
+
+// Both methods work in logarithms where a small parameter would make a power underflow.
+static double draw_beta(RandomStream& stream, double alpha, double beta) {
+  auto log_power = [&](double shape) { return log(1 - stream.unit()) / shape; };
+  while (alpha <= 1 && beta <= 1) {  // Johnk's method, which accepts at least half of its draws
+    double log_x = log_power(alpha), log_y = log_power(beta), x = exp(log_x), sum = x + exp(log_y);
+    if (sum <= 1) return sum > 1e-200 ? x / sum : 1 / (1 + exp(log_y - log_x));
+  }
+  auto gamma = [&](double shape) {
+    double draw = draw_gamma(stream, shape < 1 ? shape + 1 : shape);
+    return shape < 1 ? draw * exp(log_power(shape)) : draw;
+  };
+  double x = gamma(alpha), y = gamma(beta);
+  return x / (x + y);
+}
+
+inline void compute_element(const BetaJob& job, i64 index) {
+  RandomStream stream(job.key, job.position, u64(index + 1) << 24);  // the first draws are left for draw_fractions
+  store(job.output, job.output_type, index, draw_beta(stream, job.alpha, job.beta));
+}
+
+STOKER_BINDINGS(module) {
+  {
+    using T = ChoiceJob;
+    Layout<T>()
+        .FIELD(count)
+        .FIELD(output)
+        .FIELD(source)
+        .FIELD(cumulative)
+        .FIELD(choices)
+        .FIELD(choice_bytes)
+        .FIELD(key)
+        .FIELD(position)
+        .FIELD(output_type)
+        .publish(module, "CHOICE_JOB");
+    bind_elements<T>(module, "draw_choices");
+  }
+  {
+    using T = BetaJob;
+    Layout<T>()
+        .FIELD(count)
+        .FIELD(output)
+        .FIELD(key)
+        .FIELD(position)
+        .FIELD(alpha)
+        .FIELD(beta)
+        .FIELD(output_type)
+        .publish(module, "BETA_JOB");
+    bind_elements<T>(module, "draw_beta");
+  }
+  module.def("draw_fractions", [](nb::handle array, i64 each, nb::handle places, u64 key) {
+    Span<i64> positions = table<i64>(places);
+    double* fraction = table<double>(array, positions.size * each).data;
+    for (i64 position : positions) {
+      RandomStream stream(key, position);
+      for (i64 i = 0; i < each; i++) *fraction++ = stream.unit();
+    }
+  });
+}
+
+}  // namespace stoker

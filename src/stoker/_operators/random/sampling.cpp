@@ -1,0 +1,80 @@
+#include "_operators/random/sampling.h"
+
+#include "_operators/random/philox.h"
+
+namespace stoker {
+namespace {
+
+u64 mix(u64 value) {
+  value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
+  value = (value ^ value >> 27) * 0x94d049bb133111eb;
+  return value ^ value >> 31;
+}
+
+Region draw_size(i32 height, i32 width, u64 key, u64 position, const WindowRange& range, double log_min,
+                 double log_max) {
+  const double area = double(height) * width;
+  for (i32 attempt = 0; attempt < range.attempts; attempt++) {
+    RandomBits bits = philox(key, position, 1 + attempt);
+    double wanted = area * (range.min_area + unit_interval(bits.first) * (range.max_area - range.min_area));
+    double aspect = exp(log_min + unit_interval(bits.second) * (log_max - log_min));
+    double across = greater(round(sqrt(wanted * aspect)), 1.0), down = greater(round(sqrt(wanted / aspect)), 1.0);
+    // The limits were given as floats, and a ratio that equals one of them must pass.
+    float rounded = float(across / down);
+    if (across <= width && down <= height && rounded >= float(range.min_aspect) && rounded <= float(range.max_aspect)) {
+      return {0, 0, i32(down), i32(across)};
+    }
+  }
+  double across = lesser<double>(width, greater(floor(height * range.max_aspect), 1.0));
+  double down = lesser<double>(height, greater(floor(width / range.min_aspect), 1.0));
+  double shrink = sqrt(lesser(1.0, range.max_area * area / (across * down)));
+  return {0, 0, greater(i32(down * shrink), 1), greater(i32(across * shrink), 1)};
+}
+
+}  // namespace
+
+// A Feistel network, applied again until the result is in range. It needs no table, however large the set.
+void permute(Span<i64> indices, i64 size, u64 key, u64 round) {
+  constexpr i32 kStages = 12;
+  u64 stage_keys[kStages];
+  for (i32 stage = 0; stage < kStages; stage++) stage_keys[stage] = philox(key, round, stage).first;
+  i32 half = 3;
+  while (i64(1) << 2 * half < size) half++;
+  const u64 mask = (u64(1) << half) - 1;
+  // A stage at a time over many indices, since each index's stages must wait for one another.
+  constexpr i64 kAtOnce = 64;
+  for (i64 first = 0; first < indices.size; first += kAtOnce) {
+    i64* unsettled[kAtOnce];
+    i64 count = lesser(kAtOnce, indices.size - first);
+    for (i64 i = 0; i < count; i++) unsettled[i] = &indices[first + i];
+    while (count) {
+      u64 left[kAtOnce], right[kAtOnce];
+      for (i64 i = 0; i < count; i++) left[i] = u64(*unsettled[i]) >> half, right[i] = *unsettled[i] & mask;
+      for (i32 stage = 0; stage < kStages; stage += 2) {
+        for (i64 i = 0; i < count; i++) left[i] = (left[i] + mix(right[i] + stage_keys[stage])) & mask;
+        for (i64 i = 0; i < count; i++) right[i] = (right[i] + mix(left[i] + stage_keys[stage + 1])) & mask;
+      }
+      i64 kept = 0;
+      for (i64 i = 0; i < count; i++) {
+        const i64 index = *unsettled[i] = i64(left[i] << half | right[i]);
+        unsettled[kept] = unsettled[i], kept += index >= size;
+      }
+      count = kept;
+    }
+  }
+}
+
+void draw_windows(Span<Region> windows, Span<i64> positions, u64 key, WindowRange range) {
+  const double log_min = log(range.min_aspect), log_max = log(range.max_aspect);
+  for (i64 i = 0; i < windows.size; i++) {
+    const Region image = windows[i];
+    if (image.height <= 0 || image.width <= 0) continue;
+    Region window = draw_size(image.height, image.width, key, positions[i], range, log_min, log_max);
+    RandomBits bits = philox(key, positions[i], 0);
+    window.top = i32(unit_interval(bits.first) * (image.height - window.height + 1));
+    window.left = i32(unit_interval(bits.second) * (image.width - window.width + 1));
+    windows[i] = window;
+  }
+}
+
+}  // namespace stoker
