@@ -38,7 +38,7 @@ assert rotate is stoker.fn.rotate and COCO is stoker.ops.readers.COCO and "Caffe
 def test_each_part_can_be_the_first_to_be_used():
     program = """
 import os, stoker
-from stoker._operators._homes import HOMES
+from stoker._operators._modules import OPERATORS_BY_MODULE
 
 def fails(use):
     if os.fork() == 0:
@@ -48,7 +48,7 @@ def fails(use):
 
 print(*[name for name in sorted(stoker._MODULES) if fails(lambda: getattr(stoker, name))])
 import stoker._device.kernels, stoker._device.lane, stoker._storage
-print(*[module for module, names in HOMES.items() if fails(lambda: stoker._operators.REGISTRY[names[0]])])
+print(*[module for module, names in OPERATORS_BY_MODULE.items() if fails(lambda: stoker._operators.REGISTRY[names[0]])])
 """
     result = run_python("-c", program)
     assert result.stdout.split() == [], result.stderr
@@ -77,7 +77,7 @@ def test_an_import_that_was_interrupted_is_made_again(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("INTERRUPT", "1")
     monkeypatch.setattr(operator, "REGISTRY", registry := Registry())
-    registry.homes = {"late": "interrupted_home"}
+    registry.modules = {"late": "interrupted_home"}
     with pytest.raises(KeyboardInterrupt):
         registry["late"]
     assert registry["late"].is_whole

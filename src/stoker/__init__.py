@@ -49,25 +49,25 @@ if _typing.TYPE_CHECKING:
     from stoker.loader import Loader
     from stoker.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 else:
-    _HOMES = {
+    _DEFINED_IN = {
         "memory_stats": "_memory",
         "newaxis": "data_node",
         "Loader": "loader",
         **dict.fromkeys(["OperatorConcurrency", "Pipeline", "StreamPolicy", "pipeline_def"], "pipeline"),
     }
-    _MODULES = {*__all__, "data_node", "external_source", "loader", "pipeline", "testing"} - _HOMES.keys()
+    _MODULES = {*__all__, "data_node", "external_source", "loader", "pipeline", "testing"} - _DEFINED_IN.keys()
 
     def __getattr__(name: str) -> _typing.Any:
         """Each part is imported on first use, so that commands and worker processes start quickly."""
         if name in _MODULES:
             return _imports.import_on_use(f"{__name__}.{name}")
-        if name in _HOMES:
-            globals()[name] = getattr(_imports.import_on_use(f"{__name__}.{_HOMES[name]}"), name)
+        if name in _DEFINED_IN:
+            globals()[name] = getattr(_imports.import_on_use(f"{__name__}.{_DEFINED_IN[name]}"), name)
             return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_MODULES, *_HOMES})
+        return sorted({*globals(), *_MODULES, *_DEFINED_IN})
 
 
 plugin_manager._start()

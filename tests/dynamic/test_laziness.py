@@ -11,7 +11,7 @@ import pytest
 from support.programs import run_python
 
 import stoker.dynamic as ndd
-from stoker._engine import recording
+from stoker._engine.dynamic import recording
 from stoker._graph.operator import REGISTRY, Input, Operator
 from stoker.errors import InvalidType, InvalidValue
 

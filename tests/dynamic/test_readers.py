@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import stoker.dynamic as ndd
-from stoker._engine import recording
+from stoker._engine.dynamic import recording
 from stoker.errors import MissingFile, SampleError, StokerError
 
 

@@ -22,7 +22,7 @@ WATCHED = tuple(
     for part in (
         *("pipeline", "loader", "plugin", "tensors", "dynamic/_readers.py", "_engine/prefetcher.py"),
         *("_engine/iteration.py", "_operators/python/sources.py", "_operators/python/producer.py"),
-        *("_graph/arguments.py", "_feeds", "_engine/executor.py", "_engine/read_ahead.py"),
+        *("_graph/arguments.py", "_feeds", "_engine/executor.py", "_engine/dynamic/read_ahead.py"),
     )
 )
 MANY = {"files": [__file__] * 4000, "labels": list(range(4000))}

@@ -30,7 +30,7 @@ _ZERO_FILL = bytes(512)
 _EXIF, _XMP = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0"
 
 
-class _Segment(NamedTuple):
+class _MarkerSegment(NamedTuple):
     marker: int
     start: int
     body: memoryview
@@ -39,20 +39,20 @@ class _Segment(NamedTuple):
 class Jpeg(ImageFile):
     format = "JPEG"
 
-    def _segments(self) -> Iterator[_Segment]:
+    def _segments(self) -> Iterator[_MarkerSegment]:
         """Stops after the end marker, or where the data runs out."""
         position = 2
         while found := _MARKER.search(self.data, position):
             marker, position = found[0][1], found.end()
             if marker == _EOI:
-                yield _Segment(marker, found.start(), self.data[:0])
+                yield _MarkerSegment(marker, found.start(), self.data[:0])
                 return
             if marker == _SOI:
                 raise self.damaged("a second image starts before the first has ended")
             (length,) = struct.unpack_from(">H", self.data, position)
             if position + length > len(self.data):
                 raise self.truncated()
-            yield _Segment(marker, found.start(), self.data[position + 2 : position + length])
+            yield _MarkerSegment(marker, found.start(), self.data[position + 2 : position + length])
             position += max(length, 2)
 
     def _read_header(self) -> ImageHeader:

@@ -43,7 +43,7 @@ def _after_fork() -> None:
 os.register_at_fork(after_in_child=_after_fork)
 
 
-class Calls:
+class ThreadCalls:
     """A function's calls on some items. `kept` stays alive until all have ended, even if nobody waits any more."""
 
     def __init__(self, function: Callable[[Any], Any], items: Sequence[Any], kept: object = None) -> None:
@@ -83,11 +83,11 @@ class PythonThreads:
 
     def __init__(self, role: str, most: int, cores: Collection[int] = ()) -> None:
         self._role, self._most, self._cores = role, most, cores
-        self._queue: SimpleQueue[tuple[Calls, int] | None] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[ThreadCalls, int] | None] = SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._lock, self._submitted, self._is_cancelled = threading.RLock(), 0, False
 
-    def submit(self, calls: Calls) -> Calls:
+    def submit(self, calls: ThreadCalls) -> ThreadCalls:
         with self._lock:
             self._submitted += len(calls.items)
             while len(self._threads) < min(self._most, self._submitted) and not self._is_cancelled:
@@ -100,7 +100,7 @@ class PythonThreads:
         return calls
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any], kept: object = None) -> list[Any]:
-        calls = Calls(function, items, kept)
+        calls = ThreadCalls(function, items, kept)
         try:
             self.submit(calls).done.wait()
         finally:
@@ -122,6 +122,6 @@ class PythonThreads:
         if self._cores:
             os.sched_setaffinity(0, self._cores)
         while task := self._queue.get():
-            Calls.run(*task, self._is_cancelled)
+            ThreadCalls.run(*task, self._is_cancelled)
             del task
         self._queue.put(None)

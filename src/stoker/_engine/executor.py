@@ -26,7 +26,7 @@ from stoker._engine.turns import Turn
 from stoker._feeds.feed import Tickets
 from stoker._graph.graph import Graph
 from stoker._graph.node import CallSite
-from stoker._operators.patience import CHECK_SECONDS, Patience
+from stoker._operators.stalls import CHECK_SECONDS, StallTimer
 from stoker.errors import SampleError, StokerError
 
 CLOSED = "This pipeline is closed. Define a new one."
@@ -111,9 +111,9 @@ class Executor:
     def wait(self, iteration: Iteration) -> None:
         self._send()
         if not iteration.done.wait(CHECK_SECONDS):
-            patience = Patience(self.timeout, self.check_open, waited=CHECK_SECONDS)
+            timer = StallTimer(self.timeout, self.check_open, waited=CHECK_SECONDS)
             while not iteration.done.is_open():
-                patience.check(lambda: self._culprit(iteration))
+                timer.check(lambda: self._culprit(iteration))
                 iteration.done.wait(CHECK_SECONDS)
 
     def _culprit(self, iteration: Iteration) -> CallSite:

@@ -15,7 +15,7 @@ from stoker._device.threads import is_own_thread, start_thread
 from stoker._engine import evaluate
 from stoker._engine.iteration import Iteration
 from stoker._graph.node import Node
-from stoker._operators.patience import CHECK_SECONDS
+from stoker._operators.stalls import CHECK_SECONDS
 
 # How long closing waits for a lane: in a read or in the user's function, either of which may never return; elsewhere.
 _STUCK_SECONDS, _BUSY_SECONDS = 0.5, 5.0

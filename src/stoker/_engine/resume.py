@@ -11,7 +11,7 @@ from stoker._graph.graph import Graph
 from stoker._graph.node import Edge, Node
 from stoker._graph.rewrites import prune
 from stoker._operators.python.external_source import ExternalSource
-from stoker._operators.python.sources import Source
+from stoker._operators.python.sources import DataSource
 from stoker._operators.readers.reader import Reader
 from stoker.errors import InvalidValue
 
@@ -32,7 +32,7 @@ class Checkpointer:
         self._described: list[str] | None = None
         self._tracks = [feed.tracks[node] for node in self._nodes if node.operator.is_stateful]
         for track in self._tracks:
-            if isinstance(track, Source):
+            if isinstance(track, DataSource):
                 track.warn_if_placeless()
 
     def save(self, state: State) -> str:

@@ -8,9 +8,9 @@ import numpy as np
 from stoker._feeds.feed import State, Step, Tickets
 from stoker._feeds.following import FullBatches
 from stoker._graph.node import CallSite
-from stoker._operators.patience import CHECK_SECONDS
-from stoker._operators.python.sources import FedSource, Intake, Source
-from stoker._operators.python.supervision import Stalled
+from stoker._operators.python.sources import DataSource, FedSource, InputCopier
+from stoker._operators.python.watchdog import SourceTimeout
+from stoker._operators.stalls import CHECK_SECONDS
 from stoker.errors import InvalidValue
 
 
@@ -23,14 +23,14 @@ class External(FullBatches):
 
     def __init__(
         self,
-        sources: Sequence[Source],
-        intake: Intake,
+        sources: Sequence[DataSource],
+        copier: InputCopier,
         batch_size: int,
         set_up: Callable[[], None] | None = None,
         whole_epochs: bool = False,
     ) -> None:
         super().__init__(batch_size)
-        self._sources, self._intake, self._whole_epochs = sources, intake, whole_epochs
+        self._sources, self._copier, self._whole_epochs = sources, copier, whole_epochs
         self._fed = [source for source in sources if isinstance(source, FedSource)]
         self._set_up, self._set_up_site = set_up, CallSite.here("Pipeline.iter_setup")
         self._set_up_for: State | None = None
@@ -41,10 +41,10 @@ class External(FullBatches):
     def next(self, state: State, is_needed: bool = True) -> Step | None:
         if self._is_stalled and not is_needed:
             return None
-        self._intake.supervisor.begin_wait()
+        self._copier.watchdog.begin_wait()
         try:
             step = self._next(state, is_needed)
-        except Stalled as stalled:
+        except SourceTimeout as stalled:
             self._is_stalled = True
             if is_needed:
                 raise stalled.args[0] from None
@@ -57,7 +57,7 @@ class External(FullBatches):
             return self._end(state)
         if self._set_up and self._set_up_for is not state:
             try:
-                self._intake.supervisor.watch(self._set_up_site, self._set_up)
+                self._copier.watchdog.watch(self._set_up_site, self._set_up)
             except StopIteration:
                 return self._end(state)
             self._set_up_for = state
@@ -73,7 +73,7 @@ class External(FullBatches):
                 if not source.operator.blocking:
                     self._set_up_for = None
                     raise source.starved()
-                self._intake.supervisor.check(source.node.site)
+                self._copier.watchdog.check(source.node.site)
 
     def _pull(self, state: State) -> Step:
         """Every source is asked, even after one has failed, so that they stay in step."""
@@ -82,7 +82,7 @@ class External(FullBatches):
         answers, cursors = {}, {}
         for source in self._sources:
             began = time.perf_counter()
-            answers[source.node], cursors[source.node] = source.pull(state.cursors[source.node], self._intake)
+            answers[source.node], cursors[source.node] = source.pull(state.cursors[source.node], self._copier)
             source.seconds += time.perf_counter() - began
         if None in answers.values():
             return self._end(state.moved(cursors))

@@ -71,7 +71,7 @@ class _Namespace:
         """Follows the operators that programs and plugins have declared, replaced and withdrawn."""
         added = {name: declared for name, declared in REGISTRY.added().items() if not name.startswith("_")}
         for name, declared in list(self.done.items()):
-            if declared.operator_name not in REGISTRY.homes and added.get(name) is not declared:
+            if declared.operator_name not in REGISTRY.modules and added.get(name) is not declared:
                 del self.done[name]
                 if name in self.placed:
                     module, attribute = self.placed.pop(name)
@@ -176,7 +176,7 @@ def find_operator(name: str) -> type[Operator] | None:
 
 
 def _built_in_names() -> list[str]:
-    return [name for name in (*REGISTRY.homes, *OLD_NAMES) if not name.startswith("_")]
+    return [name for name in (*REGISTRY.modules, *OLD_NAMES) if not name.startswith("_")]
 
 
 def _folded(name: str) -> str:

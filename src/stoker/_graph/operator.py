@@ -97,7 +97,7 @@ class Operator:
                     f"An operator named '{name}' already exists, in {origin_of(old)}. Choose another name."
                 )
             cls.operator_name, REGISTRY[name] = name, cls
-            for listener in ON_REPLACED if old is not None and name not in REGISTRY.homes else ():
+            for listener in ON_REPLACED if old is not None and name not in REGISTRY.modules else ():
                 listener()
 
     def __init__(self, constants: Mapping[str, Any], per_sample: Collection[str] = ()) -> None:
@@ -214,7 +214,7 @@ def origin_of(declaration: type[Operator]) -> str:
 def _check_name(name: str) -> None:
     if not all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split(".")):
         raise ValueError(f"An operator's name is one or more Python names joined by dots, so not {name!r}.")
-    if name in OLD_NAMES or name in REGISTRY.homes:
+    if name in OLD_NAMES or name in REGISTRY.modules:
         raise ValueError(f"An operator named '{name}' already exists: it is built in. Choose another name.")
     for known in (*REGISTRY, *OLD_NAMES):
         if known.startswith(f"{name}.") or name.startswith(f"{known}."):

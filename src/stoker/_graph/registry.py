@@ -15,16 +15,16 @@ class Registry(MutableMapping[str, "type[Operator]"]):
     """Looking a name up imports its module. Listing the names, or asking whether one exists, imports nothing."""
 
     def __init__(self) -> None:
-        self.homes: Mapping[str, str] = {}  # the module of each built-in operator
+        self.modules: Mapping[str, str] = {}  # the module of each built-in operator
         self.declared: dict[str, type[Operator]] = {}
         self._imported: dict[str, type[Operator]] = {}
 
     def __getitem__(self, name: str) -> type[Operator]:
         if name in self._imported:
             return self._imported[name]
-        if name in self.homes:
+        if name in self.modules:
             # Even if it is declared, since another thread may still be running the rest of its module.
-            import_on_use(self.homes[name])
+            import_on_use(self.modules[name])
             self._imported[name] = self.declared[name]
         return self.declared[name]
 
@@ -36,14 +36,14 @@ class Registry(MutableMapping[str, "type[Operator]"]):
         del self.declared[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self.homes or name in self.declared
+        return name in self.modules or name in self.declared
 
     def __iter__(self) -> Iterator[str]:
-        return iter({**self.homes, **self.declared})
+        return iter({**self.modules, **self.declared})
 
     def __len__(self) -> int:
-        return len({**self.homes, **self.declared})
+        return len({**self.modules, **self.declared})
 
     def added(self) -> dict[str, type[Operator]]:
         """Those that are not built in."""
-        return {name: declaration for name, declaration in self.declared.copy().items() if name not in self.homes}
+        return {name: declaration for name, declaration in self.declared.copy().items() if name not in self.modules}

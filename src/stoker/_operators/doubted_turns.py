@@ -10,21 +10,21 @@ from stoker._graph.call import Call
 
 
 @dataclass(frozen=True)
-class _Doubts:
+class _DoubtedFiles:
     causes: dict[int, str]  # by the file's address, which stays the same when samples are selected
 
 
 def with_doubts(files: Batch, causes: dict[int, str]) -> Batch:
-    doubts = _Doubts({int(files.addresses[sample]): cause for sample, cause in causes.items()})
+    doubts = _DoubtedFiles({int(files.addresses[sample]): cause for sample, cause in causes.items()})
     block, *others = files.owners  # the first and the last have meanings of their own
     return files.replace(owners=(block, doubts, *others))
 
 
 def refuse_doubted_turns(call: Call, files: Batch) -> None:
-    if _Doubts not in map(type, files.owners):
+    if _DoubtedFiles not in map(type, files.owners):
         return
     doubted = {
-        key: cause for owner in files.owners if isinstance(owner, _Doubts) for key, cause in owner.causes.items()
+        key: cause for owner in files.owners if isinstance(owner, _DoubtedFiles) for key, cause in owner.causes.items()
     }
     if causes := {i: doubted[address] for i, address in enumerate(files.addresses.tolist()) if address in doubted}:
         raise call.fail("decode", causes, files.sources)

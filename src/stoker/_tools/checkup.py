@@ -33,24 +33,24 @@ _SLOW_WHEN = {
 }
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     subject: str
     state: str
     remedy: str = ""
     is_error: bool = False  # pipelines will fail, rather than be slow or lack a feature
 
 
-def examine() -> dict[str, list[Finding]]:
+def examine() -> dict[str, list[CheckResult]]:
     return {
         "Installation": [
-            Finding("stoker", f"{stoker.__version__}, in {compiler.PACKAGE}"),
-            Finding("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}"),
+            CheckResult("stoker", f"{stoker.__version__}, in {compiler.PACKAGE}"),
+            CheckResult("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}"),
             _cache(),
         ],
         "Devices": [*_processor(), *_gpus()],
         "Codecs": list(_codecs()),
         "Extras": list(_extras()),
-        "Frameworks": [Finding(name, _version(name) or "not installed") for name in _FRAMEWORKS],
+        "Frameworks": [CheckResult(name, _version(name) or "not installed") for name in _FRAMEWORKS],
         "Settings": list(_effective_settings()),
     }
 
@@ -62,84 +62,84 @@ def _version(distribution: str) -> str | None:
         return None
 
 
-def _cache() -> Finding:
+def _cache() -> CheckResult:
     folder = _settings.cache_dir().absolute()
     existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
     if existing.is_dir() and os.access(existing, os.W_OK):
-        return Finding("Cache", str(folder))
+        return CheckResult("Cache", str(folder))
     remedy = "Set STOKER_CACHE_DIR to a folder that can be written, or kernels and indices are made again in every run."
-    return Finding("Cache", f"{folder} cannot be written", remedy)
+    return CheckResult("Cache", f"{folder} cannot be written", remedy)
 
 
-def _processor() -> Iterator[Finding]:
+def _processor() -> Iterator[CheckResult]:
     usable, total = _settings.usable_cores(), os.cpu_count() or 1
     remedy = f"This process may use {usable} of {total} cores. For more, widen taskset or the job's CPU request."
-    yield Finding("CPU", f"{usable} usable core(s)", remedy * (usable < min(total, 4)))
+    yield CheckResult("CPU", f"{usable} usable core(s)", remedy * (usable < min(total, 4)))
     sets = _settings.INSTRUCTION_SETS[: _native.BEST_INSTRUCTION_SET + 1]
     remedy = "This processor has no AVX2, so the CPU path is a few times slower. Use a GPU, or more threads."
-    yield Finding("Instruction sets", ", ".join(sets), remedy * (len(sets) == 1))
+    yield CheckResult("Instruction sets", ", ".join(sets), remedy * (len(sets) == 1))
 
 
-def _gpus() -> Iterator[Finding]:
+def _gpus() -> Iterator[CheckResult]:
     if reason := driver.why_no_gpu():
         remedy = (
             'GPU operators will run on the CPU. To use a GPU, install NVIDIA\'s driver and run pip install ".[cuda13]".'
         )
-        yield Finding("GPU", f"none: {reason}", remedy)
+        yield CheckResult("GPU", f"none: {reason}", remedy)
         return
     for number in range(driver.gpu_count()):
         try:
             gpu = driver.get_gpu(number)
             gpu.kernel("_operators/image/color.cu", "color")
             memory = f"{gpu.total_bytes() / 2**30:.0f} GiB, from {allocators.device(gpu).name}"
-            yield Finding(f"GPU {number}", f"{gpu.name}, sm_{gpu.architecture}, {memory}")
+            yield CheckResult(f"GPU {number}", f"{gpu.name}, sm_{gpu.architecture}, {memory}")
         except (RuntimeError, MemoryError) as error:
-            yield Finding(f"GPU {number}", "cannot be used", f"GPU {number}: {error}", is_error=True)
+            yield CheckResult(f"GPU {number}", "cannot be used", f"GPU {number}: {error}", is_error=True)
 
 
-def _codecs() -> Iterator[Finding]:
+def _codecs() -> Iterator[CheckResult]:
     if _native.HAS_LIBJPEG:
-        yield Finding("JPEG", "libjpeg-turbo, with region decoding")
+        yield CheckResult("JPEG", "libjpeg-turbo, with region decoding")
     else:
         headers = "libjpeg-dev (Debian, Ubuntu), libjpeg-turbo-devel (Fedora) or jpeg-turbo (Homebrew)"
-        yield Finding("JPEG", "imagecodecs: slow, and never on the GPU", f"Install {headers}, then stoker again.")
+        yield CheckResult("JPEG", "imagecodecs: slow, and never on the GPU", f"Install {headers}, then stoker again.")
     remedy = "Run pip install --upgrade imagecodecs, from a wheel, which carries every codec."
     try:
         import imagecodecs
     except ImportError as error:
-        yield Finding(", ".join(_CODECS), f"missing: {error}", remedy)
+        yield CheckResult(", ".join(_CODECS), f"missing: {error}", remedy)
     else:
         for name, codec in _CODECS.items():
             is_there = getattr(imagecodecs, codec).available
-            yield Finding(
+            yield CheckResult(
                 name, f"imagecodecs {imagecodecs.__version__}" if is_there else "missing", remedy * (not is_there)
             )
-    yield Finding("BMP, GIF", f"Pillow {_version('pillow')}")
-    yield Finding("PNM", "built in")
+    yield CheckResult("BMP, GIF", f"Pillow {_version('pillow')}")
+    yield CheckResult("PNM", "built in")
 
 
-def _extras() -> Iterator[Finding]:
+def _extras() -> Iterator[CheckResult]:
     for extra, distributions in _EXTRAS.items():
         versions = {name: _version(name) for name in distributions}
         state = ", ".join(f"{name} {version or 'missing'}" for name, version in versions.items())
         remedy = f'If you need {extra} support, run pip install ".[{extra}]" in stoker\'s source folder.'
-        yield Finding(extra, state, remedy * (None in versions.values()))
+        yield CheckResult(extra, state, remedy * (None in versions.values()))
 
 
-def _effective_settings() -> Iterator[Finding]:
+def _effective_settings() -> Iterator[CheckResult]:
     for setting in _settings.every():
         try:
             value = setting.get()
         except ValueError as error:
-            yield Finding(setting.name, "invalid", _without_passwords(str(error)), is_error=True)
+            yield CheckResult(setting.name, "invalid", _without_passwords(str(error)), is_error=True)
             continue
         is_slow = setting.is_set and _SLOW_WHEN.get(setting.name) == value
         remedy = f"Unset {setting.name} for full speed, unless you need it." * is_slow
-        yield Finding(setting.name, _without_passwords(_shown(setting)) + " (set)" * setting.is_set, remedy)
+        yield CheckResult(setting.name, _without_passwords(_shown(setting)) + " (set)" * setting.is_set, remedy)
     try:
-        yield Finding("Device allocator", _settings.device_allocator())
+        yield CheckResult("Device allocator", _settings.device_allocator())
     except ValueError as error:
-        yield Finding("Device allocator", "invalid", str(error), is_error=True)
+        yield CheckResult("Device allocator", "invalid", str(error), is_error=True)
 
 
 def _shown(setting: _settings.Setting) -> str:

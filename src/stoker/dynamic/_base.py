@@ -9,8 +9,8 @@ import numpy as np
 
 from stoker._data.batch import Batch as Samples
 from stoker._device.export import host_copy
-from stoker._engine.exposure import copy_of, wait_for_every_stream
-from stoker._engine.recording import Value, compute
+from stoker._engine.dynamic.exposure import copy_of, wait_for_every_stream
+from stoker._engine.dynamic.recording import Value, compute
 from stoker._graph.expressions import Arithmetic, spelling_of
 from stoker._graph.operator import REGISTRY
 from stoker.dynamic import _calls, _convert

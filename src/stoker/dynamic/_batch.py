@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from stoker._data.batch import FailedSource
-from stoker._engine.recording import Value
+from stoker._engine.dynamic.recording import Value
 from stoker._graph.expressions import subscript
 from stoker.dynamic import _convert
 from stoker.dynamic._base import Data

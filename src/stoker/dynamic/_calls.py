@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from stoker._caller import user_frame
-from stoker._engine.capture import KeyStream
-from stoker._engine.recording import Invocation, Value, run
+from stoker._engine.dynamic.capture import KeyStream
+from stoker._engine.dynamic.recording import Invocation, Value, run
 from stoker._engine.state import Edit, KeepsState
 from stoker._graph.node import CallSite
 from stoker._graph.operator import REGISTRY, Operator

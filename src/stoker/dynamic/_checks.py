@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stoker import _native
-from stoker._engine.exposure import copy_of
-from stoker._engine.plans import Form
-from stoker._engine.recording import Value
+from stoker._engine.dynamic.exposure import copy_of
+from stoker._engine.dynamic.plans import Form
+from stoker._engine.dynamic.recording import Value
 from stoker._graph.operator import Operator
 from stoker._graph.tracing import DataNode
 from stoker.dynamic import _base, _convert
@@ -35,13 +35,13 @@ class Verdict(NamedTuple):
     asked_gpu: int | None  # what its `device` meant, if it had one
 
 
-class _Known(threading.local):
+class _KnownVerdicts(threading.local):
     def __init__(self) -> None:
         self.verdicts: dict[tuple[Any, ...], Verdict] = {}
         self.fresh_checks = 0
 
 
-_KNOWN = _Known()
+_KNOWN = _KnownVerdicts()
 
 
 def check(

@@ -8,10 +8,10 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from stoker import _settings
-from stoker._engine.backlog import Backlog
-from stoker._engine.capture import Capture
-from stoker._engine.recording import run
-from stoker._engine.workers import Workers
+from stoker._engine.dynamic.backlog import Backlog
+from stoker._engine.dynamic.capture import Capture
+from stoker._engine.dynamic.recording import run
+from stoker._engine.dynamic.workers import Workers
 from stoker._graph.arguments import Arg
 from stoker._graph.node import CallSite
 from stoker.dynamic import _streams

@@ -11,8 +11,8 @@ from stoker import _native
 from stoker._data.batch import Batch as Samples
 from stoker._data.batch import uniform_shapes
 from stoker._data.dtypes import DALIDataType, numpy_dtype
-from stoker._engine.exposure import copy_of
-from stoker._engine.recording import Value
+from stoker._engine.dynamic.exposure import copy_of
+from stoker._engine.dynamic.recording import Value
 from stoker._graph.node import CallSite
 from stoker.dynamic import _base, _batch, _calls, _tensor
 from stoker.dynamic._context import workers

@@ -9,9 +9,9 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 from stoker._device import driver
 from stoker._device.lane import Lane
-from stoker._engine.exposure import copy_of, wait_for_every_stream
-from stoker._engine.plans import Form
-from stoker._engine.recording import Invocation, Memory, Value, compute
+from stoker._engine.dynamic.exposure import copy_of, wait_for_every_stream
+from stoker._engine.dynamic.plans import Form
+from stoker._engine.dynamic.recording import Invocation, Memory, Value, compute
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
 from stoker._graph.constants import ENUM_TYPES, ScalarConstant, constant_array

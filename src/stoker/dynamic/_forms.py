@@ -12,7 +12,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._data.dtypes import DALIDataType, DALIImageType, DALIInterpType
-from stoker._engine.plans import Form
+from stoker._engine.dynamic.plans import Form
 from stoker._graph.constants import ScalarConstant
 from stoker._graph.node import CallSite
 from stoker._graph.operator import Operator
@@ -27,12 +27,12 @@ Place = tuple[str, str, int]
 """The fields of a CallSite."""
 
 
-class _Known(threading.local):
+class _KnownForms(threading.local):
     def __init__(self) -> None:
         self.forms: OrderedDict[tuple[Any, ...], Form] = OrderedDict()
 
 
-_KNOWN = _Known()
+_KNOWN = _KnownForms()
 
 
 def form_of(

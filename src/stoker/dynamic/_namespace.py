@@ -9,7 +9,7 @@ from stoker._graph.catalogue import class_name
 from stoker._graph.operator import Operator
 from stoker._operators.readers.reader import Reader as ReaderOperator
 from stoker.dynamic._calls import call
-from stoker.dynamic._readers import Reader
+from stoker.dynamic._readers import DynamicReader
 from stoker.dynamic._stateful import with_state
 from stoker.fn._function import signature_of
 
@@ -30,7 +30,7 @@ def _make(declaration: type[Operator], dotted: str) -> tuple[str, Any] | None:
             "__doc__": f"{declaration.describe()}\n\n{Reader.__doc__}",
             "__signature__": _signature(declaration, dict.fromkeys(["name", "enable_checkpointing", "max_batch_size"])),
         }
-        return class_name(name), type(class_name(name), (Reader,), members)
+        return class_name(name), type(class_name(name), (DynamicReader,), members)
 
     spelling = f"ndd.{dotted}"
 

@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NoReturn
 
 from stoker._engine import checkpoint as envelope
-from stoker._engine.capture import Capture, Entry
+from stoker._engine.dynamic.capture import Capture, Entry
+from stoker._engine.dynamic.plans import Form
+from stoker._engine.dynamic.read_ahead import FetchedBatch, ReadAhead, Setup
+from stoker._engine.dynamic.recording import Destination, Invocation, Value
 from stoker._engine.iteration import Iteration
-from stoker._engine.plans import Form
-from stoker._engine.read_ahead import Fetched, ReadAhead, Setup
-from stoker._engine.recording import Destination, Invocation, Value
 from stoker._feeds.feed import State
 from stoker._feeds.indexed import Indexed
 from stoker._feeds.loop import LoopCursor
 from stoker._graph.graph import derive_key
 from stoker._graph.node import CallSite, Node
-from stoker._operators.patience import checked_timeout
-from stoker._operators.readers.reader import Reader as ReaderOperator
+from stoker._operators.readers.reader import DynamicReader as ReaderOperator
+from stoker._operators.stalls import checked_timeout
 from stoker.dynamic import _calls, _checks, _convert
 from stoker.dynamic._context import THREAD, EvalContext, whole_number
 from stoker.dynamic._device import DeviceLike, gpu_number
@@ -31,7 +31,7 @@ from stoker.errors import InvalidType, StokerError
 _KIND = "reader state"
 
 
-class Reader:
+class DynamicReader:
     """Reads ahead of the caller. Without a `seed`, shuffling follows `ndd.random.set_seed`."""
 
     _declaration: ClassVar[type[ReaderOperator]]
@@ -106,7 +106,7 @@ class Reader:
                 raise TypeError(f"'ctx' must be an ndd.EvalContext, not {ctx!r:.60}. Pass the others by name.")
             if (capture or compile) and size is None:
                 raise ValueError("capture=True works on batches. Give 'batch_size'.")
-        return _Epoch(self, size, capture or compile, ctx or THREAD.contexts[-1], timeout)
+        return _ReaderEpoch(self, size, capture or compile, ctx or THREAD.contexts[-1], timeout)
 
     def __call__(self, *, batch_size: int | None = None) -> Any:
         """The next sample, or the next batch, going on from one epoch into the next. A lone output is in no tuple."""
@@ -195,7 +195,7 @@ class Reader:
 
         return ahead.take(hand_over, timeout)
 
-    def _handed_over(self, fetched: Fetched, batch_size: int | None) -> Any:
+    def _handed_over(self, fetched: FetchedBatch, batch_size: int | None) -> Any:
         size, capture = batch_size or 1, self._capture
         if fetched.outputs is None:  # read again when it is needed, so that the body can catch the error and go on
             values = _calls.submit(Invocation(self._form, [], size, self._gpu, ticket=fetched.indices))
@@ -218,13 +218,13 @@ class Reader:
                 THREAD.capture = None
 
 
-class _Epoch:
+class _ReaderEpoch:
     """Not a generator, so that it can go on after an error."""
 
     _pass: object = False  # for __del__, if Ctrl-C cuts __init__ short
 
     def __init__(
-        self, reader: Reader, batch_size: int | None, capture: bool, context: EvalContext, timeout: float | None
+        self, reader: DynamicReader, batch_size: int | None, capture: bool, context: EvalContext, timeout: float | None
     ) -> None:
         self._reader, self._batch_size, self._captures, self._context = reader, batch_size, capture, context
         self._timeout = timeout
@@ -232,7 +232,7 @@ class _Epoch:
         self._last: Iteration | None = None  # the epoch's last batch, once it has been met
         self._pass = reader._begin_epoch(batch_size, capture)
 
-    def __iter__(self) -> _Epoch:
+    def __iter__(self) -> _ReaderEpoch:
         return self
 
     def __reduce__(self) -> NoReturn:
@@ -265,7 +265,7 @@ class _Epoch:
     __del__ = close
 
 
-def is_between_epochs(reader: Reader) -> bool:
+def is_between_epochs(reader: DynamicReader) -> bool:
     return not reader._cursor().taken
 
 

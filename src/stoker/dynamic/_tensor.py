@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from stoker._data import dlpack
-from stoker._engine.exposure import copy_of, expose
+from stoker._engine.dynamic.exposure import copy_of, expose
 from stoker._graph.constants import ENUM_TYPES
 from stoker._graph.expressions import subscript
 from stoker.dynamic import _convert

@@ -11,7 +11,7 @@ from typing import Any as _Any
 from weakref import WeakSet as _WeakSet
 
 from stoker._engine import checkpoint as _envelope
-from stoker._engine.capture import KeyStream as _KeyStream
+from stoker._engine.dynamic.capture import KeyStream as _KeyStream
 from stoker._graph.graph import derive_key as _derive_key
 from stoker.errors import InvalidValue as _InvalidValue
 

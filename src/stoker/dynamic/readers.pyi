@@ -6,7 +6,7 @@ from typing import Any as _Any
 from stoker import types as _types
 from stoker.dynamic._batch import Batch as _Batch
 from stoker.dynamic._device import DeviceLike as _DeviceLike
-from stoker.dynamic._readers import Reader as _Reader
+from stoker.dynamic._readers import DynamicReader as _Reader
 from stoker.dynamic._tensor import Tensor as _Tensor
 from stoker.dynamic._types import DType as _DType
 from stoker.fn import _kinds as _k

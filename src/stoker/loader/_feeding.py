@@ -64,9 +64,9 @@ class Feeding:
                     "stoker cannot split an external source, so every rank and DataLoader worker would give the same "
                     "samples. Have the source give only this process's part, and say so with sharded_sources=True."
                 )
-            assert built.intake
+            assert built.copier
             self.is_sharded = self.rank.size > 1
-            parent = External(built.sources, built.intake, options.batch_size, built.set_up, whole_epochs=True)
+            parent = External(built.sources, built.copier, options.batch_size, built.set_up, whole_epochs=True)
         self._operators = track_states(graph.nodes)
         self.feed = Followed(parent, self._operators, options.batch_size, keys)
 

@@ -29,7 +29,7 @@ from stoker._operators.python.external_source import ExternalSource
 from stoker._operators.python.functions import UserFunction
 from stoker._operators.python.opening import open_sources
 from stoker._operators.python.pool import WorkerPool
-from stoker._operators.python.sources import FedSource, Intake, Source
+from stoker._operators.python.sources import DataSource, FedSource, InputCopier
 from stoker.errors import InvalidType, InvalidValue, StokerError
 from stoker.pipeline._options import Options
 from stoker.pipeline._outputs import expectations
@@ -37,7 +37,7 @@ from stoker.pipeline._scheduling import Schedule
 from stoker.pipeline._statistics import MemoryStatistics
 
 
-class Frame:
+class TraceFrame:
     """An entry in the stack of pipelines being defined."""
 
     def __init__(self, pipeline: Any, nodes: list[Node]) -> None:
@@ -49,7 +49,7 @@ class Opened(NamedTuple):
 
     traced: Graph
     graph: Graph
-    sources: list[Source]
+    sources: list[DataSource]
     workers: WorkerPool | None
 
 
@@ -58,8 +58,8 @@ class Built(NamedTuple):
     executor: Executor
     schedule: Schedule
     readers: list[Indexed]
-    sources: list[Source]
-    intake: Intake | None
+    sources: list[DataSource]
+    copier: InputCopier | None
     set_up: Callable[[], None] | None  # the subclass's `iter_setup`
     checkpointer: Checkpointer | None
 
@@ -159,11 +159,11 @@ class Core:
         executor = Executor(graph, resources, lanes, bad_samples=self.bad_samples, timeout=options.timeout)
         # The executor's threads keep it alive, and a source may refer to its own pipeline.
         executor.timing.sources = list(map(weakref.proxy, sources))
-        intake = Intake(resources, options.timeout, executor.check_open) if sources or set_up else None
-        stop = self.on_close(_stop, executor, intake)
+        copier = InputCopier(resources, options.timeout, executor.check_open) if sources or set_up else None
+        stop = self.on_close(_stop, executor, copier)
         try:
             size = options.batch_size
-            counts = External(sources, intake, size, set_up) if intake else FullBatches(size)
+            counts = External(sources, copier, size, set_up) if copier else FullBatches(size)
             feed = Followed(counts, [*readers, *track_states(graph.nodes)], size)
             has_checkpoints = options.enable_checkpointing or options.saved
             checkpointer, state = (
@@ -177,8 +177,8 @@ class Core:
             raise
         if gpu:
             options.device_id = gpu.number
-        schedule = Schedule(Prefetcher(executor, feed, state), options.depth, bool(intake or executor.turn_takers))
-        self.built = built = Built(traced, executor, schedule, readers, sources, intake, set_up, checkpointer)
+        schedule = Schedule(Prefetcher(executor, feed, state), options.depth, bool(copier or executor.turn_takers))
+        self.built = built = Built(traced, executor, schedule, readers, sources, copier, set_up, checkpointer)
         if self.closed:  # by another thread, while the data was being listed
             self._release()
             raise StokerError(CLOSED)
@@ -265,7 +265,7 @@ def find_input(nodes: Sequence[Node], target: DataNode | str) -> Node:
     return found
 
 
-def _stop(executor: Executor, intake: Intake | None) -> None:
+def _stop(executor: Executor, copier: InputCopier | None) -> None:
     executor.close()
-    if intake:
-        intake.close()
+    if copier:
+        copier.close()

@@ -27,9 +27,9 @@ from stoker._graph.rewrites import prune
 from stoker._graph.tracing import TRACES, DataNode
 from stoker._operators.python.external_source import Delivery, ExternalSource
 from stoker._operators.python.opening import open_sources
-from stoker._operators.python.sources import FedSource, Intake, Source
+from stoker._operators.python.sources import DataSource, FedSource, InputCopier
 from stoker.errors import InvalidValue, StokerError
-from stoker.pipeline._core import Frame, as_outputs, output_edges, prepare
+from stoker.pipeline._core import TraceFrame, as_outputs, output_edges, prepare
 from stoker.pipeline._outputs import check_outputs, expectations
 from stoker.pipeline._pipeline import Pipeline
 from stoker.tensors._lists import wrap_batch
@@ -54,7 +54,7 @@ class DebugPipeline(Pipeline):
         self._tracks: dict[tuple[CallSite, int], Any] = {}  # of the stateful operators, by the line that called them
         self._cursors: dict[Any, Any] = {}  # by track
         self._fed: defaultdict[str, deque[tuple[Any, str | None]]] = defaultdict(deque)
-        self._devices: dict[bool, tuple[Lane, Intake]] = {}
+        self._devices: dict[bool, tuple[Lane, InputCopier]] = {}
 
     def define_graph(self) -> Any:
         raise StokerError("A pipeline in debug mode has no fixed graph: it offers only run, feed_input and reset.")
@@ -79,7 +79,7 @@ class DebugPipeline(Pipeline):
             self.feed_input(name, data)
         if self._ended:
             raise StopIteration
-        step = _Step(self)
+        step = _DebugStep(self)
         TRACES.stack.append(step)
         try:
             outputs = step.compute(output_edges(as_outputs(self._function())), is_last=True)
@@ -94,22 +94,22 @@ class DebugPipeline(Pipeline):
 
     def reset(self) -> None:
         for source, cursor in self._cursors.items() if self._ended else ():
-            if isinstance(source, Source):
+            if isinstance(source, DataSource):
                 self._cursors[source] = source.start_of(self._epoch + 1, cursor)
         self._epoch += self._ended
         self._ended = False
 
-    def _device(self, wants_gpu: bool) -> tuple[Lane, Intake]:
+    def _device(self, wants_gpu: bool) -> tuple[Lane, InputCopier]:
         if wants_gpu not in self._devices:
             gpu = driver.find_gpu(self.device_id) if wants_gpu else None
             resources = Resources(self.num_threads, gpu, cores=worker_cores(self.num_threads, gpu, self.set_affinity))
-            lane, intake = self._devices[wants_gpu] = Lane(resources), Intake(resources)
-            for close in (lane.close, intake.close, resources.close):
+            lane, copier = self._devices[wants_gpu] = Lane(resources), InputCopier(resources)
+            for close in (lane.close, copier.close, resources.close):
                 self._pipeline_core.on_close(close)
         return self._devices[wants_gpu]
 
 
-class _Known(Operator):
+class _KnownOperator(Operator):
     """Stands for batches that already exist."""
 
     batches = Arg(object, REQUIRED, "One for each output.")
@@ -122,10 +122,10 @@ class _Known(Operator):
         return list(self.batches)
 
 
-_Known.operator_name = "batch"
+_KnownOperator.operator_name = "batch"
 
 
-class _Step(Frame):
+class _DebugStep(TraceFrame):
     """One call of the pipeline's function."""
 
     is_debugging = True
@@ -145,15 +145,15 @@ class _Step(Frame):
         if not (hasattr(value, "is_dense_tensor") or (is_list and all(hasattr(item, "__dlpack__") for item in value))):
             return None
         batch = self.pipeline._device(False)[1].take(value, False, False, None).batch
-        return Edge(Node(_Known({"batches": [batch]}), "cpu", (), {}, site), 0)
+        return Edge(Node(_KnownOperator({"batches": [batch]}), "cpu", (), {}, site), 0)
 
     def compute(self, edges: Sequence[Edge], is_last: bool = False) -> list[Batch]:
         traced = Graph.from_trace(self._nodes, edges, self.pipeline.seed)
         needed = reachable(edge.node for edge in edges)
         graph = Graph([node for node in traced.nodes if is_last or node in needed], edges, traced.keys)
         prune(graph)
-        lane, intake = self.pipeline._device(any(node.device != "cpu" for node in graph.nodes))
-        self._advance(traced, graph, intake)
+        lane, copier = self.pipeline._device(any(node.device != "cpu" for node in graph.nodes))
+        self._advance(traced, graph, copier)
         # The user's functions are called once for a batch, however often its data is asked for.
         functions = [node for node in graph.nodes if not node.operator.is_pure]
         graph.outputs = [*edges, *(Edge(node, i) for node in functions for i in range(node.operator.output_count))]
@@ -166,7 +166,7 @@ class _Step(Frame):
             raise
         results = iter(outputs[len(edges) :])
         for node in functions:
-            known = _Known({"batches": [next(results) for _ in range(node.operator.output_count)]})
+            known = _KnownOperator({"batches": [next(results) for _ in range(node.operator.output_count)]})
             vars(known)["is_stateful"] = (
                 node.operator.is_stateful
             )  # so that later calls from its line keep their places
@@ -177,7 +177,7 @@ class _Step(Frame):
     def _size(self) -> int:
         return self.pipeline.max_batch_size if self._count is None else self._count
 
-    def _advance(self, traced: Graph, graph: Graph, intake: Intake) -> None:
+    def _advance(self, traced: Graph, graph: Graph, copier: InputCopier) -> None:
         """Each stateful operator moves on once in a step. Sources go first, since they decide the batch's size."""
         calls: Counter[CallSite] = Counter()
         places = {}
@@ -189,7 +189,7 @@ class _Step(Frame):
         for node in new:
             if node not in places:
                 prepare(node, graph)
-        self._pull([node for node in new if isinstance(node.operator, ExternalSource)], places, intake)
+        self._pull([node for node in new if isinstance(node.operator, ExternalSource)], places, copier)
         for node in new:
             if node in places and node not in self._tickets:
                 tracks, cursors = self.pipeline._tracks, self.pipeline._cursors
@@ -202,7 +202,7 @@ class _Step(Frame):
                 self._tickets[node], cursors[track] = track.take(cursors.get(track, track.first), self._size)
         self._ready.update(new)
 
-    def _pull(self, nodes: list[Node], places: dict[Node, Any], intake: Intake) -> None:
+    def _pull(self, nodes: list[Node], places: dict[Node, Any], copier: InputCopier) -> None:
         if not nodes:
             return
         sources = []
@@ -214,8 +214,8 @@ class _Step(Frame):
             sources.append(source)
             if isinstance(source, FedSource) and (waiting := self.pipeline._fed[DataNode(Edge(node, 0)).name]):
                 data, layout = waiting.popleft()
-                source.feed(intake, data, layout, None)
-        feed, cursors = External(sources, intake, self.pipeline.max_batch_size), self.pipeline._cursors
+                source.feed(copier, data, layout, None)
+        feed, cursors = External(sources, copier, self.pipeline.max_batch_size), self.pipeline._cursors
         step = feed.next(State(0, {source.node: cursors.get(source, source.first) for source in sources}))
         assert step is not None
         feed.release()

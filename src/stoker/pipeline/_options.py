@@ -13,8 +13,8 @@ from stoker._engine import checkpoint, resume
 from stoker._engine.bad_samples import POLICIES
 from stoker._graph.arguments import Arg
 from stoker._graph.node import CallSite
-from stoker._operators.patience import checked_timeout
 from stoker._operators.python.pool import PICKLING_METHODS, START_METHODS
+from stoker._operators.stalls import checked_timeout
 
 # Past these, a slip of the finger would take the machine down before anything failed.
 _MOST = {"batch_size": 1 << 24, "num_threads": 4096, "prefetch_queue_depth": 4096, "py_num_workers": 1024}

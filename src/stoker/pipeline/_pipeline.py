@@ -19,7 +19,7 @@ from stoker._graph.rewrites import optimize
 from stoker._graph.tracing import TRACES, DataNode
 from stoker.errors import InvalidType, InvalidValue, SampleFailure, StokerError
 from stoker.pipeline import _serialization, _statistics
-from stoker.pipeline._core import Built, Core, Frame, as_outputs
+from stoker.pipeline._core import Built, Core, TraceFrame, as_outputs
 from stoker.pipeline._dot import to_dot
 from stoker.pipeline._options import Options
 from stoker.pipeline._outputs import check_outputs, declared
@@ -216,7 +216,7 @@ class Pipeline:
     def push_current(pipeline: Pipeline | None) -> Pipeline | None:
         """Makes the operators called from now on join `pipeline`. Gives the one that they joined before."""
         previous = Pipeline.current()
-        TRACES.stack.append(Frame(pipeline, [] if pipeline is None else pipeline._pipeline_core.nodes))
+        TRACES.stack.append(TraceFrame(pipeline, [] if pipeline is None else pipeline._pipeline_core.nodes))
         return previous
 
     @staticmethod
@@ -288,9 +288,9 @@ class Pipeline:
         use_copy_kernel: bool = False,
     ) -> None:
         """Queues a batch for the external source of that name or node. `use_copy_kernel` has no effect."""
-        intake, source = built(self).intake, self._pipeline_core.fed_source(data_node)
-        if intake and source:
-            source.feed(intake, data, layout, cuda_stream)
+        copier, source = built(self).copier, self._pipeline_core.fed_source(data_node)
+        if copier and source:
+            source.feed(copier, data, layout, cuda_stream)
 
     def input_feed_count(self, input_name: DataNode | str) -> int:
         """How many batches to feed before the first run, for the pipeline to work ahead in full."""
@@ -449,7 +449,7 @@ def defined_core(pipeline: Pipeline, define_graph: Callable[[], Any] | None = No
     with core.lock:
         if core.outputs is None and (define_graph or _overrides(pipeline, "define_graph")):
             traced_before = len(core.nodes)
-            TRACES.stack.append(Frame(pipeline, core.nodes))
+            TRACES.stack.append(TraceFrame(pipeline, core.nodes))
             try:
                 if outputs := as_outputs((define_graph or pipeline.define_graph)()):
                     core.set_outputs(outputs)

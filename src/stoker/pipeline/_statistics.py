@@ -9,7 +9,7 @@ from stoker._feeds.indexed import Indexed
 from stoker._graph.node import Node
 from stoker._graph.operator import suggest
 from stoker._operators.python.parallel import ParallelSource
-from stoker._operators.python.sources import Source
+from stoker._operators.python.sources import DataSource
 from stoker.errors import InvalidValue
 
 _MEASURES = ("real_memory_size", "max_real_memory_size", "reserved_memory_size", "max_reserved_memory_size")
@@ -50,7 +50,7 @@ class MemoryStatistics:
         }
 
 
-def shared_memory_statistics(sources: Sequence[Source]) -> dict[str, list[int]]:
+def shared_memory_statistics(sources: Sequence[DataSource]) -> dict[str, list[int]]:
     blocks = [
         (len(block.mapping), source.batch_size)
         for source in sources

@@ -20,7 +20,7 @@ class Argument(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("doc", c_char_p), ("kind", c_int32), ("default_value", c_char_p))
 
 
-class Operator(ctypes.Structure):
+class OperatorEntry(ctypes.Structure):
     _fields_ = (
         ("name", c_char_p),
         ("doc", c_char_p),
@@ -37,7 +37,7 @@ class Operator(ctypes.Structure):
 
 class Plugin(ctypes.Structure):
     _fields_ = (
-        ("operators", POINTER(Operator)),
+        ("operators", POINTER(OperatorEntry)),
         ("count", c_int64),
         ("each", ctypes.CFUNCTYPE(c_char_p, c_void_p, c_void_p, POINTER(c_int64), c_int64)),
     )

@@ -26,7 +26,7 @@ from stoker.plugin_manager import _abi
 _MOST_INPUTS_OR_OUTPUTS = 256
 
 
-def declare(plugin: _abi.Plugin, entry: _abi.Operator, path: str) -> None:
+def declare(plugin: _abi.Plugin, entry: _abi.OperatorEntry, path: str) -> None:
     name = _text(entry.name)
     if not (entry.describe and entry.run_cpu):
         raise ValueError(f"The operator '{name}' needs both 'describe' and 'run_cpu'.")
@@ -68,7 +68,7 @@ def _argument(declared: _abi.Argument) -> Arg:
 
 class NativeOperator(Operator):
     _plugin: ClassVar[_abi.Plugin]
-    _entry: ClassVar[_abi.Operator]
+    _entry: ClassVar[_abi.OperatorEntry]
     _argument_names: ClassVar[tuple[str, ...]]
 
     @property

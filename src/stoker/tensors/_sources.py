@@ -12,7 +12,7 @@ from stoker._device import driver
 from stoker._device.export import host_copy, stream_handle
 from stoker._device.lane import Lane
 from stoker._device.transfer import copy_batch
-from stoker._engine.workers import Workers
+from stoker._engine.dynamic.workers import Workers
 from stoker._operators.python.arrays import view_batch
 from stoker.errors import InvalidType, InvalidValue
 

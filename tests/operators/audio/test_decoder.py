@@ -10,9 +10,9 @@ from support.sounds import chunk, clips, encoded, wav
 
 import stoker
 from stoker import _native, fn
-from stoker._device import mirror
+from stoker._device import early_upload
 from stoker._operators.audio import compressed, pcm, sndfile
-from stoker._operators.audio.decoded import Request
+from stoker._operators.audio.decoded import AudioRequest
 from stoker.errors import SampleError
 
 AUDIO = Tolerance(1, 1e-3)
@@ -100,8 +100,10 @@ def test_plain_files_are_converted_on_the_gpu_from_the_readers_own_upload(tmp_pa
 
     expected, packed = run(graph, batch_size=3, batches=16), []
     monkeypatch.setattr(_native, "convert_pcm", None)
-    copy_batch = mirror.copy_batch
-    monkeypatch.setattr(mirror, "copy_batch", lambda *given, **named: packed.append(1) or copy_batch(*given, **named))
+    copy_batch = early_upload.copy_batch
+    monkeypatch.setattr(
+        early_upload, "copy_batch", lambda *given, **named: packed.append(1) or copy_batch(*given, **named)
+    )
     assert_close(run(graph, batch_size=3, batches=16, device="gpu"), expected)
     assert len(packed) < 16
 
@@ -267,7 +269,7 @@ def test_mp3_with_no_stated_length_is_read_to_its_end(rate, options):
     data, expected = streamed_mp3(rate, **options)
     whole = decoded(data, downmix=True)
     np.testing.assert_allclose(whole, expected, atol=1e-4)
-    excerpt = compressed.decode(data, Request(start=0.04, duration=0.5)).samples
+    excerpt = compressed.decode(data, AudioRequest(start=0.04, duration=0.5)).samples
     np.testing.assert_array_equal(excerpt[:, 0], whole[int(0.04 * rate) :][: rate // 2])
 
 
@@ -308,9 +310,9 @@ def test_mp3_whose_decoding_stops_early_is_refused():
 def test_an_excerpt_of_a_lossy_file_is_that_part_of_the_whole(kind):
     seconds = np.arange(8 * 16000) / 16000
     data = encoded(0.4 * np.sin(90 * seconds**2 + 500 * seconds), *kind)
-    whole = compressed.decode(data, Request()).samples
+    whole = compressed.decode(data, AudioRequest()).samples
     for start in (0.25, 1.5, 4.5, 6.25, 7.875):
-        excerpt = compressed.decode(data, Request(start=start, duration=0.25)).samples
+        excerpt = compressed.decode(data, AudioRequest(start=start, duration=0.25)).samples
         np.testing.assert_allclose(excerpt, whole[int(start * 16000) :][:4000], atol=1e-5)
 
 

@@ -9,7 +9,7 @@ from support.pipelines import run
 from support.sounds import as_ffmpeg_decodes, clips, flac, muxed, wav
 
 from stoker._operators.audio import compressed
-from stoker._operators.audio.decoded import Request
+from stoker._operators.audio.decoded import AudioRequest
 from stoker.errors import SampleError
 
 pytest.importorskip("av")
@@ -73,7 +73,7 @@ def test_an_excerpt_is_that_part_of_the_whole():
     data = muxed(clips(160000, channels=2)[0], "ipod", "alac")
     whole = as_ffmpeg_decodes(data)
     for start, duration in ((0, 0.25), (0.256, 9), (9.75, 1), (11, 1)):
-        excerpt = compressed.decode(data, Request(start=start, duration=duration)).samples
+        excerpt = compressed.decode(data, AudioRequest(start=start, duration=duration)).samples
         np.testing.assert_array_equal(excerpt, whole[int(start * 16000) :][: int(duration * 16000)])
 
 

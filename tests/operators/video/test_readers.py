@@ -295,8 +295,8 @@ def test_the_stored_index_keeps_its_meaning(version, added):
 
 
 def test_reading_in_order_does_not_go_back_to_the_key_frame(tmp_path, monkeypatch):
-    path, seeks, seek = write_video(tmp_path / "a.webm", "vp9", g="100"), [], container.Container.seek
-    monkeypatch.setattr(container.Container, "seek", lambda *arguments: seeks.append(1) or seek(*arguments))
+    path, seeks, seek = write_video(tmp_path / "a.webm", "vp9", g="100"), [], container.VideoContainer.seek
+    monkeypatch.setattr(container.VideoContainer, "seek", lambda *arguments: seeks.append(1) or seek(*arguments))
     pipeline = stoker.pipeline_def(lambda: fn.readers.video(filenames=path, sequence_length=4))
     with pipeline(batch_size=1, num_threads=1, exec_async=False, exec_pipelined=False) as pipe:
         assert [n for _ in range(8) for n in numbers_in(pipe.run()[0].at(0))] == list(range(32))

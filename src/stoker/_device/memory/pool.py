@@ -224,9 +224,9 @@ class Pool:
             ) from error
 
     def _sweep(self) -> None:
-        patience = _IDLE_ROUNDS * max(len(self._blocks), 2)
-        self._release(lambda idle: self._clock - idle.last_used > patience)
-        self._next_sweep = self._clock + patience // 2
+        idle_limit = _IDLE_ROUNDS * max(len(self._blocks), 2)
+        self._release(lambda idle: self._clock - idle.last_used > idle_limit)
+        self._next_sweep = self._clock + idle_limit // 2
 
     def _release(self, unwanted: Callable[[Block], bool]) -> None:
         for block in [block for block in self._idle if unwanted(block)]:

@@ -38,7 +38,7 @@ _TYPES = {  # by BITPIX and BZERO. The other signedness is stored with half the 
 }
 
 
-class _Image(NamedTuple):
+class _FitsImage(NamedTuple):
     address: int
     shape: tuple[int, ...]
     dtype: np.dtype
@@ -115,7 +115,7 @@ class FitsReader(ArrayReader, name="experimental.readers.fits"):
             return str(error)
 
 
-def _stack(call: Call, images: tuple[_Image, ...], dtype: DALIDataType | None, files: Batch) -> Batch:
+def _stack(call: Call, images: tuple[_FitsImage, ...], dtype: DALIDataType | None, files: Batch) -> Batch:
     if any(image.has_blank for image in images):
         images = _with_room_for_nan(call, images, dtype, files)
     addresses, shapes, types, widths, flips, *_ = zip(*images, strict=True)
@@ -133,8 +133,8 @@ def _stack(call: Call, images: tuple[_Image, ...], dtype: DALIDataType | None, f
 
 
 def _with_room_for_nan(
-    call: Call, images: tuple[_Image, ...], dtype: DALIDataType | None, files: Batch
-) -> tuple[_Image, ...]:
+    call: Call, images: tuple[_FitsImage, ...], dtype: DALIDataType | None, files: Batch
+) -> tuple[_FitsImage, ...]:
     """Writers declare BLANK only where they need it, so the batch's other integer images become floats too."""
     if dtype is not None and numpy_dtype(dtype).kind in "biu":
         cause = f"it has BLANK pixels, which {numpy_dtype(dtype)} cannot mark. Put a float type in 'dtypes'"
@@ -145,7 +145,7 @@ def _with_room_for_nan(
     return floats
 
 
-def _as_floats(image: _Image) -> _Image:
+def _as_floats(image: _FitsImage) -> _FitsImage:
     if image.dtype.kind == "f":
         return image
     values = host_array(image.address, image.shape, image.dtype, image.owner)
@@ -156,10 +156,10 @@ def _as_floats(image: _Image) -> _Image:
     return _decoded(values.astype(np.result_type(values, np.float32)))
 
 
-def _decoded(array: np.ndarray, has_blank: bool = False) -> _Image:
+def _decoded(array: np.ndarray, has_blank: bool = False) -> _FitsImage:
     array = np.ascontiguousarray(array, array.dtype.newbyteorder("="))
     dali_dtype(array.dtype)  # raises for a type that tensors lack
-    return _Image(_native.address_of(array), array.shape, array.dtype, 1, False, array, has_blank)
+    return _FitsImage(_native.address_of(array), array.shape, array.dtype, 1, False, array, has_blank)
 
 
 def _read_header(file: memoryview, start: int, number: int) -> tuple[tuple[bytes, ...], int]:
@@ -200,7 +200,7 @@ def _describe(cards: tuple[bytes, ...]) -> _Unit | None:
     return _Unit(size, is_array or header.get(b"ZIMAGE") == b"T", shape, dtype, zero != 0)
 
 
-def _plain_images(file: np.ndarray, wanted: tuple[int, ...]) -> list[_Image] | None:
+def _plain_images(file: np.ndarray, wanted: tuple[int, ...]) -> list[_FitsImage] | None:
     """None if anything needs decoding."""
     view, images, start = file.data, {}, 0
     if view[:2] == b"\x1f\x8b":
@@ -217,12 +217,12 @@ def _plain_images(file: np.ndarray, wanted: tuple[int, ...]) -> list[_Image] | N
             raise _Unreadable(f"HDU {number} holds no image. Choose another with 'hdu_indices'")
         if number in wanted and unit.dtype is not None:
             address = _native.address_of(file) + start
-            images[number] = _Image(address, unit.shape, unit.dtype, unit.dtype.itemsize, unit.flips_sign, file)
+            images[number] = _FitsImage(address, unit.shape, unit.dtype, unit.dtype.itemsize, unit.flips_sign, file)
         start += -(-unit.size // _BLOCK) * _BLOCK
     return [images[number] for number in wanted] if images.keys() >= set(wanted) else None
 
 
-def _decode(file: np.ndarray, wanted: tuple[int, ...]) -> list[_Image]:
+def _decode(file: np.ndarray, wanted: tuple[int, ...]) -> list[_FitsImage]:
     if file.data[:2] == b"\x1f\x8b":
         try:
             file = np.frombuffer(gzip.decompress(file.data), np.uint8)
@@ -232,7 +232,7 @@ def _decode(file: np.ndarray, wanted: tuple[int, ...]) -> list[_Image]:
             return images
     fits = require_module("astropy.io.fits", "fits", "Reading FITS images that are scaled, tiled or have BLANK")
 
-    def decode(unit: Any, number: int) -> _Image:
+    def decode(unit: Any, number: int) -> _FitsImage:
         if "BLANK" not in unit.header:
             return _decoded(unit.data)
         # With uint=True, astropy keeps some offset integers as integers, which have no NaN.

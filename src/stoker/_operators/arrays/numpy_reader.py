@@ -11,10 +11,10 @@ from stoker._operators.arrays.array_reader import ArrayReader
 from stoker._operators.arrays.npy import HEADER_CUT, Arrays, read_headers
 from stoker._operators.arrays.pieces import Pieces, copy_swapped
 from stoker._operators.arrays.to_gpu import DirectStorage, through_pinned
-from stoker._operators.image.windows import Window, require_inside, round_half_away
 from stoker._operators.ragged import places_within
 from stoker._operators.tensor.gather import Gather
 from stoker._operators.tensor.slice_window import STARTS, STOPS, slice_bounds
+from stoker._operators.windows import Window, require_inside, round_half_away
 
 _START_BYTES = 4096  # holds any header that NumPy writes for a plain array
 _SKIP_BYTES = 4096  # a shorter gap is quicker to read than to skip

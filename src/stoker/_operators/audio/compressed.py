@@ -2,10 +2,10 @@
 
 from stoker._codecs.non_images import describe_non_image
 from stoker._operators.audio import containers, ffmpeg, sndfile
-from stoker._operators.audio.decoded import BadAudio, Decoded, Request, UnknownAudio
+from stoker._operators.audio.decoded import AudioRequest, BadAudio, Decoded, UnknownAudio
 
 
-def decode(data: bytes, request: Request) -> Decoded:
+def decode(data: bytes, request: AudioRequest) -> Decoded:
     data = containers.without_tags(data)
     request.note_cut(cut := containers.find_cut(data))
     try:
@@ -25,7 +25,7 @@ def decode(data: bytes, request: Request) -> Decoded:
         raise BadAudio(_other_content(data) or f"it is damaged, or in no known audio format ({error})") from None
 
 
-def _decode_unusual(data: bytes, request: Request, is_cut: bool, refusal: UnknownAudio) -> Decoded:
+def _decode_unusual(data: bytes, request: AudioRequest, is_cut: bool, refusal: UnknownAudio) -> Decoded:
     """libsndfile knows more containers than codecs: not 12-bit FLAC, or FLAC in OGG, for example."""
     try:
         return ffmpeg.decode(data, request, is_cut)

@@ -19,7 +19,7 @@ class UnknownAudio(BadAudio):
     """A library could not open the file, though another may."""
 
 
-class Request(NamedTuple):
+class AudioRequest(NamedTuple):
     prefers_integers: bool = False
     allow_truncated: bool = False
     start: float = 0  # in seconds

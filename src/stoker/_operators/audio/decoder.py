@@ -12,7 +12,7 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators import blanks
 from stoker._operators.audio import compressed
-from stoker._operators.audio.decoded import BadAudio, Decoded, Request, cut_short, too_long
+from stoker._operators.audio.decoded import AudioRequest, BadAudio, Decoded, cut_short, too_long
 from stoker._operators.audio.pcm import StoredSamples
 from stoker._operators.audio.resample import Quality, resample, resampled_lengths
 from stoker._operators.audio.signals import MOST_VALUES
@@ -48,7 +48,9 @@ def decode_audio(
     excerpts: Excerpts | None = None,
 ) -> tuple[Batch | StoredSamples, np.ndarray]:
     """Gives the waveforms and the files' own rates. A clip is resampled where its entry in `rates` is positive."""
-    jobs, causes, is_plain = _find_samples(call, files, Request(dtype != DALIDataType.FLOAT, allow_truncated), excerpts)
+    jobs, causes, is_plain = _find_samples(
+        call, files, AudioRequest(dtype != DALIDataType.FLOAT, allow_truncated), excerpts
+    )
     if allow_truncated:
         jobs["missing_bytes"] = 0
     refusals = _native.plan_pcm(jobs, downmix, kernel_type(dtype), _HIGHEST_RATE, MOST_VALUES)
@@ -79,7 +81,7 @@ def decode_audio(
 
 
 def _find_samples(
-    call: Call, files: Batch, request: Request, excerpts: Excerpts | None
+    call: Call, files: Batch, request: AudioRequest, excerpts: Excerpts | None
 ) -> tuple[np.ndarray, dict[int, str], bool]:
     """A job that points to each file's samples: in the file if it is plain WAV, else where they were decoded.
 

@@ -11,9 +11,9 @@ from stoker._extras import require_module
 from stoker._operators.audio.decoded import (
     BLOCK_VALUES,
     MIXED_RECORDINGS,
+    AudioRequest,
     BadAudio,
     Decoded,
-    Request,
     UnknownAudio,
     check_length,
 )
@@ -27,7 +27,7 @@ _START_ANYWHERE = ("mpegts", "avi")  # so that a whole recording may begin with 
 _MOST_MISSING_SECONDS = 0.5  # an edit list or an encoder's delay accounts for less
 
 
-def decode(data: bytes, request: Request, is_cut: bool) -> Decoded:
+def decode(data: bytes, request: AudioRequest, is_cut: bool) -> Decoded:
     """A file that `is_cut` ends at its first bad packet."""
     av = require_module("av", "audio", "Decoding AAC, the sound of videos and unusual codecs")
     try:
@@ -48,7 +48,7 @@ def decode(data: bytes, request: Request, is_cut: bool) -> Decoded:
             raise BadAudio(f"it is damaged ({error.strerror})") from None
 
 
-def _frames(av: Any, container: Any, stream: Any, request: Request, is_cut: bool) -> Iterator[Any]:
+def _frames(av: Any, container: Any, stream: Any, request: AudioRequest, is_cut: bool) -> Iterator[Any]:
     """A bad packet is a cut if it is the last, and damage otherwise."""
     name, count, end, is_broken = container.format.name, 0, 0, False
     # Here times count samples, so a gap shows the frames that FFmpeg passed over for being damaged.
@@ -82,7 +82,7 @@ def _frames(av: Any, container: Any, stream: Any, request: Request, is_cut: bool
         request.note_cut(f"it lacks the last {missing:.1f} seconds")
 
 
-def _join(av: Any, frames: Iterator[Any], request: Request) -> Decoded:
+def _join(av: Any, frames: Iterator[Any], request: AudioRequest) -> Decoded:
     """The stream's header may be wrong about the rate and the channels, as for HE-AAC, so the frames decide."""
     if (head := next(frames, None)) is None:
         raise BadAudio("its sound track holds no samples")

@@ -7,9 +7,9 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType
+from stoker._device.early_upload import addresses_on_gpu, upload_later_batches
 from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel
 from stoker._device.lane import Lane
-from stoker._device.mirror import addresses_on_gpu, upload_later_batches
 from stoker._device.transfer import copy_batch
 from stoker._graph.call import Call, Deferred
 

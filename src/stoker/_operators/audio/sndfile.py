@@ -15,9 +15,9 @@ from stoker._operators.audio.decoded import (
     BLOCK_VALUES,
     ENDLESS,
     MIXED_RECORDINGS,
+    AudioRequest,
     BadAudio,
     Decoded,
-    Request,
     UnknownAudio,
     check_length,
 )
@@ -38,13 +38,13 @@ _LOGS_LENGTH, _LOGGED_LENGTH = ("AVR", "MAT4", "MAT5", "MPC2K", "WVE"), r"(?:Fra
 def _sound_file() -> Any:
     soundfile = require_module("soundfile", "audio", "Decoding audio other than plain WAV")
 
-    class Stream(soundfile.SoundFile):  # type: ignore[name-defined]
+    class SoundStream(soundfile.SoundFile):  # type: ignore[name-defined]
         """soundfile seeks after every read of a seekable file, which fails where the length is unknown."""
 
         def seekable(self) -> bool:
             return False
 
-    return Stream
+    return SoundStream
 
 
 def _open(data: bytes) -> Any:
@@ -72,7 +72,7 @@ def _detail(error: RuntimeError) -> str:
     return "no MP3 frame can be read" if detail.startswith("File does not exist") else detail
 
 
-def decode(data: bytes, request: Request) -> Decoded:
+def decode(data: bytes, request: AudioRequest) -> Decoded:
     data = with_length(data)
     try:
         with _open_recording(data) as file:
@@ -93,11 +93,11 @@ def decode(data: bytes, request: Request) -> Decoded:
         raise BadAudio(f"it is damaged ({_detail(error)})") from None
 
 
-def _dtype(file: Any, request: Request) -> str:
+def _dtype(file: Any, request: AudioRequest) -> str:
     return "int32" if request.prefers_integers and file.subtype.startswith(_WHOLE_NUMBERS) else "float32"
 
 
-def _read_parts(parts: list[Part], whole: Any, request: Request, first: int, count: int) -> np.ndarray:
+def _read_parts(parts: list[Part], whole: Any, request: AudioRequest, first: int, count: int) -> np.ndarray:
     blocks, frames = [np.zeros((0, whole.channels), _dtype(whole, request))], 0
     for part in parts:
         if (wanted := first + count - frames) <= 0:
@@ -113,7 +113,7 @@ def _read_parts(parts: list[Part], whole: Any, request: Request, first: int, cou
     return np.concatenate(blocks)[first:]
 
 
-def _read(file: Any, request: Request, size: int, first: int, count: int, least: int) -> np.ndarray:
+def _read(file: Any, request: AudioRequest, size: int, first: int, count: int, least: int) -> np.ndarray:
     least = min(least - first, count)
     if file.frames >= ENDLESS:
         return _read_unmeasured(file, request, first + count)[first:]
@@ -133,7 +133,7 @@ def _read(file: Any, request: Request, size: int, first: int, count: int, least:
     return samples
 
 
-def _read_block(file: Any, request: Request, count: int) -> np.ndarray:
+def _read_block(file: Any, request: AudioRequest, count: int) -> np.ndarray:
     samples = np.empty((count, file.channels), _dtype(file, request))
     if file.format != "FLAC":
         return np.asarray(file.read(out=samples))
@@ -155,7 +155,7 @@ def _go_to(file: Any, frame: int, dtype: str) -> None:
             break
 
 
-def _read_unmeasured(file: Any, request: Request, most_frames: int) -> np.ndarray:
+def _read_unmeasured(file: Any, request: AudioRequest, most_frames: int) -> np.ndarray:
     blocks: list[np.ndarray] = []
     frames, step = 0, BLOCK_VALUES // file.channels
     while not blocks or (frames < most_frames and len(blocks[-1]) == step):

@@ -26,7 +26,7 @@ class Effect(IntEnum):
     WARP_BY_WIDTH = 7
 
 
-class Recipe(NamedTuple):
+class EffectRecipe(NamedTuple):
     effect: Effect
     shape: tuple[int, ...] | None = None  # of its parameter, if it has one
     curve: Curve = Curve.NONE
@@ -56,22 +56,22 @@ def _saturations(parameters: np.ndarray) -> np.ndarray:
 
 
 RECIPES = {
-    "identity": Recipe(Effect.NONE),
-    "shear": Recipe(Effect.WARP, (2,), matrices=_shears),
-    "translate": Recipe(Effect.WARP, (2,), matrices=_shifts),
-    "translate_by_height": Recipe(Effect.WARP_BY_HEIGHT, (2,), matrices=_shifts),
-    "translate_by_width": Recipe(Effect.WARP_BY_WIDTH, (2,), matrices=_shifts),
-    "rotate": Recipe(Effect.WARP_ABOUT_CENTRE, (), matrices=_rotations),
-    "color": Recipe(Effect.MIX, (), matrices=_saturations),
-    "sharpness": Recipe(Effect.FILTER, (3, 3), matrices=np.asarray),
-    "brightness": Recipe(Effect.TONE, (), Curve.BRIGHTNESS),
-    "contrast": Recipe(Effect.TONE, (), Curve.CONTRAST),
-    "posterize": Recipe(Effect.TONE, (), Curve.POSTERIZE),
-    "solarize": Recipe(Effect.TONE, (), Curve.SOLARIZE),
-    "solarize_add": Recipe(Effect.TONE, (), Curve.SOLARIZE_ADD),
-    "invert": Recipe(Effect.TONE, None, Curve.SOLARIZE),  # from level 0 up
-    "auto_contrast": Recipe(Effect.TONE, None, Curve.AUTO_CONTRAST),
-    "equalize": Recipe(Effect.TONE, None, Curve.EQUALIZE),
+    "identity": EffectRecipe(Effect.NONE),
+    "shear": EffectRecipe(Effect.WARP, (2,), matrices=_shears),
+    "translate": EffectRecipe(Effect.WARP, (2,), matrices=_shifts),
+    "translate_by_height": EffectRecipe(Effect.WARP_BY_HEIGHT, (2,), matrices=_shifts),
+    "translate_by_width": EffectRecipe(Effect.WARP_BY_WIDTH, (2,), matrices=_shifts),
+    "rotate": EffectRecipe(Effect.WARP_ABOUT_CENTRE, (), matrices=_rotations),
+    "color": EffectRecipe(Effect.MIX, (), matrices=_saturations),
+    "sharpness": EffectRecipe(Effect.FILTER, (3, 3), matrices=np.asarray),
+    "brightness": EffectRecipe(Effect.TONE, (), Curve.BRIGHTNESS),
+    "contrast": EffectRecipe(Effect.TONE, (), Curve.CONTRAST),
+    "posterize": EffectRecipe(Effect.TONE, (), Curve.POSTERIZE),
+    "solarize": EffectRecipe(Effect.TONE, (), Curve.SOLARIZE),
+    "solarize_add": EffectRecipe(Effect.TONE, (), Curve.SOLARIZE_ADD),
+    "invert": EffectRecipe(Effect.TONE, None, Curve.SOLARIZE),  # from level 0 up
+    "auto_contrast": EffectRecipe(Effect.TONE, None, Curve.AUTO_CONTRAST),
+    "equalize": EffectRecipe(Effect.TONE, None, Curve.EQUALIZE),
 }
 """Serialized pipelines hold these names."""
 

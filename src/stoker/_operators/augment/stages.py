@@ -13,7 +13,7 @@ from stoker._operators.class_ids import KeepsIds, filter_for_ids
 from stoker._operators.color.tone import ToneKernels, require_countable
 from stoker._operators.frames import Frames
 from stoker._operators.geometry.warping import BORDERS, NEAREST_OR_LINEAR
-from stoker._operators.image.layouts import labelled
+from stoker._operators.layouts import labelled
 
 STAGE = ToneKernels(_native.augment, "_operators/augment/stage.cu")
 

@@ -11,11 +11,11 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.node import warn
 from stoker._graph.operator import Input, RandomOperator
-from stoker._operators.boxes.selection import Selection, check_box_layout
+from stoker._operators.boxes.selection import BoxSelection, check_box_layout
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.image.layouts import labelled
-from stoker._operators.image.windows import round_half_away
+from stoker._operators.layouts import labelled
 from stoker._operators.tensor.gather import Gather
+from stoker._operators.windows import round_half_away
 
 MOST_ATTEMPTS = 100_000  # so that a request that nothing can meet ends
 _LARGEST_EXTENT = 1 << 24  # float32 holds whole numbers up to here
@@ -131,7 +131,7 @@ class RandomBBoxCrop(RandomOperator, name="random_bbox_crop"):
         for name, field in (("input_shape", "extents"), ("crop_shape", "fixed_shape")):
             if name in self.given:
                 jobs[field][:, :ndim] = self._shape(call, name, ndim)
-        selection = Selection(call, jobs["selection"], inputs, layout, self.output_bbox_indices)
+        selection = BoxSelection(call, jobs["selection"], inputs, layout, self.output_bbox_indices)
         _search(call, jobs, self.thresholds, boxes)
         if not self.quiet and jobs["gave_up"].any():
             message = (
@@ -197,7 +197,7 @@ class SsdRandomCrop(RandomOperator, KeepsIds, name="ssd_random_crop"):
         jobs["attempts"], jobs["total_attempts"] = min(self.num_attempts, MOST_ATTEMPTS), MOST_ATTEMPTS
         jobs["scaling"], jobs["aspect"], jobs["extents"], jobs["prune_threshold"] = (0.3, 1), (0.5, 2), 1, -1
         jobs["allows_no_crop"] = jobs["needs_all_boxes"] = True
-        selection = Selection(call, jobs["selection"], [boxes, labels], "xyXY")
+        selection = BoxSelection(call, jobs["selection"], [boxes, labels], "xyXY")
         _search(call, jobs, (0, 0.1, 0.3, 0.5, 0.7, 0.9), boxes)
 
         start, size, extents = jobs["anchor"][:, 1::-1], jobs["shape"][:, 1::-1], images.shapes[:, :2]

@@ -9,7 +9,7 @@ from stoker._graph.arguments import REQUIRED, Arg, flag
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.boxes.inputs import count_boxes
-from stoker._operators.later import check_values_later
+from stoker._operators.tensor.late_checks import check_values_later
 
 MOVE = ElementKernel(_native.move_boxes, Kernel("_operators/boxes/move.cu", "move_boxes"))
 _FARTHEST = 8  # times the image's size: a box may reach outside, but one that goes further is in pixels

@@ -7,7 +7,7 @@ from stoker._data.batch import Batch
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
-from stoker._operators.boxes.selection import Selection, check_box_layout
+from stoker._operators.boxes.selection import BoxSelection, check_box_layout
 from stoker._operators.geometry.affine import enclosing_canvas
 
 _EXPANSIONS = {"expand": 1.0, "halfway": 0.5, "fixed": 0.0}
@@ -77,7 +77,7 @@ class BBoxRotate(Operator, name="bbox_rotate"):
             jobs["canvas"] = enclosing_canvas(extents, turns, None)
         jobs["expansion"], jobs["remove_threshold"] = _EXPANSIONS[self.mode], self.remove_threshold
         jobs["is_relative"] = self.bbox_normalized
-        selection = Selection(call, jobs["selection"], inputs, self.bbox_layout)
+        selection = BoxSelection(call, jobs["selection"], inputs, self.bbox_layout)
         call.lane.submit_small(_native.rotate_boxes(jobs))
         call.lane.flush()
         return selection.results()

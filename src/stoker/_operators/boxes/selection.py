@@ -27,8 +27,8 @@ def check_box_layout(layout: str, lengths: tuple[int, ...]) -> None:
         )
 
 
-class Selection:
-    """Fills in the `Selection` (selection.h) of each job. Outputs have room for every box, and are cut down after."""
+class BoxSelection:
+    """Fills in the `BoxSelection` (selection.h) of each job. Outputs have room for every box, and are cut down after."""
 
     def __init__(
         self, call: Call, table: np.ndarray, inputs: Sequence[Batch], layout: str, indices: bool = False

@@ -9,11 +9,11 @@ from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
-from stoker._operators.color.chain import ColorChain, Step
+from stoker._operators.color.chain import ColorChain, ColorStep
 from stoker._operators.frames import FrameOperator
 from stoker._operators.image.color_space import full_scale
-from stoker._operators.image.layouts import guess_layout, require_channels_last
-from stoker._operators.later import check_values_later
+from stoker._operators.layouts import guess_layout, require_channels_last
+from stoker._operators.tensor.late_checks import check_values_later
 
 _TYPES = tuple(
     DALIDataType[name] for name in ("UINT8", "INT8", "UINT16", "INT16", "INT32", "FLOAT16", "BFLOAT16", "FLOAT")
@@ -54,7 +54,7 @@ class Adjustment(FrameOperator):
         choices=_TYPES,
     )
 
-    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> Step:
+    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> ColorStep:
         """`dtype` is the output's."""
         raise NotImplementedError
 
@@ -88,15 +88,15 @@ class Adjustment(FrameOperator):
         require(np.isfinite(values), f"'{name}' must be finite", values)
         return values
 
-    def _gain_and_offset(self, call: Call, center: np.ndarray | float) -> Step:
+    def _gain_and_offset(self, call: Call, center: np.ndarray | float) -> ColorStep:
         brightness, contrast = self._value(call, "brightness", 1), self._value(call, "contrast", 1)
-        return Step(brightness * contrast, brightness * (center - contrast * center))
+        return ColorStep(brightness * contrast, brightness * (center - contrast * center))
 
 
 class _Levels(Adjustment):
-    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> Step:
+    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> ColorStep:
         gain, offset, _ = self._gain_and_offset(call, self._value(call, "contrast_center", _gray(images.dtype)))
-        return Step(gain, self._value(call, "brightness_shift", 0) * full_scale(dtype) + offset)
+        return ColorStep(gain, self._value(call, "brightness_shift", 0) * full_scale(dtype) + offset)
 
 
 class Brightness(_Levels, name="brightness"):
@@ -125,7 +125,7 @@ class BrightnessContrast(Brightness, Contrast, name="brightness_contrast"):
 class _Twist(Adjustment):
     inputs = (Input("images", "RGB or gray images, frames or volumes, with channels last."),)
 
-    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> Step:
+    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> ColorStep:
         require_channels_last(images.layout)
         channels = images.shapes[:, -1]
         require((channels == 3) | (channels == 1), "images must have 3 channels, or 1", channels, images.sources)
@@ -135,7 +135,7 @@ class _Twist(Adjustment):
         gain = gain * self._value(call, "value", 1)
         matrices = twist_matrices(self._value(call, "hue", 0), self._value(call, "saturation", 1), gain)
         is_reversed = self.constants.get("image_type") == DALIImageType.BGR
-        return Step(gain, offset, matrices[:, ::-1] if is_reversed else matrices)
+        return ColorStep(gain, offset, matrices[:, ::-1] if is_reversed else matrices)
 
 
 _HUE = "Turns the colours about the gray axis, in degrees."

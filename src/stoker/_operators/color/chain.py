@@ -16,7 +16,7 @@ ADJUST = ElementKernel(_native.adjust, Kernel("_operators/color/adjust.cu", "adj
 _MOST_STEPS = _native.ADJUST_JOB["steps"].shape[0]
 
 
-class Step(NamedTuple):
+class ColorStep(NamedTuple):
     """`gain * pixel + offset` for each sample. In an RGB image, `matrix` (N, 9) takes the place of `gain`."""
 
     gain: np.ndarray
@@ -41,7 +41,7 @@ class ColorChain(Deferred):
             return images
         return ColorChain(call.concrete(images))
 
-    def then(self, step: Step, dtype: DALIDataType) -> ColorChain:
+    def then(self, step: ColorStep, dtype: DALIDataType) -> ColorChain:
         steps = self._jobs["steps"][:, self._step_count]
         steps["gain"], steps["offset"], steps["type"] = step.gain, step.offset, int(dtype)
         if step.matrix is not None:

@@ -13,7 +13,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.tensor.constant import Value
+from stoker._operators.tensor.constant import ConstantValue
 from stoker._operators.tensor.fills import checked_fill
 
 LOOKUP = ElementKernel(_native.lookup, Kernel("_operators/color/lookup.cu", "lookup"))
@@ -44,7 +44,7 @@ class LookupTable(KeepsIds, name="lookup_table"):
         entries = dict(zip(self.keys, self.values, strict=True))
         table = np.full(max((255, *entries)) + 2, self.default_value, np.float64)
         table[list(entries)] = list(entries.values())
-        self._table = Value({"value": table, "dtype": self.dtype})
+        self._table = ConstantValue({"value": table, "dtype": self.dtype})
         self._renumbers = bool((table == np.floor(table)).all())
 
     def gives_ids(self, inputs: Sequence[Any]) -> bool:

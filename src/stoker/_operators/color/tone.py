@@ -13,7 +13,7 @@ from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.geometry.warping import MAX_EXTENT
-from stoker._operators.image.layouts import with_layout
+from stoker._operators.layouts import with_layout
 from stoker._operators.ragged import places_within
 
 _WORKSPACE_PER_CHANNEL = 256 * 5  # a histogram and a table

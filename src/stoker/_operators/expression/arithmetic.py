@@ -14,7 +14,7 @@ from stoker._graph.constants import ScalarConstant, exact_array
 from stoker._graph.expressions import FROM_INPUT, MATH_FUNCTIONS
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import JoinsIds
-from stoker._operators.expression.program import Expression, Program, apply_function
+from stoker._operators.expression.program import Expression, StackProgram, apply_function
 from stoker._operators.expression.promotion import FUNCTIONS
 
 _MOST_REPEATS = 16  # an operand that is repeated more often than this is computed once, beforehand
@@ -58,18 +58,18 @@ class Elementwise(JoinsIds, name="_arithmetic"):
 
 
 @lru_cache(1024)
-def _parse_constant(text: str) -> Program:
+def _parse_constant(text: str) -> StackProgram:
     name, number = text.split()
     value = number == "True" if name == "BOOL" else float(number) if "FLOAT" in name else int(number)
-    return Program.constant(exact_array(ScalarConstant(value, DALIDataType[name])), DALIDataType[name])
+    return StackProgram.constant(exact_array(ScalarConstant(value, DALIDataType[name])), DALIDataType[name])
 
 
-def _program(call: Call, value: Any, shapes: np.ndarray) -> Program:
+def _program(call: Call, value: Any, shapes: np.ndarray) -> StackProgram:
     if isinstance(value, Expression):
         fits = value.program.depth + 2 <= _native.STACK_DEPTH
         if fits and (value.shapes is shapes or _volume(shapes) <= _MOST_REPEATS * _volume(value.shapes)):
             return value.program
-    return Program.load(call.concrete(value))
+    return StackProgram.load(call.concrete(value))
 
 
 def _volume(shapes: np.ndarray) -> int:

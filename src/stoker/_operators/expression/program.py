@@ -29,7 +29,7 @@ def _instruction(opcode: str, dtype: DALIDataType, places: Sequence[int] = (), t
 
 
 @dataclass(slots=True)
-class Program:
+class StackProgram:
     """Instructions that leave one value on the stack."""
 
     code: bytes
@@ -39,30 +39,30 @@ class Program:
     value: float | None = None  # if the program is a constant
 
     @staticmethod
-    def load(batch: Batch) -> Program:
-        return Program(_instruction("load", batch.dtype), batch.dtype, (batch,))
+    def load(batch: Batch) -> StackProgram:
+        return StackProgram(_instruction("load", batch.dtype), batch.dtype, (batch,))
 
     @staticmethod
-    def constant(value: np.ndarray, dtype: DALIDataType) -> Program:
-        return Program(_instruction("constant", dtype, bits=value.tobytes()), dtype, value=value.item())
+    def constant(value: np.ndarray, dtype: DALIDataType) -> StackProgram:
+        return StackProgram(_instruction("constant", dtype, bits=value.tobytes()), dtype, value=value.item())
 
-    def converted(self, dtype: DALIDataType) -> Program:
+    def converted(self, dtype: DALIDataType) -> StackProgram:
         """Rounds and clamps, as `fn.cast` does."""
         if dtype == self.dtype:
             return self
         step = _instruction("convert", self.dtype, (0,), to=kernel_type(dtype))
-        return Program(self.code + step, dtype, self.loads, self.depth)
+        return StackProgram(self.code + step, dtype, self.loads, self.depth)
 
-    def promoted(self, dtype: DALIDataType) -> Program:
+    def promoted(self, dtype: DALIDataType) -> StackProgram:
         if (self.dtype, dtype) == (DALIDataType.UINT64, DALIDataType.INT64):  # it wraps, as int64 arithmetic does
-            return Program(self.code, dtype, self.loads, self.depth)
+            return StackProgram(self.code, dtype, self.loads, self.depth)
         return self.converted(dtype)
 
 
-_ZERO = Program.constant(np.zeros((), np.int8), DALIDataType.INT8)
+_ZERO = StackProgram.constant(np.zeros((), np.int8), DALIDataType.INT8)
 
 
-def apply_function(function: str, operands: Sequence[Program]) -> Program:
+def apply_function(function: str, operands: Sequence[StackProgram]) -> StackProgram:
     types = tuple(operand.dtype for operand in operands)
     common = common_type(function, types)
     if function in COMPARISONS and DALIDataType.UINT64 in types and common in _SIGNED:
@@ -85,14 +85,14 @@ def apply_function(function: str, operands: Sequence[Program]) -> Program:
     return _combine(function, arguments, computed).converted(common)
 
 
-def _compare_across_signs(function: str, operands: Sequence[Program]) -> Program:
+def _compare_across_signs(function: str, operands: Sequence[StackProgram]) -> StackProgram:
     unsigned_first = operands[0].dtype == DALIDataType.UINT64
     unsigned, signed = operands if unsigned_first else operands[::-1]
     order = _combine("order", (unsigned, signed.converted(DALIDataType.INT64)), DALIDataType.INT8)
     return _combine(function, (order, _ZERO) if unsigned_first else (_ZERO, order), DALIDataType.BOOL)
 
 
-def _combine(opcode: str, arguments: Sequence[Program], result: DALIDataType) -> Program:
+def _combine(opcode: str, arguments: Sequence[StackProgram], result: DALIDataType) -> StackProgram:
     """The deepest argument goes first, so that a chain of any length needs only a short stack."""
     order = sorted(range(len(arguments)), key=lambda index: -arguments[index].depth)
     code, depth = b"", 0
@@ -101,11 +101,11 @@ def _combine(opcode: str, arguments: Sequence[Program], result: DALIDataType) ->
         argument = arguments[index]
         code, loads, depth = code + argument.code, loads + argument.loads, max(depth, below + argument.depth)
     places = [order.index(index) for index in range(len(arguments))]
-    return Program(code + _instruction(opcode, arguments[0].dtype, places), result, loads, depth)
+    return StackProgram(code + _instruction(opcode, arguments[0].dtype, places), result, loads, depth)
 
 
 class Expression(Deferred):
-    def __init__(self, program: Program, shapes: np.ndarray, layout: str, sources: Sources | None) -> None:
+    def __init__(self, program: StackProgram, shapes: np.ndarray, layout: str, sources: Sources | None) -> None:
         self.program, self.dtype = program, program.dtype
         self.shapes, self.layout, self.sources = shapes, layout, sources
 
@@ -114,14 +114,14 @@ class Expression(Deferred):
         if isinstance(value, Expression):
             return value
         batch = call.concrete(value)
-        return Expression(Program.load(batch), batch.shapes, batch.layout, batch.sources)
+        return Expression(StackProgram.load(batch), batch.shapes, batch.layout, batch.sources)
 
     def cast(self, dtype: DALIDataType) -> Expression:
         return Expression(self.program.converted(dtype), self.shapes, self.layout, self.sources)
 
     def materialize(self, call: Call) -> Batch:
         code, loads = self.program.code, self.program.loads
-        if call.on_gpu and code == Program.load(loads[0]).converted(self.dtype).code:
+        if call.on_gpu and code == StackProgram.load(loads[0]).converted(self.dtype).code:
             # A lone cast need not wait for the much larger kernel to be compiled.
             return convert(call, loads[0], self.dtype).replace(sources=self.sources)
         output = call.allocate(self.shapes, self.dtype, self.layout)

@@ -13,7 +13,7 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.filters.lab import lab_tables
 from stoker._operators.frames import FrameOperator
-from stoker._operators.image.layouts import labelled
+from stoker._operators.layouts import labelled
 
 _SOURCE = "_operators/filters/clahe.cu"
 TO_LAB = ElementKernel(_native.clahe_to_lab, Kernel(_SOURCE, "clahe_to_lab"))

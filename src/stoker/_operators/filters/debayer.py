@@ -12,7 +12,7 @@ from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.frames import FrameOperator
-from stoker._operators.image.layouts import with_layout
+from stoker._operators.layouts import with_layout
 
 DEBAYER = ElementKernel(_native.debayer, Kernel("_operators/filters/debayer.cu", "debayer"))
 _METHODS = ("bilinear_ocv", "edgeaware_ocv", "vng_ocv", "gray_ocv", "default_npp")  # Demosaicing in debayer.h

@@ -12,7 +12,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.frames import FrameOperator
-from stoker._operators.image.layouts import labelled
+from stoker._operators.layouts import labelled
 
 _SOURCE = "_operators/filters/jpeg_distortion.cu"
 QUANTIZE = Kernel(_SOURCE, "quantize_blocks")

@@ -13,7 +13,7 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.filters.stencil import Border, StencilOperator, parse_border, run_stencil, stencil_jobs
-from stoker._operators.image.layouts import find_spatial, labelled
+from stoker._operators.layouts import find_spatial, labelled
 
 MAXIMUM = ElementKernel(_native.window_maximum, Kernel("_operators/filters/rank.cu", "window_maximum"))
 MEDIAN = ElementKernel(_native.window_median, Kernel("_operators/filters/rank.cu", "window_median"))

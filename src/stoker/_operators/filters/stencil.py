@@ -13,7 +13,7 @@ from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ElementKernel
 from stoker._graph.call import Call
 from stoker._operators.frames import FrameOperator, Frames
-from stoker._operators.image.layouts import MOST_BANDS, MOST_COLORS, guess_layout, labelled, unclear_layout
+from stoker._operators.layouts import MOST_BANDS, MOST_COLORS, guess_layout, labelled, unclear_layout
 
 _THIN = 4  # data that is this many times as high and wide as its last axis is long may be an image with many bands
 

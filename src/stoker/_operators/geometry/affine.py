@@ -57,7 +57,7 @@ class WarpAffine(AffineWarp, name="warp_affine"):
         ndim = sizes.shape[1]
         output = warping.allocate_warped(call, images, sizes, self.dtype)
         jobs = warping.warp_jobs(images, output, self.filter_for(call, images), self.fill_value)
-        jobs["mapping"] = warping.Mapping.AFFINE if ndim == 2 else warping.Mapping.VOLUME
+        jobs["mapping"] = warping.WarpMapping.AFFINE if ndim == 2 else warping.WarpMapping.VOLUME
         set_matrices(call, jobs, given, (ndim, ndim + 1), invert=not self.inverse_map)
         return warping.run_warp(call, jobs, images, output, self.dtype)
 

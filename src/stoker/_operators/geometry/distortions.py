@@ -27,7 +27,7 @@ class Distortion(warping.Warp):
         output = warping.allocate_warped(call, images, warping.extents_of(images))
         jobs = warping.warp_jobs(images, output, applies * int(self.filter_for(call, images)), self.fill_value)
         self.set_mapping(call, jobs)
-        jobs["mapping"][~applies], jobs["matrix"][:, :6] = warping.Mapping.AFFINE, (1, 0, 0, 0, 1, 0)
+        jobs["mapping"][~applies], jobs["matrix"][:, :6] = warping.WarpMapping.AFFINE, (1, 0, 0, 0, 1, 0)
         return warping.run_warp(call, jobs, images, output)
 
 
@@ -35,7 +35,7 @@ class Sphere(Distortion, name="sphere"):
     """Magnifies the middle of the image, as if it were drawn on a ball."""
 
     def set_mapping(self, call: Call, jobs: np.ndarray) -> None:
-        jobs["mapping"] = warping.Mapping.SPHERE
+        jobs["mapping"] = warping.WarpMapping.SPHERE
 
 
 class Water(Distortion, name="water"):
@@ -54,7 +54,7 @@ class Water(Distortion, name="water"):
                 raise ValueError(f"'{name}' must be finite, and below 1e30, not {getattr(self, name)}.")
 
     def set_mapping(self, call: Call, jobs: np.ndarray) -> None:
-        jobs["mapping"] = warping.Mapping.WAVES
+        jobs["mapping"] = warping.WarpMapping.WAVES
         jobs["x_table"] = call.table(_wave(np.sin, jobs["height"], self.ampl_x, self.freq_x, self.phase_x))
         jobs["y_table"] = call.table(_wave(np.cos, jobs["width"], self.ampl_y, self.freq_y, self.phase_y))
 
@@ -72,5 +72,5 @@ class Jitter(Distortion, RandomOperator, name="jitter"):
     nDegree = Arg(int, 2, "Twice the furthest that a pixel moves along each axis.", minimum=0)
 
     def set_mapping(self, call: Call, jobs: np.ndarray) -> None:
-        jobs["mapping"], jobs["reach"] = warping.Mapping.JITTER, min(self.nDegree // 2, warping.MAX_EXTENT)
+        jobs["mapping"], jobs["reach"] = warping.WarpMapping.JITTER, min(self.nDegree // 2, warping.MAX_EXTENT)
         jobs["key"], jobs["position"] = call.key, call.positions

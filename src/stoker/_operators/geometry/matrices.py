@@ -11,8 +11,8 @@ from stoker._data.dtypes import DALIDataType
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
-from stoker._operators.later import check_values_later
 from stoker._operators.tensor.gather import convert
+from stoker._operators.tensor.late_checks import check_values_later
 
 INVERT = ElementKernel(_native.invert_matrices, Kernel("_operators/geometry/points.cu", "invert_matrices"))
 _FINITE, _INVERTIBLE = "the matrix must be finite", "with inverse_map=False, the matrix must have an inverse"

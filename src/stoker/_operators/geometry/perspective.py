@@ -23,7 +23,7 @@ class OriginWarp(warping.Warp):
         choices=("corner", "center"),
     )
 
-    def set_mapping(self, jobs: np.ndarray, mapping: warping.Mapping) -> None:
+    def set_mapping(self, jobs: np.ndarray, mapping: warping.WarpMapping) -> None:
         jobs["mapping"], jobs["centre"] = mapping, _FIRST_CENTRES[self.pixel_origin]
         jobs["grid"] = jobs["source"]["filter"] == DALIInterpType.INTERP_NN
 
@@ -50,7 +50,7 @@ class WarpPerspective(OriginWarp, name="experimental.warp_perspective"):
         output = warping.allocate_warped(call, images, warping.requested_sizes(call, images, rounds=True))
         kernel = self.filter_for(call, images)
         jobs = warping.warp_jobs(images, output, kernel, self._fill(images), self.border_mode)
-        self.set_mapping(jobs, warping.Mapping.PERSPECTIVE)
+        self.set_mapping(jobs, warping.WarpMapping.PERSPECTIVE)
         if (images.dtype, kernel) == (DALIDataType.INT16, DALIInterpType.INTERP_LINEAR):
             jobs["grid"] = 32  # as in DALI, for this type alone
         set_matrices(call, jobs, given[0] if given else None, (3, 3), invert=not self.inverse_map)
@@ -85,6 +85,6 @@ class Remap(OriginWarp, name="experimental.remap"):
         require(maps[1].shapes[:, :2] == sizes, "'mapy' must have the size of 'mapx'", maps[1].shapes)
         output = warping.allocate_warped(call, images, sizes)
         jobs = warping.warp_jobs(images, output, self.filter_for(call, images, "interp"), 0.0)
-        self.set_mapping(jobs, warping.Mapping.TABLES)
+        self.set_mapping(jobs, warping.WarpMapping.TABLES)
         jobs["x_table"], jobs["y_table"] = (as_floats(call, given).addresses for given in maps)
         return warping.run_warp(call, jobs, images, output)

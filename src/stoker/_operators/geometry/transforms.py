@@ -18,7 +18,7 @@ def _vector(default: object, doc: str) -> Arg:
     return Arg(float, default, f"{doc} It may vary by frame.", many=True, per_sample=True)
 
 
-class Transform(Operator):
+class MatrixTransform(Operator):
     """The output is a sequence if any input or argument is."""
 
     devices = ("cpu",)
@@ -72,7 +72,7 @@ def _per_axis(call: Call, name: str, ndim: int) -> np.ndarray:
     return values.repeat(min(ndim, _MAX_NDIM + 1), axis=1) if values.shape[1] == 1 else values
 
 
-class Centred(Transform):
+class Centred(MatrixTransform):
     center = _vector(None, "The point that stays where it is. By default, the origin.")
 
     def about_centre(self, call: Call, linear: np.ndarray) -> np.ndarray:
@@ -80,7 +80,7 @@ class Centred(Transform):
         return affine(linear, centres, centres)
 
 
-class Combine(Transform, name="transforms.combine"):
+class Combine(MatrixTransform, name="transforms.combine"):
     """Gives the one transform that does what the inputs do, applied in the order given."""
 
     inputs = (Input("input_0", "A transform."), Input("input_1", "One or more further transforms."))  # type: ignore[assignment]
@@ -90,7 +90,7 @@ class Combine(Transform, name="transforms.combine"):
         return None
 
 
-class Translation(Transform, name="transforms.translation"):
+class Translation(MatrixTransform, name="transforms.translation"):
     """Gives the matrix of a shift."""
 
     offset = _vector(REQUIRED, "The shift along each axis.")
@@ -151,7 +151,7 @@ class Shear(Centred, name="transforms.shear"):
         return self.about_centre(call, linear)
 
 
-class Crop(Transform, name="transforms.crop"):
+class CropTransform(MatrixTransform, name="transforms.crop"):
     """Gives the matrix that maps one box onto another. A lone value stands for every axis."""
 
     from_start = _vector((0.0,), "The corner that goes to `to_start`.")

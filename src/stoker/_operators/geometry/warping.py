@@ -14,7 +14,7 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.call import Call, require
 from stoker._operators.class_ids import KeepsIds, filter_for_ids
 from stoker._operators.frames import FrameOperator
-from stoker._operators.image.layouts import with_layout
+from stoker._operators.layouts import with_layout
 from stoker._operators.tensor.fills import checked_fill, clamped
 from stoker._operators.tensor.gather import convert
 
@@ -33,7 +33,7 @@ VOLUME_LAYOUTS = ("DHWC", "FDHWC", "DHW", "CDHW", "FDHW", "FCDHW")
 MAX_EXTENT = 1 << 23  # float32 holds the centre of every pixel below this
 
 
-class Mapping(IntEnum):
+class WarpMapping(IntEnum):
     """WarpMapping in warp.h."""
 
     AFFINE = 0
@@ -83,7 +83,7 @@ def affine_jobs(images: Batch, output: Batch, matrices: np.ndarray, interp_type:
     """Jobs for `run_warp`. `matrices` is (N, 2, 3) or (N, 3, 4), and maps the output's (x, y[, z]) to the source's."""
     jobs = warp_jobs(images, output, interp_type, fill)
     count, rows, columns = matrices.shape
-    jobs["mapping"] = Mapping.AFFINE if rows == 2 else Mapping.VOLUME
+    jobs["mapping"] = WarpMapping.AFFINE if rows == 2 else WarpMapping.VOLUME
     jobs["matrix"][:, : rows * columns] = matrices.reshape(count, rows * columns)
     return jobs
 

@@ -11,7 +11,7 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
-from stoker._operators.image.layouts import labelled, require_channels_last
+from stoker._operators.layouts import labelled, require_channels_last
 
 COLOR = ElementKernel(_native.color, Kernel("_operators/image/color.cu", "color"))
 _SPACES = (DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY, DALIImageType.YCbCr)

@@ -16,7 +16,7 @@ from stoker._operators.tensor.gather import Gather
 Key = tuple[str, int]
 
 
-class Entry(NamedTuple):
+class CachedImage(NamedTuple):
     address: int
     shape: tuple[int, ...]
 
@@ -34,7 +34,7 @@ class DecoderCache:
         self._block = call.lane.take(capacity, "device" if call.on_gpu else "host")
         self._capacity, self._threshold, self._verbose = capacity, threshold, verbose
         self._used = 0
-        self._entries: dict[Key, Entry] = {}  # written, and safe to read from any lane
+        self._entries: dict[Key, CachedImage] = {}  # written, and safe to read from any lane
         self._reserved: dict[Key, int] = {}
         self._sizes: dict[Key, int] | None = {} if prefers_largest else None  # until a file comes round again
         self._chosen: set[Key] | None = None
@@ -70,7 +70,7 @@ class DecoderCache:
         Gather.of(new).write(call, targets)
         if call.on_gpu:
             call.lane.enqueue(call.lane.stream.synchronize())
-        entries = map(Entry, targets.addresses.tolist(), map(tuple, new.shapes.tolist()))
+        entries = map(CachedImage, targets.addresses.tolist(), map(tuple, new.shapes.tolist()))
         # This follows the decoder's own check, so a batch with a bad file publishes nothing.
         call.lane.check_later(lambda: self._entries.update(zip(admitted.values(), entries, strict=True)))
 

@@ -16,10 +16,10 @@ from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image.color_space import convert_colors, full_scale, to_wide_ycbcr
 from stoker._operators.image.decoder_cache import DecoderCache
 from stoker._operators.image.encoded import EncodedImages
-from stoker._operators.image.view import MAX_CHANNELS, ImageView
-from stoker._operators.image.windows import CropWindow, RandomWindow, Window, require_inside, whole_window
+from stoker._operators.image_view import MAX_CHANNELS, ImageView
 from stoker._operators.tensor.gather import Gather, Normalization
 from stoker._operators.tensor.slice_window import SLICE_INPUTS, SliceWindow
+from stoker._operators.windows import CropWindow, RandomWindow, Window, require_inside, whole_window
 
 _ENCODED = Input("encoded", "The bytes of image files. The format is told from the content.")
 _SAME_PIXELS = "both devices always give libjpeg-turbo's default pixels"

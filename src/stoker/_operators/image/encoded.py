@@ -9,10 +9,10 @@ import numpy as np
 from stoker import _codecs, _native, _settings
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
+from stoker._device.early_upload import addresses_on_gpu, head_start, upload_later_batches
 from stoker._device.kernels import functions_of
 from stoker._device.lane import Lane
 from stoker._device.memory import Buffer
-from stoker._device.mirror import addresses_on_gpu, head_start, upload_later_batches
 from stoker._graph.call import Call, describe_sample
 from stoker._operators.checks import require_bytes
 from stoker._operators.doubted_turns import refuse_doubted_turns

@@ -9,8 +9,8 @@ from stoker._graph.call import Call
 from stoker._graph.operator import Input
 from stoker._operators.checks import is_set
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.image.layouts import find_spatial, labelled
-from stoker._operators.image.view import ImageView
+from stoker._operators.image_view import ImageView
+from stoker._operators.layouts import find_spatial, labelled
 from stoker._operators.tensor.gather import Gather
 
 

@@ -13,9 +13,9 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.checks import count_given, is_set
 from stoker._operators.class_ids import KeepsIds, filter_for_ids
-from stoker._operators.image.layouts import Spatial, find_spatial, labelled
-from stoker._operators.image.resize_geometry import Mapping
-from stoker._operators.image.view import MAX_CHANNELS, ImageView
+from stoker._operators.image.resize_geometry import ResizeMapping
+from stoker._operators.image_view import MAX_CHANNELS, ImageView
+from stoker._operators.layouts import Spatial, find_spatial, labelled
 
 RESAMPLE = ElementKernel(_native.resample, Kernel("_operators/image/resample.cu", "resample"))
 _LINEAR = DALIInterpType.INTERP_LINEAR
@@ -51,7 +51,7 @@ class Resampler(KeepsIds):
         spatial = find_spatial(images.layout, shapes.shape[1])
         return spatial, shapes[:, spatial.axes]
 
-    def resample(self, call: Call, images: Any, spatial: Spatial, mapping: Mapping) -> Any:
+    def resample(self, call: Call, images: Any, spatial: Spatial, mapping: ResizeMapping) -> Any:
         dtype = images.dtype if self.dtype is None else self.dtype
         if dtype not in (images.dtype, DALIDataType.FLOAT):
             raise ValueError(
@@ -84,7 +84,9 @@ class Resampler(KeepsIds):
         """The argument for axes that shrink, and the one for axes that grow."""
         return [name if name in self.given else "interp_type" for name in ("min_filter", "mag_filter")]
 
-    def _axes(self, call: Call, mapping: Mapping, kernel: DALIInterpType | None, sources: Sources | None) -> np.ndarray:
+    def _axes(
+        self, call: Call, mapping: ResizeMapping, kernel: DALIInterpType | None, sources: Sources | None
+    ) -> np.ndarray:
         """With no `kernel`, the arguments choose a filter for each axis."""
         sizes, start, end = mapping
         axes = np.zeros(sizes.shape, _native.AXIS)
@@ -111,7 +113,7 @@ class Resampler(KeepsIds):
         return axes
 
 
-def _round_as_dali(filters: np.ndarray, scales: np.ndarray, mapping: Mapping) -> tuple[np.ndarray, np.ndarray]:
+def _round_as_dali(filters: np.ndarray, scales: np.ndarray, mapping: ResizeMapping) -> tuple[np.ndarray, np.ndarray]:
     """Nearest neighbours are chosen in float32, unless an axis is so long that this could drift by a pixel."""
     sizes, start, end = (values.astype(np.float32) for values in mapping)
     chosen = (filters == DALIInterpType.INTERP_NN) & (sizes * np.maximum(np.abs(start), np.abs(end)) <= 1 << 24)

@@ -10,9 +10,9 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg, flag, hint
 from stoker._graph.call import Call
 from stoker._operators.image.resampling import WIDEST_FILTER, Resampler
-from stoker._operators.image.resize_geometry import Mapping, ResizeGeometry
-from stoker._operators.image.view import ImageView
-from stoker._operators.image.windows import CropWindow, RandomWindow
+from stoker._operators.image.resize_geometry import ResizeGeometry, ResizeMapping
+from stoker._operators.image_view import ImageView
+from stoker._operators.windows import CropWindow, RandomWindow
 
 
 class Resize(Resampler, ResizeGeometry, name="resize"):
@@ -57,7 +57,7 @@ class RandomResizedCrop(Resampler, RandomWindow, name="random_resized_crop"):
             raise ValueError(f"the input must hold flat images, but its layout is '{spatial.layout}'.")
         anchors, sizes = self.random_window(call, extents)
         return self.resample(
-            call, images, spatial, Mapping(call.vectors("size", 2) * (extents > 0), anchors, anchors + sizes)
+            call, images, spatial, ResizeMapping(call.vectors("size", 2) * (extents > 0), anchors, anchors + sizes)
         )
 
 
@@ -78,5 +78,5 @@ class ResizeCropMirror(Resampler, ResizeGeometry, CropWindow, name="resize_crop_
         scales = (end - start) / np.maximum(resized, 1)
         start, end = ((start + edge * scales).astype(np.float32) for edge in (anchors, anchors + sizes))
         flipped = call.scalars("mirror")[:, None] & np.array([4, 2, 1])[-spatial.ndim :] != 0
-        mapping = Mapping(sizes, np.where(flipped, end, start), np.where(flipped, start, end))
+        mapping = ResizeMapping(sizes, np.where(flipped, end, start), np.where(flipped, start, end))
         return self.resample(call, images, spatial, mapping)

@@ -11,7 +11,7 @@ from stoker._data.batch import Sources
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Operator
-from stoker._operators.image.windows import LARGEST_EXTENT, warn_of_unused_depth
+from stoker._operators.windows import LARGEST_EXTENT, warn_of_unused_depth
 
 _PER_AXIS = ("resize_z", "resize_y", "resize_x")
 _KEEPS_ASPECT = {"resize_shorter": "not_smaller", "resize_longer": "not_larger"}
@@ -22,7 +22,7 @@ ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-class Mapping(NamedTuple):
+class ResizeMapping(NamedTuple):
     """`sizes` output pixels span the source from `start` to `end`, backwards if it is flipped. All are (N, axes)."""
 
     sizes: np.ndarray
@@ -85,7 +85,7 @@ class SizeRules(Operator):
         sources: Sources | None,
         rounding: str = "round",
         alignment: np.ndarray | float = 0.5,
-    ) -> Mapping:
+    ) -> ResizeMapping:
         """Works in float32, as DALI does: that decides which way a size that ends in a half is rounded."""
         start, end = region
         lengths = np.abs(wanted)
@@ -105,7 +105,7 @@ class SizeRules(Operator):
             growth = np.minimum(sizes / np.maximum(lengths, 1e-9), 10)
             pivot = start.astype(np.float64) * (1 - alignment) + end.astype(np.float64) * alignment
             start, end = ((pivot + (edge - pivot) * growth).astype(np.float32) for edge in (start, end))
-        return Mapping(sizes, start, end)
+        return ResizeMapping(sizes, start, end)
 
 
 class ResizeGeometry(SizeRules):
@@ -141,10 +141,10 @@ class ResizeGeometry(SizeRules):
             return None
         return int(size[0]), int(size[-1])
 
-    def mapping(self, call: Call, extents: np.ndarray, sources: Sources | None) -> Mapping:
+    def mapping(self, call: Call, extents: np.ndarray, sources: Sources | None) -> ResizeMapping:
         ndim = extents.shape[1]
         if self.flat_size and ndim == 2:
-            return Mapping(np.array(self.flat_size) * (extents > 0), np.zeros(extents.shape), extents)
+            return ResizeMapping(np.array(self.flat_size) * (extents > 0), np.zeros(extents.shape), extents)
         wanted, mode = self._wanted(call, ndim)
         return self.fit(wanted, mode, extents, self.region(call, extents), self.limits(call, wanted), sources)
 

@@ -7,9 +7,9 @@ import numpy as np
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
-from stoker._operators.image.layouts import Spatial
 from stoker._operators.image.resampling import Resampler
-from stoker._operators.image.resize_geometry import ROUNDINGS, Mapping, SizeRules
+from stoker._operators.image.resize_geometry import ROUNDINGS, ResizeMapping, SizeRules
+from stoker._operators.layouts import Spatial
 from stoker._operators.tensor.axes import chosen_axes
 
 
@@ -85,6 +85,6 @@ class TensorResize(Resampler, SizeRules, name="tensor_resize"):
         changed = np.flatnonzero(changes.any(axis=0)).tolist() or [0]
         span = slice(changed[0], changed[-1] + 1)  # frames and channels at either end are left alone
         layout = "HWC" if (span, data.ndim) == (slice(0, 2), 3) else "?" * data.ndim
-        mapping = Mapping(sizes[:, span], start[:, span], end[:, span])
+        mapping = ResizeMapping(sizes[:, span], start[:, span], end[:, span])
         resized = self.resample(call, data.replace(layout=layout), Spatial(layout, span), mapping)
         return call.concrete(resized).replace(layout=data.layout)

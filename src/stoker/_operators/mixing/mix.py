@@ -11,9 +11,9 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.checks import chances
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.image.layouts import find_spatial, labelled
-from stoker._operators.later import check_values_later
+from stoker._operators.layouts import find_spatial, labelled
 from stoker._operators.random.host_draws import draw_beta, draw_fractions
+from stoker._operators.tensor.late_checks import check_values_later
 
 _SOURCE = "_operators/mixing/mix.cu"
 BLEND = ElementKernel(_native.blend_samples, Kernel(_SOURCE, "blend_samples"))

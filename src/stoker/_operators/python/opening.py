@@ -8,7 +8,7 @@ from stoker._operators.python.external_source import ExternalSource
 from stoker._operators.python.parallel import ParallelSource
 from stoker._operators.python.pool import WorkerPool
 from stoker._operators.python.source_turns import SourceTurns
-from stoker._operators.python.sources import CalledSource, FedSource, Source
+from stoker._operators.python.sources import CalledSource, DataSource, FedSource
 from stoker._operators.python.worker import Job
 from stoker.errors import InvalidValue
 
@@ -20,7 +20,7 @@ def open_sources(
     start_method: str = "fork",
     pickler: Any = None,
     seed: int = 0,
-) -> tuple[list[Source], WorkerPool | None]:
+) -> tuple[list[DataSource], WorkerPool | None]:
     """Starts the workers, if any source needs them. With no workers, parallel sources run like the others."""
     operators = {node: node.operator for node in nodes if isinstance(node.operator, ExternalSource)}
     jobs: dict[Node, Job] = {}
@@ -32,7 +32,7 @@ def open_sources(
             turns = SourceTurns() if is_shared else None
             jobs[node] = Job(operator.producer, operator.num_outputs, batch_size, seed, turns)
     pool = WorkerPool(list(jobs.values()), num_workers, start_method, pickler) if jobs else None
-    sources: list[Source] = []
+    sources: list[DataSource] = []
     for node, operator in operators.items():
         if pool and node in jobs:
             number = list(jobs).index(node)

@@ -13,9 +13,9 @@ from stoker._graph.node import Node
 from stoker._native import address_of
 from stoker._operators.python.external_source import Delivery
 from stoker._operators.python.pool import Order, SharedMemory, WorkerPool
-from stoker._operators.python.producer import Place, Producer
-from stoker._operators.python.sources import Answer, Intake, Source, SourceCursor
-from stoker._operators.python.supervision import interrupts_held
+from stoker._operators.python.producer import Producer, SourcePosition
+from stoker._operators.python.sources import Answer, DataSource, InputCopier, SourceCursor
+from stoker._operators.python.watchdog import interrupts_held
 from stoker._operators.python.worker import Task, aligned
 from stoker.errors import StokerError
 
@@ -23,14 +23,14 @@ _HEADROOM = 1.25  # for samples whose sizes vary
 _MOST_LENT = 8  # batches that the caller may keep in shared memory; each holds file descriptors
 
 
-class _Loan:
+class _BorrowedBlock:
     """Keeps one output's part of the shared memory alive."""
 
     def __init__(self, orders: list[Order]) -> None:
         self.memory = [(order.buffer, order.spill) for order in orders]
 
 
-class ParallelSource(Source):
+class ParallelSource(DataSource):
     """A batch has one block, with room for each sample by the size of earlier ones.
 
     Samples of one size therefore lie side by side, whichever workers wrote them, and are the output as they are.
@@ -49,15 +49,15 @@ class ParallelSource(Source):
         self._only_sizes: list[set[int]] = [set() for _ in range(outputs)]  # stops at two: then sizes vary
         self._ahead: deque[list[Order]] = deque()
         self._ended_epoch = -1
-        self._reached = Place()  # by an iterable, with the last batch that was pulled
+        self._reached = SourcePosition()  # by an iterable, with the last batch that was pulled
         self._seeks = False  # the next task takes the iterable there
-        self._lent: weakref.WeakSet[_Loan] = weakref.WeakSet()
+        self._lent: weakref.WeakSet[_BorrowedBlock] = weakref.WeakSet()
         self._allow_interrupt: Callable[[], None]
 
-    def pull(self, cursor: SourceCursor, intake: Intake) -> tuple[Answer, SourceCursor]:
+    def pull(self, cursor: SourceCursor, copier: InputCopier) -> tuple[Answer, SourceCursor]:
         # Half a message to or from a worker could not be taken up again.
         with interrupts_held() as self._allow_interrupt:
-            return super().pull(cursor, intake)
+            return super().pull(cursor, copier)
 
     def order_ahead(self, cursor: SourceCursor) -> None:
         if self._holds(cursor):
@@ -67,7 +67,7 @@ class ParallelSource(Source):
             with interrupts_held():
                 self._order_up_to(self._depth, cursor)
 
-    def _place(self) -> Place:
+    def _place(self) -> SourcePosition:
         return self._reached
 
     def _drop_stale_orders(self, cursor: SourceCursor) -> None:
@@ -100,10 +100,10 @@ class ParallelSource(Source):
             self._pool.submit(orders[-1], self._job if self._is_iterable else None)
         return orders
 
-    def _fetch(self, cursor: SourceCursor, intake: Intake) -> list[Delivery]:
+    def _fetch(self, cursor: SourceCursor, copier: InputCopier) -> list[Delivery]:
         def look_up() -> None:
             self._allow_interrupt()
-            intake.supervisor.check(self.node.site)
+            copier.watchdog.check(self.node.site)
 
         self._met_end = False
         try:
@@ -144,7 +144,7 @@ class ParallelSource(Source):
             for order, written in samples
         ]
         shapes = np.array([written.shape for _, written in samples], np.int64)
-        loan = _Loan(orders)
+        loan = _BorrowedBlock(orders)
         batch = Batch(np.array(addresses, np.int64), shapes, DALIDataType(first.dtype), owners=(loan,))
         sizes = batch.sample_bytes
         self._learn_sizes(output, sizes, len(orders))

@@ -22,9 +22,9 @@ from stoker._device.memory import Buffer, Pool
 from stoker._device.memory.heaps import Plain
 from stoker._device.threads import notify_of_forks, start_thread
 from stoker._native import address_of
-from stoker._operators.patience import CHECK_SECONDS
 from stoker._operators.python.descriptors import receive_descriptor, send_descriptor, socket_of
 from stoker._operators.python.worker import Job, Reply, Task, memory_file, run_process, serve
+from stoker._operators.stalls import CHECK_SECONDS
 from stoker.errors import InvalidType, StokerError
 
 PICKLING_METHODS = ("spawn", "forkserver")

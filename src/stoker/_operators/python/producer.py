@@ -29,7 +29,7 @@ class BatchInfo:
     epoch_idx: int
 
 
-class Place(NamedTuple):
+class SourcePosition(NamedTuple):
     """How far an iterable has got."""
 
     passes: int = 0  # that have ended
@@ -58,13 +58,13 @@ class Producer:
         self.can_restart = self.is_indexed or (self.is_iterable and not is_one_shot)
 
     @property
-    def place(self) -> Place:
-        return Place(self._passes, self._items)
+    def place(self) -> SourcePosition:
+        return SourcePosition(self._passes, self._items)
 
     def start(self) -> None:
         self._iterator = iter(self._source() if self._is_generator_function else self._source)
 
-    def seek(self, place: Place) -> None:
+    def seek(self, place: SourcePosition) -> None:
         """Takes an iterable to a place, by starting it again and passing over items."""
         if not self.is_iterable or place == self.place:
             return

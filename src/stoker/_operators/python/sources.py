@@ -20,19 +20,19 @@ from stoker._device.transfer import copy_batch, pack_on_host
 from stoker._graph.node import Node
 from stoker._operators.python.arrays import copy_sample, split_outputs, view_batch
 from stoker._operators.python.external_source import Delivery, ExternalSource
-from stoker._operators.python.producer import Place
+from stoker._operators.python.producer import SourcePosition
 from stoker._operators.python.sample_block import SampleBlock
-from stoker._operators.python.supervision import Supervisor
+from stoker._operators.python.watchdog import SourceWatchdog
 from stoker.errors import StokerError
 
 
-class Intake:
+class InputCopier:
     """Takes the user's data before the user's code goes on, and so before it can change."""
 
     def __init__(
         self, resources: Resources, timeout: float | None = None, check_open: Callable[[], None] | None = None
     ) -> None:
-        self.supervisor = Supervisor(timeout, check_open)
+        self.watchdog = SourceWatchdog(timeout, check_open)
         self._lane = Lane(resources)
         self._lock = threading.RLock()
         self._is_inherited = False
@@ -82,7 +82,7 @@ class Intake:
 
     def close(self) -> None:
         if not self._is_inherited:
-            self.supervisor.close()
+            self.watchdog.close()
             with self._lock:
                 self._lane.close()
 
@@ -90,7 +90,7 @@ class Intake:
 class SourceCursor(NamedTuple):
     epoch: int = 0
     iteration: int = 0  # batches asked for in that epoch
-    place: Place | None = Place()  # in an iterable; None for wherever it is
+    place: SourcePosition | None = SourcePosition()  # in an iterable; None for wherever it is
     has_ended: bool = False  # the last batch met the source's end
     whole_epochs: bool = False  # see the External feed
 
@@ -99,7 +99,7 @@ Answer = list[Delivery] | Exception | None
 """A batch for each output; or the error that fails the batch; or None at the source's end."""
 
 
-class Source:
+class DataSource:
     """An external source's part of a feed."""
 
     first = SourceCursor()
@@ -116,11 +116,11 @@ class Source:
     def order_ahead(self, cursor: SourceCursor) -> None:
         """Says what `pull` will be asked next, before any source is waited for."""
 
-    def pull(self, cursor: SourceCursor, intake: Intake) -> tuple[Answer, SourceCursor]:
+    def pull(self, cursor: SourceCursor, copier: InputCopier) -> tuple[Answer, SourceCursor]:
         """The answer at `cursor`, and the cursor after it. Until `release`, asking again gives the same."""
         if not self._holds(cursor):
             try:
-                self._held = cursor, self._fetch(cursor, intake)
+                self._held = cursor, self._fetch(cursor, copier)
             except StopIteration:
                 self._held = cursor, None
             except Exception as error:
@@ -133,7 +133,7 @@ class Source:
         self._held = None
 
     def start_of(self, epoch: int, cursor: SourceCursor) -> SourceCursor:
-        place = Place(epoch) if self.can_restart else None
+        place = SourcePosition(epoch) if self.can_restart else None
         return SourceCursor(epoch, 0, place if cursor.whole_epochs else cursor.place, False, cursor.whole_epochs)
 
     def warn_if_placeless(self) -> None:
@@ -154,15 +154,15 @@ class Source:
             epoch,
             iteration * (1 if self.operator.batch else self.batch_size),
         )  # a version 1 state may have no more
-        return SourceCursor(epoch, iteration, Place(*saved.get("place", counted)), saved.get("ended", False))
+        return SourceCursor(epoch, iteration, SourcePosition(*saved.get("place", counted)), saved.get("ended", False))
 
     def _holds(self, cursor: SourceCursor) -> bool:
         return self._held is not None and self._held[0] == cursor
 
-    def _place(self) -> Place:
-        return Place()
+    def _place(self) -> SourcePosition:
+        return SourcePosition()
 
-    def _fetch(self, cursor: SourceCursor, intake: Intake) -> list[Delivery]:
+    def _fetch(self, cursor: SourceCursor, copier: InputCopier) -> list[Delivery]:
         raise NotImplementedError
 
     def _checked(self, deliveries: Sequence[Delivery]) -> list[Delivery]:
@@ -196,12 +196,12 @@ class Source:
         self._dtypes[output], self._ndims[output] = batch.dtype, batch.ndim
         return batch.replace(layout=layout)
 
-    def _take(self, intake: Intake, data: Any, stream: Any = None) -> Delivery:
+    def _take(self, copier: InputCopier, data: Any, stream: Any = None) -> Delivery:
         stream = self.operator.cuda_stream if stream is None else stream
-        return intake.take(data, self.node.device == "gpu", self.operator.no_copy, stream)
+        return copier.take(data, self.node.device == "gpu", self.operator.no_copy, stream)
 
 
-class CalledSource(Source):
+class CalledSource(DataSource):
     """Calls the user's code on the thread that runs the pipeline."""
 
     def __init__(self, node: Node, batch_size: int) -> None:
@@ -215,22 +215,22 @@ class CalledSource(Source):
         self._copies: list[Any] = []  # for each of those samples, its outputs or what is wrong with it
         self._blocks = [SampleBlock() for _ in range(self.operator.output_count)]
 
-    def _place(self) -> Place:
+    def _place(self) -> SourcePosition:
         return self._producer.place
 
-    def _fetch(self, cursor: SourceCursor, intake: Intake) -> list[Delivery]:
+    def _fetch(self, cursor: SourceCursor, copier: InputCopier) -> list[Delivery]:
         if cursor != self._begun:
-            intake.supervisor.drop_pending(self, self.node.site)
+            copier.watchdog.drop_pending(self, self.node.site)
             self._begun, self._given, self._copies, self._met_end = cursor, [], [], False
         try:
-            deliveries = intake.supervisor.call(self, self.node.site, lambda: self._produce(cursor, intake))
+            deliveries = copier.watchdog.call(self, self.node.site, lambda: self._produce(cursor, copier))
         except Exception:
             self._begun, self._given, self._copies = None, [], []
             raise
         self._begun, self._given, self._copies = None, [], []
         return deliveries
 
-    def _produce(self, cursor: SourceCursor, intake: Intake) -> list[Delivery]:
+    def _produce(self, cursor: SourceCursor, copier: InputCopier) -> list[Delivery]:
         epoch, iteration, place, *_ = cursor
         if place is not None and not (self._given or self._met_end):
             try:
@@ -239,7 +239,7 @@ class CalledSource(Source):
                 raise self.node.site.blame(error) from None
         try:
             if not self.operator.batch:
-                self._add_samples(cursor, intake)
+                self._add_samples(cursor, copier)
             elif not self._given:
                 self._given.append(self._producer.batch(epoch, iteration, cursor.whole_epochs))
         except StopIteration:
@@ -249,44 +249,44 @@ class CalledSource(Source):
             raise
         try:
             if not self.operator.batch:
-                return self._checked(self._take_samples(intake))
+                return self._checked(self._take_samples(copier))
             outputs = split_outputs(self._given[0], self.operator.num_outputs)
-            return self._checked([self._take(intake, data) for data in outputs])
+            return self._checked([self._take(copier, data) for data in outputs])
         except Exception as error:
             raise self.node.site.blame(error)  # noqa: B904 - blame sets the cause
 
-    def _take_samples(self, intake: Intake) -> list[Delivery]:
-        self._copy_last_sample(intake)
+    def _take_samples(self, copier: InputCopier) -> list[Delivery]:
+        self._copy_last_sample(copier)
         for copies in self._copies:
             if isinstance(copies, Exception):
                 raise copies
         deliveries = []
         for block, samples in zip(self._blocks, zip(*self._copies, strict=True), strict=True):
             whole = None if self.operator.no_copy else block.finish(view_batch(samples))
-            deliveries.append(Delivery(whole, True) if whole else self._take(intake, samples))
+            deliveries.append(Delivery(whole, True) if whole else self._take(copier, samples))
         return deliveries
 
-    def _copy_last_sample(self, intake: Intake) -> None:
+    def _copy_last_sample(self, copier: InputCopier) -> None:
         """Comes before the source is called again, since it may fill the same arrays for its next sample."""
         if len(self._copies) == len(self._given):
             return
         try:
             values = split_outputs(self._given[-1], self.operator.num_outputs)
             if not self.operator.no_copy:
-                values = list(map(intake.copy_sample, values, repeat(self.operator.cuda_stream), self._blocks))
+                values = list(map(copier.copy_sample, values, repeat(self.operator.cuda_stream), self._blocks))
             self._copies.append(tuple(values))
         except Exception as error:
             self._copies.append(error)
         self._given[-1] = None
 
-    def _add_samples(self, cursor: SourceCursor, intake: Intake) -> None:
+    def _add_samples(self, cursor: SourceCursor, copier: InputCopier) -> None:
         """After an error it asks for the rest of the batch too, so that it stays in step with other sources."""
         epoch, iteration, *_, whole_epochs = cursor
         errors: list[Exception] = []
         for block in () if self._given else self._blocks:
-            block.use(intake.allocate(block.wanted_bytes, self.node.device == "gpu") if block.wanted_bytes else None)
+            block.use(copier.allocate(block.wanted_bytes, self.node.device == "gpu") if block.wanted_bytes else None)
         for index in range(len(self._given), 0 if self._met_end else self.batch_size):
-            self._copy_last_sample(intake)
+            self._copy_last_sample(copier)
             try:
                 self._given.append(self._producer.sample(epoch, iteration, index, self.batch_size, whole_epochs))
             except StopIteration:
@@ -302,7 +302,7 @@ class CalledSource(Source):
             raise errors[0]
 
 
-class FedSource(Source):
+class FedSource(DataSource):
     """Queues what `feed_input` gives, from any thread."""
 
     def __init__(self, node: Node, batch_size: int) -> None:
@@ -311,12 +311,12 @@ class FedSource(Source):
         self._last: list[Delivery] | None = None
         self._arrival = threading.Condition()
 
-    def feed(self, intake: Intake, data: Any, layout: str | None, stream: Any) -> None:
+    def feed(self, copier: InputCopier, data: Any, layout: str | None, stream: Any) -> None:
         declared = self.operator.layouts[0]
         try:
             if layout and declared and layout != declared:
                 raise ValueError(f"the data is fed with the layout {layout!r}, but {declared!r} was declared.")
-            batch, is_private = self._take(intake, data, stream)
+            batch, is_private = self._take(copier, data, stream)
             batch = batch.replace(layout=layout or batch.layout)
             deliveries = self._checked([Delivery(batch, is_private and not self.operator.repeat_last)])
         except (TypeError, ValueError) as error:
@@ -334,7 +334,7 @@ class FedSource(Source):
         with self._arrival:
             return self._arrival.wait_for(lambda: bool(self._holds(cursor) or self._queue or self._last), wait)
 
-    def _fetch(self, cursor: SourceCursor, intake: Intake) -> list[Delivery]:
+    def _fetch(self, cursor: SourceCursor, copier: InputCopier) -> list[Delivery]:
         deliveries = self._queue[0] if self._queue else self._last
         assert deliveries is not None
         if self.operator.repeat_last:

@@ -25,7 +25,7 @@ from stoker._data.dtypes import dali_dtype
 from stoker._graph.graph import derive_key
 from stoker._operators.python.arrays import NEEDED_ON_CPU, host_sample, host_view, split_outputs, view_batch
 from stoker._operators.python.descriptors import receive_descriptor, send_descriptor
-from stoker._operators.python.producer import Place, Producer
+from stoker._operators.python.producer import Producer, SourcePosition
 from stoker._operators.python.source_turns import SourceTurns
 
 _PARENT_CHECK_SECONDS = 0.25
@@ -50,7 +50,7 @@ class Task(NamedTuple):
     epoch: int
     iteration: int
     samples: range | None  # None for a whole batch from one call
-    place: Place | None  # where to take an iterable first
+    place: SourcePosition | None  # where to take an iterable first
     restarts: bool
     block: int
     rooms: list[tuple[int, int]]  # where each output may begin and must end in the block
@@ -72,7 +72,7 @@ class Reply:
     spilled_bytes: int = 0
     ended: bool = False
     error: str = ""
-    place: Place = field(default_factory=Place)  # of an iterable, after the task
+    place: SourcePosition = field(default_factory=SourcePosition)  # of an iterable, after the task
 
 
 def memory_file() -> int:

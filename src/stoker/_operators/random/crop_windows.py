@@ -7,9 +7,9 @@ from stoker._data.dtypes import numpy_dtype
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, RandomOperator
-from stoker._operators.image.layouts import guess_layout
-from stoker._operators.image.windows import LARGEST_EXTENT, RandomWindow
+from stoker._operators.layouts import guess_layout
 from stoker._operators.random.host_draws import draw_fractions
+from stoker._operators.windows import LARGEST_EXTENT, RandomWindow
 
 
 class RandomCropGenerator(RandomWindow, name="random_crop_generator"):

@@ -19,7 +19,7 @@ from stoker._operators.ragged import ragged_argument
 DRAW = ElementKernel(_native.draw, Kernel("_operators/random/draw.cu", "draw"))
 
 
-class Kind(IntEnum):
+class DistributionKind(IntEnum):
     """Distribution in draw.h."""
 
     UNIFORM = 0
@@ -43,7 +43,12 @@ def draw_uniform(call: Call, count: int) -> np.ndarray:
     """What `random.uniform` would draw from [0, 1), at once and on the host: float64 (N, count)."""
     draws, jobs = np.empty((call.batch_size, count)), np.zeros(call.batch_size, _native.DRAW_JOB)
     jobs["output"], jobs["output_type"], jobs["count"] = Batch.from_dense(draws).addresses, DALIDataType.FLOAT64, count
-    jobs["key"], jobs["position"], jobs["distribution"], jobs["b"] = call.key, call.positions, Kind.UNIFORM, 1
+    jobs["key"], jobs["position"], jobs["distribution"], jobs["b"] = (
+        call.key,
+        call.positions,
+        DistributionKind.UNIFORM,
+        1,
+    )
     _native.draw(jobs).run_here()
     return draws
 
@@ -98,13 +103,17 @@ class Uniform(Distribution, name="random.uniform"):
             "'range' must be finite and rising",
             limits,
         )
-        jobs["distribution"], jobs["a"], jobs["b"] = Kind.UNIFORM, limits[:, 0], limits[:, 1]
+        jobs["distribution"], jobs["a"], jobs["b"] = DistributionKind.UNIFORM, limits[:, 0], limits[:, 1]
         return None
 
     def _describe_choices(self, call: Call, jobs: np.ndarray) -> None:
         choices, offsets, counts = ragged_argument(call, "values")
         require(counts > 0, "'values' must hold at least one value", counts)
-        jobs["distribution"], jobs["a"], jobs["choices"] = Kind.CHOICE, counts, call.table(choices) + 4 * offsets
+        jobs["distribution"], jobs["a"], jobs["choices"] = (
+            DistributionKind.CHOICE,
+            counts,
+            call.table(choices) + 4 * offsets,
+        )
 
 
 class Normal(Distribution, name="random.normal"):
@@ -114,7 +123,11 @@ class Normal(Distribution, name="random.normal"):
     stddev = Arg(float, 1.0, "Its standard deviation.", per_sample=True)
 
     def describe_draws(self, call: Call, jobs: np.ndarray) -> None:
-        jobs["distribution"], jobs["a"], jobs["b"] = Kind.NORMAL, call.scalars("mean"), call.scalars("stddev")
+        jobs["distribution"], jobs["a"], jobs["b"] = (
+            DistributionKind.NORMAL,
+            call.scalars("mean"),
+            call.scalars("stddev"),
+        )
         require(jobs["b"] >= 0, "'stddev' must be zero or more", jobs["b"])
 
 
@@ -125,4 +138,4 @@ class CoinFlip(Distribution, name="random.coin_flip"):
     probability = Arg(float, 0.5, "The chance of a one.", per_sample=True)
 
     def describe_draws(self, call: Call, jobs: np.ndarray) -> None:
-        jobs["distribution"], jobs["a"] = Kind.BERNOULLI, chances(call, "probability")
+        jobs["distribution"], jobs["a"] = DistributionKind.BERNOULLI, chances(call, "probability")

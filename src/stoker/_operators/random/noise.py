@@ -12,13 +12,13 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.checks import chances
-from stoker._operators.image.layouts import MOST_COLORS, labelled
+from stoker._operators.layouts import MOST_COLORS, labelled
 
 NOISE = ElementKernel(_native.add_noise, Kernel("_operators/random/noise.cu", "add_noise"))
 _GROUP = 4  # kGroup in noise.h
 
 
-class Kind(IntEnum):
+class NoiseKind(IntEnum):
     """As in noise.h."""
 
     GAUSSIAN = 0
@@ -61,7 +61,11 @@ class Gaussian(Noise, name="noise.gaussian"):
     stddev = Arg(float, 1.0, "Its standard deviation.", per_sample=True)
 
     def describe_noise(self, call: Call, data: Batch, jobs: np.ndarray) -> None:
-        jobs["kind"], jobs["mean"], jobs["deviation"] = Kind.GAUSSIAN, _finite(call, "mean"), _finite(call, "stddev")
+        jobs["kind"], jobs["mean"], jobs["deviation"] = (
+            NoiseKind.GAUSSIAN,
+            _finite(call, "mean"),
+            _finite(call, "stddev"),
+        )
 
 
 class SaltAndPepper(Noise, name="noise.salt_and_pepper"):
@@ -74,7 +78,7 @@ class SaltAndPepper(Noise, name="noise.salt_and_pepper"):
     per_channel = Arg(bool, False, "Decides for each channel separately.")
 
     def describe_noise(self, call: Call, data: Batch, jobs: np.ndarray) -> None:
-        jobs["kind"], jobs["chance"] = Kind.SALT_AND_PEPPER, chances(call, "prob")
+        jobs["kind"], jobs["chance"] = NoiseKind.SALT_AND_PEPPER, chances(call, "prob")
         jobs["salt_chance"] = jobs["chance"] * chances(call, "salt_vs_pepper")
         extreme = np.inf if numpy_dtype(data.dtype).kind in "iu" else 1  # which is clamped to the type's range
         jobs["salt"] = call.scalars("salt_val") if "salt_val" in self.given else extreme
@@ -96,4 +100,4 @@ class Shot(Noise, name="noise.shot"):
     factor = Arg(float, 20.0, "What one photon adds. Larger is noisier, and 0 changes nothing.", per_sample=True)
 
     def describe_noise(self, call: Call, data: Batch, jobs: np.ndarray) -> None:
-        jobs["kind"], jobs["factor"] = Kind.SHOT, _finite(call, "factor")
+        jobs["kind"], jobs["factor"] = NoiseKind.SHOT, _finite(call, "factor")

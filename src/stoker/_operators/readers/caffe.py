@@ -12,7 +12,7 @@ from stoker._graph.call import Call
 from stoker._operators.readers import protobuf
 from stoker._operators.readers.containers import ContainerReader
 from stoker._operators.readers.pieces import Records
-from stoker._operators.readers.protobuf import Kind
+from stoker._operators.readers.protobuf import FieldKind
 from stoker._storage.formats import lmdb
 
 
@@ -46,7 +46,7 @@ def image_shapes(records: Records, is_raw: np.ndarray, extents: np.ndarray, size
 
 
 _CHANNELS, _HEIGHT, _WIDTH, _DATA, _LABEL, _FLOAT_DATA, _ENCODED = range(1, 8)
-_DATUM = dict.fromkeys(range(1, 8), Kind.VARINTS) | {_DATA: Kind.BYTES, _FLOAT_DATA: Kind.FLOATS}
+_DATUM = dict.fromkeys(range(1, 8), FieldKind.VARINTS) | {_DATA: FieldKind.BYTES, _FLOAT_DATA: FieldKind.FLOATS}
 
 
 class Caffe(LmdbReader, name="readers.caffe"):

@@ -10,7 +10,7 @@ from stoker._operators.ragged import flat_values
 from stoker._operators.readers import protobuf
 from stoker._operators.readers.caffe import LmdbReader, image_shapes
 from stoker._operators.readers.pieces import Fault, Records
-from stoker._operators.readers.protobuf import Kind
+from stoker._operators.readers.protobuf import FieldKind
 
 _SINGLE, _SPARSE, _DENSE, _WEIGHTED, _NO_LABEL = range(5)
 _DIMS, _DATA_TYPE, _BYTE_DATA, _STRING_DATA = 1, 2, 5, 6
@@ -23,11 +23,11 @@ _NUMBERS = {
     _DOUBLE: (9, DALIDataType.FLOAT64),
     _INT64: (10, DALIDataType.INT64),
 }
-_TENSOR = dict.fromkeys((_DIMS, _DATA_TYPE, 4, 10), Kind.VARINTS) | {
-    3: Kind.FLOATS,
-    9: Kind.DOUBLES,
-    _BYTE_DATA: Kind.BYTES,
-    _STRING_DATA: Kind.STRINGS,
+_TENSOR = dict.fromkeys((_DIMS, _DATA_TYPE, 4, 10), FieldKind.VARINTS) | {
+    3: FieldKind.FLOATS,
+    9: FieldKind.DOUBLES,
+    _BYTE_DATA: FieldKind.BYTES,
+    _STRING_DATA: FieldKind.STRINGS,
 }
 _MOST_TENSORS, _MOST_LABELS = 1024, 1 << 24
 

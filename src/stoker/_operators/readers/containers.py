@@ -10,11 +10,11 @@ import numpy as np
 
 from stoker import _storage
 from stoker._data.batch import Sources
-from stoker._device.mirror import Head
+from stoker._device.early_upload import Head
 from stoker._device.threads import PythonThreads
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
-from stoker._operators.readers.contents import Contents, Landing
+from stoker._operators.readers.contents import BufferHints, Contents
 from stoker._operators.readers.pieces import Records
 from stoker._operators.readers.reader import Reader
 from stoker._storage.formats.container import Container, Index, Warn, open_container
@@ -25,7 +25,7 @@ _REMOTE_FILES_AT_ONCE = 16
 _MOST_WARNINGS = 8
 
 
-class _RecordLanding(Landing):
+class _RecordHints(BufferHints):
     def start_uploading(self, head: Head | None) -> None:
         super().start_uploading(None)  # a decoder's head start needs files, and these are still records
 
@@ -74,7 +74,7 @@ class ContainerReader(Reader):
         self.names = list(names)
         self._heads = hashlib.sha256(b"".join(container.head for container in containers)).digest()
         table = _storage.from_paths([container.path for container in containers], None)
-        self.contents = Contents(table, landing=_RecordLanding())
+        self.contents = Contents(table, hints=_RecordHints())
         return containers
 
     def set_records(self, indices: Sequence[Index]) -> int:

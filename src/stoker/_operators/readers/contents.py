@@ -8,8 +8,8 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch, Sources, offsets_of
 from stoker._data.dtypes import DALIDataType
+from stoker._device.early_upload import EarlyUpload, Head
 from stoker._device.lane import Lane
-from stoker._device.mirror import Head, Mirror
 from stoker._graph.call import Call
 from stoker._storage import PathTable, anchored, join
 from stoker._storage.remote.download import Download
@@ -23,7 +23,7 @@ _CAUSES = {
 }
 
 
-class Landing:
+class BufferHints:
     """What earlier batches showed about where bytes should go. Lanes race on it, harmlessly."""
 
     def __init__(self) -> None:
@@ -47,8 +47,8 @@ class Landing:
 class Contents:
     """The bytes of a table's files. A batch goes straight into one block, which is pinned if there is a GPU."""
 
-    def __init__(self, paths: PathTable, *, bypass_cache: bool = False, landing: Landing | None = None) -> None:
-        self._paths, self._bypass_cache, self._landing = paths, bypass_cache, landing or Landing()
+    def __init__(self, paths: PathTable, *, bypass_cache: bool = False, hints: BufferHints | None = None) -> None:
+        self._paths, self._bypass_cache, self._hints = paths, bypass_cache, hints or BufferHints()
         self._root = anchored(paths.root)
         self._encoded_root = os.fsencode(self._root)
 
@@ -64,13 +64,13 @@ class Contents:
 
         The samples can be read when this returns. Each starts at a multiple of 64 bytes.
         """
-        lane, landing = call.lane, self._landing
+        lane, hints = call.lane, self._hints
         if self._paths.has_remote:
-            batch, mirror = self._download(call, files, sources, offsets, sizes)
+            batch, upload = self._download(call, files, sources, offsets, sizes)
         else:
-            batch, mirror = self._read_local(call, self._jobs(files, offsets, sizes), files, sources, sizes is None)
-        if landing.head and mirror.device and not lane.is_callers:
-            mirror.head_start = (batch.addresses, batch.shapes, landing.head(lane, batch))
+            batch, upload = self._read_local(call, self._jobs(files, offsets, sizes), files, sources, sizes is None)
+        if hints.head and upload.device and not lane.is_callers:
+            upload.head_start = (batch.addresses, batch.shapes, hints.head(lane, batch))
         return batch
 
     def read_starts(self, call: Call, files: np.ndarray, sources: Sources, size: int) -> tuple[Batch, np.ndarray]:
@@ -117,52 +117,52 @@ class Contents:
             jobs["offset"], jobs["size"] = offsets, sizes
         return jobs
 
-    def _take_block(self, lane: Lane, size: int) -> Mirror:
+    def _take_block(self, lane: Lane, size: int) -> EarlyUpload:
         block = lane.take(size, "pinned" if lane.gpu else "host")
-        copy = lane.take(block.size, "device") if lane.gpu and self._landing.uploads else None
-        return Mirror(block, copy, lane.gpu, self._landing.start_uploading)
+        copy = lane.take(block.size, "device") if lane.gpu and self._hints.uploads else None
+        return EarlyUpload(block, copy, lane.gpu, self._hints.start_uploading)
 
     def _read_local(
         self, call: Call, jobs: np.ndarray, files: np.ndarray, sources: Sources, whole: bool
-    ) -> tuple[Batch, Mirror]:
-        lane, landing, count = call.lane, self._landing, len(jobs)
-        room = int(landing.room_per_sample * count)
+    ) -> tuple[Batch, EarlyUpload]:
+        lane, hints, count = call.lane, self._hints, len(jobs)
+        room = int(hints.room_per_sample * count)
         if not whole:
             wanted = sum(map(abs, jobs["size"].tolist())) + _ALIGNMENT * count
             room = min(wanted, max(room, _MOST_UNCHECKED))
-        mirror = self._take_block(lane, landing.affordable(lane, room))
-        arena = _native.Arena(mirror.host.address, mirror.host.size)
+        upload = self._take_block(lane, hints.affordable(lane, room))
+        arena = _native.Arena(upload.host.address, upload.host.size)
         if whole:
             lane.submit(_native.read_files(jobs, self._encoded_root, arena, self._bypass_cache))
         else:
             lane.submit(_native.read_ranges(jobs, self._encoded_root, arena, False))
-        if mirror.device:
-            lane.enqueue(arena.upload(lane.stream, mirror.device.address))
+        if upload.device:
+            lane.enqueue(arena.upload(lane.stream, upload.device.address))
         lane.flush()
-        landing.measure(arena.demand / max(count, 1))
+        hints.measure(arena.demand / max(count, 1))
         self._check(call, jobs, files, sources)
         if arena.has_overflowed:
-            mirror.device = None
-        return _as_batch(jobs, (mirror.host, arena, mirror), sources), mirror
+            upload.device = None
+        return _as_batch(jobs, (upload.host, arena, upload), sources), upload
 
     def _download(
         self, call: Call, files: np.ndarray, sources: Sources, offsets: np.ndarray | None, sizes: np.ndarray | None
-    ) -> tuple[Batch, Mirror]:
+    ) -> tuple[Batch, EarlyUpload]:
         lane, download = call.lane, Download(self._paths, self._root, files, offsets, sizes)
-        scratch = lane.take(self._landing.affordable(lane, int(self._landing.room_per_sample * len(files))), "host")
+        scratch = lane.take(self._hints.affordable(lane, int(self._hints.room_per_sample * len(files))), "host")
         arena = _native.Arena(scratch.address, scratch.size)
         fetched = download.run(lane.wait, arena, scratch)
-        self._landing.measure(arena.demand / max(len(files), 1))
+        self._hints.measure(arena.demand / max(len(files), 1))
         if fetched.causes:
             raise call.fail("read", fetched.causes, sources)
         starts, total = offsets_of(-(-fetched.sizes // _ALIGNMENT) * _ALIGNMENT)
-        mirror = self._take_block(lane, total)
-        addresses, lengths = starts + mirror.host.address, fetched.sizes
+        upload = self._take_block(lane, total)
+        addresses, lengths = starts + upload.host.address, fetched.sizes
         lane.submit(_native.copy_samples(addresses, fetched.addresses, lengths))
-        if mirror.device:
-            lane.enqueue(lane.stream.copy(mirror.device.address, mirror.host.address, total))
+        if upload.device:
+            lane.enqueue(lane.stream.copy(upload.device.address, upload.host.address, total))
         lane.flush()
-        return Batch(addresses, lengths[:, None], DALIDataType.UINT8, "", None, (mirror.host, mirror), sources), mirror
+        return Batch(addresses, lengths[:, None], DALIDataType.UINT8, "", None, (upload.host, upload), sources), upload
 
     def _explain(self, job: np.void, file: int) -> str:
         code, name = int(job["error"]), self._paths.name(file)

@@ -12,7 +12,7 @@ from stoker._graph.call import Call, require
 from stoker._graph.node import warn
 from stoker._graph.operator import Input, Operator
 from stoker._operators.readers import labels, relisting
-from stoker._operators.readers.contents import Contents, Landing
+from stoker._operators.readers.contents import BufferHints, Contents
 from stoker._operators.readers.reader import Reader
 from stoker._storage.suffixes import DECODED_SUFFIXES
 
@@ -109,7 +109,7 @@ class Read(Operator, name="io.file.read"):
     dont_use_mmap = hint(bool, False, "files are never mapped")
 
     def prepare(self, key: int) -> None:
-        self._landing = Landing()
+        self._hints = BufferHints()
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         paths = call.readable(inputs[0])
@@ -122,5 +122,5 @@ class Read(Operator, name="io.file.read"):
         names = [paths.sample(i).tobytes().rstrip(b"\0") for i in range(len(paths))]
         require(np.array([b"\0" not in name for name in names]), "a path cannot contain a NUL", list(map(repr, names)))
         table = _storage.PathTable(b"\0".join([*names, b""]), "")
-        contents = Contents(table, bypass_cache=self.use_o_direct, landing=self._landing)
+        contents = Contents(table, bypass_cache=self.use_o_direct, hints=self._hints)
         return contents.read(call, np.arange(len(names)), table.name)

@@ -11,7 +11,7 @@ from stoker._data.dtypes import DALIDataType
 from stoker._operators.readers.pieces import Records, new_pieces
 
 
-class Kind(IntEnum):
+class FieldKind(IntEnum):
     """As in protobuf.cpp."""
 
     STRINGS = 1  # repeated: the first is found
@@ -21,10 +21,10 @@ class Kind(IntEnum):
     BYTES = 5
 
 
-_KINDS = {DALIDataType.FLOAT: Kind.FLOATS, DALIDataType.FLOAT64: Kind.DOUBLES}
+_KINDS = {DALIDataType.FLOAT: FieldKind.FLOATS, DALIDataType.FLOAT64: FieldKind.DOUBLES}
 
 
-def survey(messages: np.ndarray, schema: Mapping[int, Kind]) -> dict[int, np.ndarray]:
+def survey(messages: np.ndarray, schema: Mapping[int, FieldKind]) -> dict[int, np.ndarray]:
     """A piece for each field number and message. A message that is malformed gets a fault."""
     kinds = np.zeros(max(schema) + 1, np.uint8)
     kinds[list(schema)] = list(schema.values())
@@ -42,7 +42,7 @@ def find_members(messages: np.ndarray, wanted: int) -> np.ndarray:
 
 def decode_numbers(records: Records, fields: np.ndarray, number: int, target: Batch) -> Batch:
     """Fills the start of each sample with a field's values. The caller has made sure that they fit."""
-    kind = _KINDS.get(target.dtype, Kind.VARINTS)
+    kind = _KINDS.get(target.dtype, FieldKind.VARINTS)
     step = _native.decode_numbers(np.ascontiguousarray(fields), number, int(kind), target.itemsize, target.addresses)
     records.call.lane.submit_small(step)
     return target

@@ -15,10 +15,10 @@ from stoker._operators.readers import protobuf
 from stoker._operators.readers.containers import IndexedReader
 from stoker._operators.readers.features import FLOAT32, INT64, STRING, TYPE_NAMES, Feature, Features
 from stoker._operators.readers.pieces import Records, new_pieces
-from stoker._operators.readers.protobuf import Kind
+from stoker._operators.readers.protobuf import FieldKind
 from stoker._storage.formats import tfrecord
 
-_LISTS = {STRING: Kind.STRINGS, FLOAT32: Kind.FLOATS, INT64: Kind.VARINTS}
+_LISTS = {STRING: FieldKind.STRINGS, FLOAT32: FieldKind.FLOATS, INT64: FieldKind.VARINTS}
 _LIST_NAMES = {kind: TYPE_NAMES[dtype] for dtype, kind in _LISTS.items()}
 _VALUES_FIELD = 1
 

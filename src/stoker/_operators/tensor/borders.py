@@ -10,11 +10,11 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.call import Call, require
 from stoker._operators.filters.stencil import Border
-from stoker._operators.image.windows import Window, all_inside, is_inside
 from stoker._operators.tensor.fills import clamped
 from stoker._operators.tensor.gather import Gather, convert
 from stoker._operators.tensor.strided import copy_strided
 from stoker._operators.tensor.take import take_window
+from stoker._operators.windows import Window, all_inside, is_inside
 
 BORDERS = {
     "edge": Border.CLAMP,

@@ -38,7 +38,7 @@ class Repeated(Operator):
         return on_own_device(call, self._sample).select(np.zeros(call.batch_size, np.int64))
 
 
-class Value(Repeated, name="_constant"):
+class ConstantValue(Repeated, name="_constant"):
     """Repeats a value for every sample."""
 
     value = Arg(object, REQUIRED, "A number, a list or an array.")

@@ -9,10 +9,10 @@ from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
-from stoker._operators.later import check_values_later
 from stoker._operators.tensor.axes import checked_layout
 from stoker._operators.tensor.fills import checked_fill
 from stoker._operators.tensor.gather import Gather, convert
+from stoker._operators.tensor.late_checks import check_values_later
 from stoker._operators.tensor.strided import broadcast, with_rank
 
 _LIKE = Input("data_like", "The batch whose shapes, type and layout to take.", shape_only=True)
@@ -71,7 +71,7 @@ class FullLike(Operator, name="full_like"):
         return _filled(call, values, like.shapes, like.layout)
 
 
-class Uniform(Shaped):
+class Filled(Shaped):
     value: ClassVar[int]
     dtype = Arg(DALIDataType, DALIDataType.INT32, "The output's type.")
 
@@ -80,19 +80,19 @@ class Uniform(Shaped):
         return _uniform(call, self.value, shapes, self.dtype, self.layout)
 
 
-class Zeros(Uniform, name="zeros"):
+class Zeros(Filled, name="zeros"):
     """Gives zeros: by default, one for each sample."""
 
     value = 0
 
 
-class Ones(Uniform, name="ones"):
+class Ones(Filled, name="ones"):
     """Gives ones: by default, one for each sample."""
 
     value = 1
 
 
-class UniformLike(Operator):
+class FilledLike(Operator):
     inputs = (_LIKE,)
     value: ClassVar[int]
     dtype = Arg(DALIDataType, None, "The output's type. By default, the input's.")
@@ -102,13 +102,13 @@ class UniformLike(Operator):
         return _uniform(call, self.value, like.shapes, like.dtype if self.dtype is None else self.dtype, like.layout)
 
 
-class ZerosLike(UniformLike, name="zeros_like"):
+class ZerosLike(FilledLike, name="zeros_like"):
     """Gives zeros in the shape of another batch."""
 
     value = 0
 
 
-class OnesLike(UniformLike, name="ones_like"):
+class OnesLike(FilledLike, name="ones_like"):
     """Gives ones in the shape of another batch."""
 
     value = 1

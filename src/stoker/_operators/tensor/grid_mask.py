@@ -9,7 +9,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.image.layouts import find_spatial, labelled
+from stoker._operators.layouts import find_spatial, labelled
 from stoker._operators.tensor.join import widest_unit
 
 GRID_MASK = ElementKernel(_native.grid_mask, Kernel("_operators/tensor/grid_mask.cu", "grid_mask"))

@@ -10,14 +10,14 @@ from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.image.layouts import channel_axis, guess_layout
-from stoker._operators.image.view import ImageView
-from stoker._operators.image.windows import Window, all_inside, require_inside
+from stoker._operators.image_view import ImageView
+from stoker._operators.layouts import channel_axis, guess_layout
 from stoker._operators.tensor.borders import BORDERS, copy_window, extend, pad_window, warn_of_unused_fill
 from stoker._operators.tensor.fills import as_elements
 from stoker._operators.tensor.gather import Gather
 from stoker._operators.tensor.join import copy_scattered
 from stoker._operators.tensor.slice_window import SLICE_INPUTS, SliceWindow
+from stoker._operators.windows import Window, all_inside, require_inside
 
 
 class Slice(SliceWindow, KeepsIds, name="slice"):

@@ -9,9 +9,9 @@ from stoker._data.dtypes import numpy_dtype
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
-from stoker._operators.image.windows import Window, round_half_away
 from stoker._operators.ragged import flat_values
 from stoker._operators.tensor.axis_rows import argument_rows, axis_rows, read_rows
+from stoker._operators.windows import Window, round_half_away
 
 SLICE_INPUTS = (
     Input("anchor", "Where each slice starts, instead of the arguments that say so.", optional=True, on_host=True),

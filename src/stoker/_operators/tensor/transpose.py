@@ -12,7 +12,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.image.view import ImageView
+from stoker._operators.image_view import ImageView
 from stoker._operators.tensor.axes import axes_from_numbers, checked_layout
 from stoker._operators.tensor.gather import strides_of
 from stoker._operators.tensor.join import widest_unit

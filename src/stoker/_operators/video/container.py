@@ -54,7 +54,7 @@ class Traits(NamedTuple):
     reorder_depth: int
 
 
-class Container:
+class VideoContainer:
     """An open file and its main video stream. One thread uses it at a time.
 
     Without `traits` it finds them out, and is fit only for a scan.

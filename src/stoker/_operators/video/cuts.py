@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from stoker._operators.video.container import EBML, Container, pyav
+from stoker._operators.video.container import EBML, VideoContainer, pyav
 
 _SEGMENT = b"\x18\x53\x80\x67"
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
@@ -27,7 +27,7 @@ def describe(size: int, promised: int) -> str:
     return f"it is cut short: {sign}"
 
 
-def whole_frames(container: Container, packets: np.ndarray, whole_packets: int, times: np.ndarray | None) -> int:
+def whole_frames(container: VideoContainer, packets: np.ndarray, whole_packets: int, times: np.ndarray | None) -> int:
     """How many frames are shown before the first that a cut has spoilt or taken."""
     spoilt = np.flatnonzero(packets >= whole_packets)
     count = int(spoilt[0]) if len(spoilt) else len(packets)
@@ -42,7 +42,7 @@ def whole_frames(container: Container, packets: np.ndarray, whole_packets: int, 
     return certain + int(gaps[0]) if len(gaps) else count
 
 
-def promised_bytes(container: Container) -> int:
+def promised_bytes(container: VideoContainer) -> int:
     """The least size that the header gives the file, or 0."""
     head = container.head
     if container.format == "mov" and len(entries := container.stream.index_entries):
@@ -63,7 +63,7 @@ def _end_of_segment(head: bytes) -> int:
     return 0 if size == unknown or length > 8 else start + length + size
 
 
-def ends_unevenly(container: Container, last: Any) -> bool:
+def ends_unevenly(container: VideoContainer, last: Any) -> bool:
     """Whether the file stops within one of its format's own units, whether or not that has spoilt the last packet."""
     head, size = container.head, container.size
     if container.format == "mpegts" and (spacing := _ts_spacing(head)):
@@ -79,7 +79,7 @@ def ends_unevenly(container: Container, last: Any) -> bool:
 
 
 def is_partial(
-    container: Container, open_file: Callable[[], BinaryIO], last: Any, number: int, keys: np.ndarray
+    container: VideoContainer, open_file: Callable[[], BinaryIO], last: Any, number: int, keys: np.ndarray
 ) -> bool:
     """Whether the last packet is only part of a frame. `number` is its own, and `keys` are where decoding can start."""
     if container.format in _KNOW_LENGTHS:
@@ -117,7 +117,7 @@ def _gif_breaks_off(data: bytes) -> bool:
     return False
 
 
-def _is_surely_whole(container: Container, last: Any) -> bool:
+def _is_surely_whole(container: VideoContainer, last: Any) -> bool:
     """Spares nearly all whole files the decoding of their last frames."""
     if container.format == "nut":
         return bool(last.pos + last.size < container.size)
@@ -131,7 +131,7 @@ def _ts_spacing(head: bytes) -> int:
     return next((n for n in (_TS_PACKET, _TS_PACKET + 4) if set(head[n - _TS_PACKET :: n]) == {_TS_SYNC}), 0)
 
 
-def _ends_with_stuffing(container: Container) -> bool:
+def _ends_with_stuffing(container: VideoContainer) -> bool:
     """A transport packet is filled up only where a frame ends."""
     spacing = _ts_spacing(container.head)
     if not spacing or container.size % spacing:
@@ -146,10 +146,10 @@ def _ends_with_stuffing(container: Container) -> bool:
 
 
 def _last_frames(
-    scanned: Container, open_file: Callable[[], BinaryIO], key: int, last: int, filler: bytes
+    scanned: VideoContainer, open_file: Callable[[], BinaryIO], key: int, last: int, filler: bytes
 ) -> dict[int, int] | None:
     """Checksums of the last two packets' frames, with `filler` after them, or None if the decoder finds fault."""
-    container, frames = Container(open_file, scanned.traits), []
+    container, frames = VideoContainer(open_file, scanned.traits), []
     decoder = container.decoder
     decoder.options = {**decoder.options, "skip_loop_filter": "all"}
     try:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from stoker._device.driver import Gpu
-from stoker._operators.video.container import Container, pyav
+from stoker._operators.video.container import VideoContainer, pyav
 
 # Their standards define every bit, so NVDEC gives the CPU's frames. JPEG and MPEG-4 leave the transform open.
 _EXACT_CODECS = ("h264", "hevc", "vp8", "vp9", "av1")
@@ -28,7 +28,7 @@ def is_installed() -> bool:
     return True
 
 
-def _kind(container: Container) -> tuple[Any, ...]:
+def _kind(container: VideoContainer) -> tuple[Any, ...]:
     traits = container.traits
     return (container.codec, traits.pixel_format, container.extents, container.colors, container.decoder.extradata)
 
@@ -48,7 +48,7 @@ class Nvdec:
         self._failures: Counter[tuple[Any, ...]] = Counter()
         self._proven: set[tuple[Any, ...]] = set()
 
-    def take(self, container: Container) -> Any:
+    def take(self, container: VideoContainer) -> Any:
         """A decoder for the container's stream, or None."""
         kind = _kind(container)
         if container.codec not in _EXACT_CODECS or container.traits.pixel_format not in _PIXEL_FORMATS:
@@ -70,7 +70,7 @@ class Nvdec:
             self.report(container, worked=False)
             return None
 
-    def _create(self, container: Container) -> Any:
+    def _create(self, container: VideoContainer) -> Any:
         av = pyav()
         device = av.codec.hwaccel.HWAccel("cuda", str(self._gpu.number), False, _OPTIONS, is_hw_owned=True)
         with self._gpu.current():
@@ -81,7 +81,7 @@ class Nvdec:
         decoder.reorder_depth = container.traits.reorder_depth
         return decoder if decoder.is_hwaccel else None
 
-    def give_back(self, container: Container, decoder: Any) -> None:
+    def give_back(self, container: VideoContainer, decoder: Any) -> None:
         with self._lock:
             self._spare.append((_kind(container), decoder))
             dropped = self._spare[: -self._most_spare]
@@ -90,7 +90,7 @@ class Nvdec:
                 self._paused_for = _PAUSE
         dropped.clear()  # slow, so outside the lock
 
-    def report(self, container: Container, worked: bool) -> None:
+    def report(self, container: VideoContainer, worked: bool) -> None:
         with self._lock:
             if worked:
                 self._proven.add(_kind(container)[:3])

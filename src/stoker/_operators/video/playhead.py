@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._operators.video.container import Container, VideoError, blaming_file, pyav
+from stoker._operators.video.container import VideoContainer, VideoError, blaming_file, pyav
 from stoker._operators.video.index import Video
 
 _INTACT = 2**62
@@ -21,7 +21,7 @@ class Playhead:
 
     def __init__(self, video: Video) -> None:
         self.video, self._index = video, video.frames
-        self.container = Container(video.open_file, video.frames.traits)
+        self.container = VideoContainer(video.open_file, video.frames.traits)
         self.hardware: Any = None  # an NVDEC decoder, to use instead of the container's
         self._packets = self.container.packets()
         self._next = 0  # the packet that the file gives next
@@ -96,7 +96,7 @@ class Playhead:
                 self._packets, self._next = chain([first], packets), int(found[0])
                 return self._skip_to(target)
         self.container.close()
-        self.container = Container(self.video.open_file, index.traits)
+        self.container = VideoContainer(self.video.open_file, index.traits)
         self._packets, self._next = self.container.packets(), 0
         return self._skip_to(target)
 

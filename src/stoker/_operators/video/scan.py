@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from stoker._operators.video import cuts, orientation
-from stoker._operators.video.container import Container, VideoError, blaming_file, pyav
+from stoker._operators.video.container import VideoContainer, VideoError, blaming_file, pyav
 from stoker._operators.video.index import Columns, frames_of
 
 _NO_TIME = -(2**63)
@@ -24,7 +24,7 @@ _HAVE_TRUE_KEYS = frozenset(
 
 def scan(open_file: Callable[[], BinaryIO]) -> Columns:
     """Reads every packet. It decodes the first, and more only if the frames' order or the last one is in doubt."""
-    container = Container(open_file)
+    container = VideoContainer(open_file)
     try:
         promised = cuts.promised_bytes(container)
         try:
@@ -38,7 +38,7 @@ def scan(open_file: Callable[[], BinaryIO]) -> Columns:
         container.close()
 
 
-def _read_packets(container: Container, is_short: bool) -> tuple[list[tuple[int, ...]], Any, bool]:
+def _read_packets(container: VideoContainer, is_short: bool) -> tuple[list[tuple[int, ...]], Any, bool]:
     """A row for each packet; the last packet; and whether the palette or the codec's header changes on the way."""
     is_vp8, packet = container.codec == "vp8", None
     rows: list[tuple[int, ...]] = []
@@ -67,7 +67,7 @@ def _read_packets(container: Container, is_short: bool) -> tuple[list[tuple[int,
     return rows, packet, changes
 
 
-def _scan(container: Container, open_file: Callable[[], BinaryIO], promised: int) -> Columns:
+def _scan(container: VideoContainer, open_file: Callable[[], BinaryIO], promised: int) -> Columns:
     first_frame, is_short = container.first_frame(), promised > container.size
     rows, last, settings_change = _read_packets(container, is_short)
     offsets, sizes, pts, dts, is_key, is_flagged, is_shown = np.array(rows, np.int64).reshape(-1, 7).T
@@ -79,13 +79,13 @@ def _scan(container: Container, open_file: Callable[[], BinaryIO], promised: int
     shown, keys = np.flatnonzero(is_shown), np.flatnonzero(is_key)
     has_true_keys = not settings_change and (container.codec in _HAVE_TRUE_KEYS or container.decoder.codec.intra_only)
     if has_true_keys and len(keys) == len(rows) > 1 and not container.decoder.codec.intra_only:
-        keys = _keys_by_decoding(Container(open_file, container.traits), keys)
+        keys = _keys_by_decoding(VideoContainer(open_file, container.traits), keys)
     is_partial = cuts.is_partial(container, open_file, last, len(rows) - 1, keys if has_true_keys else keys[:1])
     if is_ordered := _order_is_known(container, stamps, shown, keys):
         packets = shown[stamps[shown].argsort(kind="stable")]
         key_frames = stamps[packets].searchsorted(stamps[keys])
     else:
-        packets = _order_by_decoding(Container(open_file, container.traits), len(rows), is_partial)
+        packets = _order_by_decoding(VideoContainer(open_file, container.traits), len(rows), is_partial)
         key_frames = frames_of(packets, len(rows))[keys]
         keys, key_frames = np.r_[0, keys[key_frames > 0]], np.r_[0, key_frames[key_frames > 0]]
     in_order = key_frames == np.maximum.accumulate(key_frames)
@@ -114,7 +114,7 @@ def _scan(container: Container, open_file: Callable[[], BinaryIO], promised: int
     }
 
 
-def _spoilt_packets(container: Container, is_flagged: np.ndarray, is_key: np.ndarray) -> np.ndarray:
+def _spoilt_packets(container: VideoContainer, is_flagged: np.ndarray, is_key: np.ndarray) -> np.ndarray:
     """A transport stream's counters show what it has lost, which these decoders may not notice."""
     if container.format != "mpegts" or container.codec not in ("h264", "hevc"):
         return np.empty(0)
@@ -122,7 +122,7 @@ def _spoilt_packets(container: Container, is_flagged: np.ndarray, is_key: np.nda
     return np.flatnonzero(is_flagged[:-2] & (1 - is_key[2:])) + 1
 
 
-def _order_is_known(container: Container, stamps: np.ndarray, shown: np.ndarray, keys: np.ndarray) -> bool:
+def _order_is_known(container: VideoContainer, stamps: np.ndarray, shown: np.ndarray, keys: np.ndarray) -> bool:
     times = stamps[shown]
     if 0 not in keys[:1] or (stamps == _NO_TIME).any() or times.min() < stamps[0]:
         return False
@@ -140,7 +140,7 @@ def _order_is_known(container: Container, stamps: np.ndarray, shown: np.ndarray,
     return len(np.unique(times)) == len(times) and bool((np.arange(len(order)) - order).min() > -64)
 
 
-def _keys_by_decoding(container: Container, marked: np.ndarray) -> np.ndarray:
+def _keys_by_decoding(container: VideoContainer, marked: np.ndarray) -> np.ndarray:
     """A file that does not say which frames are key frames has them all marked. The first few show whether they are."""
     kinds: dict[int, bool] = {}
     try:
@@ -157,7 +157,7 @@ def _keys_by_decoding(container: Container, marked: np.ndarray) -> np.ndarray:
     return np.array(sorted({0, *(number for number, is_key in kinds.items() if is_key)}))
 
 
-def _order_by_decoding(container: Container, count: int, ends_partial: bool) -> np.ndarray:
+def _order_by_decoding(container: VideoContainer, count: int, ends_partial: bool) -> np.ndarray:
     packets = []
     try:
         for number, packet in enumerate(container.packets()):
@@ -176,7 +176,7 @@ def _order_by_decoding(container: Container, count: int, ends_partial: bool) -> 
     return np.array(packets, np.int64)
 
 
-def _times(container: Container, stamps: np.ndarray) -> tuple[np.ndarray, float]:
+def _times(container: VideoContainer, stamps: np.ndarray) -> tuple[np.ndarray, float]:
     """Each frame's time, and the time at which the last ends."""
     stream, interval = container.stream, container.frame_interval
     # A clock that starts again is of no use. One that only gives neighbours the same time, as screen recorders do, is.

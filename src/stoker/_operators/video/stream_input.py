@@ -10,7 +10,7 @@ from stoker._graph.call import Call
 from stoker._graph.node import Node
 from stoker._operators.checks import require_bytes
 from stoker._operators.python.external_source import Delivery, ExternalSource
-from stoker._operators.python.sources import FedSource, Intake
+from stoker._operators.python.sources import FedSource, InputCopier
 from stoker._operators.video import options, padding
 from stoker._operators.video.clips import Clip, decode_clips
 from stoker._operators.video.container import VideoError
@@ -32,9 +32,9 @@ class _FedVideos(FedSource):
         super().__init__(node, batch_size)
         self._count = 0
 
-    def feed(self, intake: Intake, data: Any, layout: str | None, stream: Any) -> None:
+    def feed(self, copier: InputCopier, data: Any, layout: str | None, stream: Any) -> None:
         try:
-            files = intake.take(data, False, False, stream).batch
+            files = copier.take(data, False, False, stream).batch
             require_bytes(files, "video files")
             if len(files) != 1:
                 raise ValueError(f"feed one video at a time, as a batch of one sample, not {len(files)}.")

@@ -43,7 +43,7 @@ _IMPORTS = {
     "_DataNode": "from stoker._graph.tracing import DataNode as _DataNode",
     "_Batch": "from stoker.dynamic._batch import Batch as _Batch",
     "_DeviceLike": "from stoker.dynamic._device import DeviceLike as _DeviceLike",
-    "_Reader": "from stoker.dynamic._readers import Reader as _Reader",
+    "_Reader": "from stoker.dynamic._readers import DynamicReader as _Reader",
     "_Tensor": "from stoker.dynamic._tensor import Tensor as _Tensor",
     "_DType": "from stoker.dynamic._types import DType as _DType",
     "_RNG": "from stoker.dynamic.random import RNG as _RNG",

@@ -43,14 +43,14 @@ class Reader(_Node):
 
     def __init__(
         self,
-        reader_type: type[_readers.Reader],
+        reader_type: type[_readers.DynamicReader],
         *,
         batch_size: int | None,
         output_names: Iterable[str] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__()
-        if not (isinstance(reader_type, type) and issubclass(reader_type, _readers.Reader)):
+        if not (isinstance(reader_type, type) and issubclass(reader_type, _readers.DynamicReader)):
             raise InvalidType(f"'reader_type' must be a class such as ndd.readers.File, not {reader_type!r:.60}.")
         self._reader = reader_type(batch_size=batch_size, **kwargs)
         usual_names = self._reader._operator.output_names or ("data", "label")

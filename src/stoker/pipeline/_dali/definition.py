@@ -10,26 +10,26 @@ _OPERATORS, _OUTPUTS, _EXECUTOR_FLAGS = 5, 7, 12
 _MOST_NESTING = 3  # a list, of TFRecord features, of fields
 
 
-class Tensor(NamedTuple):
+class TensorName(NamedTuple):
     name: str
     device: str  # where it is wanted, which need not be where it was made
 
 
-class Step(NamedTuple):
+class OperatorDefinition(NamedTuple):
     """One call of an operator."""
 
     schema: str
     name: str
-    inputs: list[Tensor]
-    per_sample: dict[str, Tensor]
+    inputs: list[TensorName]
+    per_sample: dict[str, TensorName]
     arguments: dict[str, Any]
-    outputs: list[Tensor]
+    outputs: list[TensorName]
 
 
 class Definition(NamedTuple):
     options: dict[str, Any]
-    steps: list[Step]
-    outputs: list[Tensor]
+    steps: list[OperatorDefinition]
+    outputs: list[TensorName]
 
 
 def is_dalis(data: object) -> bool:
@@ -54,9 +54,9 @@ def _given(message: Message, number: int) -> int | None:
     return value if (value := message.integer(number, -1)) >= 0 else None
 
 
-def _step(operator: Message) -> Step:
+def _step(operator: Message) -> OperatorDefinition:
     inputs = operator.messages(2)
-    return Step(
+    return OperatorDefinition(
         schema=operator.text(1),
         name=operator.text(5),
         inputs=[_tensor(each) for each in inputs if not each.integer(3)],
@@ -66,10 +66,10 @@ def _step(operator: Message) -> Step:
     )
 
 
-def _tensor(message: Message) -> Tensor:
+def _tensor(message: Message) -> TensorName:
     if (device := message.text(2)) not in ("cpu", "gpu"):
         raise Malformed(f"{device!r:.40} is not a device")
-    return Tensor(message.text(1), device)
+    return TensorName(message.text(1), device)
 
 
 def _value(argument: Message, depth: int = 1) -> Any:

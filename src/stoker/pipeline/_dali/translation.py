@@ -5,8 +5,8 @@ from typing import Any
 from stoker._graph.node import CallSite, Edge, Node
 from stoker._graph.tracing import TRACES, DataNode, in_current_branch, internal_node, make_node, moved
 from stoker.errors import InvalidValue
-from stoker.pipeline._core import Frame
-from stoker.pipeline._dali.definition import Step, Tensor, parse
+from stoker.pipeline._core import TraceFrame
+from stoker.pipeline._dali.definition import OperatorDefinition, TensorName, parse
 from stoker.pipeline._dali.operators import plain_schema, translate
 from stoker.pipeline._dali.wire import Malformed
 
@@ -14,7 +14,7 @@ from stoker.pipeline._dali.wire import Malformed
 def load(data: bytes) -> tuple[dict[str, Any], list[Node], list[Edge]]:
     """The saved arguments of `Pipeline`, the nodes, and the outputs."""
     translator, outer = _Translator(), TRACES.branch
-    TRACES.stack.append(Frame(None, translator.nodes))
+    TRACES.stack.append(TraceFrame(None, translator.nodes))
     try:
         definition = parse(data)
         for step in definition.steps:
@@ -37,7 +37,7 @@ class _Translator:
         self._made: dict[str, Edge] = {}
         self._branches: dict[Edge, Node] = {}  # by condition
 
-    def add(self, step: Step) -> None:
+    def add(self, step: OperatorDefinition) -> None:
         schema = plain_schema(step.schema)
         site = _site(step, schema)
         inputs = [self._edge(tensor, site) for tensor in step.inputs]
@@ -53,7 +53,7 @@ class _Translator:
             if self._made.setdefault(tensor.name, edge) is not edge:
                 raise Malformed(f"two operators give {tensor.name!r:.60}")
 
-    def output(self, tensor: Tensor) -> Edge:
+    def output(self, tensor: TensorName) -> Edge:
         edge = self._edge(tensor, CallSite.here("Pipeline.deserialize"))
         if edge.node.branch is not None:
             raise InvalidValue(
@@ -62,13 +62,13 @@ class _Translator:
             )
         return edge
 
-    def _edge(self, tensor: Tensor, site: CallSite) -> Edge:
+    def _edge(self, tensor: TensorName, site: CallSite) -> Edge:
         if tensor.name not in self._made:
             raise Malformed(f"{tensor.name!r:.60} is used before any operator gives it")
         return _on(self._made[tensor.name], tensor.device, site)
 
     def _outputs_of(
-        self, step: Step, schema: str, inputs: list[Edge], per_sample: dict[str, Edge], site: CallSite
+        self, step: OperatorDefinition, schema: str, inputs: list[Edge], per_sample: dict[str, Edge], site: CallSite
     ) -> list[Edge]:
         if schema == "conditional.ValidateLogical":
             return inputs
@@ -120,7 +120,7 @@ def _on(edge: Edge, device: str, site: CallSite) -> Edge:
     return moved(edge, device, site)
 
 
-def _site(step: Step, schema: str) -> CallSite:
+def _site(step: OperatorDefinition, schema: str) -> CallSite:
     """DALI records the stack at which each operator was called."""
     match step.arguments.get("_origin_stack_filename"), step.arguments.get("_origin_stack_lineno"):
         case [*_, str(file)], [*_, int(line)]:

@@ -34,7 +34,7 @@ def decorated(
     def create(*args: Any, checkpoints: Sequence[Any] | None = None, **kwargs: Any) -> Any:
         settings = [kwargs]
         if devices is not None or options["sharding"] is not None:
-            settings = _for_each_shard(pipeline_fn, kwargs, *_homes(options["sharding"], devices))
+            settings = _for_each_shard(pipeline_fn, kwargs, *_shard_devices(options["sharding"], devices))
         if checkpoints is not None:
             if isinstance(checkpoints, str | bytes) or len(checkpoints) != len(settings):
                 raise InvalidValue(f"checkpoints must be a list of {len(settings)}, as checkpoints() gives it.")
@@ -44,7 +44,7 @@ def decorated(
     return create
 
 
-def _homes(sharding: Any, devices: Sequence[Any] | None) -> tuple[int, dict[int, Any]]:
+def _shard_devices(sharding: Any, devices: Sequence[Any] | None) -> tuple[int, dict[int, Any]]:
     """The number of shards, and the device of each that this process reads."""
     if devices is None:
         shards = Shards(sharding)
@@ -55,7 +55,7 @@ def _homes(sharding: Any, devices: Sequence[Any] | None) -> tuple[int, dict[int,
 
 
 def _for_each_shard(
-    function: Callable[..., Any], given: dict[str, Any], count: int, homes: dict[int, Any]
+    function: Callable[..., Any], given: dict[str, Any], count: int, devices: dict[int, Any]
 ) -> list[dict[str, Any]]:
     if clashes := sorted(given.keys() & {"shard_id", "num_shards"}):
         raise InvalidValue(f"With sharding or devices, each pipeline gets its own {clashes[0]}. Leave it out.")
@@ -72,13 +72,16 @@ def _for_each_shard(
             "Every shard would get the same samples. Give the function the parameters shard_id and num_shards, and "
             "pass them to its reader."
         )
-    common = {"num_threads": max(1, default_num_threads_value() // len(homes))} | given
+    common = {"num_threads": max(1, default_num_threads_value() // len(devices))} | given
     seed = given.get("seed", -1)  # one for all would give every shard the same augmentations
     is_seeded = isinstance(seed, Integral) and int(seed) >= 0
     return [
         common
         | ({"seed": int(seed) + shard} if is_seeded else {})
-        | {"batch_size": batch_size // count, "device_id": home.local_hardware_id if home.platform == "gpu" else None}
+        | {
+            "batch_size": batch_size // count,
+            "device_id": device.local_hardware_id if device.platform == "gpu" else None,
+        }
         | {name: shard if name == "shard_id" else count for name in taken}
-        for shard, home in homes.items()
+        for shard, device in devices.items()
     ]

@@ -22,7 +22,7 @@ from typer.testing import CliRunner
 
 import stoker
 import stoker.dynamic as ndd
-from stoker._device import mirror
+from stoker._device import early_upload
 from stoker._storage.formats import cache as index_cache
 from stoker._storage.formats import tar, webdataset
 from stoker._storage.formats.container import open_container
@@ -253,8 +253,10 @@ def test_images_reach_the_gpu_in_the_block_that_they_were_read_into(tmp_path, mo
     comment = comment and b"".join(records.RECORDIO_MAGIC + b"." for _ in range(4))
     pytest.importorskip("PIL.Image").fromarray(pixels).save(file, "JPEG", comment=comment)
     arguments = arguments_for(reader, write_set(reader, tmp_path / "a", [file.getvalue()] * 2))
-    uploads, copy_batch = [], mirror.copy_batch
-    monkeypatch.setattr(mirror, "copy_batch", lambda *given, **more: uploads.append(1) or copy_batch(*given, **more))
+    uploads, copy_batch = [], early_upload.copy_batch
+    monkeypatch.setattr(
+        early_upload, "copy_batch", lambda *given, **more: uploads.append(1) or copy_batch(*given, **more)
+    )
 
     def graph(api):
         return api.fn.decoders.image(outputs_of(api, reader, **arguments)[0], device=api.decoder_device)

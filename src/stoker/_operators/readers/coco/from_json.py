@@ -24,7 +24,7 @@ _INT32 = np.iinfo(np.int32)
 
 
 @dataclass(frozen=True)
-class Options:
+class CocoOptions:
     """The reader's arguments of these names."""
 
     images: Sequence[str] | None
@@ -37,7 +37,7 @@ class Options:
     check_boxes: bool
 
 
-def read_json(path: str, options: Options, polygons: bool, runs: bool) -> Annotations:
+def read_json(path: str, options: CocoOptions, polygons: bool, runs: bool) -> Annotations:
     parse = import_on_use("stoker._operators.readers.coco.parsing").parse  # it loads msgspec
     try:
         return _AnnotationFile(path, parse(_read_text(path), polygons, runs)).arrange(options, polygons, runs)
@@ -84,7 +84,7 @@ class _AnnotationFile:
     def show(self, key: int) -> str:
         return repr(self.texts[key].decode(errors="replace")) if key in self.texts else str(key)
 
-    def arrange(self, options: Options, polygons: bool, runs: bool) -> Annotations:
+    def arrange(self, options: CocoOptions, polygons: bool, runs: bool) -> Annotations:
         ids, labels = self._output_ids(), self._labels(options.avoid_class_remapping)
         owners, has_mended_boxes = self._owners(), False
         if options.check_boxes:
@@ -162,7 +162,7 @@ class _AnnotationFile:
             warnings.warn(message, stacklevel=1)
         return owners
 
-    def _annotations_by_image(self, owners: np.ndarray, options: Options) -> Groups:
+    def _annotations_by_image(self, owners: np.ndarray, options: CocoOptions) -> Groups:
         """The indices of those that are wanted, in the file's order within each image."""
         wanted = (owners >= 0) & (self.annotations["box"][:, 2:] >= np.float32(options.size_threshold)).all(axis=1)
         if not options.include_iscrowd:

@@ -24,7 +24,7 @@ from stoker._storage.paths import PathTable, checked_root
 from stoker._storage.urls import join
 
 _MOST_MASK_PIXELS = 1 << 28
-_JSON_OPTIONS = [field.name for field in dataclasses.fields(from_json.Options)]
+_JSON_OPTIONS = [field.name for field in dataclasses.fields(from_json.CocoOptions)]
 
 
 class Coco(Reader, name="readers.coco"):
@@ -135,7 +135,7 @@ class Coco(Reader, name="readers.coco"):
         polygons, runs = self._gives_polygons or self.pixelwise_masks, self.pixelwise_masks
         if self.preprocessed_annotations:
             return preprocessed.load(self.preprocessed_annotations, self.image_ids, polygons, runs)
-        options = from_json.Options(*(getattr(self, name) for name in _JSON_OPTIONS))
+        options = from_json.CocoOptions(*(getattr(self, name) for name in _JSON_OPTIONS))
         data = from_json.read_json(self.annotations_file, options, polygons, runs)
         if self.save_preprocessed_annotations:
             preprocessed.save(self.save_preprocessed_annotations_dir, data, self.image_ids, self.ratio)

@@ -11,10 +11,10 @@ from stoker._tools.assistant.analysis.values import (
     PLAIN,
     UNKNOWN,
     Arguments,
+    FlowState,
     Identity,
     Kind,
-    State,
-    Value,
+    KnownValue,
     constant,
     join_all,
     merge,
@@ -43,8 +43,8 @@ _NUMBER = PLAIN.but(shape=())
 @dataclass
 class Frame:
     function: Function
-    returns: list[tuple[Value, State]] = field(default_factory=list)
-    yields: list[Value] = field(default_factory=list)
+    returns: list[tuple[KnownValue, FlowState]] = field(default_factory=list)
+    yields: list[KnownValue] = field(default_factory=list)
 
 
 def decorators_of(names: Names, function: Function | cst.ClassDef) -> list[str | None]:
@@ -63,7 +63,7 @@ class Calls(Expressions):
     def run_body(self, function: Function) -> None:
         raise NotImplementedError
 
-    def follow(self, function: Function, arguments: Arguments, call: cst.CSTNode) -> Value:
+    def follow(self, function: Function, arguments: Arguments, call: cst.CSTNode) -> KnownValue:
         self.followed.add(function)
         self._bind(function.params, arguments)
         frame, context, facts = Frame(function), self.context, dict(self.state.facts)
@@ -79,19 +79,19 @@ class Calls(Expressions):
         self.state.variables = {key: value for key, value in self.state.variables.items() if key[0] is not scope}
         if frame.yields:
             self.state.facts = facts  # a generator has not run yet
-            return Value(Kind.STREAM, items=(join_all(frame.yields),))
+            return KnownValue(Kind.STREAM, items=(join_all(frame.yields),))
         return join_all(value for value, _ in returns)
 
-    def instantiate(self, definition: cst.ClassDef, arguments: Arguments, call: cst.CSTNode) -> Value:
-        instance = Value(Kind.INSTANCE, identity=Identity(call, self.context), source=definition)
+    def instantiate(self, definition: cst.ClassDef, arguments: Arguments, call: cst.CSTNode) -> KnownValue:
+        instance = KnownValue(Kind.INSTANCE, identity=Identity(call, self.context), source=definition)
         self._call_method(instance, "__init__", arguments, call)
         return instance
 
-    def _call_method(self, instance: Value, name: str, arguments: Arguments, call: cst.CSTNode) -> Value:
+    def _call_method(self, instance: KnownValue, name: str, arguments: Arguments, call: cst.CSTNode) -> KnownValue:
         assert isinstance(instance.source, cst.ClassDef)
         for method in instance.source.body.body:
             if isinstance(method, cst.FunctionDef) and method.name.value == name:
-                return self._call_own(Value(Kind.FUNCTION, source=method, items=(instance,)), arguments, call)
+                return self._call_own(KnownValue(Kind.FUNCTION, source=method, items=(instance,)), arguments, call)
         return UNKNOWN
 
     def _bind(self, parameters: cst.Parameters, arguments: Arguments) -> None:
@@ -113,15 +113,15 @@ class Calls(Expressions):
             self.store(parameter.name, value)
         for rest in (parameters.star_arg, parameters.star_kwarg):
             if isinstance(rest, cst.Param):
-                self.store(rest.name, Value(depends_on=self.loops))
+                self.store(rest.name, KnownValue(depends_on=self.loops))
 
-    def annotated(self, value: Value, annotation: cst.Annotation) -> Value:
+    def annotated(self, value: KnownValue, annotation: cst.Annotation) -> KnownValue:
         name = self.names.resolve(annotation.annotation)
         if name in ("builtins.int", "builtins.float"):
             return value.but(kind=Kind.PLAIN)
         return value.but(kind=_ANNOTATIONS.get(name or "", value.kind))
 
-    def _of_Yield(self, node: cst.Yield) -> Value:
+    def _of_Yield(self, node: cst.Yield) -> KnownValue:
         if isinstance(node.value, cst.From):
             value = self.member_of(self.evaluate(node.value.item))
         else:
@@ -130,7 +130,7 @@ class Calls(Expressions):
             self.frames[-1].yields.append(value)
         return UNKNOWN
 
-    def _of_Call(self, node: cst.Call) -> Value:
+    def _of_Call(self, node: cst.Call) -> KnownValue:
         callee, arguments = self.evaluate(node.func), Arguments([], {})
         for argument in node.args:
             value = self.evaluate(argument.value)
@@ -164,20 +164,20 @@ class Calls(Expressions):
                 result = result.but(depends_on=self.loops)
         return result
 
-    def _call_own(self, callee: Value, arguments: Arguments, call: cst.CSTNode) -> Value:
+    def _call_own(self, callee: KnownValue, arguments: Arguments, call: cst.CSTNode) -> KnownValue:
         function = callee.source
         if not isinstance(function, Function) or getattr(function, "asynchronous", None):
             return UNKNOWN
         decorators = decorators_of(self.names, function)
         if "stoker.pipeline_def" in decorators:
-            return Value(Kind.PIPELINE)
+            return KnownValue(Kind.PIPELINE)
         is_too_deep = len(self.frames) > _DEEPEST_CALL or any(frame.function is function for frame in self.frames)
         if is_too_deep or any(decorator not in _TRANSPARENT_DECORATORS for decorator in decorators):
             return UNKNOWN
         bound = [] if "builtins.staticmethod" in decorators else list(callee.items)
         return self.follow(function, Arguments(bound + arguments.positional, arguments.named, arguments.is_open), call)
 
-    def _call_library(self, name: str, arguments: Arguments, call: cst.Call) -> Value:
+    def _call_library(self, name: str, arguments: Arguments, call: cst.Call) -> KnownValue:
         found, identity = declarations.find(name), Identity(call, self.context)
         first = arguments.positional[0] if arguments.positional else UNKNOWN
         if found and found.root == DYNAMIC and found.is_reader:
@@ -189,35 +189,35 @@ class Calls(Expressions):
         if name == f"{DYNAMIC}.checkpoint.Checkpoint":
             return self.history.make(Kind.CHECKPOINT, identity, self.state)
         if is_under(name, FN):
-            return Value(Kind.OUTPUTS, items=(Value(Kind.NODE),))
+            return KnownValue(Kind.OUTPUTS, items=(KnownValue(Kind.NODE),))
         if name in _TYPE_TESTS and call.args and isinstance(tested := call.args[0].value, cst.Name):
-            self.store(tested, Value(depends_on=first.depends_on))  # the code allows for several types
+            self.store(tested, KnownValue(depends_on=first.depends_on))  # the code allows for several types
         if name in COUNTERS:
             is_once = len(arguments.positional) == 1 and first.integer in (0, 1)
-            return Value(Kind.STREAM, items=(_NUMBER,), is_counter=not is_once, source=call)
+            return KnownValue(Kind.STREAM, items=(_NUMBER,), is_counter=not is_once, source=call)
         if name in _NUMERIC:
             is_number = name in ("builtins.int", "builtins.float")
             changes_in = frozenset().union(*(value.changes_in for value in arguments.positional))
             return (_NUMBER if is_number else UNKNOWN).but(changes_in=changes_in)
         if first.kind is Kind.SEQUENCE and name == "builtins.enumerate":
-            return first.but(items=tuple(Value(Kind.SEQUENCE, items=(_NUMBER, item)) for item in first.items))
+            return first.but(items=tuple(KnownValue(Kind.SEQUENCE, items=(_NUMBER, item)) for item in first.items))
         if first.kind is Kind.STREAM:
             return self._call_on_stream(name, first, arguments)
         return library.function_result(name, arguments, call)
 
-    def _call_on_stream(self, name: str, stream: Value, arguments: Arguments) -> Value:
+    def _call_on_stream(self, name: str, stream: KnownValue, arguments: Arguments) -> KnownValue:
         if name == "builtins.enumerate":
-            return stream.but(items=(Value(Kind.SEQUENCE, items=(_NUMBER, stream.items[0])),))
+            return stream.but(items=(KnownValue(Kind.SEQUENCE, items=(_NUMBER, stream.items[0])),))
         if name == "builtins.zip" and not arguments.is_open:
             members = [one.items[0] if one.kind is Kind.STREAM else UNKNOWN for one in arguments.positional]
-            return stream.but(items=(Value(Kind.SEQUENCE, items=tuple(members)),))
+            return stream.but(items=(KnownValue(Kind.SEQUENCE, items=tuple(members)),))
         if name == "builtins.next" and len(arguments.positional) == 1:
             return self.member_of(stream)
         if name in ("builtins.list", "builtins.tuple"):
             self.member_of(stream)
         return stream if name in _WRAPPERS else UNKNOWN
 
-    def _call_attribute(self, attribute: cst.Attribute, arguments: Arguments, call: cst.Call) -> Value:
+    def _call_attribute(self, attribute: cst.Attribute, arguments: Arguments, call: cst.Call) -> KnownValue:
         owner, method = self.latest[attribute.value], attribute.attr.value
         if method == "next_epoch":
             is_likely = self._uses_dynamic and method not in self._own_methods and "batch_size" in arguments.named

@@ -7,16 +7,16 @@ from typing import Any
 import libcst as cst
 
 from stoker._tools.assistant.analysis import library
-from stoker._tools.assistant.analysis.history import History
+from stoker._tools.assistant.analysis.history import ReaderHistory
 from stoker._tools.assistant.analysis.values import (
     DYNAMIC_DATA,
     PLAIN,
     UNKNOWN,
     Context,
+    FlowState,
     Identity,
     Kind,
-    State,
-    Value,
+    KnownValue,
     Variable,
     constant,
     join,
@@ -42,12 +42,12 @@ class TooComplex(Exception):
 
 class Expressions:
     def __init__(self, names: Names) -> None:
-        self.names, self.history, self.state = names, History(names), State()
+        self.names, self.history, self.state = names, ReaderHistory(names), FlowState()
         self.context: Context = ()
-        self.values: dict[cst.CSTNode, Value] = {}
+        self.values: dict[cst.CSTNode, KnownValue] = {}
         """What held of each expression every time that it was met."""
-        self.latest: dict[cst.CSTNode, Value] = {}
-        self.attributes: dict[tuple[Identity | None, str], Value] = {}
+        self.latest: dict[cst.CSTNode, KnownValue] = {}
+        self.attributes: dict[tuple[Identity | None, str], KnownValue] = {}
         self._loops_met: set[cst.CSTNode] = set()
         self._steps = 0
         shared = [node for node in names.parents if isinstance(node, cst.Global | cst.Nonlocal)]
@@ -61,13 +61,13 @@ class Expressions:
         scope = self.names.scopes.get(node)
         return next((binding.scope for binding in (scope[name] if scope else ())), None), name
 
-    def store(self, name: cst.Name, value: Value) -> None:
+    def store(self, name: cst.Name, value: KnownValue) -> None:
         if name.value not in self._shared_names:
             self.state.variables[self.key(name.value, name)] = value
 
-    def load(self, name: cst.Name) -> Value:
+    def load(self, name: cst.Name) -> KnownValue:
         if name.value in self._shared_names:
-            return Value(depends_on=self.loops)
+            return KnownValue(depends_on=self.loops)
         return self.state.variables.get(self.key(name.value, name), UNKNOWN)
 
     def may_change(self, node: cst.CSTNode) -> None:
@@ -75,14 +75,14 @@ class Expressions:
         while isinstance(node, cst.Attribute | cst.Subscript):
             node = node.value
         if isinstance(node, cst.Name) and (value := self.load(node)).kind in (Kind.UNKNOWN, Kind.SEQUENCE):
-            self.store(node, Value(depends_on=value.depends_on | self.loops))
+            self.store(node, KnownValue(depends_on=value.depends_on | self.loops))
 
-    def evaluate(self, node: cst.CSTNode) -> Value:
+    def evaluate(self, node: cst.CSTNode) -> KnownValue:
         self._steps += 1
         if self._steps > _MOST_STEPS:
             raise TooComplex
         outer, self._loops_met = self._loops_met, set()
-        value: Value = getattr(self, f"_of_{type(node).__name__}", self._of_other)(node)
+        value: KnownValue = getattr(self, f"_of_{type(node).__name__}", self._of_other)(node)
         if not self._loops_met <= value.depends_on:
             value = value.but(depends_on=value.depends_on | self._loops_met)
         self._loops_met = outer | value.depends_on
@@ -90,10 +90,10 @@ class Expressions:
         self.values[node] = join(self.values.get(node, value), value)
         return value
 
-    def assign(self, target: cst.CSTNode, value: Value) -> None:
+    def assign(self, target: cst.CSTNode, value: KnownValue) -> None:
         raise NotImplementedError
 
-    def member_of(self, iterable: Value, loop: cst.CSTNode | None = None) -> Value:
+    def member_of(self, iterable: KnownValue, loop: cst.CSTNode | None = None) -> KnownValue:
         """What iterating gives."""
         here = frozenset([loop] if loop else ())
         if iterable.kind is Kind.STREAM:
@@ -102,10 +102,10 @@ class Expressions:
         elif iterable.kind is Kind.SEQUENCE:
             member = _each_of(iterable.items, here)
         else:
-            member = Value(Kind.TENSOR) if iterable.kind in (Kind.BATCH, Kind.SAMPLES) else UNKNOWN
+            member = KnownValue(Kind.TENSOR) if iterable.kind in (Kind.BATCH, Kind.SAMPLES) else UNKNOWN
         return member.but(depends_on=iterable.depends_on | here)
 
-    def branches(self, node: cst.If | cst.IfExp, follow: Callable[[Any], Value | None]) -> Value:
+    def branches(self, node: cst.If | cst.IfExp, follow: Callable[[Any], KnownValue | None]) -> KnownValue:
         """Follows both sides, or only one where a function's caller has settled the test."""
         test = self.evaluate(node.test)
         is_settled = test.is_constant and any(isinstance(outer, cst.Call) for outer in self.context)
@@ -123,7 +123,7 @@ class Expressions:
                 )
         return _chosen(test, results[0], results[-1], join_all(results))
 
-    def _of_other(self, node: cst.CSTNode) -> Value:
+    def _of_other(self, node: cst.CSTNode) -> KnownValue:
         for child in node.children:
             if isinstance(child, cst.BaseExpression):
                 self.evaluate(child)
@@ -131,40 +131,40 @@ class Expressions:
                 self._of_other(child)
         return UNKNOWN
 
-    def _of_Name(self, node: cst.Name) -> Value:
+    def _of_Name(self, node: cst.Name) -> KnownValue:
         return constant(_WORDS[node.value]) if node.value in _WORDS else self.load(node)
 
-    def _of_Integer(self, node: cst.Integer | cst.Float) -> Value:
+    def _of_Integer(self, node: cst.Integer | cst.Float) -> KnownValue:
         return constant(node.evaluated_value) if len(node.value) < 20 else PLAIN
 
     _of_Float = _of_Integer
 
-    def _of_SimpleString(self, node: cst.SimpleString) -> Value:
+    def _of_SimpleString(self, node: cst.SimpleString) -> KnownValue:
         return PLAIN if "\\" in node.value or "b" in node.prefix else constant(node.raw_value)
 
-    def _of_FormattedString(self, node: cst.FormattedString) -> Value:
+    def _of_FormattedString(self, node: cst.FormattedString) -> KnownValue:
         self._of_other(node)
         is_gpu = node.parts and getattr(node.parts[0], "value", None) == "cuda:"
         return PLAIN.but(options=frozenset(["cuda:0", "cuda:1"])) if is_gpu else PLAIN
 
-    def _of_Tuple(self, node: cst.Tuple | cst.List) -> Value:
+    def _of_Tuple(self, node: cst.Tuple | cst.List) -> KnownValue:
         items = tuple([self.evaluate(element.value) for element in node.elements])
         is_known = items and all(isinstance(element, cst.Element) for element in node.elements)
-        return Value(Kind.SEQUENCE, items=items) if is_known else UNKNOWN
+        return KnownValue(Kind.SEQUENCE, items=items) if is_known else UNKNOWN
 
     _of_List = _of_Tuple
 
-    def _of_NamedExpr(self, node: cst.NamedExpr) -> Value:
+    def _of_NamedExpr(self, node: cst.NamedExpr) -> KnownValue:
         self.assign(node.target, value := self.evaluate(node.value))
         return value
 
-    def _of_IfExp(self, node: cst.IfExp) -> Value:
+    def _of_IfExp(self, node: cst.IfExp) -> KnownValue:
         return self.branches(node, self.evaluate)
 
-    def _of_Lambda(self, node: cst.Lambda) -> Value:
-        return Value(Kind.FUNCTION, source=node)
+    def _of_Lambda(self, node: cst.Lambda) -> KnownValue:
+        return KnownValue(Kind.FUNCTION, source=node)
 
-    def _of_ListComp(self, node: cst.ListComp | cst.SetComp | cst.GeneratorExp | cst.DictComp) -> Value:
+    def _of_ListComp(self, node: cst.ListComp | cst.SetComp | cst.GeneratorExp | cst.DictComp) -> KnownValue:
         context, clause = self.context, node.for_in
         facts = dict(self.state.facts)
         while clause:
@@ -180,39 +180,39 @@ class Expressions:
             self.state.facts = facts
         is_array = member.kind is Kind.PLAIN and member.source is not None
         is_ragged = is_array and node.for_in in member.changes_in and not node.for_in.ifs
-        return Value(ragged="each of its samples is made with another shape" if is_ragged else None)
+        return KnownValue(ragged="each of its samples is made with another shape" if is_ragged else None)
 
     _of_SetComp = _of_GeneratorExp = _of_DictComp = _of_ListComp
 
-    def _of_UnaryOperation(self, node: cst.UnaryOperation) -> Value:
+    def _of_UnaryOperation(self, node: cst.UnaryOperation) -> KnownValue:
         value = self.evaluate(node.expression)
         if isinstance(node.operator, cst.Not):
-            return constant(not value.constant) if value.is_constant else Value(changes_in=value.changes_in)
+            return constant(not value.constant) if value.is_constant else KnownValue(changes_in=value.changes_in)
         if isinstance(node.operator, cst.Minus) and value.integer is not None:
             return constant(-value.integer)
         return self.arithmetic([value], node)
 
-    def _of_BinaryOperation(self, node: cst.BinaryOperation) -> Value:
+    def _of_BinaryOperation(self, node: cst.BinaryOperation) -> KnownValue:
         left, right = self.evaluate(node.left), self.evaluate(node.right)
         if left.integer is not None and right.integer is not None and type(node.operator) in _ARITHMETIC:
             number = _ARITHMETIC[type(node.operator)](left.integer, right.integer)
             return constant(number) if abs(number) < _LARGEST else PLAIN
         return self.arithmetic([left, right], node)
 
-    def _of_Comparison(self, node: cst.Comparison) -> Value:
+    def _of_Comparison(self, node: cst.Comparison) -> KnownValue:
         operands = [self.evaluate(part) for part in (node.left, *(one.comparator for one in node.comparisons))]
         test = type(node.comparisons[0].operator)
         if len(operands) == 2 and test in _COMPARISONS and all(operand.is_constant for operand in operands):
             return constant((operands[0].constant == operands[1].constant) == _COMPARISONS[test])
         return UNKNOWN if test in (cst.Is, cst.IsNot, cst.In, cst.NotIn) else self.arithmetic(operands, node)
 
-    def arithmetic(self, operands: list[Value], node: cst.CSTNode) -> Value:
+    def arithmetic(self, operands: list[KnownValue], node: cst.CSTNode) -> KnownValue:
         kinds = {operand.kind for operand in operands}
         if Kind.NODE in kinds:
-            return Value(Kind.NODE)
+            return KnownValue(Kind.NODE)
         if kinds.isdisjoint(DYNAMIC_DATA):
             changes_in = frozenset().union(*(operand.changes_in for operand in operands))
-            return Value(Kind.PLAIN if kinds == {Kind.PLAIN} else Kind.UNKNOWN, changes_in=changes_in)
+            return KnownValue(Kind.PLAIN if kinds == {Kind.PLAIN} else Kind.UNKNOWN, changes_in=changes_in)
         # An array or an object on the left decides the result's type.
         is_ours = operands[0].kind in DYNAMIC_DATA or operands[0].options
         if not is_ours:
@@ -220,7 +220,7 @@ class Expressions:
         is_scaled = all(operand.shape == () for operand in operands[1:])  # an array could even the shapes out
         return library.combined(operands, node).but(ragged=operands[0].ragged if is_scaled else None)
 
-    def _of_Attribute(self, node: cst.Attribute) -> Value:
+    def _of_Attribute(self, node: cst.Attribute) -> KnownValue:
         owner, name = self.evaluate(node.value), node.attr.value
         if owner.kind in DYNAMIC_DATA:
             return library.data_attribute(owner, name)
@@ -229,12 +229,12 @@ class Expressions:
                 one for one in owner.source.body.body if isinstance(one, cst.FunctionDef) and one.name.value == name
             ]
             if len(methods) == 1:
-                return Value(Kind.FUNCTION, source=methods[0], items=(owner,))
-            return self.attributes.get((owner.identity, name), Value(depends_on=self.loops))
+                return KnownValue(Kind.FUNCTION, source=methods[0], items=(owner,))
+            return self.attributes.get((owner.identity, name), KnownValue(depends_on=self.loops))
         is_constant = (self.names.resolve(node) or "").startswith(("stoker.types.", f"{DYNAMIC}.", "numpy.", "math."))
         return PLAIN if is_constant else UNKNOWN
 
-    def _of_Subscript(self, node: cst.Subscript) -> Value:
+    def _of_Subscript(self, node: cst.Subscript) -> KnownValue:
         owner = self.evaluate(node.value)
         indices = [
             self.evaluate(part.value) if isinstance(part := element.slice, cst.Index) else self._of_other(part)
@@ -246,19 +246,21 @@ class Expressions:
         if owner.kind is Kind.OUTPUTS and index.is_constant:
             return owner.items[0 if index.integer == 0 else -1]
         if owner.kind is Kind.SLICER:
-            return Value(Kind.BATCH, source=node, batch_size=owner.batch_size, device=owner.device)
+            return KnownValue(Kind.BATCH, source=node, batch_size=owner.batch_size, device=owner.device)
         if owner.kind is Kind.SAMPLES and index.shape == ():
             is_vectors = isinstance(owner.source, cst.Call) and _draws_vectors(self.names, owner.source)
-            return Value(Kind.TENSOR, device=owner.device, picked=node if is_vectors and index.is_constant else None)
+            return KnownValue(
+                Kind.TENSOR, device=owner.device, picked=node if is_vectors and index.is_constant else None
+            )
         if owner.kind is Kind.NODE:
             return owner
         if owner.kind is Kind.TENSOR:
             return library.combined([owner, *indices], node)
         is_table = owner.kind is Kind.SEQUENCE and len({item.integer for item in owner.items}) > 1
-        return Value(changes_in=index.changes_in) if is_table else UNKNOWN
+        return KnownValue(changes_in=index.changes_in) if is_table else UNKNOWN
 
 
-def _each_of(items: tuple[Value, ...], loops: frozenset[cst.CSTNode]) -> Value:
+def _each_of(items: tuple[KnownValue, ...], loops: frozenset[cst.CSTNode]) -> KnownValue:
     member = join_all(items)
     if member.kind is Kind.SEQUENCE:
         columns = zip(*(item.items for item in items), strict=True)
@@ -266,7 +268,7 @@ def _each_of(items: tuple[Value, ...], loops: frozenset[cst.CSTNode]) -> Value:
     return member.but(changes_in=loops) if len({item.integer for item in items} - {None}) > 1 else member
 
 
-def _chosen(test: Value, first: Value, second: Value, either: Value) -> Value:
+def _chosen(test: KnownValue, first: KnownValue, second: KnownValue, either: KnownValue) -> KnownValue:
     """A value that a test chooses changes as often as the test does."""
     if first == second:
         return either

@@ -9,8 +9,8 @@ import libcst.matchers as m
 
 from stoker._tools.assistant.analysis.calls import Calls, Function, decorators_of
 from stoker._tools.assistant.analysis.expressions import TooComplex
-from stoker._tools.assistant.analysis.history import History
-from stoker._tools.assistant.analysis.values import UNKNOWN, Arguments, Kind, State, Value, join, merge
+from stoker._tools.assistant.analysis.history import ReaderHistory
+from stoker._tools.assistant.analysis.values import UNKNOWN, Arguments, FlowState, Kind, KnownValue, join, merge
 from stoker._tools.assistant.names import Names
 
 _MOST_ROUNDS = 6
@@ -19,18 +19,18 @@ _ANY_ARGUMENTS = Arguments([], {}, is_open=True)
 
 @dataclass
 class _Loop:
-    breaks: list[State] = field(default_factory=list)
-    continues: list[State] = field(default_factory=list)
+    breaks: list[FlowState] = field(default_factory=list)
+    continues: list[FlowState] = field(default_factory=list)
     updated: set[object] = field(default_factory=set)  # variables that are computed from themselves
 
 
-def analyse(names: Names) -> tuple[dict[cst.CSTNode, Value], History]:
+def analyse(names: Names) -> tuple[dict[cst.CSTNode, KnownValue], ReaderHistory]:
     flow = _Flow(names)
     try:
         flow.block(names.module.body)
         flow.run_uncalled(None)
     except (TooComplex, RecursionError):  # what was learnt so far may be only half of the truth
-        return {}, History(names)
+        return {}, ReaderHistory(names)
     return flow.values, flow.history
 
 
@@ -63,7 +63,7 @@ class _Flow(Calls):
         if isinstance(function, cst.Lambda):
             value = self.evaluate(function.body)
             frame.returns.append((value, self.state))
-            self.state = State(is_reached=False)
+            self.state = FlowState(is_reached=False)
         else:
             self.block(function.body.body)
         after, self.state = self.state, merge([entered, self.state, *(state for _, state in frame.returns)])
@@ -84,7 +84,7 @@ class _Flow(Calls):
         ):
             if function in self.followed:
                 continue
-            self.state, self.context, arguments = State(dict(steady)), (), _ANY_ARGUMENTS
+            self.state, self.context, arguments = FlowState(dict(steady)), (), _ANY_ARGUMENTS
             owner_class = self.names.parents.get(self.names.parents[function])
             if isinstance(owner_class, cst.ClassDef) and isinstance(function, cst.FunctionDef):
                 instance = self.instantiate(owner_class, _ANY_ARGUMENTS, owner_class)
@@ -105,7 +105,7 @@ class _Flow(Calls):
                 self.context += (statement,)  # the rest is conditional
         self.context = context
 
-    def assign(self, target: cst.CSTNode, value: Value) -> None:
+    def assign(self, target: cst.CSTNode, value: KnownValue) -> None:
         if isinstance(target, cst.Name):
             self.store(target, value)
         elif isinstance(target, cst.Tuple | cst.List):
@@ -166,7 +166,7 @@ class _Flow(Calls):
 
     def _do_FunctionDef(self, node: cst.FunctionDef | cst.ClassDef) -> None:
         is_class = isinstance(node, cst.ClassDef)
-        value = Value(Kind.CLASS if is_class else Kind.FUNCTION, source=node)
+        value = KnownValue(Kind.CLASS if is_class else Kind.FUNCTION, source=node)
         self.state.variables[self.key(node.name.value, node)] = UNKNOWN if is_class and node.decorators else value
 
     _do_ClassDef = _do_FunctionDef
@@ -175,17 +175,17 @@ class _Flow(Calls):
         value = self.evaluate(node.value) if node.value else UNKNOWN
         if self.frames:
             self.frames[-1].returns.append((value, self.state))
-        self.state = State(is_reached=False)
+        self.state = FlowState(is_reached=False)
 
     def _do_Raise(self, node: cst.Raise) -> None:
         self._of_other(node)
-        self.state = State(is_reached=False)
+        self.state = FlowState(is_reached=False)
 
     def _do_Break(self, node: cst.Break | cst.Continue) -> None:
         if self._open_loops:
             loop = self._open_loops[-1]
             (loop.breaks if isinstance(node, cst.Break) else loop.continues).append(self.state)
-        self.state = State(is_reached=False)
+        self.state = FlowState(is_reached=False)
 
     _do_Continue = _do_Break
 
@@ -196,7 +196,9 @@ class _Flow(Calls):
         for item in node.items:
             value = self.evaluate(item.item)
             if item.asname:
-                self.assign(item.asname.name, value if value.kind is Kind.PIPELINE else Value(depends_on=self.loops))
+                self.assign(
+                    item.asname.name, value if value.kind is Kind.PIPELINE else KnownValue(depends_on=self.loops)
+                )
         self.block(node.body.body)
 
     def _do_Try(self, node: cst.Try | cst.TryStar) -> None:
@@ -221,7 +223,7 @@ class _Flow(Calls):
         for name in [
             one for part in (node.subject, *(case.pattern for case in node.cases)) for one in m.findall(part, m.Name())
         ]:
-            self.assign(name, Value(depends_on=self.loops))
+            self.assign(name, KnownValue(depends_on=self.loops))
         ends, context = [self.state], self.context
         for case in node.cases:
             self.state, self.context = ends[0].copy(), (*context, case)
@@ -259,7 +261,7 @@ class _Flow(Calls):
     _do_While = _do_For
 
 
-def _widened(head: State, end: State, node: cst.CSTNode, loop: _Loop) -> tuple[State, bool]:
+def _widened(head: FlowState, end: FlowState, node: cst.CSTNode, loop: _Loop) -> tuple[FlowState, bool]:
     """The state at the start of any round, and whether the last round already began with it."""
     widened, here = merge([head, end]), frozenset([node])
     for key, old in head.variables.items():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from stoker._tools.assistant.analysis import declarations, library
-from stoker._tools.assistant.analysis.values import UNKNOWN, Arguments, Context, Identity, Kind, State, Value
+from stoker._tools.assistant.analysis.values import UNKNOWN, Arguments, Context, FlowState, Identity, Kind, KnownValue
 from stoker._tools.assistant.names import Names
 
 
@@ -23,7 +23,7 @@ class Restore(NamedTuple):
     has_begun: bool
 
 
-class History:
+class ReaderHistory:
     def __init__(self, names: Names) -> None:
         self._names = names
         self.epochs: list[EpochStart] = []
@@ -31,19 +31,19 @@ class History:
         self.repeats = 0
         """Above 0 while a loop is gone through again. Only first rounds count, as `if first: restore()` is correct."""
 
-    def make(self, kind: Kind, identity: Identity, state: State) -> Value:
+    def make(self, kind: Kind, identity: Identity, state: FlowState) -> KnownValue:
         state.facts = {key: fact for key, fact in state.facts.items() if identity not in key}
-        return Value(kind, identity=identity)
+        return KnownValue(kind, identity=identity)
 
-    def make_reader(self, identity: Identity, arguments: Arguments, state: State) -> Value:
+    def make_reader(self, identity: Identity, arguments: Arguments, state: FlowState) -> KnownValue:
         size = arguments.get("batch_size") or arguments.get("max_batch_size", 0)
         return self.make(Kind.READER, identity, state).but(items=(size,) if size else ())
 
-    def begin(self, reader: Identity | None, state: State) -> None:
+    def begin(self, reader: Identity | None, state: FlowState) -> None:
         if reader:
             state.facts["begun", reader] = True
 
-    def item(self, reader: Value, size: Value | None, is_call: bool = False) -> Value:
+    def item(self, reader: KnownValue, size: KnownValue | None, is_call: bool = False) -> KnownValue:
         made_by = reader.identity.made_by if reader.identity else None
         function = made_by.func if isinstance(made_by, cst.Call) else None
         found = declarations.find(self._names.resolve(function)) if function else None
@@ -53,7 +53,9 @@ class History:
             size = reader.items[0]
         return library.reader_item(found, size, is_call)
 
-    def next_epoch(self, reader: Value, arguments: Arguments, call: cst.Call, context: Context, state: State) -> Value:
+    def next_epoch(
+        self, reader: KnownValue, arguments: Arguments, call: cst.Call, context: Context, state: FlowState
+    ) -> KnownValue:
         size = arguments.get("batch_size", 0)
         if reader.identity and not self.repeats:
             number = size.integer if size else None
@@ -62,9 +64,9 @@ class History:
             )
             state.facts["size", reader.identity] = number
         item = UNKNOWN if arguments.is_open and "batch_size" not in arguments.named else self.item(reader, size)
-        return Value(Kind.STREAM, items=(item,), identity=reader.identity, source=call)
+        return KnownValue(Kind.STREAM, items=(item,), identity=reader.identity, source=call)
 
-    def method(self, owner: Value, method: str, arguments: Arguments, call: cst.Call, state: State) -> None:
+    def method(self, owner: KnownValue, method: str, arguments: Arguments, call: cst.Call, state: FlowState) -> None:
         """Notes a call on a reader or a checkpoint."""
         readers = []
         if owner.kind is Kind.READER:

@@ -6,7 +6,7 @@ import libcst as cst
 
 from stoker._graph.operator import Operator
 from stoker._tools.assistant.analysis.declarations import Found
-from stoker._tools.assistant.analysis.values import DYNAMIC_DATA, PLAIN, UNKNOWN, Arguments, Kind, Value, join_all
+from stoker._tools.assistant.analysis.values import DYNAMIC_DATA, PLAIN, UNKNOWN, Arguments, Kind, KnownValue, join_all
 from stoker._tools.assistant.names import DYNAMIC, FN, is_under
 
 SIZES_OF_FILES = "its samples have the sizes of their files"
@@ -27,18 +27,20 @@ _ARRAYS_OF = {"numpy.array", "numpy.asarray", "numpy.float32", "numpy.int32", "n
 _SAME_TENSOR = ("float", "half", "long", "contiguous", "permute", "squeeze", "unsqueeze", "detach", "pin_memory")
 
 
-def device_of(value: Value | None) -> str | None:
+def device_of(value: KnownValue | None) -> str | None:
     """The usual `"cuda" if available else "cpu"` counts as the GPU."""
     options = {str(option).partition(":")[0] for option in value.options} if value else set()
     return "gpu" if options & {"gpu", "cuda", "mixed"} else "cpu" if options == {"cpu"} else None
 
 
-def combined(operands: list[Value], source: cst.CSTNode) -> Value:
+def combined(operands: list[KnownValue], source: cst.CSTNode) -> KnownValue:
     """The result of a dynamic call or of arithmetic: a batch if any operand is one."""
     batches = [operand for operand in operands if operand.kind in (Kind.BATCH, Kind.SAMPLES)]
     data = [operand for operand in operands if operand.kind not in (Kind.PLAIN, Kind.SEQUENCE)]
     devices = {operand.device for operand in data}
-    result = Value(Kind.DATA, source=source, device="gpu" if "gpu" in devices else None if None in devices else "cpu")
+    result = KnownValue(
+        Kind.DATA, source=source, device="gpu" if "gpu" in devices else None if None in devices else "cpu"
+    )
     if batches:
         return result.but(kind=Kind.BATCH, batch_size=batches[0].batch_size)
     if any(operand.kind not in (Kind.TENSOR, Kind.EXPORTED) for operand in data):
@@ -47,17 +49,17 @@ def combined(operands: list[Value], source: cst.CSTNode) -> Value:
     return result.but(kind=Kind.TENSOR, single_draw=draws[0] if draws else None)
 
 
-def operator_result(found: Found, arguments: Arguments, call: cst.Call) -> Value:
+def operator_result(found: Found, arguments: Arguments, call: cst.Call) -> KnownValue:
     declaration = found.declaration
-    result = Value(Kind.NODE) if found.root == FN else _dynamic_result(declaration, arguments, call)
+    result = KnownValue(Kind.NODE) if found.root == FN else _dynamic_result(declaration, arguments, call)
     if declaration.output_count is Operator.output_count and declaration.operator_name != "decoders.audio":
         return result
     if declaration.operator_name == "resize" and arguments.get("save_attrs") is None:
         return result
-    return Value(Kind.OUTPUTS, items=(result, result.but(ragged=None)))
+    return KnownValue(Kind.OUTPUTS, items=(result, result.but(ragged=None)))
 
 
-def _dynamic_result(declaration: type[Operator], arguments: Arguments, call: cst.Call) -> Value:
+def _dynamic_result(declaration: type[Operator], arguments: Arguments, call: cst.Call) -> KnownValue:
     # Something like `probability=args.p` is a setting, and not a batch.
     settings = {one.keyword.value for one in call.args if one.keyword and isinstance(one.value, cst.Attribute)}
     varying = [
@@ -86,28 +88,28 @@ def _why_ragged(name: str, arguments: Arguments) -> str | None:
     return _MAKES_RAGGED.get(name) or (inherited if name in _KEEPS_SHAPES else None)
 
 
-def reader_item(found: Found | None, size: Value | None, is_call: bool) -> Value:
+def reader_item(found: Found | None, size: KnownValue | None, is_call: bool) -> KnownValue:
     """What a reader gives at each step. A call gives a lone output as it is, and `next_epoch` in a tuple."""
-    one = Value(Kind.BATCH, batch_size=size.integer) if size else Value(Kind.TENSOR)
+    one = KnownValue(Kind.BATCH, batch_size=size.integer) if size else KnownValue(Kind.TENSOR)
     if found is None:
-        return Value(Kind.OUTPUTS, items=(one,))
+        return KnownValue(Kind.OUTPUTS, items=(one,))
     one = one.but(device="cpu" if found.declaration.devices == ("cpu",) else None)
     if found.declaration.output_count is Operator.output_count:
-        return one if is_call else Value(Kind.OUTPUTS, items=(one,))
+        return one if is_call else KnownValue(Kind.OUTPUTS, items=(one,))
     is_files = size and found.declaration.operator_name in _FIRST_OUTPUT_IS_FILES
-    return Value(Kind.OUTPUTS, items=(one.but(ragged=SIZES_OF_FILES if is_files else None), one))
+    return KnownValue(Kind.OUTPUTS, items=(one.but(ragged=SIZES_OF_FILES if is_files else None), one))
 
 
-def function_result(name: str, arguments: Arguments, call: cst.Call) -> Value:
+def function_result(name: str, arguments: Arguments, call: cst.Call) -> KnownValue:
     first = arguments.positional[0] if arguments.positional else UNKNOWN
     if is_under(name, f"{DYNAMIC}.math"):
         return combined([*arguments.all(), *[UNKNOWN] * arguments.is_open], call)
     if is_under(name, DYNAMIC):
         return _converted(name.removeprefix(f"{DYNAMIC}."), first, arguments, call)
     if name == "stoker.Pipeline":
-        return Value(Kind.PIPELINE)
+        return KnownValue(Kind.PIPELINE)
     if name == "torch.device":
-        return Value(Kind.PLAIN, first.options)
+        return KnownValue(Kind.PLAIN, first.options)
     if name in _FILLED_ARRAYS or name in ("numpy.arange", "numpy.random.rand", "torch.rand", "torch.randn"):
         is_unpacked = (
             len(arguments.positional) > 1 and name.startswith(("torch.", "numpy.random")) and "full" not in name
@@ -119,33 +121,33 @@ def function_result(name: str, arguments: Arguments, call: cst.Call) -> Value:
         size = arguments.get("size", 2)
         return _array(size.items or [size], call) if size else PLAIN
     if name in _ARRAYS_OF and first.host_copy:
-        return Value(Kind.EXPORTED, host_copy=first.host_copy)
+        return KnownValue(Kind.EXPORTED, host_copy=first.host_copy)
     if name in _ARRAYS_OF:
         return PLAIN.but(shape=_shape_of(first))
     if name in ("torch.from_dlpack", "torch.as_tensor", "torch.from_numpy") and first.host_copy:
-        return Value(Kind.EXPORTED, host_copy=first.host_copy)
+        return KnownValue(Kind.EXPORTED, host_copy=first.host_copy)
     if name.startswith("torch.") and name.endswith(("DataParallel", ".compile")) and first.kind is Kind.GPU_MODEL:
         return first
     return UNKNOWN
 
 
-def _array(extents: Sequence[Value], call: cst.Call) -> Value:
+def _array(extents: Sequence[KnownValue], call: cst.Call) -> KnownValue:
     """Its `changes_in` is about its shape."""
     shape = tuple(extent.integer for extent in extents if extent.integer is not None)
     changes_in = frozenset().union(*(extent.changes_in for extent in extents))
     return PLAIN.but(shape=shape if len(shape) == len(extents) else None, source=call, changes_in=changes_in)
 
 
-def _converted(name: str, data: Value, arguments: Arguments, call: cst.Call) -> Value:
+def _converted(name: str, data: KnownValue, arguments: Arguments, call: cst.Call) -> KnownValue:
     device = arguments.get("device", 2 if name != "imread" else None)
-    result = Value(Kind.TENSOR, source=call, device=device_of(device) if device else data.device)
+    result = KnownValue(Kind.TENSOR, source=call, device=device_of(device) if device else data.device)
     if name in ("tensor", "as_tensor", "Tensor"):
         return result.but(shape=_shape_of(data))
     if name == "imread":
         kind = {Kind.SEQUENCE: Kind.BATCH, Kind.BATCH: Kind.BATCH}.get(data.kind, Kind.DATA)
         return result.but(kind=Kind.TENSOR if isinstance(data.constant, str) else kind)
     if name == "Batch.broadcast":
-        return Value(Kind.BATCH, source=call)
+        return KnownValue(Kind.BATCH, source=call)
     if name not in ("batch", "as_batch", "Batch"):
         return UNKNOWN
     if data.kind is not Kind.SEQUENCE:
@@ -155,7 +157,7 @@ def _converted(name: str, data: Value, arguments: Arguments, call: cst.Call) -> 
     return result.but(kind=Kind.BATCH, batch_size=len(data.items), ragged=ragged)
 
 
-def _shape_of(value: Value) -> tuple[int, ...] | None:
+def _shape_of(value: KnownValue) -> tuple[int, ...] | None:
     if value.kind is not Kind.SEQUENCE:
         return value.shape
     inner = _shape_of(join_all(value.items))
@@ -166,7 +168,7 @@ def sends_to_gpu(method: str, arguments: Arguments) -> bool:
     return method == "cuda" or (method == "to" and device_of(arguments.get("device", 0)) == "gpu")
 
 
-def method_result(owner: Value, method: str, arguments: Arguments, call: cst.Call) -> Value:
+def method_result(owner: KnownValue, method: str, arguments: Arguments, call: cst.Call) -> KnownValue:
     if owner.kind in DYNAMIC_DATA:
         return _data_method(owner.but(kind=Kind.BATCH) if owner.kind is Kind.SAMPLES else owner, method, call)
     if owner.kind is Kind.NODE:
@@ -174,21 +176,21 @@ def method_result(owner: Value, method: str, arguments: Arguments, call: cst.Cal
     if owner.kind is Kind.EXPORTED:
         return owner if method in _SAME_TENSOR else UNKNOWN
     if sends_to_gpu(method, arguments) or (owner.kind is Kind.GPU_MODEL and method in ("eval", "train", "half")):
-        return Value(Kind.GPU_MODEL)
+        return KnownValue(Kind.GPU_MODEL)
     return UNKNOWN
 
 
-def _data_method(owner: Value, method: str, call: cst.Call) -> Value:
+def _data_method(owner: KnownValue, method: str, call: cst.Call) -> KnownValue:
     if method == "cpu":
         return owner if owner.device == "cpu" else owner.but(device="cpu", host_copy=call)
     if method in ("gpu", "to_device"):
         return owner.but(device="gpu" if method == "gpu" else None, host_copy=None)
     if method == "torch":
-        return Value(Kind.EXPORTED, host_copy=owner.host_copy)
+        return KnownValue(Kind.EXPORTED, host_copy=owner.host_copy)
     return {"evaluate": owner, "item": PLAIN}.get(method, UNKNOWN)
 
 
-def data_attribute(owner: Value, name: str) -> Value:
+def data_attribute(owner: KnownValue, name: str) -> KnownValue:
     if owner.kind in (Kind.BATCH, Kind.DATA, Kind.SAMPLES) and name in ("tensors", "slice"):
         return owner.but(kind=Kind.SAMPLES if name == "tensors" else Kind.SLICER)
     return PLAIN if name in ("batch_size", "shape", "ndim") else UNKNOWN

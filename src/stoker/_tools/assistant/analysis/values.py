@@ -48,10 +48,10 @@ class Identity(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Value:
+class KnownValue:
     kind: Kind = Kind.UNKNOWN
     options: frozenset[Any] = frozenset()  # the constants that it may be, if they are few
-    items: tuple[Value, ...] = ()
+    items: tuple[KnownValue, ...] = ()
     identity: Identity | None = None  # of a reader, a checkpoint or an instance
     source: cst.CSTNode | None = None  # the operator call, the definition, or the call of next_epoch
     shape: tuple[int, ...] | None = None  # of an array
@@ -81,19 +81,19 @@ class Value:
     def integer(self) -> int | None:
         return self.constant if type(self.constant) is int else None
 
-    def but(self, **changes: Any) -> Value:
+    def but(self, **changes: Any) -> KnownValue:
         return replace(self, **changes)
 
 
-UNKNOWN, PLAIN = Value(), Value(Kind.PLAIN)
-_FIELDS = fields(Value)
+UNKNOWN, PLAIN = KnownValue(), KnownValue(Kind.PLAIN)
+_FIELDS = fields(KnownValue)
 
 
-def constant(value: Any) -> Value:
-    return Value(Kind.PLAIN, frozenset([value]), shape=() if isinstance(value, int | float) else None)
+def constant(value: Any) -> KnownValue:
+    return KnownValue(Kind.PLAIN, frozenset([value]), shape=() if isinstance(value, int | float) else None)
 
 
-def join(first: Value, second: Value) -> Value:
+def join(first: KnownValue, second: KnownValue) -> KnownValue:
     """What holds of both."""
     if first is second or first == second:
         return first
@@ -105,32 +105,32 @@ def join(first: Value, second: Value) -> Value:
         for one, other in ((first, second), (second, first)):
             if one.is_none and other.kind in (Kind.READER, Kind.BATCH, Kind.CHECKPOINT):  # None cannot be used as one
                 return other.but(**loops)
-        return Value(Kind.DATA if {first.kind, second.kind} <= set(DYNAMIC_DATA) else Kind.UNKNOWN).but(**loops)
+        return KnownValue(Kind.DATA if {first.kind, second.kind} <= set(DYNAMIC_DATA) else Kind.UNKNOWN).but(**loops)
     shared = {one.name: value for one in _FIELDS if (value := getattr(first, one.name)) == getattr(second, one.name)}
     if first.options and second.options and len(first.options | second.options) <= _MOST_OPTIONS:
         shared["options"] = first.options | second.options
     if len(first.items) != len(second.items):
         return UNKNOWN.but(**loops)
-    return Value(**shared).but(**loops, items=tuple(map(join, first.items, second.items)))
+    return KnownValue(**shared).but(**loops, items=tuple(map(join, first.items, second.items)))
 
 
-def join_all(values: Iterable[Value]) -> Value:
+def join_all(values: Iterable[KnownValue]) -> KnownValue:
     return reduce(join, list(values) or [UNKNOWN])
 
 
 @dataclass
-class State:
-    variables: dict[Variable, Value] = field(default_factory=dict)
+class FlowState:
+    variables: dict[Variable, KnownValue] = field(default_factory=dict)
     facts: dict[tuple[Any, ...], Any] = field(default_factory=dict)
     """What has happened to readers and checkpoints on every way to this point."""
     is_reached: bool = True
 
-    def copy(self) -> State:
-        return State(dict(self.variables), dict(self.facts), self.is_reached)
+    def copy(self) -> FlowState:
+        return FlowState(dict(self.variables), dict(self.facts), self.is_reached)
 
 
-def merge(states: Iterable[State]) -> State:
-    first, *others = [state for state in states if state.is_reached] or [State(is_reached=False)]
+def merge(states: Iterable[FlowState]) -> FlowState:
+    first, *others = [state for state in states if state.is_reached] or [FlowState(is_reached=False)]
     merged = first.copy()
     for other in others:
         for key, value in other.variables.items():
@@ -141,11 +141,11 @@ def merge(states: Iterable[State]) -> State:
 
 @dataclass
 class Arguments:
-    positional: list[Value]
-    named: dict[str, Value]
+    positional: list[KnownValue]
+    named: dict[str, KnownValue]
     is_open: bool = False  # * or ** gives more
 
-    def get(self, name: str, position: int | None = None) -> Value | None:
+    def get(self, name: str, position: int | None = None) -> KnownValue | None:
         """None if it is surely left out or None."""
         if position is not None and position < len(self.positional):
             value = self.positional[position]
@@ -153,5 +153,5 @@ class Arguments:
             value = self.named.get(name, UNKNOWN if self.is_open else constant(None))
         return None if value.is_none else value
 
-    def all(self) -> list[Value]:
+    def all(self) -> list[KnownValue]:
         return [*self.positional, *self.named.values()]

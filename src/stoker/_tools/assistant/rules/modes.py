@@ -6,7 +6,7 @@ import libcst as cst
 
 from stoker._tools.assistant.analysis import declarations
 from stoker._tools.assistant.analysis.calls import decorators_of
-from stoker._tools.assistant.analysis.values import DYNAMIC_DATA, Kind, Value
+from stoker._tools.assistant.analysis.values import DYNAMIC_DATA, Kind, KnownValue
 from stoker._tools.assistant.names import DYNAMIC, FN, is_under
 from stoker._tools.assistant.rules.program import Fix, Problem, Program, argument_of
 
@@ -75,11 +75,11 @@ def _data_in_pipelines(program: Program) -> Iterator[Problem]:
                 yield Problem(statement, "STK105", _OUTPUT)
 
 
-def _first(value: Value) -> Value:
+def _first(value: KnownValue) -> KnownValue:
     return value.items[0] if value.kind is Kind.OUTPUTS else value
 
 
-def _holds_batch(value: Value) -> bool:
+def _holds_batch(value: KnownValue) -> bool:
     is_drawn = value.single_draw is not None  # it would be one constant for the whole run
     return (
         value.kind is Kind.BATCH

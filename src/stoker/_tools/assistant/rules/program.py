@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import libcst as cst
 
 from stoker._tools.assistant.analysis.flow import analyse
-from stoker._tools.assistant.analysis.values import DYNAMIC_DATA, UNKNOWN, Value
+from stoker._tools.assistant.analysis.values import DYNAMIC_DATA, UNKNOWN, KnownValue
 from stoker._tools.assistant.names import Names
 from stoker._tools.assistant.sources import Source
 
@@ -36,7 +36,7 @@ class Program:
     def every(self, kind: type[Node]) -> list[Node]:
         return self._by_type.get(kind, [])  # type: ignore[return-value]
 
-    def value(self, node: cst.CSTNode | None) -> Value:
+    def value(self, node: cst.CSTNode | None) -> KnownValue:
         return self._values.get(node, UNKNOWN) if node else UNKNOWN
 
     def method_calls(self, *methods: str) -> Iterator[tuple[cst.Call, cst.Attribute]]:

@@ -20,15 +20,15 @@ class DataLoader(torch.utils.data.DataLoader):
         super().__init__(*args, **kwargs)
         self.dali_server = dali_server
 
-    def __iter__(self) -> _Epoch:
-        return _Epoch(self, super().__iter__())
+    def __iter__(self) -> _ProxyEpoch:
+        return _ProxyEpoch(self, super().__iter__())
 
     def ensure_server_listening(self) -> None:
         """Starts the server, as the first batch would."""
         self.dali_server.start_thread()
 
 
-class _Epoch:
+class _ProxyEpoch:
     """Not a generator, so that it can go on after an error. Each error is raised in its batch's turn."""
 
     def __init__(self, loader: DataLoader, batches: Iterator[Any]) -> None:
@@ -37,7 +37,7 @@ class _Epoch:
         self._ahead: deque[Any] = deque()
         self._has_ended = False
 
-    def __iter__(self) -> _Epoch:
+    def __iter__(self) -> _ProxyEpoch:
         return self
 
     def __len__(self) -> int:

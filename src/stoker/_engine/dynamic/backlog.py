@@ -5,8 +5,8 @@ from __future__ import annotations
 import weakref
 from collections.abc import Iterable, Iterator
 
-from stoker._engine.recording import Invocation, PendingCalls, run
-from stoker._engine.workers import Workers
+from stoker._engine.dynamic.recording import Invocation, PendingCalls, run
+from stoker._engine.dynamic.workers import Workers
 
 _ROUND = 64  # calls
 

@@ -1,6 +1,6 @@
 """The operators that each module declares. scripts/generate writes this file."""
 
-HOMES: dict[str, tuple[str, ...]] = {
+OPERATORS_BY_MODULE: dict[str, tuple[str, ...]] = {
     "arrays.fits": ("experimental.readers.fits",),
     "arrays.inflate": ("decoders.inflate",),
     "arrays.npy": ("decoders.numpy",),

@@ -7,19 +7,19 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from stoker import _settings
-from stoker._device.threads import Calls, PythonThreads, is_own_thread, start_thread
+from stoker._device.threads import PythonThreads, ThreadCalls, is_own_thread, start_thread
 from stoker._graph.node import CallSite
-from stoker._operators.patience import CHECK_SECONDS, Patience
+from stoker._operators.stalls import CHECK_SECONDS, StallTimer
 from stoker.errors import StallError
 
 T = TypeVar("T")
 
 
-class Stalled(BaseException):
+class SourceTimeout(BaseException):
     """Carries a StallError past the handlers that would fail the batch, by the path that Ctrl-C takes."""
 
 
-class Supervisor:
+class SourceWatchdog:
     """A source runs on the caller's thread, while another watches the clock.
 
     With a timeout it is the other way round, since a call cannot be left on the thread that made it.
@@ -28,21 +28,21 @@ class Supervisor:
     def __init__(self, timeout: float | None = None, check_open: Callable[[], None] | None = None) -> None:
         self._timeout, self._check_open = timeout, check_open
         self._thread = PythonThreads("source", 1)
-        self._pending: dict[object, Calls] = {}
-        self._watched: tuple[CallSite, Patience] | None = None
+        self._pending: dict[object, ThreadCalls] = {}
+        self._watched: tuple[CallSite, StallTimer] | None = None
         self._watchdog: threading.Thread | None = None
         self._closed = threading.Event()
         self.begin_wait()
 
     def begin_wait(self) -> None:
-        self._patience = Patience(self._timeout, self._check_open)
+        self._timer = StallTimer(self._timeout, self._check_open)
 
     def check(self, site: CallSite) -> None:
         """Call it every CHECK_SECONDS of a wait for a source."""
         try:
-            self._patience.check(lambda: site)
+            self._timer.check(lambda: site)
         except (StallError, Warning) as error:
-            raise Stalled(error) from None
+            raise SourceTimeout(error) from None
 
     def call(self, source: object, site: CallSite, function: Callable[[], T]) -> T:
         """If the last wait for this source was cut short, this takes it up, and does not call `function`."""
@@ -51,7 +51,7 @@ class Supervisor:
         # Ctrl-C in the middle of Event.wait can leave the event locked, and then neither thread ever gets past it.
         with interrupts_held() as allow_interrupt:
             if source not in self._pending:
-                self._pending[source] = self._thread.submit(Calls(lambda own: own(), [function]))
+                self._pending[source] = self._thread.submit(ThreadCalls(lambda own: own(), [function]))
             self._await(source, site, allow_interrupt)
         return self._pending.pop(source).results()[0]
 
@@ -64,7 +64,7 @@ class Supervisor:
         if self._watchdog is None and (seconds := _settings.STALL_SECONDS.get()):
             self._watchdog = start_thread("watchdog", self._keep_watch, min(seconds / 4, 1))
         try:
-            self._watched = site, Patience()
+            self._watched = site, StallTimer()
             return function()
         finally:
             self._watched = None

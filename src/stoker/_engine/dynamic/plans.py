@@ -52,13 +52,13 @@ class Given(Operator):
         return batch if len(batch) == call.batch_size else batch.select(np.zeros(call.batch_size, np.int64))
 
 
-class Plan(NamedTuple):
+class GraphPlan(NamedTuple):
     graph: Graph
     nodes: list[Node]  # one for each call
     given: list[Node]
 
 
-def make_plan(structure: Structure, wanted: Iterable[int]) -> Plan:
+def make_plan(structure: Structure, wanted: Iterable[int]) -> GraphPlan:
     """The graph's outputs are all those of the calls at the places in `wanted`."""
     nodes: list[Node] = []
     given: dict[int, Node] = {}
@@ -75,11 +75,11 @@ def make_plan(structure: Structure, wanted: Iterable[int]) -> Plan:
     outputs = [Edge(nodes[place], index) for place in wanted for index in range(nodes[place].operator.output_count)]
     # These keys only tell the random operators apart, so that none are merged. Each batch brings its own.
     graph = optimize(Graph.from_trace(nodes, outputs, seed=0))
-    return Plan(graph, nodes, [given[place] for place in range(len(given))])
+    return GraphPlan(graph, nodes, [given[place] for place in range(len(given))])
 
 
 @lru_cache(maxsize=256)
-def plan_for_last(structure: Structure) -> Plan:
+def plan_for_last(structure: Structure) -> GraphPlan:
     return make_plan(structure, [len(structure) - 1])
 
 

@@ -18,7 +18,7 @@ Head = Callable[[Lane, Batch], Any]
 
 
 @dataclass
-class Mirror:
+class EarlyUpload:
     """An owner through which a reader offers to send its block to the GPU as soon as it is read, gaps and all."""
 
     host: Buffer
@@ -28,32 +28,32 @@ class Mirror:
     head_start: Any = None  # what that work gave
 
 
-def _mirror_of(lane: Lane, batch: Batch) -> Mirror | None:
-    mirror = batch.owners[-1] if batch.owners else None
-    return mirror if isinstance(mirror, Mirror) and mirror.gpu is lane.gpu and not mirror.host.exported else None
+def _offer_of(lane: Lane, batch: Batch) -> EarlyUpload | None:
+    offer = batch.owners[-1] if batch.owners else None
+    return offer if isinstance(offer, EarlyUpload) and offer.gpu is lane.gpu and not offer.host.exported else None
 
 
 def upload_later_batches(lane: Lane, batch: Batch, work: Head | None = None) -> None:
     """Asks the batch's reader to send its files on as soon as they are read, and to run `work` on them."""
-    if mirror := _mirror_of(lane, batch):
-        mirror.request(work if lane.is_callers else None)  # a lane that runs ahead gains nothing by it
+    if offer := _offer_of(lane, batch):
+        offer.request(work if lane.is_callers else None)  # a lane that runs ahead gains nothing by it
 
 
 def head_start(lane: Lane, batch: Batch) -> Any:
     """What such work gave for this very batch, if its reader ran it."""
-    if (mirror := _mirror_of(lane, batch)) is None or mirror.head_start is None:
+    if (offer := _offer_of(lane, batch)) is None or offer.head_start is None:
         return None
-    addresses, shapes, result = mirror.head_start
+    addresses, shapes, result = offer.head_start
     return result if addresses is batch.addresses and shapes is batch.shapes else None
 
 
 def addresses_on_gpu(lane: Lane, batch: Batch) -> np.ndarray:
     """Where a host batch's samples can be read on the GPU, uploading them if their reader has not."""
-    mirror = _mirror_of(lane, batch)
-    if mirror and mirror.device and len(batch):
-        block = mirror.host
+    offer = _offer_of(lane, batch)
+    if offer and offer.device and len(batch):
+        block = offer.host
         if _native.all_between(batch.addresses, block.address, block.address + block.size):
             addresses = batch.addresses.copy()
-            _native.shift_by(addresses, mirror.device.address - block.address)
+            _native.shift_by(addresses, offer.device.address - block.address)
             return addresses
     return copy_batch(lane, batch, to_gpu=True).addresses

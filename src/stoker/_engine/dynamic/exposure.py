@@ -3,8 +3,8 @@
 from stoker._data.batch import Batch
 from stoker._device import driver
 from stoker._device.export import host_copy, mark_exported
-from stoker._engine.recording import Value, compute
-from stoker._engine.workers import Workers
+from stoker._engine.dynamic.recording import Value, compute
+from stoker._engine.dynamic.workers import Workers
 from stoker._operators.tensor.join import copy_scattered
 
 _COPIED_HERE_BELOW = 1 << 20  # bytes

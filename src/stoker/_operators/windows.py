@@ -10,7 +10,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Operator, RandomOperator
 from stoker._operators.checks import count_given, is_set
-from stoker._operators.image.layouts import MOST_COLORS
+from stoker._operators.layouts import MOST_COLORS
 
 Window = tuple[np.ndarray, np.ndarray]
 """Anchors and sizes, each int64 (N, spatial axes)."""

@@ -10,13 +10,13 @@ import numpy as np
 
 from stoker._data.batch import Batch
 from stoker._device.lane import Lane
+from stoker._engine.dynamic.plans import Form, GraphPlan, Operand, plan_for_last
+from stoker._engine.dynamic.workers import Workers
 from stoker._engine.evaluate import hand_over, is_private, run_nodes
-from stoker._engine.plans import Form, Operand, Plan, plan_for_last
-from stoker._engine.workers import Workers
 from stoker._graph.node import Edge
 
 if TYPE_CHECKING:
-    from stoker._engine.capture import Entry, Match
+    from stoker._engine.dynamic.capture import Entry, Match
 
 _MOST_PENDING = 64  # calls behind one value
 
@@ -209,7 +209,9 @@ def _was_run_ahead(invocation: Invocation, claimed: bool) -> bool:
     return batches is not None
 
 
-def _by_products(plan: Plan, lane: Lane, values: dict[Edge, Any], outputs: list[Batch]) -> list[list[Batch | None]]:
+def _by_products(
+    plan: GraphPlan, lane: Lane, values: dict[Edge, Any], outputs: list[Batch]
+) -> list[list[Batch | None]]:
     """What the other calls computed along the way, where it can be kept without a copy."""
     taken = list(outputs)
 

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 from stoker._data.batch import Batch
 from stoker._device.export import host_copy
-from stoker._engine.plans import Form
-from stoker._engine.recording import Invocation, Value
+from stoker._engine.dynamic.plans import Form
+from stoker._engine.dynamic.recording import Invocation, Value
 from stoker._graph.graph import derive_key
 
 _MOST_ENTRIES = 1024
 _COMPARED_BY_CONTENT_BELOW = 1 << 14  # bytes
-_MOST_PATIENCE = 256  # steps
+_MOST_REPEATS_NEEDED = 256  # steps
 _KEYS_IN_BLOCK = 16
 
 _Name = tuple[Any, ...]
@@ -109,7 +109,7 @@ class Capture:
         self._strides: dict[KeyStream, int] = {}
         self._streams_used: set[KeyStream] = set()
         self._candidate = self.wanted
-        self._repeats, self._patience = 0, 1
+        self._repeats, self._repeats_needed = 0, 1
 
     def begin_step(self, outputs: list[Value], ahead: Ahead) -> None:
         self._step, self._ahead, self._spoiled = object(), ahead, set()
@@ -180,8 +180,8 @@ class Capture:
         """Each change restarts the prefetching, so a body that keeps changing is followed ever more slowly."""
         self._repeats = self._repeats + 1 if needed == self._candidate else 1
         self._candidate = needed
-        if needed != self.wanted and self._repeats >= self._patience:
-            self.wanted, self._patience = needed, min(2 * self._patience, _MOST_PATIENCE)
+        if needed != self.wanted and self._repeats >= self._repeats_needed:
+            self.wanted, self._repeats_needed = needed, min(2 * self._repeats_needed, _MOST_REPEATS_NEEDED)
             self._kept = set(self.entries_to_run())
 
     def _draw(self, stream: KeyStream) -> tuple[KeyStream, int, int | None] | None:

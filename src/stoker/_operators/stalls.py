@@ -22,7 +22,7 @@ def checked_timeout(timeout: Any) -> float | None:
     return float(timeout)
 
 
-class Patience:
+class StallTimer:
     """One wait. It warns after STOKER_STALL_SECONDS, and again each time that the wait has doubled."""
 
     def __init__(

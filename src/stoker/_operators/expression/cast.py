@@ -8,7 +8,7 @@ from stoker._graph.call import Call
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.expression.program import Expression
-from stoker._operators.image.view import ImageView
+from stoker._operators.image_view import ImageView
 
 
 class Cast(KeepsIds, name="cast"):

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from stoker._data.batch import Batch
-from stoker._engine.capture import Ahead, Draw, Entry
+from stoker._engine.dynamic.capture import Ahead, Draw, Entry
+from stoker._engine.dynamic.plans import Operand, make_plan
+from stoker._engine.dynamic.workers import Workers
 from stoker._engine.executor import Executor
 from stoker._engine.iteration import Iteration
-from stoker._engine.plans import Operand, make_plan
 from stoker._engine.prefetcher import Prefetcher
-from stoker._engine.workers import Workers
 from stoker._feeds.feed import State
 from stoker._feeds.indexed import Indexed
 from stoker._feeds.loop import LoopFeed
@@ -28,7 +28,7 @@ _LANES = 3  # as in a pipeline of the default depth
 _LANES_WITH_GPU_WORK = 8  # twice a pipeline's, to cover their waits for the GIL while the loop's calls record
 
 
-class Fetched(NamedTuple):
+class FetchedBatch(NamedTuple):
     indices: np.ndarray
     outputs: Sequence[Batch] | None  # None if anything failed
     ahead: Ahead
@@ -93,11 +93,11 @@ class ReadAhead:
                 prefetcher.seek(state, keeps_queue=False)
         return prefetcher.take(lambda: prefetcher.peek(prefetcher.executor.lanes), hand_over)
 
-    def fetched(self, iteration: Iteration) -> Fetched:
+    def fetched(self, iteration: Iteration) -> FetchedBatch:
         indices, keys = iteration.step.tickets[self._reader], iteration.step.keys or {}
         if isinstance(iteration.error, Exception):  # the loop's own calls will meet it again, each at its line
-            return Fetched(indices, None, Ahead({}, {}))
+            return FetchedBatch(indices, None, Ahead({}, {}))
         batches = list(iteration.result())
         results = {entry: batches[own] for entry, own in self._places_of_results}
         ahead = Ahead(results, {entry: keys[node] for entry, node in self._random.items()})
-        return Fetched(indices, batches[self._places_of_reads], ahead)
+        return FetchedBatch(indices, batches[self._places_of_reads], ahead)
