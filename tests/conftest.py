@@ -55,7 +55,9 @@ def repeatable_draws():
         patch.setattr(
             secrets, "randbits", lambda bits: (seeds.getrandbits if os.getpid() == process else randbits)(bits)
         )
-        with ndd.random.RNG()._as_default():
+        from stoker.dynamic._generators import as_default
+
+        with as_default(ndd.random.RNG()):
             yield
 
 

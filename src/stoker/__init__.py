@@ -3,6 +3,7 @@
 import typing as _typing
 
 from stoker import _imports, _operators, errors, plugin_manager  # noqa: F401 - _operators makes the operators' names known
+from stoker.plugin_manager import _loading as _plugin_loading
 
 __version__ = "0.1.0"
 __all__ = [
@@ -70,4 +71,4 @@ else:
         return sorted({*globals(), *_MODULES, *_DEFINED_IN})
 
 
-plugin_manager._start()
+_plugin_loading.start()

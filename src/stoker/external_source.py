@@ -36,6 +36,6 @@ external_source.__signature__ = _signature()  # type: ignore[attr-defined]
 def __getattr__(name: str) -> Any:
     if name != "ExternalSource":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from stoker.ops import ExternalSource  # `ops` is built on `fn`, which imports this module
+    from stoker.ops import ExternalSource  # on first use, since `fn` imports this module
 
     return ExternalSource

@@ -11,6 +11,7 @@ import pytest
 
 import stoker.dynamic as ndd
 from stoker._engine.dynamic import recording
+from stoker.dynamic._base import computed
 from stoker.errors import MissingFile, SampleError, StokerError
 
 
@@ -209,7 +210,7 @@ def test_files_for_the_gpu_land_in_pinned_memory(files):
     for jpegs, _ in ndd.readers.File(files=files).next_epoch(batch_size=2):
         ndd.decoders.image(jpegs, device="gpu")
     resources = ndd.EvalContext.current().thread_pool._workers.resources
-    assert jpegs._computed().owners[0].pool is resources(0).pools["pinned"]
+    assert computed(jpegs).owners[0].pool is resources(0).pools["pinned"]
     assert resources(0).threads is resources(None).threads
 
 

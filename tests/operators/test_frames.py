@@ -12,7 +12,8 @@ from stoker._graph.call import require
 from stoker._graph.operator import Input
 from stoker._graph.tracing import trace
 from stoker._operators.frames import FrameOperator
-from stoker._operators.tensor.gather import Gather, Normalization
+from stoker._operators.image_view import Normalization
+from stoker._operators.tensor.gather import Gather
 
 
 class Gain(FrameOperator, name="_test_gain"):

@@ -172,3 +172,13 @@ class Batch:
             f"the samples differ in shape: sample 0 is {tuple(self.shapes[0].tolist())} "
             f"and sample {other} is {tuple(self.shapes[other].tolist())}"
         )
+
+
+class BatchHolder:
+    """The base of the tensors that users see, which show a batch without making it public."""
+
+    _batch: Batch
+
+
+def batch_of(holder: BatchHolder) -> Batch:
+    return holder._batch

@@ -25,7 +25,7 @@ from stoker._graph.registry import Registry
 if TYPE_CHECKING:
     from stoker._graph.call import Call
 
-REGISTRY = Registry()
+REGISTRY: Registry[type[Operator]] = Registry()
 """A name that starts with an underscore is for the engine's own use."""
 
 ON_REPLACED: list[Callable[[], None]] = []
@@ -224,3 +224,8 @@ def _check_name(name: str) -> None:
 def suggest(name: str, known: Collection[str]) -> str:
     close = difflib.get_close_matches(name, list(known), n=1)
     return f" Did you mean '{close[0]}'?" if close else ""
+
+
+def declaration_of(found: Any) -> Any:
+    """The operator that a class, or a custom operator's function, stands for. None for anything else."""
+    return getattr(found, "_declaration", None)

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, MutableMapping
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 from stoker._imports import import_on_use
 
-if TYPE_CHECKING:
-    from stoker._graph.operator import Operator
+Declaration = TypeVar("Declaration")
 
 
-class Registry(MutableMapping[str, "type[Operator]"]):
+class Registry(MutableMapping[str, Declaration]):
     """Looking a name up imports its module. Listing the names, or asking whether one exists, imports nothing."""
 
     def __init__(self) -> None:
         self.modules: Mapping[str, str] = {}  # the module of each built-in operator
-        self.declared: dict[str, type[Operator]] = {}
-        self._imported: dict[str, type[Operator]] = {}
+        self.declared: dict[str, Declaration] = {}
+        self._imported: dict[str, Declaration] = {}
 
-    def __getitem__(self, name: str) -> type[Operator]:
+    def __getitem__(self, name: str) -> Declaration:
         if name in self._imported:
             return self._imported[name]
         if name in self.modules:
@@ -28,7 +27,7 @@ class Registry(MutableMapping[str, "type[Operator]"]):
             self._imported[name] = self.declared[name]
         return self.declared[name]
 
-    def __setitem__(self, name: str, declaration: type[Operator]) -> None:
+    def __setitem__(self, name: str, declaration: Declaration) -> None:
         self.declared[name] = declaration
         self._imported.pop(name, None)
 
@@ -44,6 +43,6 @@ class Registry(MutableMapping[str, "type[Operator]"]):
     def __len__(self) -> int:
         return len({**self.modules, **self.declared})
 
-    def added(self) -> dict[str, type[Operator]]:
+    def added(self) -> dict[str, Declaration]:
         """Those that are not built in."""
         return {name: declaration for name, declaration in self.declared.copy().items() if name not in self.modules}

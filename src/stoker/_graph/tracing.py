@@ -21,7 +21,7 @@ class _Traces(threading.local):
 
 
 TRACES = _Traces()
-"""The pipelines being defined on this thread. New nodes join the last one's `_nodes`."""
+"""The pipelines being defined on this thread. New nodes join the last one's `nodes`."""
 
 
 def debugger() -> Any:
@@ -91,6 +91,10 @@ class DataNode(Arithmetic):
         return f'DataNode(name="{self.name}", device="{self.device}")'
 
 
+def edge_of(node: DataNode) -> Edge:
+    return node._edge
+
+
 def trace(declaration: type[Operator], inputs: Sequence[Any], keywords: Mapping[str, Any], spelling: str) -> Any:
     """Gives a DataNode, a list or dict of them, or None for an operator with no outputs.
 
@@ -117,7 +121,7 @@ def as_edge(value: Any, site: CallSite) -> Edge:
         return in_current_branch(value._edge, site)
     if debugger() and (edge := debugger().edge_for(value, site)):
         return in_current_branch(edge, site)
-    if getattr(value, "_is_batch", False):  # NumPy would read it as one sample
+    if isinstance(value, Arithmetic) and hasattr(value, "batch_size"):  # NumPy would read it as one sample
         remedy = "Use the operator of the same name in ndd, or give the batch to a pipeline with fn.external_source."
         raise site.blame(TypeError(f"it was given a batch of dynamic mode. {remedy}"))
     return Edge(internal_node("_constant", "cpu", (), site, **constant_arguments(value)), 0)
@@ -235,5 +239,5 @@ def moved(edge: Edge, device: str, site: CallSite) -> Edge:
 
 def _record(node: Node) -> Node:
     if TRACES.stack:
-        TRACES.stack[-1]._nodes.append(node)
+        TRACES.stack[-1].nodes.append(node)
     return node

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType
 from stoker._device.kernels import functions_of
 from stoker._graph.call import Call, Deferred
-from stoker._operators.tensor.gather import Normalization
 
 MAX_CHANNELS = 4
 RENDER_TYPES = frozenset(  # with_render_type in render.h
@@ -19,6 +18,14 @@ RENDER_TYPES = frozenset(  # with_render_type in render.h
 )
 _KERNELS = (("_operators/image/render.cu", "render_weights"), ("_operators/image/render.cu", "render"))
 _RUNS_INLINE_BELOW = 1 << 14  # pixels
+
+
+class Normalization(NamedTuple):
+    """(value - mean) * scale + shift. The arrays are float32, (N, channels); either extent may be 1."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    shift: float
 
 
 class PixelSource(Protocol):

@@ -18,6 +18,7 @@ from stoker import Pipeline, compat
 from stoker._graph.operator import suggest
 from stoker._text import printable
 from stoker.errors import StokerError
+from stoker.pipeline._definition import defaults_of
 
 Target = Annotated[
     str,
@@ -93,7 +94,7 @@ def _call(function: Callable[..., Any], name: str, given: dict[str, Any]) -> Any
     parameters = signature.parameters
     if "batch_size" in parameters and parameters["batch_size"].default is inspect.Parameter.empty:
         given.setdefault("batch_size", _BATCH_SIZE)
-    defaults = getattr(function, "_pipeline_defaults", None)  # pipeline_def's function takes Pipeline's arguments too
+    defaults = defaults_of(function)  # pipeline_def's function takes Pipeline's arguments too
     shared = () if defaults is None else (*inspect.signature(Pipeline).parameters, *defaults)
     try:
         signature.bind(**{key: value for key, value in given.items() if key in parameters or key not in shared})

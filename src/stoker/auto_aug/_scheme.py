@@ -11,7 +11,14 @@ from stoker._operators.augment.effects import MOST_PARAMETERS, RECIPES
 from stoker.auto_aug import augmentations as built_in
 from stoker.auto_aug.core import _modes as modes
 from stoker.auto_aug.core import select
-from stoker.auto_aug.core._augmentation import Augmentation
+from stoker.auto_aug.core._augmentation import (
+    Augmentation,
+    accepted_keywords,
+    accepts,
+    keywords_of,
+    refusal_of,
+    variants,
+)
 from stoker.auto_aug.core._signed_bin import SignedBin
 
 _RECIPE_NAMES = {getattr(built_in, name).op: name for name in RECIPES if hasattr(built_in, name)} | {
@@ -70,10 +77,10 @@ class Scheme:
     def _check_keywords(self, kwargs: Mapping[str, Any]) -> None:
         used = dict.fromkeys(option.augmentation for option in self._options.values())
         for augmentation in used:
-            augmentation._accepted(kwargs)
+            accepted_keywords(augmentation, kwargs)
         for keyword in kwargs:
-            if not any(augmentation._accepts(keyword) for augmentation in used):
-                remedy = suggest(keyword, {known for augmentation in used for known in augmentation._keywords})
+            if not any(accepts(augmentation, keyword) for augmentation in used):
+                remedy = suggest(keyword, {known for augmentation in used for known in keywords_of(augmentation)})
                 raise modes.refusal(
                     self._spelling, f"no augmentation takes the argument '{keyword}'.{remedy}", TypeError
                 )
@@ -106,8 +113,8 @@ class Scheme:
         if RECIPES[name].shape is None:
             return name, np.empty((self._variants, 0))
         if augmentation.mag_range is None:
-            raise augmentation._refusal("it needs a magnitude. Give it a 'mag_range'.")
-        values = augmentation._variants(self._bin_count, option.bins)
+            raise refusal_of(augmentation, "it needs a magnitude. Give it a 'mag_range'.")
+        values = variants(augmentation, self._bin_count, option.bins)
         return (name, values.reshape(self._variants, -1)) if values.shape[1:] == RECIPES[name].shape else None
 
     def _apply_custom(self, data: Any, choice: Any, custom: list[int], kwargs: Mapping[str, Any]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stoker.auto_aug import augmentations as built_in
-from stoker.auto_aug.core._augmentation import Augmentation
+from stoker.auto_aug.core._augmentation import Augmentation, keywords_of
 from stoker.auto_aug.core._modes import refusal
 
 
@@ -62,5 +62,5 @@ def without(spelling: str, suite: Sequence[Augmentation], excluded: Iterable[str
 def warp_keywords(suite: Iterable[Augmentation], shape: Any, fill_value: Any, interp_type: Any) -> dict[str, Any]:
     """Those that some augmentation takes, since the warps may have been excluded."""
     given = {"fill_value": fill_value, "interp_type": interp_type} | ({} if shape is None else {"shape": shape})
-    taken = {keyword for augmentation in suite for keyword in augmentation._keywords}
+    taken = {keyword for augmentation in suite for keyword in keywords_of(augmentation)}
     return {keyword: value for keyword, value in given.items() if keyword in taken}

@@ -4,11 +4,8 @@
 
 import typing as _typing
 
-# Several of these modules refer to one another, and this one has to start.
-from stoker.dynamic import _convert  # isort: skip
-
 from stoker.dynamic import _namespace, _types, capture, checkpoint, math, pytorch, random
-from stoker.dynamic._batch import Batch
+from stoker.dynamic._batch import Batch, as_batch, batch
 from stoker.dynamic._context import EvalContext, EvalMode, ThreadPool, get_num_threads, set_num_threads
 from stoker.dynamic._device import Device, DeviceLike, device
 from stoker.dynamic._external_source import ExternalSource
@@ -21,7 +18,8 @@ from stoker.dynamic._streams import (
     set_default_stream,
     stream,
 )
-from stoker.dynamic._tensor import Tensor
+from stoker.dynamic._tensor import Tensor, as_tensor, tensor
+from stoker.dynamic._type_ids import type_id
 from stoker.dynamic._types import (
     DataType,
     DType,
@@ -36,14 +34,12 @@ from stoker.dynamic._types import (
     int16,
     int32,
     int64,
-    type_id,
     uint8,
     uint16,
     uint32,
     uint64,
 )
 
-tensor, as_tensor, batch, as_batch = _convert.tensor, _convert.as_tensor, _convert.batch, _convert.as_batch
 bool = _types.boolean
 
 _namespace.populate()

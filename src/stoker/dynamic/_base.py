@@ -1,120 +1,86 @@
-"""What tensors and batches share."""
+"""What a tensor or a batch holds, for the code that makes them and passes them to operators."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
-
-import numpy as np
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any, ClassVar, Self, TypeVar
 
 from stoker._data.batch import Batch as Samples
 from stoker._device.export import host_copy
 from stoker._engine.dynamic.exposure import copy_of, wait_for_every_stream
 from stoker._engine.dynamic.recording import Value, compute
-from stoker._graph.expressions import Arithmetic, spelling_of
-from stoker._graph.operator import REGISTRY
-from stoker.dynamic import _calls, _convert
+from stoker._graph.expressions import Arithmetic
 from stoker.dynamic._context import workers
-from stoker.dynamic._device import Device, DeviceLike, gpu_number
-from stoker.dynamic._types import DType
+from stoker.dynamic._device import DeviceLike
+
+D = TypeVar("D", bound="Data")
 
 KINDS: set[type] = set()
 """The subclasses of Data, so that a list can be searched for one without a loop in Python."""
 
+PLAIN_KINDS: dict[bool, Any] = {}
+"""Batch under True, and Tensor under False. Each enters itself, since its methods use the code that makes it."""
+
 
 class Data(Arithmetic):
-    """Its device is known at once. Asking for its shape, type, layout or values runs the calls behind it."""
-
     _is_batch: ClassVar[bool]
     _value: Value
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, is_batch: bool | None = None) -> None:
         KINDS.add(cls)
-
-    @classmethod
-    def _of(cls, value: Value) -> Self:
-        data = cls.__new__(cls)
-        data._value = value
-        return data
-
-    @property
-    def device(self) -> Device:
-        return Device.CPU if self._value.gpu is None else Device("gpu", self._value.gpu)
-
-    @property
-    def dtype(self) -> DType:
-        return DType.from_type_id(self._computed().dtype)
-
-    @property
-    def layout(self) -> str | None:
-        """A letter for each dimension of a sample, such as "HWC"; or None if they have no names."""
-        return self._computed().layout or None
-
-    @property
-    def ndim(self) -> int:
-        """The number of dimensions of a sample."""
-        return self._computed().ndim
-
-    def evaluate(self) -> Self:
-        """Runs the calls behind it, to the end, and gives it back."""
-        self._computed()
-        return self
-
-    def cpu(self) -> Self:
-        """Itself if it is on the CPU, or else a copy there."""
-        return self.to_device(Device.CPU)
-
-    def gpu(self, index: int | None = None) -> Self:
-        """Itself if it is on a GPU (on that one, if `index` is given), or else a copy there."""
-        return self.to_device("gpu" if index is None else Device("gpu", index))
+        if is_batch is not None:
+            cls._is_batch, PLAIN_KINDS[is_batch] = is_batch, cls
 
     def to_device(self, device: DeviceLike, force_copy: bool = False) -> Self:
-        """Itself if it is on `device` and no copy is forced, or else a copy there."""
-        present = self._value.gpu
-        target = gpu_number(device, present)
-        if target == present:
-            return self._of(copy_of(self._value, workers())) if force_copy else self
-        source = self if None in (target, present) else self.cpu().evaluate()
-        place = Device.CPU if target is None else Device("gpu", target)
-        return _calls.apply("_move", f"{type(self).__name__}.to_device", source, device=place)
+        raise NotImplementedError
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Copying and pickling take the values, since the addresses would be wrong."""
-        batch = self._on_host()
-        samples = [batch.sample(index).copy() for index in range(len(batch))]
-        return _convert.unpickled, (samples, batch.dtype, batch.layout, self._value.gpu, self._is_batch)
+    def _call(self, operator_name: str, spelling: str, **arguments: Any) -> Any:
+        raise NotImplementedError
 
-    def _repr_html_(self) -> str | None:
-        from stoker._display.notebook import batch_html
 
-        batch = self._computed()
-        if batch.gpu is not None and self._value.exposed:
-            wait_for_every_stream(batch.gpu)
-        return batch_html(type(self).__name__, batch)
+value_of: Callable[[Data], Value] = attrgetter("_value")
+"""Native code calls it too, and then runs no Python."""
 
-    def _computed(self) -> Samples:
-        batch = self._value.batch
-        return compute(self._value, workers()) if batch is None else batch
 
-    def _on_host(self) -> Samples:
-        """The values, for reading at once."""
-        batch = self._computed()
-        if batch.gpu is None:
-            return batch
-        if self._value.exposed:
-            wait_for_every_stream(batch.gpu)
-        return host_copy(batch)
+def is_batched(value: Any) -> bool:
+    return isinstance(value, Data) and value._is_batch
 
-    def _apply(self, operator_name: str, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> Any:
-        return _calls.call(REGISTRY[operator_name], inputs, dict(arguments), spelling_of(operator_name, arguments))
 
-    def _describe(self, shown: int, extent: str) -> str:
-        batch = self._on_host()
-        samples = [
-            np.array2string(batch.sample(index), prefix="    ", edgeitems=2, threshold=50)
-            for index in range(min(len(batch), shown))
-        ]
-        values = ",\n    ".join(samples + ["..."] * (len(batch) > shown))
-        layout = f', layout="{self.layout}"' if self.layout else ""
-        details = f'dtype={self.dtype}{layout}, device="{self.device}", {extent}'
-        return f"{type(self).__name__}(\n    {f'[{values}]' if self._is_batch else values},\n    {details})"
+def wrap(value: Value, is_batch: bool) -> Any:
+    data = object.__new__(PLAIN_KINDS[is_batch])
+    data._value = value
+    return data
+
+
+def with_value(like: D, value: Value) -> D:
+    data = object.__new__(type(like))
+    data._value = value
+    return data
+
+
+def copied(data: D, written: bool = True) -> D:
+    return with_value(data, copy_of(data._value, workers(), written=written))
+
+
+def with_layout(data: D, layout: str) -> D:
+    return with_value(data, data._value.view(computed(data).replace(layout=layout)))
+
+
+def applied(data: Data, operator_name: str, spelling: str, **arguments: Any) -> Any:
+    return data._call(operator_name, spelling, **arguments)
+
+
+def computed(data: Data) -> Samples:
+    batch = data._value.batch
+    return compute(data._value, workers()) if batch is None else batch
+
+
+def on_host(data: Data) -> Samples:
+    """The values, for reading at once."""
+    batch = computed(data)
+    if batch.gpu is None:
+        return batch
+    if data._value.exposed:
+        wait_for_every_stream(batch.gpu)
+    return host_copy(batch)

@@ -12,19 +12,21 @@ from stoker._data.batch import FailedSource
 from stoker._engine.dynamic.recording import Value
 from stoker._graph.expressions import subscript
 from stoker.dynamic import _convert
-from stoker.dynamic._base import Data
+from stoker.dynamic._base import (
+    computed,
+    wrap,
+)
 from stoker.dynamic._context import whole_number
 from stoker.dynamic._device import DeviceLike
-from stoker.dynamic._tensor import Tensor
+from stoker.dynamic._methods import LazyData
+from stoker.dynamic._tensor import Tensor, tensor
 from stoker.errors import InvalidType, InvalidValue
 
 _SAMPLES_SHOWN = 4
 
 
-class Batch(Data):
+class Batch(LazyData, is_batch=True):
     """Tensors of one type and rank, which may not be computed yet. Make one with `ndd.batch` or `ndd.as_batch`."""
-
-    _is_batch = True
 
     def __init__(
         self,
@@ -35,14 +37,14 @@ class Batch(Data):
         *,
         copy: bool = False,
     ) -> None:
-        self._value = (_convert.batch if copy else _convert.as_batch)(tensors, dtype, device, layout)._value
+        self._value = (batch if copy else as_batch)(tensors, dtype, device, layout)._value
 
     @staticmethod
     def broadcast(sample: Any, batch_size: int, device: DeviceLike = None, dtype: Any = None) -> Batch:
         """A batch whose samples are all one copy of `sample`."""
-        one = _convert.tensor(sample, dtype, device)
+        one = tensor(sample, dtype, device)
         places = np.zeros(whole_number("batch_size", batch_size, 0), np.int64)
-        return Batch._of(one._value.view(one._computed().select(places)))
+        return wrap(one._value.view(computed(one).select(places)), True)
 
     @property
     def batch_size(self) -> int:
@@ -51,12 +53,12 @@ class Batch(Data):
     @property
     def shape(self) -> list[tuple[int, ...]]:
         """Each sample's shape."""
-        return list(map(tuple, self._computed().shapes.tolist()))
+        return list(map(tuple, computed(self).shapes.tolist()))
 
     @property
     def failed(self) -> list[int]:
         """The positions of the samples that a decoder with on_error="blank" left blank, in it or in a later result."""
-        batch = self._computed()
+        batch = computed(self)
         return [index for index in range(len(batch)) if isinstance(batch.source(index), FailedSource)]
 
     @property
@@ -73,12 +75,12 @@ class Batch(Data):
         """A Tensor for an integer, or a Batch for a slice or a list. They share this batch's memory."""
         is_many = isinstance(sample_range, list | tuple | range) or getattr(sample_range, "ndim", 0) > 0
         if sample_range is ...:
-            return Batch._of(self._value)
+            return wrap(self._value, True)
         if isinstance(sample_range, slice):
             is_many, places = True, list(range(self.batch_size)[sample_range])
         else:
             places = list(map(self._place, sample_range if is_many else [sample_range]))
-        return _convert.wrap(self._value.view(self._computed().select(np.array(places, np.int64))), is_many)
+        return wrap(self._value.view(computed(self).select(np.array(places, np.int64))), is_many)
 
     def torch(self, copy: bool | None = None, pad: bool = False) -> Any:
         """One torch.Tensor, whose first dimension counts the samples. It is complete, so any stream may use it.
@@ -87,7 +89,7 @@ class Batch(Data):
             copy: True always copies, and False refuses to. By default, only samples that lie apart are copied.
             pad: Fills samples out with zeros to one shape. Without it, shapes that differ are an error.
         """
-        batch = self._computed()
+        batch = computed(self)
         in_place = batch.is_uniform and batch.is_contiguous
         if copy is False and not in_place and (pad or batch.is_uniform):
             raise InvalidValue("The samples are not one block of memory, so they must be copied. Drop copy=False.")
@@ -154,3 +156,18 @@ class _Slicer:
 
     def __getitem__(self, ranges: Any) -> Batch:
         return subscript(self._batch, ranges)
+
+
+def batch(tensors: Any, dtype: Any = None, device: DeviceLike = None, layout: str | None = None) -> Batch:
+    """A Batch with a copy of the data. The arguments are those of `as_batch`."""
+    return _convert.make_batch(tensors, dtype, device, layout, "ndd.batch", copy=True)
+
+
+def as_batch(tensors: Any, dtype: Any = None, device: DeviceLike = None, layout: str | None = None) -> Batch:
+    """A Batch that shares the data's memory, unless it has to be converted, moved or made contiguous.
+
+    Args:
+        tensors: A Batch, a list of samples, or one array whose first dimension counts the samples.
+        dtype, device, layout: What the result should have. By default, what the data has.
+    """
+    return _convert.make_batch(tensors, dtype, device, layout, "ndd.as_batch", copy=False)

@@ -12,9 +12,10 @@ from stoker._engine.state import Edit, KeepsState
 from stoker._graph.node import CallSite
 from stoker._graph.operator import REGISTRY, Operator
 from stoker._operators.python.external_source import ExternalSource
-from stoker.dynamic import _checks, _convert
-from stoker.dynamic._context import SYNC_MODES, THREAD
-from stoker.dynamic.random import RNG, get_default_rng
+from stoker.dynamic import _checks
+from stoker.dynamic._base import wrap
+from stoker.dynamic._context import SYNC_MODES, THREAD, put_off, workers
+from stoker.dynamic._generators import RNG, keys_of
 
 
 def call(declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any], spelling: str) -> Any:
@@ -29,8 +30,8 @@ def call(declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str,
         raise CallSite(*place).blame(error) from None
     values = submit(Invocation(form, operands, size, gpu, keys.draw() if keys else 0, ticket), keys)
     if len(values) == 1:
-        return _convert.wrap(values[0], is_batch)
-    return tuple([_convert.wrap(value, is_batch) for value in values]) or None
+        return wrap(values[0], is_batch)
+    return tuple([wrap(value, is_batch) for value in values]) or None
 
 
 def apply(operator_name: str, spelling: str, *inputs: Any, **keywords: Any) -> Any:
@@ -38,15 +39,14 @@ def apply(operator_name: str, spelling: str, *inputs: Any, **keywords: Any) -> A
 
 
 def submit(invocation: Invocation, keys: KeyStream | None = None) -> list[Value]:
-    context, is_impure = THREAD.contexts[-1], invocation.form.is_impure
-    pool = context.thread_pool._workers
+    pool, is_impure = workers(), invocation.form.is_impure
     values = invocation.record(pool)
     if (capture := THREAD.capture) is not None and not is_impure:
         capture.observe(invocation, values, keys)
     if is_impure or THREAD.modes[-1] in SYNC_MODES:
         run(invocation, pool)
     else:
-        context._pending.add(invocation, pool)
+        put_off(invocation, pool)
     return values
 
 
@@ -63,4 +63,4 @@ def _key_stream(keywords: dict[str, Any]) -> KeyStream:
     rng = keywords.pop("rng", None)
     if rng is not None and not isinstance(rng, RNG):
         raise TypeError(f"'rng' must be an ndd.random.RNG, not {type(rng).__name__}.")
-    return (rng or get_default_rng())._keys
+    return keys_of(rng)

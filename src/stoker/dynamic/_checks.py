@@ -15,6 +15,11 @@ from stoker._engine.dynamic.recording import Value
 from stoker._graph.operator import Operator
 from stoker._graph.tracing import DataNode
 from stoker.dynamic import _base, _convert
+from stoker.dynamic._base import (
+    is_batched,
+    on_host,
+    value_of,
+)
 from stoker.dynamic._context import whole_number, workers
 from stoker.dynamic._device import DeviceLike, gpu_number
 from stoker.dynamic._forms import PLAIN, Place, form_of, frozen
@@ -49,7 +54,8 @@ def check(
 ) -> tuple[Verdict, list[Value]]:
     """Also gives the operands. It uses `keywords` up."""
     device, verdicts = keywords.pop("device", None), _KNOWN.verdicts
-    name, seen = _native.name_call((declaration, place, device is None), inputs, keywords, _base.KINDS, PLAIN, frozen)
+    start = (declaration, place, device is None)
+    name, seen = _native.name_call(start, inputs, keywords, _base.KINDS, _base.value_of, PLAIN, frozen)
     verdict = verdicts.get(name)
     # What "gpu" means depends on the thread's current device.
     if verdict is not None and (device is None or gpu_number(device, verdict.operands_gpu) == verdict.asked_gpu):
@@ -65,7 +71,7 @@ def check(
 
 
 def constant(tensor: _base.Data) -> np.ndarray:
-    return tensor._on_host().sample(0).copy()
+    return on_host(tensor).sample(0).copy()
 
 
 def _check_afresh(
@@ -79,14 +85,14 @@ def _check_afresh(
     while inputs and inputs[-1] is None:
         inputs = inputs[:-1]
     given = [data if isinstance(data, _base.Data) else _input(data) for data in inputs]
-    input_devices = tuple(["cpu" if data._value.gpu is None else "gpu" for data in given])
+    input_devices = tuple(["cpu" if value_of(data).gpu is None else "gpu" for data in given])
     per_sample = _split_arguments(declaration, keywords)
     given += per_sample.values()
 
     found_gpu = None
     for data in given:
-        value = data._value
-        if data._is_batch:
+        value = value_of(data)
+        if is_batched(data):
             if count is not None and value.count != count:
                 raise ValueError(f"it was given batch sizes of {count} and {value.count}. They must be equal.")
             count = value.count
@@ -102,7 +108,7 @@ def _check_afresh(
         input_devices = ("gpu" if asked == "gpu" else "cpu",)
     form = form_of(declaration, place, asked, input_devices, keywords, tuple(per_sample))
 
-    operands = [copy_of(data._value, workers()) if data._value.exposed else data._value for data in given]
+    operands = [copy_of(value_of(data), workers()) if value_of(data).exposed else value_of(data) for data in given]
     size, needed_gpu = 1 if count is None else count, found_gpu if gpu is None else gpu
     return Verdict(form, size, count is not None, needed_gpu, found_gpu, gpu), operands
 
@@ -118,15 +124,15 @@ def _split_arguments(declaration: type[Operator], keywords: dict[str, Any]) -> d
     per_sample = {}
     for name, value in keywords.items():
         if isinstance(value, _base.Data):
-            if value._value.gpu is not None:
+            if value_of(value).gpu is not None:
                 raise ValueError(f"'{name}' is on the GPU, and arguments are read on the CPU. Call .cpu() on it.")
             argument = declaration.arguments.get(declaration.renamed.get(name, name))
-            if value._is_batch or (argument is not None and argument.per_sample):
+            if is_batched(value) or (argument is not None and argument.per_sample):
                 per_sample[name] = value
             else:
                 keywords[name] = constant(value)
         elif type(value) in (list, tuple) and not _base.KINDS.isdisjoint(map(type, value)):
-            if any(isinstance(item, _base.Data) and item._is_batch for item in value):
+            if any(is_batched(item) for item in value):
                 raise TypeError(f"'{name}' is a list that holds a batch. Join its items with ndd.stack.")
             keywords[name] = [constant(item).tolist() if isinstance(item, _base.Data) else item for item in value]
     for name in per_sample:

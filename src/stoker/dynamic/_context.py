@@ -5,21 +5,19 @@ from __future__ import annotations
 import enum
 import os
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stoker import _settings
 from stoker._engine.dynamic.backlog import Backlog
 from stoker._engine.dynamic.capture import Capture
-from stoker._engine.dynamic.recording import run
+from stoker._engine.dynamic.recording import Invocation, run
 from stoker._engine.dynamic.workers import Workers
 from stoker._graph.arguments import Arg
 from stoker._graph.node import CallSite
 from stoker.dynamic import _streams
+from stoker.dynamic._checkpoint import Checkpoint
 from stoker.dynamic._device import Device, current_gpu
 from stoker.errors import InvalidType, InvalidValue
-
-if TYPE_CHECKING:
-    from stoker.dynamic.checkpoint import Checkpoint
 
 _MOST_THREADS_PER_CORE = 100
 
@@ -146,8 +144,6 @@ class EvalContext:
     @property
     def checkpoint(self) -> Checkpoint:
         """A checkpoint that belongs to this context."""
-        from stoker.dynamic.checkpoint import Checkpoint
-
         if self._checkpoint is None:
             self._checkpoint = Checkpoint()
         return self._checkpoint
@@ -156,7 +152,7 @@ class EvalContext:
         """Runs the calls made in this context whose results are still referred to."""
         for invocation in self._pending.drain():
             if not invocation.ran:
-                run(invocation, self.thread_pool._workers)
+                run(invocation, workers_of(self))
 
     def __enter__(self) -> EvalContext:
         THREAD.contexts.append(self)
@@ -186,6 +182,19 @@ THREAD = _Thread()
 
 def workers() -> Workers:
     return THREAD.contexts[-1].thread_pool._workers
+
+
+def workers_of(context: EvalContext) -> Workers:
+    return context.thread_pool._workers
+
+
+def put_off(invocation: Invocation, pool: Workers) -> None:
+    THREAD.contexts[-1]._pending.add(invocation, pool)
+
+
+def stream_of_inputs(gpu: int) -> _streams.Stream | None:
+    """The stream that other libraries' arrays must wait for, if the user has named one."""
+    return THREAD.contexts[-1]._stream or _streams.chosen_stream(gpu)
 
 
 def whole_number(name: str, value: Any, minimum: int) -> int:

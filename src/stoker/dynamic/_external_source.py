@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from typing import Any
 
-from stoker.dynamic import _convert
+from stoker.dynamic import _batch, _convert, _tensor
 from stoker.dynamic._batch import Batch
 from stoker.dynamic._context import EvalContext, whole_number
 from stoker.dynamic._device import DeviceLike
@@ -102,9 +102,9 @@ class ExternalSource:
 
     def _output(self, data: Any, dtype: Any, layout: str | None, size: int | None) -> Any:
         if not _convert.is_batch(data):
-            sample = _convert.tensor(data, dtype, self._device, layout)
+            sample = _tensor.tensor(data, dtype, self._device, layout)
             return sample if size is None else Batch.broadcast(sample, size)
-        batch = _convert.batch(data, dtype, self._device, layout)
+        batch = _batch.batch(data, dtype, self._device, layout)
         if size not in (None, batch.batch_size):
             raise ValueError(f"the source gave {batch.batch_size} samples, but 'batch_size' is {size}.")
         return batch

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stoker._data import dlpack
-from stoker._data.batch import Batch
+from stoker._data.batch import Batch, batch_of
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 from stoker._device import driver
 from stoker._device.lane import Lane
@@ -18,9 +18,8 @@ from stoker._graph.constants import ENUM_TYPES, ScalarConstant, constant_array
 from stoker._graph.node import CallSite
 from stoker._graph.operator import Operator
 from stoker._operators.tensor.gather import Gather
-from stoker.dynamic._context import THREAD, workers
+from stoker.dynamic._context import stream_of_inputs, workers
 from stoker.dynamic._device import Device, current_gpu
-from stoker.dynamic._streams import chosen_stream
 from stoker.tensors._base import BatchView
 
 
@@ -29,7 +28,8 @@ def take_in(data: Any, dtype: DALIDataType | None = None) -> Value:
     if isinstance(data, np.ndarray | np.generic):
         return _from_numpy(np.asarray(data), data)
     if isinstance(data, BatchView):
-        return _writable(Value(data._batch, len(data._batch), data._batch.gpu, Memory.foreign()))
+        batch = batch_of(data)
+        return _writable(Value(batch, len(batch), batch.gpu, Memory.foreign()))
     if isinstance(data, int | float | list | tuple | range | ScalarConstant):
         return _from_python(data, dtype)
     if hasattr(data, "__dlpack__"):
@@ -112,7 +112,7 @@ class _Pack(Operator):
 
 def _from_foreign(foreign: dlpack.Foreign) -> Value:
     gpu = foreign.gpu
-    if gpu is not None and (stream := THREAD.contexts[-1]._stream or chosen_stream(gpu)):
+    if gpu is not None and (stream := stream_of_inputs(gpu)):
         stream.synchronize()
     value = Value(foreign.as_batch(), 1, gpu, Memory.foreign())
     if foreign.strides is not None:

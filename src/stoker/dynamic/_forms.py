@@ -17,11 +17,11 @@ from stoker._graph.constants import ScalarConstant
 from stoker._graph.node import CallSite
 from stoker._graph.operator import Operator
 from stoker._graph.tracing import check_input_count, choose_device, needs_gpu, stands_in_for_gpu
-from stoker.dynamic._types import DType
+from stoker.dynamic._type_ids import HasTypeId
 
 _MOST_FORMS = 1024
 PLAIN = {int, bool, str, type(None), DALIDataType, DALIImageType, DALIInterpType}
-_IMMUTABLE = (Enum, DType, ScalarConstant, PurePath, range, bytes, np.dtype)
+_IMMUTABLE = (Enum, HasTypeId, ScalarConstant, PurePath, range, bytes, np.dtype)
 
 Place = tuple[str, str, int]
 """The fields of a CallSite."""
@@ -78,11 +78,13 @@ def make_operator(declaration: type[Operator], constants: Mapping[str, Any], per
 
 
 def _detached(value: Any, is_kept_as_given: bool) -> Any:
-    if isinstance(value, DType):
+    if isinstance(value, HasTypeId):
         return value.type_id
     if isinstance(value, ScalarConstant):
         return value.value
-    if isinstance(value, list | tuple) and not {DType, ScalarConstant}.isdisjoint(map(type, value)):
+    if isinstance(value, list | tuple) and any(
+        issubclass(kind, HasTypeId | ScalarConstant) for kind in set(map(type, value))
+    ):
         return [_detached(item, False) for item in value]
     return copy.deepcopy(value) if is_kept_as_given and isinstance(value, list | dict | np.ndarray) else value
 

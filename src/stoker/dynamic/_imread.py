@@ -7,6 +7,7 @@ import numpy as np
 
 from stoker.dynamic import _calls, _convert
 from stoker.dynamic._base import Data
+from stoker.dynamic._batch import as_batch
 from stoker.dynamic._device import DeviceLike
 
 
@@ -19,7 +20,7 @@ def imread(filepaths: Any, /, *, device: DeviceLike = "cpu", **options: Any) -> 
         if isinstance(filepaths, list | tuple):
             if not filepaths:
                 raise ValueError("the list is empty. Give at least one path.")
-            filepaths = _convert.as_batch(list(map(_encoded, filepaths)))
+            filepaths = as_batch(list(map(_encoded, filepaths)))
         elif not isinstance(filepaths, Data):
             filepaths = _encoded(filepaths)
     contents = _calls.apply("io.file.read", "ndd.imread", filepaths)

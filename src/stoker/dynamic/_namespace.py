@@ -7,11 +7,11 @@ from stoker._engine.state import KeepsState
 from stoker._graph import namespace
 from stoker._graph.catalogue import class_name
 from stoker._graph.operator import Operator
+from stoker._graph.signatures import signature_of
 from stoker._operators.readers.reader import Reader as ReaderOperator
 from stoker.dynamic._calls import call
 from stoker.dynamic._readers import DynamicReader
 from stoker.dynamic._stateful import with_state
-from stoker.fn._function import signature_of
 
 
 def populate() -> None:
@@ -27,7 +27,7 @@ def _make(declaration: type[Operator], dotted: str) -> tuple[str, Any] | None:
     if issubclass(declaration, ReaderOperator):
         members = {
             "_declaration": declaration,
-            "__doc__": f"{declaration.describe()}\n\n{Reader.__doc__}",
+            "__doc__": f"{declaration.describe()}\n\n{DynamicReader.__doc__}",
             "__signature__": _signature(declaration, dict.fromkeys(["name", "enable_checkpointing", "max_batch_size"])),
         }
         return class_name(name), type(class_name(name), (DynamicReader,), members)

@@ -18,14 +18,15 @@ from stoker._feeds.indexed import Indexed
 from stoker._feeds.loop import LoopCursor
 from stoker._graph.graph import derive_key
 from stoker._graph.node import CallSite, Node
-from stoker._operators.readers.reader import DynamicReader as ReaderOperator
+from stoker._operators.readers.reader import Reader as ReaderOperator
 from stoker._operators.stalls import checked_timeout
 from stoker.dynamic import _calls, _checks, _convert
-from stoker.dynamic._context import THREAD, EvalContext, whole_number
+from stoker.dynamic._base import wrap
+from stoker.dynamic._context import THREAD, EvalContext, whole_number, workers_of
 from stoker.dynamic._device import DeviceLike, gpu_number
 from stoker.dynamic._forms import make_operator
+from stoker.dynamic._generators import keys_of
 from stoker.dynamic._tensor import Tensor
-from stoker.dynamic.random import get_default_rng
 from stoker.errors import InvalidType, StokerError
 
 _KIND = "reader state"
@@ -58,7 +59,7 @@ class DynamicReader:
             constants = {key: _checks.constant(v) if isinstance(v, Tensor) else v for key, v in arguments.items()}
             operator = make_operator(self._declaration, constants, ())
             assert isinstance(operator, ReaderOperator)
-            keys = get_default_rng()._keys  # not drawn from, so that making a reader moves no later draw
+            keys = keys_of()  # not drawn from, so that making a reader moves no later draw
             own_seed = derive_key("operator", operator.seed)
             operator.prepare(key := own_seed if operator.seed >= 0 else derive_key("reader", keys.seed, keys.position))
             self._track = Indexed(Node(operator, "cpu", (), {}, site), key)
@@ -182,7 +183,7 @@ class DynamicReader:
     ) -> Any:
         capture = self._capture
         gpu = self._destination.gpu if capture is None or capture.gpu is None else capture.gpu
-        setup = Setup(batch_size or 1, context.thread_pool._workers, gpu, capture.wanted if capture else frozenset())
+        setup = Setup(batch_size or 1, workers_of(context), gpu, capture.wanted if capture else frozenset())
         if self._ahead is None or self._ahead.setup != setup or self._ahead.process != os.getpid():
             self._stop_reading_ahead(self._state())
             entries = capture.entries_to_run() if capture else [Entry(self._form)]
@@ -206,7 +207,7 @@ class DynamicReader:
         if capture is not None:
             capture.begin_step(values, fetched.ahead)
             THREAD.capture = capture
-        outputs = tuple([_convert.wrap(value, batch_size is not None) for value in values])
+        outputs = tuple([wrap(value, batch_size is not None) for value in values])
         if names := self._operator.output_names:
             return dict(zip(names, outputs, strict=True))
         return outputs
@@ -263,6 +264,10 @@ class _ReaderEpoch:
             self._reader._end_step()
 
     __del__ = close
+
+
+def operator_of(reader: DynamicReader) -> ReaderOperator:
+    return reader._operator
 
 
 def is_between_epochs(reader: DynamicReader) -> bool:

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from stoker._data.dtypes import DALIDataType, dali_dtype
-from stoker.errors import InvalidType, InvalidValue
+from stoker.dynamic._convert import make_tensor
+from stoker.dynamic._type_ids import ELEMENT_TYPES, ID_BY_NAME, HasTypeId, element_type, type_id
 
 if TYPE_CHECKING:
     from stoker.dynamic._tensor import Tensor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DType:
+class DType(HasTypeId):
     """The type of a tensor's elements, such as `ndd.float32`. Calling one makes a tensor of that type."""
 
     class Kind(enum.Enum):
@@ -37,9 +38,7 @@ class DType:
 
     @staticmethod
     def from_type_id(type_id: DALIDataType) -> DType:
-        if type_id not in _BY_ID:
-            raise InvalidType(f"{type_id} is not a type of tensor elements. Use one such as ndd.float32.")
-        return _BY_ID[type_id]
+        return _BY_ID[element_type(type_id)]
 
     @staticmethod
     def from_fw_type(numpy_type: Any) -> DType:
@@ -49,15 +48,10 @@ class DType:
     @staticmethod
     def parse(name: str) -> DType:
         """Takes a short name that counts bits, such as "u8" or "f32", or NumPy's full name."""
-        for known in _BY_ID.values():
-            if name in (known.name, "float32" if known is float32 else known.type_id.name.lower()):
-                return known
-        raise InvalidValue(f"There is no type called {name!r}. Use a name such as 'u8', 'f32' or 'float32'.")
+        return _BY_ID[type_id(name)]
 
     def __call__(self, data: Any, **options: Any) -> Tensor:
-        from stoker.dynamic._convert import tensor
-
-        return tensor(data, dtype=self, **options)
+        return make_tensor(data, self, spelling="ndd.tensor", copy=True, **options)
 
     def __eq__(self, other: object) -> bool:
         return self.type_id is (other.type_id if isinstance(other, DType) else other)
@@ -78,6 +72,8 @@ _BY_ID: dict[DALIDataType, DType] = {}
 def _declare(kind: str, bits: int, type_id: str, name: str, exponent_bits: int | None = None) -> DType:
     significand_bits = exponent_bits and bits - 1 - exponent_bits
     declared = DType(DType.Kind[kind], bits, DALIDataType[type_id], name, exponent_bits, significand_bits)
+    ID_BY_NAME[name] = ID_BY_NAME["float32" if type_id == "FLOAT" else type_id.lower()] = declared.type_id
+    ELEMENT_TYPES.add(declared.type_id)
     return _BY_ID.setdefault(declared.type_id, declared)
 
 
@@ -95,14 +91,4 @@ InterpType = _declare("enum", 32, "INTERP_TYPE", "InterpType")
 
 def dtype(described: Any, /) -> DType:
     """The DType for a DType, a `types.DALIDataType`, a name, or a NumPy or torch type."""
-    if isinstance(described, DType):
-        return described
-    return DType.parse(described) if isinstance(described, str) else DType.from_fw_type(described)
-
-
-_as_dtype = dtype  # for where a parameter has that name
-
-
-def type_id(dtype: Any) -> DALIDataType:
-    """The `types.DALIDataType` for anything that `ndd.dtype` takes."""
-    return _as_dtype(dtype).type_id
+    return described if isinstance(described, DType) else _BY_ID[type_id(described)]

@@ -7,7 +7,7 @@ from typing import Any as _Any
 
 from stoker import math as _pipeline_math
 from stoker._graph import expressions as _expressions
-from stoker.dynamic import _convert
+from stoker.dynamic import _tensor
 
 
 def _function(name: str) -> _Callable[..., _Any]:
@@ -17,7 +17,7 @@ def _function(name: str) -> _Callable[..., _Any]:
         if named:
             operands = signature.bind(*operands, **named).args
         if operands and not any(isinstance(operand, _expressions.Arithmetic) for operand in operands):
-            operands = (_convert.as_tensor(operands[0]), *operands[1:])
+            operands = (_tensor.as_tensor(operands[0]), *operands[1:])
         return _expressions.math_function(name, *operands)
 
     function.__name__ = function.__qualname__ = name

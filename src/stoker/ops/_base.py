@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 from stoker._graph.catalogue import class_name
 from stoker._graph.node import CallSite
 from stoker._graph.operator import Operator
+from stoker._graph.signatures import signature_of
 from stoker._graph.tracing import DataNode, choose_device, plain_value, trace
-from stoker.fn._function import signature_of
 
 _BY_POSITION = {"readers.tfrecord": ("path", "index_path", "features")}
 

@@ -24,7 +24,7 @@ from stoker._graph.graph import Graph
 from stoker._graph.node import CallSite, Edge, Node
 from stoker._graph.operator import suggest
 from stoker._graph.rewrites import needed_nodes, optimize
-from stoker._graph.tracing import DataNode, as_edge
+from stoker._graph.tracing import DataNode, as_edge, edge_of
 from stoker._operators.python.external_source import ExternalSource
 from stoker._operators.python.functions import UserFunction
 from stoker._operators.python.opening import open_sources
@@ -41,7 +41,7 @@ class TraceFrame:
     """An entry in the stack of pipelines being defined."""
 
     def __init__(self, pipeline: Any, nodes: list[Node]) -> None:
-        self.pipeline, self._nodes = pipeline, nodes
+        self.pipeline, self.nodes = pipeline, nodes
 
 
 class Opened(NamedTuple):
@@ -253,7 +253,7 @@ def prepare(node: Node, graph: Graph) -> None:
 def find_input(nodes: Sequence[Node], target: DataNode | str) -> Node:
     inputs = [node for node in nodes if isinstance(node.operator, ExternalSource)]
     if isinstance(target, DataNode):
-        found = next((node for node in inputs if node is target._edge.node), None)
+        found = next((node for node in inputs if node is edge_of(target).node), None)
     else:
         found = next((node for node in inputs if target in (node.name, DataNode(Edge(node, 0)).name)), None)
     if found is None:

@@ -148,7 +148,7 @@ class _DebugStep(TraceFrame):
         return Edge(Node(_KnownOperator({"batches": [batch]}), "cpu", (), {}, site), 0)
 
     def compute(self, edges: Sequence[Edge], is_last: bool = False) -> list[Batch]:
-        traced = Graph.from_trace(self._nodes, edges, self.pipeline.seed)
+        traced = Graph.from_trace(self.nodes, edges, self.pipeline.seed)
         needed = reachable(edge.node for edge in edges)
         graph = Graph([node for node in traced.nodes if is_last or node in needed], edges, traced.keys)
         prune(graph)

@@ -12,6 +12,8 @@ from stoker.pipeline._pipeline import Pipeline
 
 _PIPELINE_PARAMETERS = frozenset(inspect.signature(Pipeline).parameters)
 
+_DEFAULTS = "_pipeline_defaults"
+
 
 def pipeline_def(
     fn: Callable[..., Any] | None = None, *, enable_conditionals: bool = False, **pipeline_kwargs: Any
@@ -47,7 +49,12 @@ def make_decorator(defaults: dict[str, Any]) -> Callable[[Callable[..., Any]], C
                 pipeline.set_outputs(*as_outputs(define()))
             return pipeline
 
-        vars(create)["_pipeline_defaults"] = defaults  # for the commands that call it
+        vars(create)[_DEFAULTS] = defaults
         return create
 
     return decorate
+
+
+def defaults_of(function: Any) -> dict[str, Any] | None:
+    """The arguments that `pipeline_def` was given, or None if it did not make the function."""
+    return getattr(function, _DEFAULTS, None)

@@ -16,7 +16,7 @@ from stoker._engine import stages
 from stoker._engine.checkpoint import write_atomically
 from stoker._engine.iteration import Iteration
 from stoker._graph.rewrites import optimize
-from stoker._graph.tracing import TRACES, DataNode
+from stoker._graph.tracing import TRACES, DataNode, edge_of
 from stoker.errors import InvalidType, InvalidValue, SampleFailure, StokerError
 from stoker.pipeline import _serialization, _statistics
 from stoker.pipeline._core import Built, Core, TraceFrame, as_outputs
@@ -250,8 +250,8 @@ class Pipeline:
             raise InvalidType(f"add_sink takes the output of an operator, not {edge!r:.60}.")
         if self._pipeline_core.opened:
             raise StokerError("Sinks cannot be added once the pipeline is built. Define a new pipeline.")
-        edge._edge.node.operator.preserve = True
-        self._pipeline_core.nodes.append(edge._edge.node)
+        edge_of(edge).node.operator.preserve = True
+        self._pipeline_core.nodes.append(edge_of(edge).node)
 
     # Running
 

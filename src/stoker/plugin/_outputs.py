@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Sequence
 from typing import Any
 
+from stoker._data.batch import batch_of
 from stoker.errors import InvalidValue
 
 
@@ -31,8 +32,8 @@ def named(names: Sequence[str], outputs: Sequence[Any], argument: str = "output_
 
 
 def one_tensor(batch: Any, name: str) -> Any:
-    if not batch._batch.is_uniform:
+    if not batch_of(batch).is_uniform:
         raise InvalidValue(
-            f"{name} cannot be one tensor, because {batch._batch.describe_raggedness()}. Resize, crop or pad them."
+            f"{name} cannot be one tensor, because {batch_of(batch).describe_raggedness()}. Resize, crop or pad them."
         )
     return batch.as_tensor()

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker._data.batch import batch_of
 from stoker.errors import InvalidType, InvalidValue
 from stoker.plugin._outputs import checked_names, import_framework, named, one_tensor
 from stoker.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
@@ -41,7 +42,7 @@ def to_paddle_type(tensor: Any) -> Any:
 
 def feed_ndarray(dali_tensor: Any, ptr: int, cuda_stream: Any = None) -> int:
     """Copies a tensor or a batch to the address `ptr`, on the same device, and returns `ptr`."""
-    dali_tensor.copy_to_external(*((ptr,) if dali_tensor._batch.gpu is None else (ptr, cuda_stream)))
+    dali_tensor.copy_to_external(*((ptr,) if batch_of(dali_tensor).gpu is None else (ptr, cuda_stream)))
     return ptr
 
 
@@ -123,7 +124,7 @@ class DALIClassificationIterator(DALIGenericIterator):
 def _dense_tensor(batch: Any, name: str, level: int) -> Any:
     to_paddle_type(batch)
     tensor = _joined(batch, name, level) if level else one_tensor(batch, repr(name))
-    gpu = tensor._batch.gpu if _paddle.is_compiled_with_cuda() else None
+    gpu = batch_of(tensor).gpu if _paddle.is_compiled_with_cuda() else None
     if 0 in tensor.shape():
         result = _copy_of(np.asarray(tensor.as_cpu()), gpu)
     else:
@@ -134,7 +135,7 @@ def _dense_tensor(batch: Any, name: str, level: int) -> Any:
 
 
 def _joined(batch: Any, name: str, level: int) -> Any:
-    shapes = batch._batch.shapes
+    shapes = batch_of(batch).shapes
     if not 0 < level <= shapes.shape[1]:
         raise InvalidValue(f"{name!r} has {shapes.shape[1]} dimension(s), so its LoD level cannot be {level}.")
     rows = shapes[:, :level].prod(axis=1)

@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from stoker.errors import InvalidType, InvalidValue
+from stoker.pipeline._definition import defaults_of
 
 __all__ = ["autoserialize", "invoke_autoserialize"]
 
@@ -14,7 +15,7 @@ _Definition = TypeVar("_Definition", bound=Callable[..., Any])
 
 def autoserialize(dali_pipeline: _Definition) -> _Definition:
     """Marks a `pipeline_def` function as the one that `invoke_autoserialize` saves. It can be called as before."""
-    if not hasattr(dali_pipeline, "_pipeline_defaults"):
+    if defaults_of(dali_pipeline) is None:
         raise InvalidType(f"autoserialize takes a pipeline_def, not {dali_pipeline!r:.60}. Put it above @pipeline_def.")
     vars(dali_pipeline)["_is_autoserialize"] = True
     return dali_pipeline

@@ -4,8 +4,6 @@ from stoker.plugin_manager import _loading
 
 __all__ = ["load_directory", "load_library"]
 
-_start = _loading.start
-
 
 def load_library(library_path: _loading.AnyPath, global_symbols: bool = False) -> None:
     """Declares the operators of a Python file, or of a shared library that was built against stoker_plugin.h.

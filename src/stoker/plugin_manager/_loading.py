@@ -13,7 +13,7 @@ from types import ModuleType
 from stoker import _settings
 from stoker._caller import user_frame
 from stoker._graph import namespace
-from stoker._graph.operator import REGISTRY, is_built_in, origin_of
+from stoker._graph.operator import REGISTRY, declaration_of, is_built_in, origin_of
 from stoker._text import printable
 from stoker.errors import MissingFile, StokerError
 from stoker.plugin_manager import _files
@@ -90,7 +90,7 @@ def _load_entry_points() -> None:
     for entry_point in entry_points(group="stoker.plugins"):
         try:
             found = entry_point.load()  # a module or an operator has now done its work
-            if callable(found) and not (isinstance(found, type) or hasattr(found, "_declaration")):
+            if callable(found) and not (isinstance(found, type) or declaration_of(found)):
                 found()
         except Exception as error:  # one broken package must not stop programs that do not use it
             message = (

@@ -1,35 +1,29 @@
 """What tensors and lists of tensors have in common: both are views of a batch."""
 
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from stoker._data.batch import Batch
+from stoker._data.batch import Batch, BatchHolder
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.export import copy_out, mark_exported
 from stoker.errors import InvalidType, InvalidValue
 from stoker.tensors._sources import packed_copy
 
+View = TypeVar("View", bound="BatchView")
 
-class BatchView:
-    _batch: Batch
 
-    @classmethod
-    def _wrap(cls, batch: Batch) -> Self:
-        view = cls.__new__(cls)
-        view._batch = batch
-        return view
-
+class BatchView(BatchHolder):
     def _adopt(self, batch: Batch, layout: str | None) -> None:
         self._batch = batch
         if layout:
             self.set_layout(layout)
 
     def _make_copy(self) -> Self:
-        return self._wrap(packed_copy(self._batch))
+        return new_view(type(self), packed_copy(self._batch))
 
     def __copy__(self) -> Self:
-        return self._wrap(self._batch)
+        return new_view(type(self), self._batch)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self._make_copy() if len(self._batch) else self.__copy__()
@@ -104,6 +98,12 @@ def _unpickle(
     kind: type[BatchView], samples: list[np.ndarray], sources: list[str], ndim: int, dtype: DALIDataType, layout: str
 ) -> BatchView:
     if not samples:
-        return kind._wrap(Batch(np.empty(0, np.int64), np.empty((0, ndim), np.int64), dtype, layout))
+        return new_view(kind, Batch(np.empty(0, np.int64), np.empty((0, ndim), np.int64), dtype, layout))
     batch = packed_copy(Batch.from_samples(samples, layout))
-    return kind._wrap(batch.replace(dtype=dtype, sources=sources.__getitem__))
+    return new_view(kind, batch.replace(dtype=dtype, sources=sources.__getitem__))
+
+
+def new_view(kind: type[View], batch: Batch) -> View:
+    view = kind.__new__(kind)
+    view._batch = batch
+    return view

@@ -14,7 +14,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._device.export import host_copy
 from stoker.errors import InvalidType, InvalidValue
-from stoker.tensors._base import BatchView, GpuView
+from stoker.tensors._base import BatchView, GpuView, new_view
 from stoker.tensors._sources import copy_to_gpu, empty_batch, is_capsule, packed_copy, view_on_cpu, view_on_gpu
 from stoker.tensors._tensors import TensorCPU, TensorGPU, export_dlpack, only_one
 
@@ -29,7 +29,7 @@ class _TensorList(BatchView, Generic[T]):
         """A batch in which every sample is `tensor`, without a copy."""
         if not isinstance(tensor, cls._tensor):
             raise InvalidType(f"{cls.__name__}.broadcast takes a {cls._tensor.__name__}, not {type(tensor).__name__}.")
-        return cls._wrap(tensor._batch.select(np.zeros(count, np.int64)))
+        return new_view(cls, tensor._batch.select(np.zeros(count, np.int64)))
 
     def reset(self) -> None:
         """Lets go of the samples, and leaves the list empty."""
@@ -43,7 +43,7 @@ class _TensorList(BatchView, Generic[T]):
         index = operator.index(index)
         if not -len(self) <= index < len(self):
             raise IndexError(f"There is no sample {index} in a batch of {len(self)}.")
-        return self._tensor._wrap(self._batch.select(np.array([index % len(self)])))
+        return new_view(self._tensor, self._batch.select(np.array([index % len(self)])))
 
     def __iter__(self) -> Iterator[T]:
         return (self[index] for index in range(len(self)))
@@ -70,15 +70,15 @@ class _TensorList(BatchView, Generic[T]):
     def _as_one(self, shape: tuple[int, ...], layout: str) -> T:
         batch = self._batch if self._batch.is_contiguous else packed_copy(self._batch)
         address = batch.addresses[:1] if len(batch) else np.zeros(1, np.int64)
-        return self._tensor._wrap(
-            Batch(address, np.array([shape], np.int64), batch.dtype, layout, batch.gpu, batch.owners)
+        return new_view(
+            self._tensor, Batch(address, np.array([shape], np.int64), batch.dtype, layout, batch.gpu, batch.owners)
         )
 
     def as_cpu(self) -> TensorListCPU:
         """The batch in host memory: itself, or a copy."""
         if isinstance(self, TensorListCPU):
             return self
-        return TensorListCPU._wrap(host_copy(self._batch) if len(self) else self._batch.replace(gpu=None))
+        return new_view(TensorListCPU, host_copy(self._batch) if len(self) else self._batch.replace(gpu=None))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return dlpack.device_of(self._batch.gpu)
@@ -227,4 +227,4 @@ def _batch_of(data: Any, view: Callable[[Any], Batch], contiguous: bool) -> Batc
 
 
 def wrap_batch(batch: Batch) -> TensorListCPU | TensorListGPU:
-    return TensorListCPU._wrap(batch) if batch.gpu is None else TensorListGPU._wrap(batch)
+    return new_view(TensorListCPU, batch) if batch.gpu is None else new_view(TensorListGPU, batch)

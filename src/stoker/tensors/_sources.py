@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stoker._data import dlpack
-from stoker._data.batch import Batch
+from stoker._data.batch import Batch, BatchHolder, batch_of
 from stoker._data.dtypes import DALIDataType
 from stoker._device import driver
 from stoker._device.export import host_copy, stream_handle
@@ -63,14 +63,12 @@ def _members(data: Any) -> Sequence[Any]:
 
 def _view(data: Any, lane: Lane | None = None, stream: Any = None) -> Batch:
     batch = view_batch(data, lane, stream, marks_read_only=True)
-    if not isinstance(data, list | tuple):
+    if not isinstance(data, list | tuple) or not all(isinstance(member, BatchHolder) for member in data):
         return batch
-    views = [getattr(member, "_batch", None) for member in data]
-    if not all(isinstance(view, Batch) for view in views):
-        return batch
+    views = list(map(batch_of, data))
     if len(layouts := {view.layout for view in views if view}) > 1:
         raise InvalidValue(f"The tensors of a list must share a layout, but have {sorted(layouts)}.")
-    return batch.replace(sources=lambda index: views[index].source(0))  # type: ignore[union-attr]
+    return batch.replace(sources=lambda index: views[index].source(0))
 
 
 def _view_when_written(data: Any, stream: Any, number: int | None) -> Batch:
@@ -87,8 +85,8 @@ def _view_when_written(data: Any, stream: Any, number: int | None) -> Batch:
 
 
 def _is_on_gpu(value: Any) -> bool:
-    if isinstance(batch := getattr(value, "_batch", None), Batch):
-        return batch.gpu is not None
+    if isinstance(value, BatchHolder):
+        return batch_of(value).gpu is not None
     if hasattr(value, "__dlpack_device__"):
         return dlpack.device_holding(value)[0] in (dlpack.CUDA, dlpack.CUDA_MANAGED)
     return hasattr(value, "__cuda_array_interface__")
@@ -96,7 +94,7 @@ def _is_on_gpu(value: Any) -> bool:
 
 def _device_of(value: Any, device_id: int) -> int | None:
     """The GPU on which to wait for the value. A capsule, or one of our tensors, needs no lane there."""
-    if is_capsule(value) or isinstance(getattr(value, "_batch", None), Batch):
+    if is_capsule(value) or isinstance(value, BatchHolder):
         return None
     if hasattr(value, "__dlpack_device__"):
         return int(value.__dlpack_device__()[1])

@@ -11,7 +11,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.export import host_copy, mark_exported
 from stoker.errors import InvalidType, InvalidValue
-from stoker.tensors._base import BatchView, GpuView
+from stoker.tensors._base import BatchView, GpuView, new_view
 from stoker.tensors._sources import copy_to_gpu, is_capsule, packed_copy, view_on_cpu, view_on_gpu
 
 
@@ -59,7 +59,7 @@ class _Tensor(BatchView):
 
     def as_cpu(self) -> TensorCPU:
         """The tensor in host memory: itself, or a copy."""
-        return self if isinstance(self, TensorCPU) else TensorCPU._wrap(host_copy(self._batch))
+        return self if isinstance(self, TensorCPU) else new_view(TensorCPU, host_copy(self._batch))
 
 
 class TensorCPU(_Tensor):
@@ -72,8 +72,7 @@ class TensorCPU(_Tensor):
         self._adopt(view_on_cpu([only_one(object, b)]), layout)
 
     def _as_gpu(self) -> TensorCPU | TensorGPU:
-        batch = copy_to_gpu(self._batch)
-        return TensorCPU._wrap(batch) if batch.gpu is None else TensorGPU._wrap(batch)
+        return wrap_tensor(copy_to_gpu(self._batch))
 
     @property
     def __array_interface__(self) -> dict[str, Any]:
@@ -141,3 +140,7 @@ def only_one(*spellings: Any) -> Any:
     if len(given) != 1:
         raise InvalidType(f"The data must be given once, and was given {len(given)} times.")
     return given[0]
+
+
+def wrap_tensor(batch: Batch) -> TensorCPU | TensorGPU:
+    return new_view(TensorCPU, batch) if batch.gpu is None else new_view(TensorGPU, batch)

@@ -9,7 +9,7 @@ from stoker._data.dtypes import dali_dtype, numpy_dtype
 from stoker._device import driver
 from stoker._graph.catalogue import OLD_NAMES, class_name
 from stoker._graph.namespace import find_operator
-from stoker._graph.operator import REGISTRY, Operator, suggest
+from stoker._graph.operator import REGISTRY, Operator, declaration_of, suggest
 from stoker._operators.python.arrays import host_sample
 from stoker.testing._compare import EXACT, Tolerance, check_written, first_difference
 from stoker.testing._probes import delaying, guarding
@@ -77,7 +77,7 @@ def validate_operator(
 
 
 def _declaration_of(operator: Any) -> type[Operator]:
-    declaration = getattr(operator, "_declaration", operator)
+    declaration = declaration_of(operator) or operator
     if isinstance(declaration, type) and issubclass(declaration, Operator):
         name = getattr(declaration, "operator_name", None)
         if name is None or REGISTRY.get(name) is not declaration:

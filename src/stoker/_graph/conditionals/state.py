@@ -67,7 +67,7 @@ class _Search:
         self._unfollowed: list[tuple[dict[str, Any], str]] = []
         self._globals: dict[int, set[str]] = {}
         # Tracing itself adds to a pipeline's nodes.
-        self._seen: dict[int, Any] = {id(pipeline._nodes): None for pipeline in TRACES.stack}
+        self._seen: dict[int, Any] = {id(pipeline.nodes): None for pipeline in TRACES.stack}
 
     def visit(self, value: Any, label: str) -> None:
         kind = type(value)

@@ -28,7 +28,7 @@ def check_box_layout(layout: str, lengths: tuple[int, ...]) -> None:
 
 
 class BoxSelection:
-    """Fills in the `BoxSelection` (selection.h) of each job. Outputs have room for every box, and are cut down after."""
+    """Fills in the `Selection` (selection.h) of each job. Outputs have room for every box, and are cut down after."""
 
     def __init__(
         self, call: Call, table: np.ndarray, inputs: Sequence[Batch], layout: str, indices: bool = False

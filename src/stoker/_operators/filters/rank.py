@@ -11,8 +11,9 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._operators.border import Border
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.filters.stencil import Border, StencilOperator, parse_border, run_stencil, stencil_jobs
+from stoker._operators.filters.stencil import StencilOperator, parse_border, run_stencil, stencil_jobs
 from stoker._operators.layouts import find_spatial, labelled
 
 MAXIMUM = ElementKernel(_native.window_maximum, Kernel("_operators/filters/rank.cu", "window_maximum"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -12,20 +11,11 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ElementKernel
 from stoker._graph.call import Call
+from stoker._operators.border import Border
 from stoker._operators.frames import FrameOperator, Frames
 from stoker._operators.layouts import MOST_BANDS, MOST_COLORS, guess_layout, labelled, unclear_layout
 
 _THIN = 4  # data that is this many times as high and wide as its last axis is long may be an image with many bands
-
-
-class Border(IntEnum):
-    """As in stencil.h."""
-
-    REFLECT_101 = 0
-    REFLECT_1001 = 1
-    WRAP = 2
-    CLAMP = 3
-    CONSTANT = 4
 
 
 _BORDER_ALIASES = {

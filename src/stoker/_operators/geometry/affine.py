@@ -13,7 +13,8 @@ from stoker._graph.operator import Input
 from stoker._operators.checks import count_given
 from stoker._operators.frames import Frames, is_sequence
 from stoker._operators.geometry import warping
-from stoker._operators.geometry.matrices import affine, rotations, set_matrices, table
+from stoker._operators.geometry.matrices import affine, rotations, set_matrices
+from stoker._operators.table_arguments import table
 
 _IMAGES = "Images, volumes or sequences of either: uint8, uint16, int16, int32 or float."
 _OVERHANG = 0.01  # pixels of a rotated image that may be cut off rather than widen the canvas

@@ -10,7 +10,7 @@ from stoker._graph.arguments import Arg, flag
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.frames import FrameOperator
-from stoker._operators.geometry.matrices import table
+from stoker._operators.table_arguments import table
 
 POINTS = ElementKernel(_native.transform_points, Kernel("_operators/geometry/points.cu", "transform_points"))
 _MAX_COORDINATES = 256

@@ -1,37 +1,17 @@
 """Matrices as arguments and as inputs."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._device.kernels import ElementKernel, Kernel
-from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._operators.tensor.gather import convert
 from stoker._operators.tensor.late_checks import check_values_later
 
 INVERT = ElementKernel(_native.invert_matrices, Kernel("_operators/geometry/points.cu", "invert_matrices"))
 _FINITE, _INVERTIBLE = "the matrix must be finite", "with inverse_map=False, the matrix must have an inverse"
-
-
-class Table(Arg):
-    """An argument whose constant may be given as rows. It is kept flat."""
-
-    def convert(self, value: Any) -> Any:
-        rows = value.tolist() if hasattr(value, "tolist") else value
-        if isinstance(rows, Sequence) and rows and all(isinstance(row, list | tuple | np.ndarray) for row in rows):
-            if len({len(row) for row in rows}) > 1:
-                raise ValueError(f"the rows of '{self.name}' must be equally long.")
-            rows = [entry for row in rows for entry in row]
-        return super().convert(rows)
-
-
-def table(kind: type, default: Any, doc: str) -> Any:
-    return Table(kind, default, doc, many=True, per_sample=True)
 
 
 def as_floats(call: Call, batch: Batch) -> Batch:

@@ -14,9 +14,9 @@ from stoker._graph.operator import Input
 from stoker._operators.checks import count_given
 from stoker._operators.class_ids import JoinsIds, KeepsIds
 from stoker._operators.frames import Frames, is_sequence
-from stoker._operators.geometry.matrices import table
 from stoker._operators.layouts import with_layout
 from stoker._operators.ragged import listed_argument, places_within
+from stoker._operators.table_arguments import table
 
 PASTE = ElementKernel(_native.paste, Kernel("_operators/geometry/paste.cu", "paste"))
 

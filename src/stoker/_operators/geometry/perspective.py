@@ -8,7 +8,8 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.geometry import warping
-from stoker._operators.geometry.matrices import as_floats, set_matrices, table
+from stoker._operators.geometry.matrices import as_floats, set_matrices
+from stoker._operators.table_arguments import table
 
 _IMAGES = Input("input", "Images or sequences of them: uint8, uint16, int16, int32 or float.")
 _FILTERS = (*warping.NEAREST_OR_LINEAR, DALIInterpType.INTERP_CUBIC)

@@ -9,7 +9,8 @@ from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.frames import Frames, is_sequence
-from stoker._operators.geometry.matrices import affine, rotations, table
+from stoker._operators.geometry.matrices import affine, rotations
+from stoker._operators.table_arguments import table
 
 _MAX_NDIM = 64
 

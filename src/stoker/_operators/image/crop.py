@@ -13,11 +13,11 @@ from stoker._graph.arguments import Arg, flag, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.image_view import RENDER_TYPES, ImageView
+from stoker._operators.image_view import RENDER_TYPES, ImageView, Normalization
 from stoker._operators.layouts import VOLUMES_FIRST, Spatial, find_spatial, labelled
 from stoker._operators.tensor.borders import BORDERS, extend, pad_window, warn_of_unused_fill
 from stoker._operators.tensor.fills import checked_fill, clamped
-from stoker._operators.tensor.gather import Gather, Normalization
+from stoker._operators.tensor.gather import Gather
 from stoker._operators.windows import CropWindow, Window, all_inside, require_inside
 
 _ZERO = np.zeros(1, np.float32)

@@ -16,8 +16,8 @@ from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image.color_space import convert_colors, full_scale, to_wide_ycbcr
 from stoker._operators.image.decoder_cache import DecoderCache
 from stoker._operators.image.encoded import EncodedImages
-from stoker._operators.image_view import MAX_CHANNELS, ImageView
-from stoker._operators.tensor.gather import Gather, Normalization
+from stoker._operators.image_view import MAX_CHANNELS, ImageView, Normalization
+from stoker._operators.tensor.gather import Gather
 from stoker._operators.tensor.slice_window import SLICE_INPUTS, SliceWindow
 from stoker._operators.windows import CropWindow, RandomWindow, Window, require_inside, whole_window
 

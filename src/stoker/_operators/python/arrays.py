@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stoker._data import dlpack
-from stoker._data.batch import Batch, host_array
+from stoker._data.batch import Batch, BatchHolder, batch_of, host_array
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 from stoker._device import driver
 from stoker._device.export import host_copy, stream_handle
@@ -64,7 +64,7 @@ def view_batch(data: Any, lane: Lane | None = None, stream: Any = None, marks_re
     `marks_read_only` is for a batch that will be lent on as it is.
     """
     if hasattr(data, "is_dense_tensor"):
-        return data._batch
+        return batch_of(data)
     if isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.dtype == object and data.ndim):
         views = [_view(sample, lane, stream) for sample in data]
         batch = _joined(views)
@@ -120,8 +120,8 @@ def _view(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Batch:
         return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
     if isinstance(value, Batch):
         return value
-    if isinstance(getattr(value, "_batch", None), Batch) and not hasattr(value, "is_dense_tensor"):
-        return value._batch
+    if isinstance(value, BatchHolder) and not hasattr(value, "is_dense_tensor"):
+        return batch_of(value)
     if type(value).__name__ == "PyCapsule":
         return _from_foreign(dlpack.from_capsule(value))
     if hasattr(value, "__dlpack__"):

@@ -74,7 +74,7 @@ def digest(table: Table) -> str:
     checksum = 0
     if isinstance(table, np.ndarray) and table.ndim == 1 and table.dtype.kind == "f":
         is_whole = (table == np.trunc(table)).all() and (np.abs(table, dtype=np.float64) < 2**31).all()
-        table = table.astype(np.int32) if is_whole else table  # as older checkpoints knew them
+        table = table.astype(np.int32) if is_whole else table  # saved states hold the digest of whole labels as int32
     for array in table if isinstance(table, list) else [table]:
         checksum = zlib.crc32(array.tobytes(), checksum)
     return f"{checksum:08x}"

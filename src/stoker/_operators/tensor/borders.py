@@ -9,7 +9,7 @@ from stoker._caller import user_frame
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.call import Call, require
-from stoker._operators.filters.stencil import Border
+from stoker._operators.border import Border
 from stoker._operators.tensor.fills import clamped
 from stoker._operators.tensor.gather import Gather, convert
 from stoker._operators.tensor.strided import copy_strided

@@ -10,9 +10,9 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.geometry.matrices import table
 from stoker._operators.layouts import channel_axis
 from stoker._operators.ragged import listed_argument
+from stoker._operators.table_arguments import table
 from stoker._operators.tensor.axes import chosen_axes
 from stoker._operators.tensor.fills import fill_of
 from stoker._operators.tensor.join import pack

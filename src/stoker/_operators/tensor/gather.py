@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,17 +12,10 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.call import Call
+from stoker._operators.image_view import Normalization
 
 GATHER = ElementKernel(_native.gather, Kernel("_operators/tensor/gather.cu", "gather"))
 MAX_AXES = _native.GATHER_JOB["shape"].shape[0]
-
-
-class Normalization(NamedTuple):
-    """(value - mean) * scale + shift. The arrays are float32, (N, channels); either extent may be 1."""
-
-    mean: np.ndarray
-    scale: np.ndarray
-    shift: float
 
 
 def strides_of(shapes: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.constants import exact_array
 from stoker._graph.operator import Input, Operator
-from stoker._operators.image_view import RENDER_TYPES, ImageView
+from stoker._operators.image_view import RENDER_TYPES, ImageView, Normalization
 from stoker._operators.ragged import flat_values
 from stoker._operators.tensor.axes import chosen_axes
 from stoker._operators.tensor.columns import (
@@ -28,7 +28,6 @@ from stoker._operators.tensor.columns import (
     runs_of,
     set_columns,
 )
-from stoker._operators.tensor.gather import Normalization
 from stoker._operators.tensor.strided import with_rank
 
 NORMALIZE = ColumnKernel(_native.normalize, Kernel("_operators/tensor/normalize.cu", "normalize_columns"))

@@ -6,7 +6,7 @@ from stoker import _native
 from stoker._data.batch import Batch, offsets_of
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.call import Call
-from stoker._operators.filters.stencil import Border
+from stoker._operators.border import Border
 from stoker._operators.tensor.join import widest_unit
 
 TAKE = ElementKernel(_native.take, Kernel("_operators/tensor/take.cu", "take"))

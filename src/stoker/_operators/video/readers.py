@@ -10,7 +10,8 @@ from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call
 from stoker._operators.image.resampling import Resampler
 from stoker._operators.image.resize_geometry import ResizeGeometry
-from stoker._operators.tensor.gather import Gather, Normalization
+from stoker._operators.image_view import Normalization
+from stoker._operators.tensor.gather import Gather
 from stoker._operators.video import padding
 from stoker._operators.video.clip_reader import ClipReader
 from stoker._operators.video.collection import Rounding

@@ -6,11 +6,13 @@ from typing import Annotated
 
 import typer
 
+from stoker._data.batch import batch_of
 from stoker._display.contact_sheet import contact_sheet
 from stoker._display.notebook import describe
 from stoker._display.samples import Tiles
 from stoker._tools.target import Arguments, BatchSize, DeviceId, Seed, Target, Threads, open_pipeline
 from stoker._tools.terminal import Sheet, Terminal, check_writable
+from stoker.pipeline._pipeline import core_of
 
 
 class BoxFormat(StrEnum):
@@ -35,10 +37,10 @@ def preview(
         check_writable(output)
         with open_pipeline(target, arguments, batch_size, num_threads, device_id, seed) as pipe:
             try:
-                batches = [result._batch for result in pipe.run()]
+                batches = [batch_of(result) for result in pipe.run()]
             except StopIteration:
                 raise ValueError("The pipeline's source ended before its first batch.") from None
-            edges = pipe._pipeline_core.outputs or ()
+            edges = core_of(pipe).outputs or ()
         tiles = Tiles(batches, samples, edges, boxes)
         for number, batch in enumerate(batches):
             terminal.say(f"Output {number}", f"{describe(batch)}: {tiles.notes.get(number, 'not drawn')}")

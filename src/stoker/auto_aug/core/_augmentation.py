@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property  # noqa: TID251 (the first is read in __init__)
 from typing import Any
 
@@ -39,13 +39,15 @@ class Augmentation:
         self._parameters: dict[tuple[int, range], np.ndarray] = {}
         self.__doc__ = getattr(op, "__doc__", None)
         if param_device not in (None, "cpu", "gpu", "auto"):
-            raise self._refusal(f"'param_device' must be 'cpu', 'gpu' or 'auto', not {param_device!r}.")
+            raise refusal_of(self, f"'param_device' must be 'cpu', 'gpu' or 'auto', not {param_device!r}.")
         if not (mag_range is None or isinstance(mag_range, np.ndarray) or np.shape(mag_range) == (2,)):
-            raise self._refusal(f"'mag_range' must be two numbers, or an array of every magnitude, not {mag_range!r}.")
+            raise refusal_of(
+                self, f"'mag_range' must be two numbers, or an array of every magnitude, not {mag_range!r}."
+            )
         try:
             self._signature.bind_partial(None, None)
         except TypeError:
-            raise self._refusal("the function must take the data and a parameter, by position.", TypeError) from None
+            raise refusal_of(self, "the function must take the data and a parameter, by position.", TypeError) from None
 
     @property
     def op(self) -> Callable[..., Any]:
@@ -100,7 +102,7 @@ class Augmentation:
             num_magnitude_bins: How many magnitudes `mag_range` is divided into.
             kwargs: Those that the function names are passed to it.
         """
-        data, accepted = modes.as_data(data), self._accepted(kwargs)
+        data, accepted = modes.as_data(data), accepted_keywords(self, kwargs)
         parameter = None if self.mag_range is None else self._parameter(data, magnitude_bin, num_magnitude_bins)
         return modes.with_branches(self._op, data)(data, parameter, **accepted)
 
@@ -118,15 +120,6 @@ class Augmentation:
     def _takes_any_keyword(self) -> bool:
         return any(p.kind == p.VAR_KEYWORD for p in self._signature.parameters.values())
 
-    def _accepts(self, keyword: str) -> bool:
-        return keyword in self._keywords or self._takes_any_keyword
-
-    def _accepted(self, kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        for keyword, is_required in self._keywords.items():
-            if is_required and keyword not in kwargs:
-                raise self._refusal(f"it needs the argument '{keyword}'. Pass it by keyword.", TypeError)
-        return {keyword: value for keyword, value in kwargs.items() if self._accepts(keyword)}
-
     def _parameter(self, data: Any, magnitude_bin: Any, count: Any) -> Any:
         spelling = self._spelling
         count = modes.whole_number(spelling, "'num_magnitude_bins'", count, 1)
@@ -142,39 +135,56 @@ class Augmentation:
         else:
             first = modes.whole_number(spelling, "'magnitude_bin'", signed.bin, 0, count - 1)
             bins = range(first, first + 1)
-        table = self._variants(count, bins)
+        table = variants(self, count, bins)
         if modes.is_computed(index):
             parameter = modes.pick(table, index, "the variant", spelling)
         else:
             parameter = modes.constant(table[index, ...], data)
         return modes.placed(parameter, modes.device_of(data) if self.param_device == "auto" else self.param_device)
 
-    def _variants(self, count: int, bins: range) -> np.ndarray:
-        """Two parameters for each of the bins: as it is, and where the sign asks for it to be negated."""
-        if (count, bins) not in self._parameters:
-            magnitudes = self._magnitudes(count)
-            signed = [
-                m for i in bins for m in (magnitudes[i], -magnitudes[i] if self.randomly_negate else magnitudes[i])
-            ]
-            parameters = [np.asarray(self.mag_to_param(magnitude)) for magnitude in signed]
-            shapes = {parameter.shape for parameter in parameters}
-            if len(shapes) > 1 or any(parameter.dtype.kind not in "biuf" for parameter in parameters):
-                raise self._refusal("'mag_to_param' must give numbers, in the same shape for every magnitude.")
-            table = np.stack(parameters)
-            self._parameters[count, bins] = table.astype(_NARROWED.get(table.dtype, table.dtype))
-        return self._parameters[count, bins]
-
     def _magnitudes(self, count: int) -> np.ndarray:
         if not isinstance(self.mag_range, np.ndarray):
             low, high = self.mag_range
             return np.linspace(low, high, count, dtype=np.float32)
         if len(self.mag_range) != count:
-            raise self._refusal(f"'mag_range' holds {len(self.mag_range)} magnitudes, but there are {count} bins.")
+            raise refusal_of(self, f"'mag_range' holds {len(self.mag_range)} magnitudes, but there are {count} bins.")
         return self.mag_range
 
     @property
     def _spelling(self) -> str:
         return f"the augmentation {self.name}"
 
-    def _refusal(self, message: str, kind: type[Exception] = ValueError) -> Exception:
-        return modes.refusal(self._spelling, message, kind)
+
+def accepts(augmentation: Augmentation, keyword: str) -> bool:
+    return keyword in augmentation._keywords or augmentation._takes_any_keyword
+
+
+def accepted_keywords(augmentation: Augmentation, kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    for keyword, is_required in augmentation._keywords.items():
+        if is_required and keyword not in kwargs:
+            raise refusal_of(augmentation, f"it needs the argument '{keyword}'. Pass it by keyword.", TypeError)
+    return {keyword: value for keyword, value in kwargs.items() if accepts(augmentation, keyword)}
+
+
+def variants(augmentation: Augmentation, count: int, bins: range) -> np.ndarray:
+    """Two parameters for each of the bins: as it is, and where the sign asks for it to be negated."""
+    if (count, bins) not in augmentation._parameters:
+        magnitudes = augmentation._magnitudes(count)
+        signed = [
+            m for i in bins for m in (magnitudes[i], -magnitudes[i] if augmentation.randomly_negate else magnitudes[i])
+        ]
+        parameters = [np.asarray(augmentation.mag_to_param(magnitude)) for magnitude in signed]
+        shapes = {parameter.shape for parameter in parameters}
+        if len(shapes) > 1 or any(parameter.dtype.kind not in "biuf" for parameter in parameters):
+            raise refusal_of(augmentation, "'mag_to_param' must give numbers, in the same shape for every magnitude.")
+        table = np.stack(parameters)
+        augmentation._parameters[count, bins] = table.astype(_NARROWED.get(table.dtype, table.dtype))
+    return augmentation._parameters[count, bins]
+
+
+def refusal_of(augmentation: Augmentation, message: str, kind: type[Exception] = ValueError) -> Exception:
+    return modes.refusal(augmentation._spelling, message, kind)
+
+
+def keywords_of(augmentation: Augmentation) -> Collection[str]:
+    return augmentation._keywords

@@ -5,7 +5,8 @@ from typing import Any
 
 from stoker.dynamic import _readers
 from stoker.dynamic._device import Device, entered_device
-from stoker.dynamic.random import RNG, get_default_rng
+from stoker.dynamic._generators import as_default, keys_of
+from stoker.dynamic.random import RNG
 from stoker.errors import InvalidType, InvalidValue
 
 try:
@@ -53,10 +54,11 @@ class Reader(_Node):
         if not (isinstance(reader_type, type) and issubclass(reader_type, _readers.DynamicReader)):
             raise InvalidType(f"'reader_type' must be a class such as ndd.readers.File, not {reader_type!r:.60}.")
         self._reader = reader_type(batch_size=batch_size, **kwargs)
-        usual_names = self._reader._operator.output_names or ("data", "label")
+        operator = _readers.operator_of(self._reader)
+        usual_names = operator.output_names or ("data", "label")
         self._names = usual_names if output_names is None else tuple(output_names)
-        if len(set(self._names)) != len(self._names) or len(self._names) != self._reader._operator.output_count:
-            raise InvalidValue(f"Give 'output_names' a name for each of {self._reader._operator.output_count} outputs.")
+        if len(set(self._names)) != len(self._names) or len(self._names) != operator.output_count:
+            raise InvalidValue(f"Give 'output_names' a name for each of {operator.output_count} outputs.")
         self._epoch: Iterator[Any] = iter(())
 
     def reset(self, initial_state: dict[str, Any] | None = None) -> None:
@@ -104,7 +106,7 @@ class DictMapper(_Follower):
     def __init__(self, source: Any, map_fn: Callable[[Any], Any], key: str = "data") -> None:
         super().__init__(source)
         self._map_fn, self._key = map_fn, key
-        self._rng = RNG(get_default_rng()._keys.draw())
+        self._rng = RNG(keys_of().draw())
 
     def reset(self, initial_state: dict[str, Any] | None = None) -> None:
         super().reset(initial_state)
@@ -118,7 +120,7 @@ class DictMapper(_Follower):
         entries = next(self._source)
         if self._key not in entries:
             raise KeyError(f"There is no entry {self._key!r}, only {list(entries)}. Give DictMapper one as 'key'.")
-        with self._rng._as_default():
+        with as_default(self._rng):
             return {**entries, self._key: self._map_fn(entries[self._key])}
 
 

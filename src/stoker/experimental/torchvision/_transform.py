@@ -65,14 +65,11 @@ class Transform:
         self.device = one_of("device", device, ("cpu", "gpu"))
 
     def __call__(self, data_input: Any) -> Any:
-        return self._run(Images.of(data_input), Draws()).export()
+        return run_transform(self, Images.of(data_input), Draws()).export()
 
     def __repr__(self) -> str:
         shown = (f"{name}={value!r}" for name, value in vars(self).items() if not name.startswith("_"))
         return f"{type(self).__name__}({', '.join(shown)})"
-
-    def _run(self, images: Images, draws: Draws) -> Images:
-        return self._apply(images.on(self.device), draws)
 
     def _apply(self, images: Images, draws: Draws) -> Images:
         raise NotImplementedError
@@ -165,7 +162,7 @@ def _checked(op_list: Any) -> list[Any]:
 def _chain(op_list: Sequence[Any], value: Any, draws: Draws) -> Any:
     for transform in op_list:
         if isinstance(transform, Transform) and type(transform).__call__ in (Transform.__call__, Compose.__call__):
-            value = transform._run(_imported(value), draws)
+            value = run_transform(transform, _imported(value), draws)
         else:
             value = transform(_exported(value))
     return value
@@ -177,3 +174,7 @@ def _imported(value: Any) -> Images:
 
 def _exported(value: Any) -> Any:
     return value.export() if isinstance(value, Images) else value
+
+
+def run_transform(transform: Transform, images: Images, draws: Draws) -> Images:
+    return transform._apply(images.on(transform.device), draws)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from stoker._graph.node import CallSite, Edge, Node
-from stoker._graph.tracing import TRACES, DataNode, in_current_branch, internal_node, make_node, moved
+from stoker._graph.tracing import TRACES, DataNode, edge_of, in_current_branch, internal_node, make_node, moved
 from stoker.errors import InvalidValue
 from stoker.pipeline._core import TraceFrame
 from stoker.pipeline._dali.definition import OperatorDefinition, TensorName, parse
@@ -80,7 +80,7 @@ class _Translator:
         declaration, operands, arguments = translate(schema, list(map(DataNode, inputs)), given)
         for place, declared in enumerate(declaration.inputs[: len(operands)]):
             if declared.on_host:
-                operands[place] = DataNode(_on(operands[place]._edge, "cpu", site))
+                operands[place] = DataNode(_on(edge_of(operands[place]), "cpu", site))
         # A source keeps even a generated name, since that is how it is fed.
         if not step.name.startswith("__") or schema == "ExternalSource":
             arguments["name"] = step.name

@@ -11,8 +11,9 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
 from stoker._operators.python.functions import UserFunction, complete_work
+from stoker.plugin.jax._devices import jax, local_device
 from stoker.plugin.jax._placement import Shards
-from stoker.plugin.jax.integration import _local_device, _to_jax_array, jax
+from stoker.plugin.jax.integration import _to_jax_array
 from stoker.tensors._lists import wrap_batch
 
 
@@ -42,7 +43,7 @@ class JaxFunction(UserFunction, name="_jax_function"):
         for copy in copies:
             mark_exported(copy)
         gpu = call.lane.gpu.number if call.on_gpu and call.lane.gpu else None
-        with call.ticket or nullcontext(), jax.default_device(_local_device(gpu)):
+        with call.ticket or nullcontext(), jax.default_device(local_device(gpu)):
             arrays = [_to_jax_array(wrap_batch(copy).as_tensor()) for copy in copies]
             if self._shards:
                 arrays = [self._shards.joined([array]) for array in arrays]
@@ -56,7 +57,7 @@ class JaxFunction(UserFunction, name="_jax_function"):
             return result
         if self._shards:
             result = result.addressable_shards[0].data
-        stays = gpu is not None and result.size and result.devices() == {_local_device(gpu)}
+        stays = gpu is not None and result.size and result.devices() == {local_device(gpu)}
         return result.block_until_ready() if stays else np.asarray(result)
 
     def _with_layout(self, output: Batch, index: int, inputs: tuple[Batch, ...]) -> Batch:

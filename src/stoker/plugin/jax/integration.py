@@ -4,27 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from stoker._data.batch import batch_of
 from stoker.errors import InvalidValue
-from stoker.plugin._outputs import import_framework
-
-jax = import_framework("jax", "jax", "stoker.plugin.jax")
+from stoker.plugin.jax import _devices
+from stoker.plugin.jax._devices import jax
 
 _XLA_ALIGNMENT = 16
 
 
-def _local_device(gpu: int | None) -> Any:
-    """JAX's name for a GPU, or for the host. None if this JAX has no backend for it."""
-    try:
-        devices = jax.local_devices(backend="cpu" if gpu is None else "gpu")
-    except RuntimeError:
-        return None
-    return next((device for device in devices if gpu in (None, device.local_hardware_id)), None)
-
-
 def _to_jax_array(dali_tensor: Any, copy: bool = False) -> Any:
     """An array on the tensor's device, in the same memory where JAX allows it. Programs for DALI call this."""
-    batch = dali_tensor._batch
-    device = _local_device(batch.gpu)
+    batch = batch_of(dali_tensor)
+    device = _devices.local_device(batch.gpu)
     is_narrowed = batch.itemsize == 8 and not jax.config.jax_enable_x64
     is_shareable = batch.volumes.all() and not is_narrowed and batch.addresses[0] % _XLA_ALIGNMENT == 0
     if batch.gpu is not None and device is not None and is_shareable:

@@ -1,5 +1,5 @@
 """Where older programs find the class."""
 
-from stoker.plugin.numba import NumbaFunction
+from stoker.plugin.numba._class import NumbaFunction
 
 __all__ = ["NumbaFunction"]

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from stoker._graph.signatures import signature_of as _signature_of
 from stoker._graph.tracing import trace as _trace
-from stoker.fn._function import signature_of as _signature_of
 from stoker.plugin.pytorch._function import TorchPythonFunction as _Declared
 
 __all__ = ["torch_python_function"]

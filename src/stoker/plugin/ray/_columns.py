@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker._data.batch import batch_of
 from stoker.tensors._lists import wrap_batch
 
 
@@ -38,7 +39,7 @@ def checksum(columns: Iterable[np.ndarray]) -> int:
 
 def as_column(batches: Sequence[Any]) -> np.ndarray:
     """One array if the samples have one shape, and otherwise an array of arrays. Either is a copy."""
-    on_host = [wrap_batch(batch).as_cpu()._batch for batch in batches]
+    on_host = [batch_of(wrap_batch(batch).as_cpu()) for batch in batches]
     shapes = np.concatenate([batch.shapes for batch in on_host])
     if (shapes == shapes[0]).all():
         return np.concatenate([batch.dense() for batch in on_host])

@@ -11,6 +11,7 @@ import numpy as np
 from stoker import fn
 from stoker._data.batch import Batch
 from stoker._graph.operator import suggest
+from stoker._graph.tracing import edge_of
 from stoker.errors import InvalidType, InvalidValue
 from stoker.pipeline import Pipeline
 from stoker.pipeline._outputs import check_outputs, expectations
@@ -126,7 +127,7 @@ class PipelineStage:
         expected = expectations(core.options, len(self._outputs))
         vars(core.options).update(_UNDECLARED)  # they do not count the output that is added here
         with pipeline:
-            core.outputs = [*(core.outputs or ()), fn.external_source(name=_ROWS)._edge]
+            core.outputs = [*(core.outputs or ()), edge_of(fn.external_source(name=_ROWS))]
         pipeline.build()
         core.expected = expected
         return pipeline

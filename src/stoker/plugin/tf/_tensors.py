@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker._data.batch import batch_of
 from stoker._data.dtypes import numpy_dtype
 from stoker.errors import InvalidType, InvalidValue
 from stoker.plugin._outputs import import_framework, one_tensor
@@ -43,7 +44,7 @@ def dense(batch: Any, spec: Any, index: int) -> Any:
 def sparse_parts(batch: Any, spec: Any, index: int) -> list[np.ndarray]:
     """The indices, the values and the dense shape of a SparseTensor whose first index is the sample."""
     _check_type(batch, spec, index)
-    shapes = batch._batch.shapes
+    shapes = batch_of(batch).shapes
     indices = [np.argwhere(np.ones((1, *shape), bool)) for shape in shapes]
     for row, block in enumerate(indices):
         block[:, 0] = row

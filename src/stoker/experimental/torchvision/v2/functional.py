@@ -52,7 +52,9 @@ def resized_crop(
 ) -> Any:
     """`crop` and `resize`, in one pass."""
     resizing = _resize.Resize(size, interpolation, None, antialias, device)
-    return resizing._run(_cropped(inpt, top, left, height, width, device), _transform.Draws()).export()
+    return _transform.run_transform(
+        resizing, _cropped(inpt, top, left, height, width, device), _transform.Draws()
+    ).export()
 
 
 def resize(

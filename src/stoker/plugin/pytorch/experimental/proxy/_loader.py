@@ -8,7 +8,7 @@ from typing import Any
 
 from stoker.errors import InvalidType
 from stoker.plugin.pytorch._tensors import torch
-from stoker.plugin.pytorch.experimental.proxy._server import DALIServer
+from stoker.plugin.pytorch.experimental.proxy._server import DALIServer, collect_runs, queue_depth, submit_runs
 
 
 class DataLoader(torch.utils.data.DataLoader):
@@ -33,7 +33,7 @@ class _ProxyEpoch:
 
     def __init__(self, loader: DataLoader, batches: Iterator[Any]) -> None:
         self._loader, self._server, self._batches = loader, loader.dali_server, batches
-        self._depth = max(self._server._pipeline._pipeline_core.options.queue_sizes)
+        self._depth = queue_depth(self._server)
         self._ahead: deque[Any] = deque()
         self._has_ended = False
 
@@ -46,7 +46,7 @@ class _ProxyEpoch:
     def __next__(self) -> Any:
         while len(self._ahead) <= self._depth and not self._has_ended:
             try:
-                self._ahead.append(self._server._submit(next(self._batches)))
+                self._ahead.append(submit_runs(self._server, next(self._batches)))
             except StopIteration:
                 self._has_ended = True
             except Exception as error:
@@ -56,4 +56,4 @@ class _ProxyEpoch:
             raise StopIteration
         if isinstance(batch := self._ahead.popleft(), Exception):
             raise batch
-        return self._server._collect(batch)
+        return collect_runs(self._server, batch)

@@ -63,7 +63,7 @@ class DALIServer:
 
     def produce_data(self, obj: Any) -> Any:
         """`obj` with tensors in place of this server's references, at any depth. A ragged output becomes a list."""
-        return self._collect(self._submit(obj))
+        return collect_runs(self, submit_runs(self, obj))
 
     def start_thread(self) -> None:
         """Builds the pipeline, which starts its threads. The first batch does this if it has not been done."""
@@ -81,26 +81,6 @@ class DALIServer:
 
     def __exit__(self, exc_type: object, exc_value: object, tb: object) -> None:
         self.stop_thread()
-
-    def _submit(self, obj: Any) -> Any:
-        """Starts the runs that `obj` refers to, and gives what `_collect` takes."""
-
-        def submit(value: Any) -> Any:
-            if isinstance(value, DALIOutputBatchRef):
-                promise = _Promise(value, None)
-            elif isinstance(value, DALIOutputSampleRef):
-                promise = _Promise(collate([value]), DALIOutputSampleRef)
-            elif type(value) in (list, tuple) and is_one_output(value):  # a collate_fn left them apart
-                promise = _Promise(collate(value), type(value))
-            else:
-                return value
-            if promise.batch.pipe_run_ref.token != self._proxy.token:
-                return value
-            self._start(promise.batch.pipe_run_ref)
-            return promise
-
-        with self._lock:
-            return replaced(obj, submit)
 
     def _start(self, run: DALIPipelineRunRef) -> None:
         if run.is_submitted:
@@ -127,10 +107,6 @@ class DALIServer:
             outcome = error
         self._running.popleft().outcome = outcome
 
-    def _collect(self, submitted: Any) -> Any:
-        with self._lock:
-            return replaced(submitted, lambda value: self._kept(value) if isinstance(value, _Promise) else value)
-
     def _kept(self, promise: _Promise) -> Any:
         run, name = promise.batch.pipe_run_ref, f"output {promise.batch.output_idx}"
         while run.outcome is None:
@@ -144,3 +120,33 @@ class DALIServer:
             return as_dense(batch, None, name)
         samples = as_list(batch, None, name)
         return samples[0] if promise.form is DALIOutputSampleRef else (promise.form or list)(samples)
+
+
+def submit_runs(server: DALIServer, obj: Any) -> Any:
+    """Starts the runs that `obj` refers to, and gives what `collect_runs` takes."""
+
+    def submit(value: Any) -> Any:
+        if isinstance(value, DALIOutputBatchRef):
+            promise = _Promise(value, None)
+        elif isinstance(value, DALIOutputSampleRef):
+            promise = _Promise(collate([value]), DALIOutputSampleRef)
+        elif type(value) in (list, tuple) and is_one_output(value):  # a collate_fn left them apart
+            promise = _Promise(collate(value), type(value))
+        else:
+            return value
+        if promise.batch.pipe_run_ref.token != server._proxy.token:
+            return value
+        server._start(promise.batch.pipe_run_ref)
+        return promise
+
+    with server._lock:
+        return replaced(obj, submit)
+
+
+def collect_runs(server: DALIServer, submitted: Any) -> Any:
+    with server._lock:
+        return replaced(submitted, lambda value: server._kept(value) if isinstance(value, _Promise) else value)
+
+
+def queue_depth(server: DALIServer) -> int:
+    return max(core_of(server._pipeline).options.queue_sizes)
