@@ -2,6 +2,8 @@
 #pragma once
 #include "bindings/kernel.h"
 
+#undef STOKER_TABLE
+#define STOKER_TABLE(...) static_assert(true)
 #undef STOKER_BINDINGS
 #define STOKER_BINDINGS(module) [[maybe_unused]] static void STOKER_UNUSED(__COUNTER__)(nb::module_ & module)
 #define STOKER_UNUSED(number) STOKER_JOIN(unused_, number)

@@ -15,7 +15,7 @@ bool is_of(PyObject* value, nb::handle kinds) {
 // Builds a key that tells 1 from 1.0 and True. Values of the `plain` types stand for themselves, and a tensor or a
 // batch (one of `kinds`) for its type, size and device. The rest go to `otherwise`.
 struct Freezer {
-  nb::handle plain, otherwise, kinds;
+  nb::handle plain, otherwise, kinds, value_of;
   nb::list parts, values;
   bool found_exposed = false;
 
@@ -35,10 +35,11 @@ struct Freezer {
     }
   }
 
+  // What `value_of` gives is an `Operand`, which _native.pyi declares.
   void add_data(nb::handle data) {
-    static const nb::handle kValue = intern("_value"), kCount = intern("count"), kGpu = intern("gpu"),
-                            kMemories = intern("memories"), kExposed = intern("exposed");
-    const nb::object value = data.attr(kValue), memories = value.attr(kMemories);
+    static const nb::handle kCount = intern("count"), kGpu = intern("gpu"), kMemories = intern("memories"),
+                            kExposed = intern("exposed");
+    const nb::object value = value_of(data), memories = value.attr(kMemories);
     parts.append(data.type()), parts.append(value.attr(kCount)), parts.append(value.attr(kGpu));
     for (nb::handle memory : memories) found_exposed |= memory.attr(kExposed).is(Py_True);
     values.append(value);
@@ -57,9 +58,9 @@ nb::tuple freeze(const nb::dict& keywords, nb::set plain, nb::handle otherwise) 
 
 // A key for a whole call, and the values of its tensors and batches. There is no key if an input is anything else, or
 // if the user can write to one of them, since those must be copied.
-nb::tuple name_call(nb::handle start, nb::handle inputs, const nb::dict& keywords, nb::set kinds, nb::set plain,
-                    nb::handle otherwise) {
-  Freezer freezer{plain, otherwise, kinds};
+nb::tuple name_call(nb::handle start, nb::handle inputs, const nb::dict& keywords, nb::set kinds, nb::handle value_of,
+                    nb::set plain, nb::handle otherwise) {
+  Freezer freezer{plain, otherwise, kinds, value_of};
   freezer.parts.append(start);
   for (nb::handle input : inputs) {
     if (!input.is_none() && !is_of(input.ptr(), kinds)) return nb::make_tuple(nb::none(), freezer.values);
@@ -73,7 +74,9 @@ nb::tuple name_call(nb::handle start, nb::handle inputs, const nb::dict& keyword
 
 STOKER_BINDINGS(module) {
   module.def("freeze", freeze);
-  module.def("name_call", name_call);
+  module.def("name_call", name_call,
+             nb::sig("def name_call(start: object, inputs: Iterable[object], keywords: dict, kinds: set, value_of: "
+                     "Callable[[Any], Operand], plain: set, otherwise: object, /) -> tuple"));
 }
 
 }  // namespace stoker

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "bindings/tables.h"
+#include "bindings/kernel.h"
 
 namespace stoker {
 namespace {
@@ -88,7 +88,7 @@ nb::tuple consume_capsule(nb::handle capsule) {
 
 }  // namespace
 
-void bind_dlpack(nb::module_& module) {
+STOKER_BINDINGS(module) {
   // Only a versioned capsule has room for `flags`.
   module.def("to_dlpack", [](Address data, const std::vector<i64>& shape, u8 type_code, u8 bits, i32 device_type,
                              i32 device_id, nb::handle owner, bool versioned, u64 flags) {

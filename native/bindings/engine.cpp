@@ -2,10 +2,15 @@
 #include <nanobind/stl/vector.h>
 #include <unistd.h>
 
+#include <chrono>
+
 #include "bindings/grid.h"
+#include "bindings/kernel.h"
 #include "engine/cuda_stream.h"
 #include "engine/planners.h"
+#include "engine/step.h"
 #include "engine/transfer.h"
+#include "instruction_set.h"
 
 using namespace nb::literals;
 
@@ -54,9 +59,13 @@ Step stream_step(const CudaStream& stream, Arguments... arguments) {
   return {[=, &stream](const StepContext&) { (stream.*kMethod)(arguments...); }};
 }
 
+double read_clock() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
 }  // namespace
 
-void bind_engine(nb::module_& module) {
+STOKER_BINDINGS(module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   using KeepsSelf = nb::keep_alive<0, 1>;
 
@@ -98,48 +107,21 @@ void bind_engine(nb::module_& module) {
       .def_prop_ro("demand", &Arena::demand)
       .def_prop_ro("has_overflowed", &Arena::has_overflowed)
       .def("upload", upload_arena, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());
-  module.def("point_at_paths", [](nb::handle job_table, nb::handle blob, nb::handle start_table) {
-    Span<ReadJob> jobs = table<ReadJob>(job_table);
-    Grid<i64> starts(start_table, jobs.size);
-    const Address paths = Address(table<u8>(blob).data);
-    for (i64 i = 0; i < jobs.size; i++) jobs[i].path = paths + starts(i);
-  });
-  module.def("count_failed_reads", [](nb::handle job_table) {
-    Span<ReadJob> jobs = table<ReadJob>(job_table);
-    return std::count_if(jobs.begin(), jobs.end(), [](const ReadJob& job) { return job.error; });
-  });
-  module.def("describe_reads", [](nb::handle job_table, nb::handle address_table, nb::handle size_table) {
-    Span<ReadJob> jobs = table<ReadJob>(job_table);
-    Span<i64> addresses = table<i64>(address_table, jobs.size), sizes = table<i64>(size_table, jobs.size);
-    for (i64 i = 0; i < jobs.size; i++) addresses[i] = jobs[i].data, sizes[i] = jobs[i].size;
-  });
-  module.def(
-      "read_files",
-      [](nb::handle jobs, nb::bytes root, Arena& arena, bool bypass_cache) {
-        return read_files(table<ReadJob>(jobs), std::string(root.c_str(), root.size()), arena, bypass_cache);
-      },
-      nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>());
-  module.def(
-      "read_ranges",
-      [](nb::handle jobs, nb::bytes root, Arena& arena, bool trims) {
-        return read_ranges(table<ReadJob>(jobs), std::string(root.c_str(), root.size()), arena, trims);
-      },
-      nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>());
-  module.def(
-      "copy_samples",
-      [](nb::handle targets, nb::handle sources, nb::handle sizes) {
-        Span<i64> counts = table<i64>(sizes);
-        return copy_samples(table<Address>(targets, counts.size), table<Address>(sources, counts.size), counts);
-      },
-      nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>());
-
+  module.attr("BEST_INSTRUCTION_SET") = i32(best_instruction_set());
+  module.def("use_instruction_set",
+             [](i32 set) { instruction_set = InstructionSet(clamp<i32>(set, 0, best_instruction_set())); });
   module.def("is_in_environment", [](const char* name) { return getenv(name) != nullptr; });
   module.def("park_threads_at_exit", park_threads_at_exit);
   module.def("leak", [](nb::handle object) { object.inc_ref(); });
-  module.def("address_of", [](nb::handle array) { return Address(table<u8>(array).data); });
-  module.def("write_at", [](Address target, nb::handle array) {
-    Span<u8> bytes = table<u8>(array);
+  module.def("address_of", [](Span<u8> array) { return Address(array.data); });
+  module.def("write_at", [](Address target, Span<u8> bytes) {
     if (bytes.size) memcpy(at<u8>(target), bytes.data, bytes.size);
+  });
+
+  // Reads the clock between steps, where Python could only do so by waiting for the GIL.
+  module.def("read_clock", read_clock);
+  module.def("clock_step", [](Address target) {
+    return Step{[=](const StepContext&) { *reinterpret_cast<double*>(target) = read_clock(); }};
   });
 }
 

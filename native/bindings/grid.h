@@ -8,6 +8,7 @@ namespace stoker {
 template <class T>
 class Grid {
  public:
+  Grid() = default;
   Grid(nb::handle array, i64 expected_rows = -1, i64 expected_columns = -1) {
     Py_buffer view;
     if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_RECORDS_RO)) throw nb::python_error();
@@ -41,3 +42,18 @@ class Grid {
 };
 
 }  // namespace stoker
+
+namespace nanobind::detail {
+
+// A bound function can take an array of any size as a Grid.
+template <class T>
+struct type_caster<stoker::Grid<T>> {
+  NB_TYPE_CASTER(stoker::Grid<T>, const_name("Array"))
+  bool from_python(handle source, uint32_t, cleanup_list*) noexcept try {
+    return value = source, true;
+  } catch (const std::exception&) {
+    return false;
+  }
+};
+
+}  // namespace nanobind::detail

@@ -1,23 +1,24 @@
 // How a family of operators adds its kernels to the extension, from a file of its own.
 #pragma once
-#include <vector>
-
 #include "bindings/tables.h"
 #include "engine/elements.h"
 
 namespace stoker {
 
-using Binder = void (*)(nb::module_&);
-
-inline std::vector<Binder>& binders() {
-  static std::vector<Binder> all;
-  return all;
-}
-
 // `_native.NAME(jobs)` gives the CPU's step for a table of jobs: see compute_elements.
 template <class Job>
 void bind_elements(nb::module_& module, const char* name) {
-  module.def(name, [](nb::handle jobs) { return compute_elements(table<Job>(jobs)); }, nb::keep_alive<0, 1>());
+  module.def(name, compute_elements<Job>, nb::keep_alive<0, 1>());
+}
+
+// `_native.NAME(jobs)` gives a step that calls `process` on each job. A worker takes `grain` of them at once.
+template <class Job>
+void bind_samples(nb::module_& module, const char* name, void (*process)(Job&), i64 grain) {
+  auto make_step = [=](Span<Job> jobs) {
+    return Step{
+        [=](const StepContext& context) { context.parallel_for(jobs.size, grain, [&](i64 i) { process(jobs[i]); }); }};
+  };
+  module.def(name, make_step, nb::keep_alive<0, 1>());
 }
 
 }  // namespace stoker

@@ -2,17 +2,17 @@
 #pragma once
 #include <nanobind/nanobind.h>
 
-#include <cstddef>
 #include <type_traits>
+#include <vector>
 
 #include "span.h"
 
 namespace nb = nanobind;
 
-// Names a member of the struct `T` in a Layout<T>.
-#define FIELD(name) field<decltype(T::name)>(#name, offsetof(T, name))
-
 namespace stoker {
+
+// A NumPy array that `table` or `Grid` reads, once its size is known. Stubs give it its type.
+struct Array : nb::handle {};
 
 // The caller keeps `array` alive for as long as the span is used.
 template <class T>
@@ -26,54 +26,76 @@ Span<T> table(nb::handle array, i64 expected_size = -1) {
   return span;
 }
 
-inline nb::object numpy_dtype(nb::handle description) {
-  return nb::module_::import_("numpy").attr("dtype")(description);
+using Binder = void (*)(nb::module_&);
+
+// What runs when the extension is imported, in no particular order.
+inline std::vector<Binder>& binders() {
+  static std::vector<Binder> all;
+  return all;
 }
 
+// Set by STOKER_TABLE before any binder runs, so that a table can hold a struct that another file declares.
+template <class Job>
+inline nb::handle (*dtype_of)() = nullptr;
+
+// Addresses are signed in NumPy, where mixing uint64 with int64 gives floats.
+template <class Field>
+nb::object format_of() {
+  if constexpr (std::is_same_v<std::remove_extent_t<Field>, char>) {
+    return nb::str("S{}").format(sizeof(Field));
+  } else if constexpr (std::is_array_v<Field>) {
+    return nb::make_tuple(format_of<std::remove_extent_t<Field>>(), std::extent_v<Field>);
+  } else if constexpr (std::is_arithmetic_v<Field>) {
+    return nb::str(std::is_floating_point_v<Field> ? "f{}" : "i{}").format(sizeof(Field));
+  } else {
+    return nb::borrow(dtype_of<Field>());
+  }
+}
+
+template <class Job, class... Fields>
+nb::handle make_dtype(const char* names, const Job& job, const Fields&... fields) {
+  nb::dict description;
+  description["names"] = nb::str(names).attr("replace")(",", " ").attr("split")();
+  description["formats"] = nb::make_tuple(format_of<Fields>()...);
+  description["offsets"] = nb::make_tuple(Address(&fields) - Address(&job)...);
+  description["itemsize"] = sizeof(Job);
+  return nb::module_::import_("numpy").attr("dtype")(description).release();
+}
+
+}  // namespace stoker
+
+// Makes `_native.NAME`, the dtype of a struct with those of its fields that Python touches. Inside namespace stoker.
+#define STOKER_TABLE(NAME, Job, ...)                                                          \
+  struct NAME##_Fields : Job {                                                                \
+    nb::handle describe() const { return make_dtype<Job>(#__VA_ARGS__, *this, __VA_ARGS__); } \
+  };                                                                                          \
+  static const bool NAME##_is_bound = [] {                                                    \
+    dtype_of<Job> = [] {                                                                      \
+      static const nb::handle dtype = NAME##_Fields().describe();                             \
+      return dtype;                                                                           \
+    };                                                                                        \
+    binders().push_back([](nb::module_& module) { module.attr(#NAME) = dtype_of<Job>(); });   \
+    return true;                                                                              \
+  }()
+
+namespace nanobind::detail {
+
+template <>
+struct type_caster<stoker::Array> {
+  NB_TYPE_CASTER(stoker::Array, const_name("Array"))
+  bool from_python(handle source, uint32_t, cleanup_list*) noexcept { return value = {source}, true; }
+};
+
+// A bound function can take a table of any length as a Span.
 template <class T>
-struct Layout {
-  static inline PyObject* dtype = nullptr;  // owned by the module
-  nb::list names, formats, offsets;
-
-  template <class Field>
-  Layout& field(const char* name, size_t offset) {
-    names.append(name);
-    offsets.append(offset);
-    formats.append(format<Field>());
-    return *this;
-  }
-
-  void publish(nb::module_& module, const char* name) {
-    nb::dict description;
-    description["names"] = names, description["formats"] = formats, description["offsets"] = offsets;
-    description["itemsize"] = sizeof(T);
-    nb::object made = numpy_dtype(description);
-    module.attr(name) = made;
-    dtype = made.ptr();
-  }
-
- private:
-  // Addresses are signed in NumPy, where mixing uint64 with int64 gives floats.
-  template <class Field>
-  static nb::object format() {
-    if constexpr (std::is_same_v<std::remove_extent_t<Field>, char>) {
-      return nb::str("S{}").format(sizeof(Field));
-    } else if constexpr (std::is_array_v<Field>) {
-      return nb::make_tuple(format<std::remove_extent_t<Field>>(), std::extent_v<Field>);
-    } else if constexpr (std::is_arithmetic_v<Field>) {
-      return nb::str(std::is_floating_point_v<Field> ? "f{}" : "i{}").format(sizeof(Field));
-    } else {
-      return nb::borrow(Layout<Field>::dtype);
-    }
+struct type_caster<stoker::Span<T>> {
+  NB_TYPE_CASTER(stoker::Span<T>,
+                 const_name<std::is_class_v<T>>(const_name("JobTable"), const_name<sizeof(T) == 1>("Bytes", "Array")))
+  bool from_python(handle source, uint32_t, cleanup_list*) noexcept try {
+    return value = stoker::table<T>(source), true;
+  } catch (const std::exception&) {
+    return false;
   }
 };
 
-void bind_layouts(nb::module_& module);
-void bind_engine(nb::module_& module);
-void bind_kernels(nb::module_& module);
-void bind_expressions(nb::module_& module);
-void bind_images(nb::module_& module);
-void bind_shapes(nb::module_& module);
-void bind_dlpack(nb::module_& module);
-
-}  // namespace stoker
+}  // namespace nanobind::detail

@@ -1,34 +1,23 @@
 // The CPU's loops for jobs that a GPU runs one element to a thread.
 #pragma once
-#include "_operators/image/color.h"
-#include "_operators/image/resample.h"
-#include "_operators/random/draw.h"
-#include "_operators/tensor/gather.h"
+#include "_data/convert.h"
 #include "engine/step.h"
 #include "span.h"
 
 namespace stoker {
 
+// A job may overload this, and `indivisible_elements`, to work a row at a time with the same results.
 template <class Job>
 void compute_range(const Job& shared, i64 begin, i64 end) {
   const Job job = shared;  // a local copy cannot alias the output
   for (i64 index = begin; index < end; index++) compute_element(job, index);
 }
 
-// A job may overload this, and `indivisible_elements`, to work a row at a time with the same results.
-void compute_range(const GatherJob& job, i64 begin, i64 end);
-void compute_range(const ResampleJob& job, i64 begin, i64 end);
-
 // Tasks are cut at multiples of this, so that rows stay whole.
 template <class Job>
 i64 indivisible_elements(const Job&) {
   return 1;
 }
-inline i64 indivisible_elements(const GatherJob& job) {
-  i64 last = job.shape[kGatherAxes - 1];
-  return last < 8 ? last * job.shape[kGatherAxes - 2] : last;
-}
-inline i64 indivisible_elements(const ResampleJob& job) { return job.inner * job.axis.count; }
 
 template <class Job>
 Step compute_elements(Span<Job> jobs) {

@@ -9,6 +9,9 @@
 #include <cerrno>
 #include <tuple>
 
+#include "bindings/grid.h"
+#include "bindings/kernel.h"
+
 namespace stoker {
 namespace {
 
@@ -141,8 +144,8 @@ u8* Arena::take(i64 bytes, i64 alignment) {
   return at<u8>(ceil_div<Address>(Address(overflow_.back().get()), alignment) * alignment);
 }
 
-Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_cache) {
-  return {[=, &arena](StepContext context) {
+Step read_files(Span<ReadJob> jobs, nb::bytes folder, Arena& arena, bool bypass_cache) {
+  return {[=, &arena, root = std::string(folder.c_str(), folder.size())](StepContext context) {
     context.rank -= kReadPriority, context.only_copies = arena.capacity() <= kMostNarrowBytes;
     i64 grain = context.pool ? clamp<i64>(jobs.size / (4 * context.pool->size()), 1, 4) : 1;
     context.parallel_for(jobs.size, grain,
@@ -150,8 +153,10 @@ Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_
   }};
 }
 
-Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena, bool trims) {
-  return {[=, &arena](StepContext context) {
+// Jobs with the same `path` address share a descriptor, and neighbouring ranges share a system call. A thread has one
+// file open at a time. With `trims`, a range that runs past the end of its file is shortened instead of failing.
+Step read_ranges(Span<ReadJob> jobs, nb::bytes folder, Arena& arena, bool trims) {
+  return {[=, &arena, root = std::string(folder.c_str(), folder.size())](StepContext context) {
     context.rank -= kReadPriority;
     std::vector<ReadJob*> sorted(jobs.size);
     for (i64 i = 0; i < jobs.size; i++) sorted[i] = &jobs[i];
@@ -174,6 +179,7 @@ Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena, bool trims)
   }};
 }
 
+// Copies `sizes[i]` bytes from `sources[i]` to `targets[i]`.
 Step copy_samples(Span<Address> targets, Span<Address> sources, Span<i64> sizes) {
   return {[=](StepContext context) {
     i64 total = 0;
@@ -184,6 +190,31 @@ Step copy_samples(Span<Address> targets, Span<Address> sources, Span<i64> sizes)
       if (sizes[i]) memcpy(at<u8>(targets[i]), at<u8>(sources[i]), sizes[i]);
     });
   }};
+}
+
+STOKER_TABLE(READ_JOB, ReadJob, path, offset, size, data, file_size, error);
+
+STOKER_BINDINGS(module) {
+  module.def("point_at_paths", [](Span<ReadJob> jobs, Span<u8> blob, Array start_table) {
+    Grid<i64> starts(start_table, jobs.size);
+    const Address paths = Address(blob.data);
+    for (i64 i = 0; i < jobs.size; i++) jobs[i].path = paths + starts(i);
+  });
+  module.def("count_failed_reads", [](Span<ReadJob> jobs) {
+    return std::count_if(jobs.begin(), jobs.end(), [](const ReadJob& job) { return job.error; });
+  });
+  module.def("describe_reads", [](Span<ReadJob> jobs, Array address_table, Array size_table) {
+    Span<i64> addresses = table<i64>(address_table, jobs.size), sizes = table<i64>(size_table, jobs.size);
+    for (i64 i = 0; i < jobs.size; i++) addresses[i] = jobs[i].data, sizes[i] = jobs[i].size;
+  });
+  module.def("read_files", read_files, nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>());
+  module.def("read_ranges", read_ranges, nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>());
+  module.def(
+      "copy_samples",
+      [](Array targets, Array sources, Span<i64> counts) {
+        return copy_samples(table<Address>(targets, counts.size), table<Address>(sources, counts.size), counts);
+      },
+      nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>());
 }
 
 }  // namespace stoker

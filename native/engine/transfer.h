@@ -36,13 +36,4 @@ class Arena {
   std::vector<std::unique_ptr<u8[]>> overflow_;
 };
 
-Step read_files(Span<ReadJob> jobs, std::string root, Arena& arena, bool bypass_cache);
-
-// Jobs with the same `path` address share a descriptor, and neighbouring ranges share a system call. A thread has one
-// file open at a time. With `trims`, a range that runs past the end of its file is shortened instead of failing.
-Step read_ranges(Span<ReadJob> jobs, std::string root, Arena& arena, bool trims);
-
-// Copies `sizes[i]` bytes from `sources[i]` to `targets[i]`.
-Step copy_samples(Span<Address> targets, Span<Address> sources, Span<i64> sizes);
-
 }  // namespace stoker

@@ -173,9 +173,9 @@ class HttpClient {
 
 }  // namespace
 
+STOKER_TABLE(HTTP_JOB, HttpJob, offset, size, data);
+
 STOKER_BINDINGS(module) {
-  using T = HttpJob;
-  Layout<T>().FIELD(offset).FIELD(size).FIELD(data).publish(module, "HTTP_JOB");
   nb::class_<TlsContext>(module, "TlsContext").def(nb::init<bool, const std::string&, const std::string&>());
   nb::class_<HttpClient>(module, "HttpClient")
       .def(nb::init<const TlsContext*, i64>(), nb::arg("tls").none(), nb::arg("most_idle"), nb::keep_alive<1, 2>())

@@ -41,11 +41,8 @@ Step inflate(Span<InflateJob> jobs) {
 
 }  // namespace
 
-STOKER_BINDINGS(module) {
-  using T = InflateJob;
-  Layout<T> layout;
-  layout.FIELD(source).FIELD(target).FIELD(source_size).FIELD(target_size).FIELD(status).publish(module, "INFLATE_JOB");
-  module.def("inflate", [](nb::handle jobs) { return inflate(table<InflateJob>(jobs)); }, nb::keep_alive<0, 1>());
-}
+STOKER_TABLE(INFLATE_JOB, InflateJob, source, target, source_size, target_size, status);
+
+STOKER_BINDINGS(module) { module.def("inflate", inflate, nb::keep_alive<0, 1>()); }
 
 }  // namespace stoker

@@ -141,18 +141,12 @@ Step swap_bytes(Span<SwapJob> jobs) {
 
 }  // namespace
 
+STOKER_TABLE(NPY_HEADER, NpyHeader, data_offset, count, shape, ndim, is_fortran, error, type);
+STOKER_TABLE(SWAP_JOB, SwapJob, target, source, size, width, flips_sign);
+
 STOKER_BINDINGS(module) {
-  {
-    using T = NpyHeader;
-    Layout<T> layout;
-    layout.FIELD(data_offset).FIELD(count).FIELD(shape).FIELD(ndim).FIELD(is_fortran).FIELD(error).FIELD(type);
-    layout.publish(module, "NPY_HEADER");
-  }
-  using T = SwapJob;
-  Layout<T>().FIELD(target).FIELD(source).FIELD(size).FIELD(width).FIELD(flips_sign).publish(module, "SWAP_JOB");
-  module.def("swap_bytes", [](nb::handle jobs) { return swap_bytes(table<SwapJob>(jobs)); }, nb::keep_alive<0, 1>());
-  module.def("parse_npy", [](nb::handle address_table, nb::handle size_table, nb::handle header_table) {
-    Span<NpyHeader> headers = table<NpyHeader>(header_table);
+  module.def("swap_bytes", swap_bytes, nb::keep_alive<0, 1>());
+  module.def("parse_npy", [](Array address_table, Array size_table, Span<NpyHeader> headers) {
     Span<Address> addresses = table<Address>(address_table, headers.size);
     Span<i64> sizes = table<i64>(size_table, headers.size);
     for (i64 i = 0; i < headers.size; i++) {

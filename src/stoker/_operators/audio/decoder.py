@@ -61,7 +61,7 @@ def decode_audio(
         lengths = resampled_lengths(frames, np.maximum(own_rates, 1), rates)
         sizes = np.maximum(sizes, lengths * channels)
         jobs["is_refused"] |= (sizes > MOST_VALUES) | (rates > own_rates * _MOST_UPSAMPLING)
-        refusals = np.count_nonzero(jobs["is_refused"])
+        refusals = int(np.count_nonzero(jobs["is_refused"]))
     if causes or refusals:
         found = {i: _explain(jobs[i], sizes[i]) for i in np.flatnonzero(jobs["is_refused"]).tolist()}
         raise call.fail("decode", found | causes, files.sources)

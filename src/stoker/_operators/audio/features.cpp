@@ -74,18 +74,13 @@ void compute_range(const DecibelJob& shared, i64 begin, i64 end) {
 }
 
 // clang-format off
+STOKER_TABLE(BANK_JOB, BankJob, count, source, output, bank, length, bands, inner);
+STOKER_TABLE(DECIBEL_JOB, DecibelJob, count, source, output, multiplier, least_ratio, reference);
+
 STOKER_BINDINGS(module) {
-  {
-    using T = BankJob;
-    Layout<T>().FIELD(count).FIELD(source).FIELD(output).FIELD(bank).FIELD(length).FIELD(bands).FIELD(inner)
-        .publish(module, "BANK_JOB");
-    bind_elements<T>(module, "apply_bank");
-  }
-  using T = DecibelJob;
-  Layout<T>().FIELD(count).FIELD(source).FIELD(output).FIELD(multiplier).FIELD(least_ratio).FIELD(reference)
-      .publish(module, "DECIBEL_JOB");
-  bind_elements<T>(module, "decibels");
-  module.def("find_peaks", [](nb::handle jobs) { return find_peaks(table<T>(jobs)); }, nb::keep_alive<0, 1>());
+    bind_elements<BankJob>(module, "apply_bank");
+  bind_elements<DecibelJob>(module, "decibels");
+  module.def("find_peaks", find_peaks, nb::keep_alive<0, 1>());
 }
 // clang-format on
 

@@ -34,11 +34,10 @@ Step find_regions(Span<SilenceJob> jobs) {
 }  // namespace
 
 // clang-format off
+STOKER_TABLE(SILENCE_JOB, SilenceJob, source, begin_output, length_output, length, window, ratio, reference, type);
+
 STOKER_BINDINGS(module) {
-  using T = SilenceJob;
-  Layout<T>().FIELD(source).FIELD(begin_output).FIELD(length_output).FIELD(length).FIELD(window).FIELD(ratio)
-      .FIELD(reference).FIELD(type).publish(module, "SILENCE_JOB");
-  module.def("nonsilent_region", [](nb::handle jobs) { return find_regions(table<T>(jobs)); }, nb::keep_alive<0, 1>());
+  module.def("nonsilent_region", find_regions, nb::keep_alive<0, 1>());
 }
 // clang-format on
 

@@ -133,18 +133,12 @@ void compute_range(const SincJob& job, i64 begin, i64 end) {
 }
 
 // clang-format off
+STOKER_TABLE(SINC_TABLE_JOB, SincTableJob, count, output, curve, curve_length, phases, taps, spacing, gain);
+STOKER_TABLE(SINC_JOB, SincJob, count, source, output, weights, length, channels, phases, taps, period, step, source_type, output_type, source_scale, source_shift, output_scale);
+
 STOKER_BINDINGS(module) {
-  {
-    using T = SincTableJob;
-    Layout<T>().FIELD(count).FIELD(output).FIELD(curve).FIELD(curve_length).FIELD(phases).FIELD(taps).FIELD(spacing)
-        .FIELD(gain).publish(module, "SINC_TABLE_JOB");
-    bind_elements<T>(module, "sinc_table");
-  }
-  using T = SincJob;
-  Layout<T>().FIELD(count).FIELD(source).FIELD(output).FIELD(weights).FIELD(length).FIELD(channels).FIELD(phases)
-      .FIELD(taps).FIELD(period).FIELD(step).FIELD(source_type).FIELD(output_type).FIELD(source_scale)
-      .FIELD(source_shift).FIELD(output_scale).publish(module, "SINC_JOB");
-  bind_elements<T>(module, "sinc_resample");
+    bind_elements<SincTableJob>(module, "sinc_table");
+  bind_elements<SincJob>(module, "sinc_resample");
 }
 // clang-format on
 

@@ -120,28 +120,14 @@ void compute_range(const PreemphasisJob& shared, i64 begin, i64 end) {
 }
 
 // clang-format off
+STOKER_TABLE(SIGNAL, Signal, source, length, coefficient, border);
+STOKER_TABLE(PREEMPHASIS_JOB, PreemphasisJob, count, inner, signal, output, source_type, output_type);
+STOKER_TABLE(FFT, Fft, points, size, passes, twiddles, chirp, response, radices);
+STOKER_TABLE(SPECTROGRAM_JOB, SpectrogramJob, count, signal, output, tables, bank, scratch, frames, step, fft, window, places, unpacking, nfft, window_length, lead, reflects, power, rows, is_time_major, tiles, group_shift);
+
 STOKER_BINDINGS(module) {
-  {
-    using T = Signal;
-    Layout<T>().FIELD(source).FIELD(length).FIELD(coefficient).FIELD(border).publish(module, "SIGNAL");
-  }
-  {
-    using T = PreemphasisJob;
-    Layout<T>().FIELD(count).FIELD(inner).FIELD(signal).FIELD(output).FIELD(source_type).FIELD(output_type)
-        .publish(module, "PREEMPHASIS_JOB");
-    bind_elements<T>(module, "preemphasis");
-  }
-  {
-    using T = Fft;
-    Layout<T>().FIELD(points).FIELD(size).FIELD(passes).FIELD(twiddles).FIELD(chirp).FIELD(response).FIELD(radices)
-        .publish(module, "FFT");
-  }
-  using T = SpectrogramJob;
-  Layout<T>().FIELD(count).FIELD(signal).FIELD(output).FIELD(tables).FIELD(bank).FIELD(scratch).FIELD(frames)
-      .FIELD(step).FIELD(fft).FIELD(window).FIELD(places).FIELD(unpacking).FIELD(nfft).FIELD(window_length).FIELD(lead)
-      .FIELD(reflects).FIELD(power).FIELD(rows).FIELD(is_time_major).FIELD(tiles).FIELD(group_shift)
-      .publish(module, "SPECTROGRAM_JOB");
-  bind_elements<T>(module, "spectrogram");
+    bind_elements<PreemphasisJob>(module, "preemphasis");
+  bind_elements<SpectrogramJob>(module, "spectrogram");
 }
 // clang-format on
 

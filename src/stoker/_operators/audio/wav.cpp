@@ -98,8 +98,7 @@ void convert_samples(const PcmJob job, i64 begin, i64 end) {
 }
 
 // Gives how many of the files are not plain WAV. Their jobs are left with no source.
-i64 read_wav_headers(nb::handle job_table, nb::handle addresses, nb::handle sizes) {
-  const Span<PcmJob> jobs = table<PcmJob>(job_table);
+i64 read_wav_headers(Span<PcmJob> jobs, Array addresses, Array sizes) {
   const Span<Address> files = table<Address>(addresses, jobs.size);
   const Span<i64> lengths = table<i64>(sizes, jobs.size);
   for (Address file : files) __builtin_prefetch(at<const u8>(file));
@@ -109,9 +108,9 @@ i64 read_wav_headers(nb::handle job_table, nb::handle addresses, nb::handle size
 }
 
 // Settles what each job will write, and gives how many are refused.
-i64 plan_pcm(nb::handle jobs, bool downmixes, i32 output_type, i64 highest_rate, i64 most_values) {
+i64 plan_pcm(Span<PcmJob> jobs, bool downmixes, i32 output_type, i64 highest_rate, i64 most_values) {
   i64 refused = 0;
-  for (PcmJob& job : table<PcmJob>(jobs)) {
+  for (PcmJob& job : jobs) {
     job.count = job.frames * (downmixes ? 1 : job.channels), job.downmixes = downmixes, job.output_type = output_type;
     refused += job.is_refused = job.missing_bytes || job.rate < 1 || job.rate > highest_rate || job.count > most_values;
   }
@@ -119,9 +118,9 @@ i64 plan_pcm(nb::handle jobs, bool downmixes, i32 output_type, i64 highest_rate,
 }
 
 // Whether the jobs turn integers into floats that take at least as much room.
-bool expands_integers(nb::handle jobs) {
+bool expands_integers(Span<PcmJob> jobs) {
   i64 growth = 0;
-  for (const PcmJob& job : table<PcmJob>(jobs)) {
+  for (const PcmJob& job : jobs) {
     if (job.type == kF32 || job.type == kF64 || job.output_type != kF32) return false;
     growth += job.count * i64(sizeof(float)) - job.frames * job.frame_bytes;
   }
@@ -142,11 +141,10 @@ void compute_range(const PcmJob& job, i64 begin, i64 end) {
 }
 
 // clang-format off
+STOKER_TABLE(PCM_JOB, PcmJob, count, source, output, frames, channels, rate, missing_bytes, frame_bytes, type, output_type, downmixes, is_refused);
+
 STOKER_BINDINGS(module) {
-  using T = PcmJob;
-  Layout<T>().FIELD(count).FIELD(source).FIELD(output).FIELD(frames).FIELD(channels).FIELD(rate).FIELD(missing_bytes)
-      .FIELD(frame_bytes).FIELD(type).FIELD(output_type).FIELD(downmixes).FIELD(is_refused).publish(module, "PCM_JOB");
-  bind_elements<T>(module, "convert_pcm");
+  bind_elements<PcmJob>(module, "convert_pcm");
   module.def("expands_integers", expands_integers);
   module.def("plan_pcm", plan_pcm);
   module.def("read_wav_headers", read_wav_headers);

@@ -1,9 +1,12 @@
 // A stage of automatic augmentation on the CPU: each image goes to the loop of the operator that has its effect.
+#include "_operators/augment/stage.h"
+
 #include <algorithm>
 #include <vector>
 
 #include "_operators/color/loops.h"
 #include "_operators/geometry/warp_cpu.h"
+#include "bindings/kernel.h"
 #include "instruction_set.h"
 
 namespace stoker {
@@ -35,14 +38,18 @@ void filter_image(const AugmentJob job) {
   }
 }
 
-}  // namespace
-
-void augment(const AugmentJob& job) {
+void augment(AugmentJob& job) {
   if (!job.tone.count) return;
   if (job.effect == kToneEffect) return compute_range(job.tone, 0, job.tone.count);
   if (job.effect == kMixEffect) return mix_image(job);
   if (job.effect == kFilterEffect) return vectorized([&] { filter_image(job); });
   compute_range(warp_of(job), 0, job.tone.count);
 }
+
+}  // namespace
+
+STOKER_TABLE(AUGMENT_JOB, AugmentJob, tone, effect, height, width, matrix, shape, filter, border, fill);
+
+STOKER_BINDINGS(module) { bind_samples<AugmentJob>(module, "augment", augment, 1); }
 
 }  // namespace stoker

@@ -3,9 +3,25 @@
 
 #include "_operators/boxes/selection.h"
 #include "_operators/random/stream.h"
+#include "bindings/kernel.h"
 
 namespace stoker {
 namespace {
+
+struct CropBoxesJob {
+  Selection selection;
+  u64 key, position;
+  Address thresholds;  // floats
+  i64 threshold_count, attempts, total_attempts;
+  float scaling[2], aspect[3][2];  // the ranges of x/y, x/z and y/z
+  float extents[3];                // of the image; ones if they are not known
+  float fixed_shape[3];            // in pixels; zeros for a window of random shape
+  float prune_threshold;           // negative to prune by the centre
+  i32 allows_no_crop, needs_all_boxes, measures_overlap;
+  float anchor[3], shape[3];  // the result
+  i32 gave_up;
+  i64 stray_box;  // one more than the index of a box that is far outside the image, or zero
+};
 
 // Annotations that were rounded to whole pixels overshoot a small image by about this much.
 constexpr float kOvershoot = 0.01f;
@@ -142,5 +158,13 @@ void crop_boxes(CropBoxesJob& job) {
     selection.keep(i, box);
   }
 }
+
+STOKER_TABLE(BOX_SELECTION, Selection, count, kept, label_bytes, boxes, labels, kept_boxes, kept_labels, kept_indices,
+             ndim, start_column, end_column, end_is_size);
+STOKER_TABLE(CROP_BOXES_JOB, CropBoxesJob, selection, key, position, thresholds, threshold_count, attempts,
+             total_attempts, scaling, aspect, extents, fixed_shape, prune_threshold, allows_no_crop, needs_all_boxes,
+             measures_overlap, anchor, shape, gave_up, stray_box);
+
+STOKER_BINDINGS(module) { bind_samples<CropBoxesJob>(module, "crop_boxes", crop_boxes, 16); }
 
 }  // namespace stoker

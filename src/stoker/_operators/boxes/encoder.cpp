@@ -2,7 +2,7 @@
 #include "_operators/boxes/encoder.h"
 
 #include "_operators/boxes/move.h"
-#include "bindings/samples.h"
+#include "bindings/kernel.h"
 #include "instruction_set.h"
 
 namespace stoker {
@@ -48,39 +48,13 @@ void encode(EncodeJob& job) {
 
 }  // namespace
 
+STOKER_TABLE(ENCODE_JOB, EncodeJob, count, box_count, boxes, labels, anchors, best_anchors, unmatched, encoded_boxes,
+             encoded_labels, criteria, scale, means, stds, gives_offsets);
+STOKER_TABLE(MOVE_BOXES_JOB, MoveBoxesJob, count, source, output, scale, shift, has_corners);
+
 STOKER_BINDINGS(module) {
-  {
-    using T = EncodeJob;
-    Layout<T>()
-        .FIELD(count)
-        .FIELD(box_count)
-        .FIELD(boxes)
-        .FIELD(labels)
-        .FIELD(anchors)
-        .FIELD(best_anchors)
-        .FIELD(unmatched)
-        .FIELD(encoded_boxes)
-        .FIELD(encoded_labels)
-        .FIELD(criteria)
-        .FIELD(scale)
-        .FIELD(means)
-        .FIELD(stds)
-        .FIELD(gives_offsets)
-        .publish(module, "ENCODE_JOB");
-    bind_samples<T>(module, "encode_boxes", encode, 1);
-  }
-  {
-    using T = MoveBoxesJob;
-    Layout<T>()
-        .FIELD(count)
-        .FIELD(source)
-        .FIELD(output)
-        .FIELD(scale)
-        .FIELD(shift)
-        .FIELD(has_corners)
-        .publish(module, "MOVE_BOXES_JOB");
-    bind_elements<T>(module, "move_boxes");
-  }
+  bind_samples<EncodeJob>(module, "encode_boxes", encode, 1);
+  bind_elements<MoveBoxesJob>(module, "move_boxes");
 }
 
 }  // namespace stoker

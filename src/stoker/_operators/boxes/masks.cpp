@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "_operators/random/stream.h"
-#include "bindings/samples.h"
+#include "bindings/kernel.h"
 #include "instruction_set.h"
 
 namespace stoker {
@@ -102,41 +102,13 @@ void select_masks(SelectMasksJob& job) {
 
 }  // namespace
 
+STOKER_TABLE(MASK_PIXEL_JOB, MaskPixelJob, count, mask, key, position, low, high, type, wants_foreground, index);
+STOKER_TABLE(SELECT_MASKS_JOB, SelectMasksJob, ids, polygons, vertices, kept_polygons, kept_vertices, id_count,
+             polygon_count, vertex_count, vertex_bytes, kept_counts, reindexes, error, bad_id);
+
 STOKER_BINDINGS(module) {
-  {
-    using T = MaskPixelJob;
-    Layout<T>()
-        .FIELD(count)
-        .FIELD(mask)
-        .FIELD(key)
-        .FIELD(position)
-        .FIELD(low)
-        .FIELD(high)
-        .FIELD(type)
-        .FIELD(wants_foreground)
-        .FIELD(index)
-        .publish(module, "MASK_PIXEL_JOB");
-    bind_samples<T>(module, "pick_mask_pixels", pick_pixel, 1);
-  }
-  {
-    using T = SelectMasksJob;
-    Layout<T>()
-        .FIELD(ids)
-        .FIELD(polygons)
-        .FIELD(vertices)
-        .FIELD(kept_polygons)
-        .FIELD(kept_vertices)
-        .FIELD(id_count)
-        .FIELD(polygon_count)
-        .FIELD(vertex_count)
-        .FIELD(vertex_bytes)
-        .FIELD(kept_counts)
-        .FIELD(reindexes)
-        .FIELD(error)
-        .FIELD(bad_id)
-        .publish(module, "SELECT_MASKS_JOB");
-    bind_samples<T>(module, "select_masks", select_masks, 256);
-  }
+  bind_samples<MaskPixelJob>(module, "pick_mask_pixels", pick_pixel, 1);
+  bind_samples<SelectMasksJob>(module, "select_masks", select_masks, 256);
 }
 
 }  // namespace stoker

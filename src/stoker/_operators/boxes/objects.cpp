@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "_operators/random/stream.h"
-#include "bindings/samples.h"
+#include "bindings/kernel.h"
 
 namespace stoker {
 namespace {
@@ -170,28 +170,9 @@ void pick_object(ObjectJob& job) {
 
 }  // namespace
 
-STOKER_BINDINGS(module) {
-  using T = ObjectJob;
-  Layout<T>()
-      .FIELD(mask)
-      .FIELD(classes)
-      .FIELD(weights)
-      .FIELD(class_count)
-      .FIELD(background)
-      .FIELD(k_largest)
-      .FIELD(key)
-      .FIELD(position)
-      .FIELD(type)
-      .FIELD(ndim)
-      .FIELD(ignores_class)
-      .FIELD(foreground_chance)
-      .FIELD(shape)
-      .FIELD(least_size)
-      .FIELD(start)
-      .FIELD(end)
-      .FIELD(label)
-      .publish(module, "OBJECT_JOB");
-  bind_samples<T>(module, "pick_objects", pick_object, 1);
-}
+STOKER_TABLE(OBJECT_JOB, ObjectJob, mask, classes, weights, class_count, background, k_largest, key, position, type,
+             ndim, ignores_class, foreground_chance, shape, least_size, start, end, label);
+
+STOKER_BINDINGS(module) { bind_samples<ObjectJob>(module, "pick_objects", pick_object, 1); }
 
 }  // namespace stoker

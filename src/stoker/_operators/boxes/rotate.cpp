@@ -1,7 +1,17 @@
 // Turning boxes about the centre of their image.
 #include "_operators/boxes/selection.h"
+#include "bindings/kernel.h"
 
 namespace stoker {
+
+struct RotateBoxesJob {
+  Selection selection;
+  double cosine, sine;
+  double extents[2], canvas[2];  // x, then y
+  float expansion;               // from 0, for boxes that keep their size, to 1, for those that enclose the turned box
+  float remove_threshold;
+  i32 is_relative;
+};
 
 void rotate_boxes(RotateBoxesJob& job) {
   const double cosine = fabs(job.cosine), sine = fabs(job.sine);
@@ -30,5 +40,10 @@ void rotate_boxes(RotateBoxesJob& job) {
     job.selection.keep(i, part);
   }
 }
+
+STOKER_TABLE(ROTATE_BOXES_JOB, RotateBoxesJob, selection, cosine, sine, extents, canvas, expansion, remove_threshold,
+             is_relative);
+
+STOKER_BINDINGS(module) { bind_samples<RotateBoxesJob>(module, "rotate_boxes", rotate_boxes, 256); }
 
 }  // namespace stoker

@@ -51,31 +51,4 @@ struct Selection {
   }
 };
 
-struct CropBoxesJob {
-  Selection selection;
-  u64 key, position;
-  Address thresholds;  // floats
-  i64 threshold_count, attempts, total_attempts;
-  float scaling[2], aspect[3][2];  // the ranges of x/y, x/z and y/z
-  float extents[3];                // of the image; ones if they are not known
-  float fixed_shape[3];            // in pixels; zeros for a window of random shape
-  float prune_threshold;           // negative to prune by the centre
-  i32 allows_no_crop, needs_all_boxes, measures_overlap;
-  float anchor[3], shape[3];  // the result
-  i32 gave_up;
-  i64 stray_box;  // one more than the index of a box that is far outside the image, or zero
-};
-
-struct RotateBoxesJob {
-  Selection selection;
-  double cosine, sine;
-  double extents[2], canvas[2];  // x, then y
-  float expansion;               // from 0, for boxes that keep their size, to 1, for those that enclose the turned box
-  float remove_threshold;
-  i32 is_relative;
-};
-
-void crop_boxes(CropBoxesJob& job);
-void rotate_boxes(RotateBoxesJob& job);
-
 }  // namespace stoker

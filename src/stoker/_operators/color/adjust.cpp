@@ -1,5 +1,6 @@
 // Takes a block of pixels through the whole chain as planes of floats, which stay in the first-level cache.
 #include "_operators/color/loops.h"
+#include "bindings/kernel.h"
 #include "instruction_set.h"
 
 namespace stoker {
@@ -77,5 +78,10 @@ void compute_range(const AdjustJob& job, i64 begin, i64 end) {
     }
   });
 }
+
+STOKER_TABLE(ADJUSTMENT, Adjustment, matrix, gain, offset, mixes, type);
+STOKER_TABLE(ADJUST_JOB, AdjustJob, count, source, output, group, source_type, step_count, steps);
+
+STOKER_BINDINGS(module) { bind_elements<AdjustJob>(module, "adjust"); }
 
 }  // namespace stoker

@@ -1,6 +1,5 @@
 // The CPU's loops for the colour jobs. Each gives the bytes that compute_element does.
 #pragma once
-#include "_operators/augment/stage.h"
 #include "_operators/color/adjust.h"
 #include "_operators/color/lookup.h"
 #include "_operators/color/tone.h"
@@ -13,8 +12,6 @@ void compute_range(const LookupJob& job, i64 begin, i64 end);
 // A curve depends on the whole image, so one task takes all of it.
 void compute_range(const ToneJob& job, i64 begin, i64 end);
 inline i64 indivisible_elements(const ToneJob& job) { return job.count; }
-
-void augment(const AugmentJob& job);
 
 // Takes the start of the range, if the source and every step are uint8. Gives where it stopped.
 i64 adjust_bytes_avx2(const AdjustJob& job, i64 begin, i64 end);

@@ -4,6 +4,7 @@
 
 #include "_operators/color/loops.h"
 #include "avx2.h"
+#include "bindings/kernel.h"
 
 namespace stoker {
 namespace {
@@ -111,6 +112,14 @@ void compute_range(const ToneJob& job, i64, i64) {
   } else {
     map_channels(job, tables.data(), job.channels);
   }
+}
+
+STOKER_TABLE(LOOKUP_JOB, LookupJob, count, source, output, table, keys, source_type, entry_size);
+STOKER_TABLE(TONE_JOB, ToneJob, count, source, output, workspace, channels, curve, amount);
+
+STOKER_BINDINGS(module) {
+  bind_elements<LookupJob>(module, "lookup");
+  bind_elements<ToneJob>(module, "tone");
 }
 
 }  // namespace stoker

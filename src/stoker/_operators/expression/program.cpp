@@ -1,4 +1,6 @@
-#include "_operators/expression/loops.h"
+#include "_operators/expression/program.h"
+
+#include "bindings/kernel.h"
 #include "instruction_set.h"
 
 namespace stoker {
@@ -62,6 +64,7 @@ STOKER_AVX2 __attribute__((flatten)) void run_range_avx2(const ExpressionJob& jo
 
 }  // namespace
 
+// Says how to read a sample of `shape` for an output of `output_shape`. False if that takes too many axes.
 bool describe_operand(Operand& operand, const i64* shape, i64 ndim, const i64* output_shape, i64 output_ndim) {
   i64 rank = 0, stride = 1;
   for (i64 back = 1; back <= output_ndim; back++) {
@@ -88,26 +91,30 @@ void compute_range(const ExpressionJob& job, i64 begin, i64 end) {
   run_range(job, begin, end);
 }
 
-void compute_range(const PlaceJob& shared, i64 begin, i64 end) {
-  const PlaceJob job = shared;  // a local copy cannot alias the output
-  with_unit(job.unit, [&](auto tag) {
-    using T = decltype(tag);
-    const T* source = at<const T>(job.source);
-    T* row = at<T>(job.output) + begin / job.row * job.pitch;
-    if (job.row == 1) {
-      for (i64 i = begin; i < end; i++, row += job.pitch) *row = source[i];
-      return;
-    }
-    for (i64 column = begin % job.row; begin < end; row += job.pitch, column = 0) {
-      i64 size = lesser(job.row - column, end - begin);
-      if (size == 3) {  // a pixel
-        memcpy(row + column, source + begin, 3 * sizeof(T));
-      } else {
-        memcpy(row + column, source + begin, size * sizeof(T));
+STOKER_TABLE(EXPRESSION_JOB, ExpressionJob, count, output, program, operands, length, output_type);
+
+STOKER_BINDINGS(module) {
+#define APPEND_NAME(name) opcodes.append(#name);
+  nb::list opcodes;
+  STOKER_OPCODES(APPEND_NAME)
+  module.attr("OPCODES") = opcodes;
+  module.attr("STACK_DEPTH") = kStackDepth;
+  module.attr("OPERAND_BYTES") = sizeof(Operand);
+
+  // Fills one column of a table that has a row of operands for each sample.
+  module.def("describe_operands", [](Array operand_table, i64 column, Span<Address> addresses, Span<i64> shapes,
+                                     Span<i64> output_shapes) {
+    Span<Operand> operands = table<Operand>(operand_table);
+    for (i64 i = 0, count = addresses.size; i < count; i++) {
+      i64 ndim = shapes.size / count, output_ndim = output_shapes.size / count;
+      Operand& operand = operands[i * (operands.size / count) + column];
+      operand.address = addresses[i];
+      if (!describe_operand(operand, shapes.data + i * ndim, ndim, output_shapes.data + i * output_ndim, output_ndim)) {
+        throw nb::value_error("an operand switches between repeated and full axes too often. Reshape it first.");
       }
-      begin += size;
     }
   });
+  bind_elements<ExpressionJob>(module, "expression");
 }
 
 }  // namespace stoker

@@ -132,34 +132,11 @@ void compute_range(const ClaheJob<kBlend>& shared, i64 begin, i64 end) {
 
 }  // namespace filters
 
+STOKER_TABLE(LAB_TABLES, filters::LabTables, linear, cube_root, luminance, root_of_luminance, srgb);
+STOKER_TABLE(CLAHE_JOB, filters::Clahe, count, source, output, lab, lab_tables, curves, height, width, channels,
+             tiles_y, tiles_x, tile_height, tile_width, limit);
+
 STOKER_BINDINGS(module) {
-  {
-    using T = filters::LabTables;
-    Layout<T>()
-        .FIELD(linear)
-        .FIELD(cube_root)
-        .FIELD(luminance)
-        .FIELD(root_of_luminance)
-        .FIELD(srgb)
-        .publish(module, "LAB_TABLES");
-  }
-  using T = filters::Clahe;
-  Layout<T>()
-      .FIELD(count)
-      .FIELD(source)
-      .FIELD(output)
-      .FIELD(lab)
-      .FIELD(lab_tables)
-      .FIELD(curves)
-      .FIELD(height)
-      .FIELD(width)
-      .FIELD(channels)
-      .FIELD(tiles_y)
-      .FIELD(tiles_x)
-      .FIELD(tile_height)
-      .FIELD(tile_width)
-      .FIELD(limit)
-      .publish(module, "CLAHE_JOB");
   bind_elements<filters::ClaheJob<filters::kToLab>>(module, "clahe_to_lab");
   bind_elements<filters::ClaheJob<filters::kCurves>>(module, "clahe_curves");
   bind_elements<filters::ClaheJob<filters::kBlend>>(module, "clahe_blend");

@@ -125,20 +125,8 @@ void compute_range(const DebayerJob& job, i64 begin, i64 end) {
 
 }  // namespace filters
 
-STOKER_BINDINGS(module) {
-  using T = filters::DebayerJob;
-  Layout<T>()
-      .FIELD(count)
-      .FIELD(source)
-      .FIELD(output)
-      .FIELD(height)
-      .FIELD(width)
-      .FIELD(red_y)
-      .FIELD(red_x)
-      .FIELD(method)
-      .FIELD(type)
-      .publish(module, "DEBAYER_JOB");
-  bind_elements<T>(module, "debayer");
-}
+STOKER_TABLE(DEBAYER_JOB, filters::DebayerJob, count, source, output, height, width, red_y, red_x, method, type);
+
+STOKER_BINDINGS(module) { bind_elements<filters::DebayerJob>(module, "debayer"); }
 
 }  // namespace stoker

@@ -127,11 +127,8 @@ void compute_range(const DistortionJob<kRestore>& shared, i64, i64) {
 
 }  // namespace filters
 
-STOKER_BINDINGS(module) {
-  using T = filters::Distortion;
-  Layout<T>().FIELD(count).FIELD(source).FIELD(output).FIELD(samples).FIELD(steps).FIELD(height).FIELD(width).publish(
-      module, "JPEG_DISTORTION_JOB");
-  bind_elements<filters::DistortionJob<filters::kRestore>>(module, "distort_as_jpeg");
-}
+STOKER_TABLE(JPEG_DISTORTION_JOB, filters::Distortion, count, source, output, samples, steps, height, width);
+
+STOKER_BINDINGS(module) { bind_elements<filters::DistortionJob<filters::kRestore>>(module, "distort_as_jpeg"); }
 
 }  // namespace stoker

@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "_operators/filters/floats.h"
 #include "_operators/filters/rows.h"
-#include "floats.h"
+#include "bindings/kernel.h"
 
 namespace stoker::filters {
 namespace {
@@ -92,6 +93,14 @@ void compute_range(const StencilJob<kSeparable>& job, i64 begin, i64 end) {
     }
     write_floats(result, job.output, job.output_type, first, length);
   }
+}
+
+STOKER_TABLE(STENCIL_JOB, Stencil, count, source, output, extent, output_extent, channels, window, anchor, weights,
+             fill, column_weights, row_weights, addend, flips, border, source_type, output_type, fill_type);
+
+STOKER_BINDINGS(module) {
+  bind_elements<StencilJob<kCorrelate>>(module, "correlate");
+  bind_elements<StencilJob<kSeparable>>(module, "separable");
 }
 
 }  // namespace stoker::filters

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "_operators/filters/rows.h"
+#include "bindings/kernel.h"
 
 namespace stoker::filters {
 namespace {
@@ -91,6 +92,11 @@ void compute_range(const StencilJob<kMaximum>& job, i64 begin, i64 end) {
 
 void compute_range(const StencilJob<kMedian>& job, i64 begin, i64 end) {
   with_key_type(job, [&](auto key) { median_rows<decltype(key)>(job, begin, end); });
+}
+
+STOKER_BINDINGS(module) {
+  bind_elements<StencilJob<kMaximum>>(module, "window_maximum");
+  bind_elements<StencilJob<kMedian>>(module, "window_median");
 }
 
 }  // namespace stoker::filters

@@ -16,11 +16,6 @@ i64 indivisible_elements(const StencilJob<kOperation>& job) {
   return job.output_extent[2] * job.channels;
 }
 
-void compute_range(const StencilJob<kCorrelate>& job, i64 begin, i64 end);
-void compute_range(const StencilJob<kSeparable>& job, i64 begin, i64 end);
-void compute_range(const StencilJob<kMaximum>& job, i64 begin, i64 end);
-void compute_range(const StencilJob<kMedian>& job, i64 begin, i64 end);
-
 template <class T>
 class RowCache {
  public:

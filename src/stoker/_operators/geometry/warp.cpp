@@ -1,4 +1,5 @@
 #include "_operators/geometry/warp_cpu.h"
+#include "bindings/kernel.h"
 #include "instruction_set.h"
 
 namespace stoker {
@@ -60,5 +61,11 @@ void compute_range(const WarpJob& job, i64 begin, i64 end) {
     });
   }
 }
+
+STOKER_TABLE(SAMPLER, Sampler, data, width, height, depth, channels, type, filter, border, fill);
+STOKER_TABLE(WARP_JOB, WarpJob, count, source, output, width, height, output_type, mapping, matrix, stored_matrix,
+             centre, grid, reach, x_table, y_table, key, position);
+
+STOKER_BINDINGS(module) { bind_elements<WarpJob>(module, "warp"); }
 
 }  // namespace stoker

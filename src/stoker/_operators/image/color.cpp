@@ -1,4 +1,6 @@
-#include "_operators/image/color_cpu.h"
+#include "_operators/image/color.h"
+
+#include "bindings/kernel.h"
 #include "instruction_set.h"
 
 namespace stoker {
@@ -67,5 +69,10 @@ void compute_range(const ColorJob& job, i64 begin, i64 end) {
   if (job.output_type == kU8 && job.output_channels == 3) return convert_pixels<1, 3>(job, begin, end);
   compute_range<ColorJob>(job, begin, end);
 }
+
+STOKER_TABLE(COLOR_JOB, ColorJob, count, source, output, matrix, source_channels, output_channels, real_matrix,
+             output_type);
+
+STOKER_BINDINGS(module) { bind_elements<ColorJob>(module, "color"); }
 
 }  // namespace stoker

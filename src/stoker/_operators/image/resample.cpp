@@ -1,6 +1,8 @@
+#include "_operators/image/resample.h"
+
 #include <algorithm>
 
-#include "engine/elements.h"
+#include "bindings/kernel.h"
 #include "rows.h"
 
 namespace stoker {
@@ -55,6 +57,8 @@ void blend(const In* source, const TapList& list, i64 inner, float* __restrict s
 
 }  // namespace
 
+i64 indivisible_elements(const ResampleJob& job) { return job.inner * job.axis.count; }
+
 void compute_range(const ResampleJob& job, i64 begin, i64 end) {
   const TapList list(job.axis, job.inner);
   const i64 slab = indivisible_elements(job);
@@ -68,5 +72,10 @@ void compute_range(const ResampleJob& job, i64 begin, i64 end) {
     if (!unconverted.empty()) convert_row(output.from(outer * slab), float_row(sums), slab);
   }
 }
+
+STOKER_TABLE(AXIS, Axis, origin, scale, stretch, filter, size, count, first, step);
+STOKER_TABLE(RESAMPLE_JOB, ResampleJob, count, source, output, inner, axis, source_type, output_type);
+
+STOKER_BINDINGS(module) { bind_elements<ResampleJob>(module, "resample"); }
 
 }  // namespace stoker

@@ -4,6 +4,7 @@
 
 #include "_operators/image/jpeg/device_decoder.h"
 #include "bindings/grid.h"
+#include "bindings/kernel.h"
 
 namespace stoker {
 namespace {
@@ -14,7 +15,7 @@ void for_each_axis(ImageJobs& images, Body body) {
   for (size_t i = 0; i < images.jobs.size(); i++) body(i, 0, images.jobs[i].y), body(i, 1, images.jobs[i].x);
 }
 
-void start(ImageJobs* images, nb::handle shape_table) {
+void start(ImageJobs* images, Array shape_table) {
   Grid<i64> shapes(shape_table, -1, 3);
   new (images) ImageJobs{std::vector<RenderJob>(shapes.rows)};
   for (i64 i = 0; i < shapes.rows; i++) {
@@ -27,7 +28,7 @@ void start(ImageJobs* images, nb::handle shape_table) {
   }
 }
 
-void crop(ImageJobs& images, nb::handle anchor_table, nb::handle size_table) {
+void crop(ImageJobs& images, Array anchor_table, Array size_table) {
   Grid<i64> anchors(anchor_table, images.jobs.size(), 2), sizes(size_table, images.jobs.size(), 2);
   for_each_axis(images, [&](i64 i, i32 side, Axis& axis) {
     i64 anchor = anchors(i, side), size = sizes(i, side);
@@ -41,7 +42,7 @@ void reverse_if(bool is_flipped, Axis& axis) {
   axis.first += is_flipped * axis.step * (axis.count - 1), axis.step *= 1 - 2 * is_flipped;
 }
 
-void flip(ImageJobs& images, nb::handle flag_table) {
+void flip(ImageJobs& images, Array flag_table) {
   Grid<bool> flipped(flag_table, images.jobs.size(), 2);
   for_each_axis(images, [&](i64 i, i32 side, Axis& axis) { reverse_if(flipped(i, side), axis); });
 }
@@ -54,12 +55,12 @@ void replace_axis(RenderJob& job, i32 side, Axis wanted) {
   axis = wanted;
 }
 
-void resample(ImageJobs& images, nb::handle axis_table) {
+void resample(ImageJobs& images, Array axis_table) {
   Span<Axis> wanted = table<Axis>(axis_table, 2 * images.jobs.size());
   for_each_axis(images, [&](i64 i, i32 side, Axis&) { replace_axis(images.jobs[i], side, wanted[2 * i + side]); });
 }
 
-void mirror(ImageJobs& images, nb::handle flag_table) {
+void mirror(ImageJobs& images, Array flag_table) {
   Grid<i64> mirrored(flag_table, images.jobs.size(), 1);
   for (size_t i = 0; i < images.jobs.size(); i++) reverse_if(mirrored(i), images.jobs[i].x);
 }
@@ -76,8 +77,8 @@ bool stretch_to(ImageJobs& images, i32 height, i32 width, i32 filter, bool antia
   return true;
 }
 
-void normalize_to(ImageJobs& images, nb::handle mean_table, nb::handle scale_table, float shift,
-                  nb::handle channel_table, float fill) {
+void normalize_to(ImageJobs& images, Array mean_table, Array scale_table, float shift, Array channel_table,
+                  float fill) {
   Grid<float> means(mean_table, images.jobs.size()), scales(scale_table, images.jobs.size());
   Grid<i64> channels(channel_table, images.jobs.size(), 1);
   for (size_t i = 0; i < images.jobs.size(); i++) {
@@ -90,7 +91,7 @@ void normalize_to(ImageJobs& images, nb::handle mean_table, nb::handle scale_tab
   }
 }
 
-void find_shapes(const ImageJobs& images, bool planar, nb::handle shape_table) {
+void find_shapes(const ImageJobs& images, bool planar, Array shape_table) {
   i64* shape = table<i64>(shape_table, 3 * images.jobs.size()).data;
   for (const RenderJob& job : images.jobs) {
     shape[planar ? 0 : 2] = job.output_channels, shape[planar] = job.y.count, shape[planar + 1] = job.x.count;
@@ -98,12 +99,12 @@ void find_shapes(const ImageJobs& images, bool planar, nb::handle shape_table) {
   }
 }
 
-void set_sources(ImageJobs& images, nb::handle address_table) {
+void set_sources(ImageJobs& images, Array address_table) {
   Grid<i64> addresses(address_table, images.jobs.size());
   for (size_t i = 0; i < images.jobs.size(); i++) images.jobs[i].source = addresses(i);
 }
 
-void set_outputs(ImageJobs& images, nb::handle address_table, i32 type, bool planar) {
+void set_outputs(ImageJobs& images, Array address_table, i32 type, bool planar) {
   Grid<i64> addresses(address_table, images.jobs.size());
   for (size_t i = 0; i < images.jobs.size(); i++) {
     RenderJob& job = images.jobs[i];
@@ -123,8 +124,8 @@ Step render_all(const ImageJobs& images) {
   }};
 }
 
-void open_files(ImageFiles* batch, nb::handle address_table, nb::handle size_table, i32 format,
-                bool adjusts_orientation, bool allows_truncated, i64 max_pixels, i64 max_scans) {
+void open_files(ImageFiles* batch, Array address_table, Array size_table, i32 format, bool adjusts_orientation,
+                bool allows_truncated, i64 max_pixels, i64 max_scans) {
   Grid<i64> addresses(address_table), sizes(size_table, addresses.rows, 1);
   new (batch) ImageFiles{std::vector<ImageFile>(addresses.rows),
                          {format, adjusts_orientation, allows_truncated, max_pixels, max_scans}};
@@ -137,7 +138,7 @@ Step read_headers(ImageFiles& batch) {
 }
 
 // Gives the places of the files that are left to Python, whose shapes are not yet known.
-std::vector<i64> find_file_shapes(const ImageFiles& batch, nb::handle shape_table) {
+std::vector<i64> find_file_shapes(const ImageFiles& batch, Array shape_table) {
   i64* shape = table<i64>(shape_table, 3 * batch.files.size()).data;
   std::vector<i64> others;
   for (const ImageFile& file : batch.files) {
@@ -147,9 +148,9 @@ std::vector<i64> find_file_shapes(const ImageFiles& batch, nb::handle shape_tabl
   return others;
 }
 
-void supply(ImageFiles& batch, size_t index, nb::handle pixels, i32 height, i32 width, i32 channels) {
+void supply(ImageFiles& batch, size_t index, Span<u8> pixels, i32 height, i32 width, i32 channels) {
   ImageFile& file = batch.files.at(index);
-  file.supplied = Address(table<u8>(pixels).data), file.height = height, file.width = width, file.channels = channels;
+  file.supplied = Address(pixels.data), file.height = height, file.width = width, file.channels = channels;
 }
 
 // Upright YCbCr files in the common samplings and sizes, which nvJPEG's hardware back end takes.
@@ -168,7 +169,7 @@ std::vector<i64> suit_engines(const ImageFiles& batch) {
   return places;
 }
 
-void supply_on_gpu(ImageFiles& batch, nb::handle place_table, nb::handle address_table, nb::handle pitch_table) {
+void supply_on_gpu(ImageFiles& batch, Array place_table, Array address_table, Array pitch_table) {
   Grid<i64> places(place_table), addresses(address_table, places.rows), pitches(pitch_table, places.rows);
   for (i64 i = 0; i < places.rows; i++) {
     ImageFile& file = batch.files.at(places(i));
@@ -186,9 +187,8 @@ nb::dict failures(const ImageFiles& batch, const char* remedy) {
   return causes;
 }
 
-Step decoder_step(DeviceDecoder& decoder, const CudaStream& stream, std::vector<Address> kernels, nb::handle file_table,
+Step decoder_step(DeviceDecoder& decoder, const CudaStream& stream, std::vector<Address> kernels, Span<Address> span,
                   Address pinned, Address device) {
-  Span<Address> span = table<Address>(file_table);
   return {[=, &decoder, &stream, files = std::vector<Address>(span.begin(), span.end())](const StepContext& context) {
     decoder.run(context, stream, kernels, files, pinned, device);
   }};
@@ -198,7 +198,7 @@ std::pair<i64, i64> as_pair(GpuMemory memory) { return {memory.pinned_bytes, mem
 
 }  // namespace
 
-void bind_images(nb::module_& module) {
+STOKER_BINDINGS(module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   using KeepsSelf = nb::keep_alive<0, 1>;
   using KeepsArgument = nb::keep_alive<0, 2>;

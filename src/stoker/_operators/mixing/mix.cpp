@@ -51,48 +51,14 @@ void compute_range(const CutmixJob& job, i64 begin, i64 end) {
   }
 }
 
+STOKER_TABLE(MIXUP_JOB, MixupJob, count, own, partner, output, weight, source_type, output_type);
+STOKER_TABLE(CUTMIX_JOB, CutmixJob, count, own, partner, output, shape, begin, end, element_bytes);
+STOKER_TABLE(MIX_LABELS_JOB, MixLabelsJob, count, own, partner, output, weight, smoothing, source_type, is_soft);
+
 STOKER_BINDINGS(module) {
-  {
-    using T = MixupJob;
-    Layout<T>()
-        .FIELD(count)
-        .FIELD(own)
-        .FIELD(partner)
-        .FIELD(output)
-        .FIELD(weight)
-        .FIELD(source_type)
-        .FIELD(output_type)
-        .publish(module, "MIXUP_JOB");
-    bind_elements<T>(module, "blend_samples");
-  }
-  {
-    using T = CutmixJob;
-    Layout<T>()
-        .FIELD(count)
-        .FIELD(own)
-        .FIELD(partner)
-        .FIELD(output)
-        .FIELD(shape)
-        .FIELD(begin)
-        .FIELD(end)
-        .FIELD(element_bytes)
-        .publish(module, "CUTMIX_JOB");
-    bind_elements<T>(module, "paste_box");
-  }
-  {
-    using T = MixLabelsJob;
-    Layout<T>()
-        .FIELD(count)
-        .FIELD(own)
-        .FIELD(partner)
-        .FIELD(output)
-        .FIELD(weight)
-        .FIELD(smoothing)
-        .FIELD(source_type)
-        .FIELD(is_soft)
-        .publish(module, "MIX_LABELS_JOB");
-    bind_elements<T>(module, "mix_labels");
-  }
+  bind_elements<MixupJob>(module, "blend_samples");
+  bind_elements<CutmixJob>(module, "paste_box");
+  bind_elements<MixLabelsJob>(module, "mix_labels");
 }
 
 }  // namespace stoker

@@ -4,6 +4,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any, cast
 
 import numpy as np
 
@@ -140,7 +141,7 @@ class ParallelSource(DataSource):
                     f"{numpy_dtype(DALIDataType(written.dtype))} {written.shape}."
                 )
         addresses = [
-            (address_of(order.spill) if written.spilled else order.buffer.address) + written.offset
+            (address_of(cast(Any, order.spill)) if written.spilled else order.buffer.address) + written.offset
             for order, written in samples
         ]
         shapes = np.array([written.shape for _, written in samples], np.int64)

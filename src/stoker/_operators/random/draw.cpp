@@ -1,4 +1,6 @@
 // Draws that only the CPU makes: from a list, from the beta distribution, and plain fractions for planning.
+#include "_operators/random/draw.h"
+
 #include <algorithm>
 
 #include "_operators/random/stream.h"
@@ -73,37 +75,16 @@ inline void compute_element(const BetaJob& job, i64 index) {
   store(job.output, job.output_type, index, draw_beta(stream, job.alpha, job.beta));
 }
 
+STOKER_TABLE(CHOICE_JOB, ChoiceJob, count, output, source, cumulative, choices, choice_bytes, key, position,
+             output_type);
+STOKER_TABLE(BETA_JOB, BetaJob, count, output, key, position, alpha, beta, output_type);
+STOKER_TABLE(DRAW_JOB, DrawJob, count, output, choices, key, position, a, b, distribution, output_type);
+
 STOKER_BINDINGS(module) {
-  {
-    using T = ChoiceJob;
-    Layout<T>()
-        .FIELD(count)
-        .FIELD(output)
-        .FIELD(source)
-        .FIELD(cumulative)
-        .FIELD(choices)
-        .FIELD(choice_bytes)
-        .FIELD(key)
-        .FIELD(position)
-        .FIELD(output_type)
-        .publish(module, "CHOICE_JOB");
-    bind_elements<T>(module, "draw_choices");
-  }
-  {
-    using T = BetaJob;
-    Layout<T>()
-        .FIELD(count)
-        .FIELD(output)
-        .FIELD(key)
-        .FIELD(position)
-        .FIELD(alpha)
-        .FIELD(beta)
-        .FIELD(output_type)
-        .publish(module, "BETA_JOB");
-    bind_elements<T>(module, "draw_beta");
-  }
-  module.def("draw_fractions", [](nb::handle array, i64 each, nb::handle places, u64 key) {
-    Span<i64> positions = table<i64>(places);
+  bind_elements<DrawJob>(module, "draw");
+  bind_elements<ChoiceJob>(module, "draw_choices");
+  bind_elements<BetaJob>(module, "draw_beta");
+  module.def("draw_fractions", [](Array array, i64 each, Span<i64> positions, u64 key) {
     double* fraction = table<double>(array, positions.size * each).data;
     for (i64 position : positions) {
       RandomStream stream(key, position);

@@ -1,8 +1,8 @@
 // noise.h, on runs of values.
 #include "_operators/random/noise.h"
 
+#include "_operators/filters/floats.h"
 #include "bindings/kernel.h"
-#include "floats.h"
 #include "instruction_set.h"
 
 namespace stoker {
@@ -82,28 +82,9 @@ void compute_range(const NoiseJob& shared, i64 begin, i64 end) {
 
 }  // namespace noise
 
-STOKER_BINDINGS(module) {
-  using T = noise::NoiseJob;
-  Layout<T>()
-      .FIELD(count)
-      .FIELD(sites)
-      .FIELD(source)
-      .FIELD(output)
-      .FIELD(key)
-      .FIELD(position)
-      .FIELD(channels)
-      .FIELD(channel_step)
-      .FIELD(mean)
-      .FIELD(deviation)
-      .FIELD(factor)
-      .FIELD(salt_chance)
-      .FIELD(chance)
-      .FIELD(salt)
-      .FIELD(pepper)
-      .FIELD(kind)
-      .FIELD(type)
-      .publish(module, "NOISE_JOB");
-  bind_elements<T>(module, "add_noise");
-}
+STOKER_TABLE(NOISE_JOB, noise::NoiseJob, count, sites, source, output, key, position, channels, channel_step, mean,
+             deviation, factor, salt_chance, chance, salt, pepper, kind, type);
+
+STOKER_BINDINGS(module) { bind_elements<noise::NoiseJob>(module, "add_noise"); }
 
 }  // namespace stoker

@@ -1,9 +1,16 @@
-#include "_operators/random/sampling.h"
-
+// Random choices that planning needs at once, for a whole batch.
+#include "_operators/image/jpeg/jobs.h"
 #include "_operators/random/philox.h"
+#include "bindings/grid.h"
+#include "bindings/kernel.h"
 
 namespace stoker {
 namespace {
+
+struct WindowRange {
+  double min_area, max_area, min_aspect, max_aspect;
+  i32 attempts;
+};
 
 u64 mix(u64 value) {
   value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
@@ -31,10 +38,12 @@ Region draw_size(i32 height, i32 width, u64 key, u64 position, const WindowRange
   return {0, 0, greater(i32(down * shrink), 1), greater(i32(across * shrink), 1)};
 }
 
-}  // namespace
-
+// Replaces each index by its image under a random permutation of [0, size) that only `key` and `round` decide.
 // A Feistel network, applied again until the result is in range. It needs no table, however large the set.
 void permute(Span<i64> indices, i64 size, u64 key, u64 round) {
+  for (i64 index : indices) {
+    if (index < 0 || index >= size) throw nb::index_error("an index to permute is out of range");
+  }
   constexpr i32 kStages = 12;
   u64 stage_keys[kStages];
   for (i32 stage = 0; stage < kStages; stage++) stage_keys[stage] = philox(key, round, stage).first;
@@ -64,17 +73,32 @@ void permute(Span<i64> indices, i64 size, u64 key, u64 round) {
   }
 }
 
-void draw_windows(Span<Region> windows, Span<i64> positions, u64 key, WindowRange range) {
-  const double log_min = log(range.min_aspect), log_max = log(range.max_aspect);
-  for (i64 i = 0; i < windows.size; i++) {
-    const Region image = windows[i];
-    if (image.height <= 0 || image.width <= 0) continue;
-    Region window = draw_size(image.height, image.width, key, positions[i], range, log_min, log_max);
-    RandomBits bits = philox(key, positions[i], 0);
-    window.top = i32(unit_interval(bits.first) * (image.height - window.height + 1));
-    window.left = i32(unit_interval(bits.second) * (image.width - window.width + 1));
-    windows[i] = window;
+// Each row of the result is the top, left, height and width of a random part of an image.
+void draw_windows(Array extent_table, Array position_table, u64 key, double min_area, double max_area,
+                  double min_aspect, double max_aspect, i32 attempts, Array result) {
+  Grid<i64> extents(extent_table, -1, 2);
+  Span<i64> positions = table<i64>(position_table, extents.rows);
+  i64* row = table<i64>(result, 4 * extents.rows).data;
+  const WindowRange range{min_area, max_area, min_aspect, max_aspect, attempts};
+  const double log_min = log(min_aspect), log_max = log(max_aspect);
+  for (i64 i = 0; i < extents.rows; i++) {
+    const i32 height = i32(extents(i, 0)), width = i32(extents(i, 1));
+    Region window{0, 0, height, width};
+    if (height > 0 && width > 0) {
+      window = draw_size(height, width, key, positions[i], range, log_min, log_max);
+      RandomBits bits = philox(key, positions[i], 0);
+      window.top = i32(unit_interval(bits.first) * (height - window.height + 1));
+      window.left = i32(unit_interval(bits.second) * (width - window.width + 1));
+    }
+    *row++ = window.top, *row++ = window.left, *row++ = window.height, *row++ = window.width;
   }
+}
+
+}  // namespace
+
+STOKER_BINDINGS(module) {
+  module.def("permute", permute);
+  module.def("draw_windows", draw_windows);
 }
 
 }  // namespace stoker

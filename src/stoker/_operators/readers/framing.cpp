@@ -111,8 +111,8 @@ Fault unwrap_recordio(Piece& record) {
 }
 
 template <Fault (*kUnwrap)(Piece&)>
-Step unwrap_all(nb::handle pieces) {
-  return {[records = table<Piece>(pieces)](StepContext context) {
+Step unwrap_all(Span<Piece> pieces) {
+  return {[records = pieces](StepContext context) {
     context.rank -= i64(1) << 60;  // as for reads: nothing else about the batch can be planned before this
     constexpr i64 kTaskBytes = 1 << 19;
     i64 total = 1;
@@ -130,9 +130,9 @@ i64 read_header(nb::bytes header) {
 
 }  // namespace
 
+STOKER_TABLE(RECORD_PIECE, Piece, data, size, count, value, fault);
+
 STOKER_BINDINGS(module) {
-  using T = Piece;
-  Layout<T>().FIELD(data).FIELD(size).FIELD(count).FIELD(value).FIELD(fault).publish(module, "RECORD_PIECE");
   module.def("unwrap_tfrecords", unwrap_all<unwrap_tfrecord>, nb::keep_alive<0, 1>());
   module.def("unwrap_tar_members", unwrap_all<unwrap_tar_member>, nb::keep_alive<0, 1>());
   module.def("unwrap_recordio", unwrap_all<unwrap_recordio>, nb::keep_alive<0, 1>());

@@ -124,15 +124,12 @@ void parse_all(Span<Piece> messages, Span<Piece> results, const Parse& parse) {
   }
 }
 
-void survey_fields(nb::handle pieces, nb::handle schema, nb::handle results) {
-  Span<Piece> messages = table<Piece>(pieces);
-  Span<const Kind> kinds = table<const Kind>(schema);
+void survey_fields(Span<Piece> messages, Span<const Kind> kinds, Array results) {
   parse_all(messages, table<Piece>(results, messages.size * kinds.size),
             [&](const Piece& message, Piece* row) { return survey(message, kinds, row); });
 }
 
-void find_members(nb::handle pieces, i64 wanted, nb::handle results) {
-  Span<Piece> messages = table<Piece>(pieces);
+void find_members(Span<Piece> messages, i64 wanted, Array results) {
   parse_all(messages, table<Piece>(results, messages.size * wanted), [&](Piece& message, Piece* row) {
     message.count = 0;
     return each_member(message, [&](const Piece& member) {
@@ -142,10 +139,10 @@ void find_members(nb::handle pieces, i64 wanted, nb::handle results) {
   });
 }
 
-Step find_features(nb::handle pieces, nb::tuple wanted, nb::handle results) {
+Step find_features(Span<Piece> examples, nb::tuple wanted, Array results) {
   std::vector<std::string_view> names;
   for (nb::handle name : wanted) names.emplace_back(table<char>(name).data, table<char>(name).size);
-  Span<Piece> examples = table<Piece>(pieces), found = table<Piece>(results, examples.size * i64(names.size()));
+  Span<Piece> found = table<Piece>(results, examples.size * i64(names.size()));
   return {[=](const StepContext&) {
     parse_all(examples, found, [&](const Piece& example, Piece* row) { return read_example(example, names, row); });
   }};
@@ -167,8 +164,7 @@ void decode(const Piece& field, u64 wanted, Kind kind, i64 width, u8* target) {
   });
 }
 
-Step decode_numbers(nb::handle pieces, u64 number, int kind, i64 width, nb::handle addresses) {
-  Span<Piece> fields = table<Piece>(pieces);
+Step decode_numbers(Span<Piece> fields, u64 number, int kind, i64 width, Array addresses) {
   Span<Address> targets = table<Address>(addresses, fields.size);
   return {[=](const StepContext&) {
     for (i64 i = 0; i < fields.size; i++) decode(fields[i], number, Kind(kind), width, at<u8>(targets[i]));

@@ -116,6 +116,4 @@ Step for_each_chunk(Span<Job> jobs, void (*work)(const Job&, i64, i64)) {
   }};
 }
 
-void normalize_chunks(const NormalizeJob& job, i64 first, i64 last);
-
 }  // namespace stoker

@@ -1,4 +1,6 @@
-#include "engine/elements.h"
+#include "_operators/tensor/gather.h"
+
+#include "bindings/kernel.h"
 #include "rows.h"
 
 namespace stoker {
@@ -86,6 +88,11 @@ void copy_rows(const GatherJob& job, i64 first, i64 last, i32 axis, i64 channels
 
 }  // namespace
 
+i64 indivisible_elements(const GatherJob& job) {
+  i64 last = job.shape[kGatherAxes - 1];
+  return last < 8 ? last * job.shape[kGatherAxes - 2] : last;
+}
+
 void compute_range(const GatherJob& job, i64 begin, i64 end) {
   constexpr i32 kLast = kGatherAxes - 1;
   const i64 last = job.shape[kLast], unit = indivisible_elements(job);
@@ -105,5 +112,10 @@ void compute_range(const GatherJob& job, i64 begin, i64 end) {
     }
   }
 }
+
+STOKER_TABLE(GATHER_JOB, GatherJob, count, source, output, per_channel, shape, stride, begin, end, source_type,
+             output_type, channel_axis, normalizes, shift);
+
+STOKER_BINDINGS(module) { bind_elements<GatherJob>(module, "gather"); }
 
 }  // namespace stoker

@@ -33,12 +33,9 @@ void compute_range(const GridMaskJob& shared, i64 begin, i64 end) {
   });
 }
 
-STOKER_BINDINGS(module) {
-  using T = GridMaskJob;
-  Layout<T> layout;
-  layout.FIELD(count).FIELD(source).FIELD(output).FIELD(height).FIELD(width).FIELD(unit).FIELD(units);
-  layout.FIELD(cosine).FIELD(sine).FIELD(shift_x).FIELD(shift_y).FIELD(ratio).publish(module, "GRID_MASK_JOB");
-  bind_elements<T>(module, "grid_mask");
-}
+STOKER_TABLE(GRID_MASK_JOB, GridMaskJob, count, source, output, height, width, unit, units, cosine, sine, shift_x,
+             shift_y, ratio);
+
+STOKER_BINDINGS(module) { bind_elements<GridMaskJob>(module, "grid_mask"); }
 
 }  // namespace stoker

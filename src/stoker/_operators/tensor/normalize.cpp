@@ -1,4 +1,5 @@
 #include "_operators/tensor/columns.h"
+#include "bindings/kernel.h"
 #include "instruction_set.h"
 #include "rows.h"
 
@@ -76,6 +77,14 @@ void normalize_chunks(const NormalizeJob& job, i64 first, i64 last) {
     using Element = std::conditional_t<std::is_same_v<decltype(element), bool>, u8, decltype(element)>;
     normalize_typed<Element>(job, first, last);
   });
+}
+
+STOKER_TABLE(NORMALIZE_JOB, NormalizeJob, slabs, output, means, factors, divisor, epsilon, scale, shift, output_type);
+
+STOKER_BINDINGS(module) {
+  module.def(
+      "normalize", [](Span<NormalizeJob> jobs) { return for_each_chunk(jobs, normalize_chunks); },
+      nb::keep_alive<0, 1>());
 }
 
 }  // namespace stoker

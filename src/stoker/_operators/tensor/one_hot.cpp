@@ -30,12 +30,8 @@ void compute_range(const OneHotJob& shared, i64 begin, i64 end) {
   });
 }
 
-STOKER_BINDINGS(module) {
-  using T = OneHotJob;
-  Layout<T> layout;
-  layout.FIELD(count).FIELD(source).FIELD(output).FIELD(classes).FIELD(inner).FIELD(on).FIELD(off).FIELD(unit);
-  layout.FIELD(source_type).publish(module, "ONE_HOT_JOB");
-  bind_elements<T>(module, "one_hot");
-}
+STOKER_TABLE(ONE_HOT_JOB, OneHotJob, count, source, output, classes, inner, on, off, unit, source_type);
+
+STOKER_BINDINGS(module) { bind_elements<OneHotJob>(module, "one_hot"); }
 
 }  // namespace stoker

@@ -1,6 +1,9 @@
+#include "_operators/tensor/reduce.h"
+
 #include <memory>
 
 #include "_operators/tensor/columns.h"
+#include "bindings/grid.h"
 #include "bindings/kernel.h"
 #include "instruction_set.h"
 #include "rows.h"
@@ -45,37 +48,41 @@ void reduce_chunks(const ReduceJob& job, i64 first, i64 last) {
   });
 }
 
+constexpr i64 kCpuChunk = 1 << 20, kFewestRows = 256;
+constexpr i64 kWarp = 32, kWarpColumns = 16, kThreadRows = 128;
+
+static_assert(offsetof(ReduceJob, slabs) == 0 && offsetof(NormalizeJob, slabs) == 0);
+
+// The axes from `first` up to `last` are reduced. Gives the most chunks that any sample has.
+i64 cut_slabs(Span<u8> jobs, Array address_table, Array shape_table, i32 type, i64 first, i64 last, bool on_gpu) {
+  const Grid<i64> shapes(shape_table), addresses(address_table, shapes.rows);
+  if (shapes.rows * i64(sizeof(Slabs)) > jobs.size) throw nb::value_error("a job table has the wrong size");
+  i64 most_chunks = 1;
+  for (i64 i = 0; i < shapes.rows; i++) {
+    Slabs& slabs = *reinterpret_cast<Slabs*>(jobs.data + jobs.size / shapes.rows * i);
+    slabs = {Address(addresses(i)), 1, 1, 1, 0, 0, type, 0};
+    for (i64 axis = 0; axis < shapes.columns; axis++)
+      (axis < first ? slabs.outer : axis < last ? slabs.length : slabs.inner) *= shapes(i, axis);
+    if (on_gpu) slabs.lanes = slabs.inner < kWarpColumns && slabs.length >= kWarp / 2 ? kWarp : 1;
+    slabs.chunk = on_gpu ? slabs.lanes * kThreadRows : greater(kCpuChunk / greater<i64>(slabs.inner, 1), kFewestRows);
+    slabs.chunks = greater<i64>(ceil_div(slabs.length, slabs.chunk), 1);
+    most_chunks = greater(most_chunks, slabs.chunks);
+  }
+  return most_chunks;
+}
+
 }  // namespace
 
+STOKER_TABLE(SLABS, Slabs, source, outer, length, inner, chunk, chunks, type, lanes);
+STOKER_TABLE(COLUMNS, Columns, values, step);
+STOKER_TABLE(REDUCE_JOB, ReduceJob, slabs, output, centres, divisor, epsilon, scale, reduction, finish, output_type);
+
 STOKER_BINDINGS(module) {
-  {
-    using T = Slabs;
-    Layout<T> layout;
-    layout.FIELD(source).FIELD(outer).FIELD(length).FIELD(inner).FIELD(chunk).FIELD(chunks).FIELD(type).FIELD(lanes);
-    layout.publish(module, "SLABS");
-  }
-  {
-    using T = Columns;
-    Layout<T>().FIELD(values).FIELD(step).publish(module, "COLUMNS");
-  }
-  {
-    using T = ReduceJob;
-    Layout<T> layout;
-    layout.FIELD(slabs).FIELD(output).FIELD(centres).FIELD(divisor).FIELD(epsilon).FIELD(scale);
-    layout.FIELD(reduction).FIELD(finish).FIELD(output_type).publish(module, "REDUCE_JOB");
-  }
-  {
-    using T = NormalizeJob;
-    Layout<T> layout;
-    layout.FIELD(slabs).FIELD(output).FIELD(means).FIELD(factors).FIELD(divisor).FIELD(epsilon).FIELD(scale);
-    layout.FIELD(shift).FIELD(output_type).publish(module, "NORMALIZE_JOB");
-  }
   module.def(
-      "reduce", [](nb::handle jobs) { return for_each_chunk(table<ReduceJob>(jobs), reduce_chunks); },
-      nb::keep_alive<0, 1>());
-  module.def(
-      "normalize", [](nb::handle jobs) { return for_each_chunk(table<NormalizeJob>(jobs), normalize_chunks); },
-      nb::keep_alive<0, 1>());
+      "reduce", [](Span<ReduceJob> jobs) { return for_each_chunk(jobs, reduce_chunks); }, nb::keep_alive<0, 1>());
+
+  // Cuts samples into the slabs that reductions work on.
+  module.def("cut_slabs", cut_slabs);
 }
 
 }  // namespace stoker

@@ -30,12 +30,8 @@ void compute_range(const TakeJob& job, i64 begin, i64 end) {
   }
 }
 
-STOKER_BINDINGS(module) {
-  using T = TakeJob;
-  Layout<T> layout;
-  layout.FIELD(count).FIELD(source).FIELD(output).FIELD(indices).FIELD(extent).FIELD(length).FIELD(inner);
-  layout.FIELD(unit).FIELD(anchor).FIELD(border).publish(module, "TAKE_JOB");
-  bind_elements<T>(module, "take");
-}
+STOKER_TABLE(TAKE_JOB, TakeJob, count, source, output, indices, extent, length, inner, unit, anchor, border);
+
+STOKER_BINDINGS(module) { bind_elements<TakeJob>(module, "take"); }
 
 }  // namespace stoker

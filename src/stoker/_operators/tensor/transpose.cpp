@@ -103,13 +103,9 @@ void compute_range(const TransposeJob& job, i64 begin, i64 end) {
   });
 }
 
-STOKER_BINDINGS(module) {
-  using T = TransposeJob;
-  Layout<T> layout;
-  layout.FIELD(count).FIELD(source).FIELD(output).FIELD(rows).FIELD(columns).FIELD(tile_rows).FIELD(tile_columns);
-  layout.FIELD(column_stride).FIELD(row_stride).FIELD(shape).FIELD(source_stride).FIELD(output_stride);
-  layout.FIELD(unit).FIELD(units).FIELD(outer_axes).publish(module, "TRANSPOSE_JOB");
-  bind_elements<T>(module, "transpose");
-}
+STOKER_TABLE(TRANSPOSE_JOB, TransposeJob, count, source, output, rows, columns, tile_rows, tile_columns, column_stride,
+             row_stride, shape, source_stride, output_stride, unit, units, outer_axes);
+
+STOKER_BINDINGS(module) { bind_elements<TransposeJob>(module, "transpose"); }
 
 }  // namespace stoker

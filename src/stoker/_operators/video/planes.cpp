@@ -136,12 +136,9 @@ void compute_range(const PlanesJob& job, i64 begin, i64 end) {
   }
 }
 
-STOKER_BINDINGS(module) {
-  using T = PlanesJob;
-  Layout<T> layout;
-  layout.FIELD(count).FIELD(output).FIELD(planes).FIELD(pitches).FIELD(width).FIELD(height).FIELD(shift_x);
-  layout.FIELD(shift_y).FIELD(chroma_step).FIELD(extra_bits).FIELD(matrix).FIELD(turn).publish(module, "PLANES_JOB");
-  bind_elements<T>(module, "planes_to_pixels");
-}
+STOKER_TABLE(PLANES_JOB, PlanesJob, count, output, planes, pitches, width, height, shift_x, shift_y, chroma_step,
+             extra_bits, matrix, turn);
+
+STOKER_BINDINGS(module) { bind_elements<PlanesJob>(module, "planes_to_pixels"); }
 
 }  // namespace stoker

@@ -1,6 +1,6 @@
 #include "_operators/image/jpeg/device_decoder.h"
 
-#include "_operators/image/jpeg/scan_layout.h"
+#include "_operators/image/jpeg/header.h"
 #include "engine/bump_allocator.h"
 
 namespace stoker {

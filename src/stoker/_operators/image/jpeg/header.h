@@ -1,5 +1,6 @@
 #pragma once
 #include "_operators/image/jpeg/jobs.h"
+#include "_operators/image/jpeg/layout.h"
 
 namespace stoker {
 
@@ -12,5 +13,8 @@ i32 exif_orientation(const u8* block, i64 size);
 
 // The orientation in an XMP packet, as an attribute or an element, or else 1.
 i32 xmp_orientation(const u8* packet, i64 size);
+
+// For a header routed to kDeviceJpeg. The planes have no memory yet.
+ScanLayout lay_out_scan(const JpegHeader& header, Region stored, i32 format);
 
 }  // namespace stoker

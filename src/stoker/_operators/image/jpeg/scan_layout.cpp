@@ -1,4 +1,4 @@
-#include "_operators/image/jpeg/scan_layout.h"
+#include "_operators/image/jpeg/header.h"
 
 namespace stoker {
 namespace {

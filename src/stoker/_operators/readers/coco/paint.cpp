@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "bindings/samples.h"
+#include "bindings/kernel.h"
 
 namespace stoker {
 namespace {
@@ -109,22 +109,12 @@ nb::object expand_runs(nb::bytes text) {
 
 }  // namespace
 
+STOKER_TABLE(PAINT_MASKS_JOB, PaintJob, output, labels, polygons, vertices, run_masks, runs, polygon_count,
+             run_mask_count, width, height);
+
 STOKER_BINDINGS(module) {
-  using T = PaintJob;
-  Layout<T>()
-      .FIELD(output)
-      .FIELD(labels)
-      .FIELD(polygons)
-      .FIELD(vertices)
-      .FIELD(run_masks)
-      .FIELD(runs)
-      .FIELD(polygon_count)
-      .FIELD(run_mask_count)
-      .FIELD(width)
-      .FIELD(height)
-      .publish(module, "PAINT_MASKS_JOB");
-  bind_samples<T>(module, "paint_masks", paint_masks, 1);
-  module.def("expand_runs", expand_runs);
+  bind_samples<PaintJob>(module, "paint_masks", paint_masks, 1);
+  module.def("expand_runs", expand_runs, nb::sig("def expand_runs(text: bytes, /) -> bytes | None"));
 }
 
 }  // namespace stoker

@@ -35,7 +35,7 @@ Turn find_turn(std::string_view file) {
 }  // namespace
 
 STOKER_BINDINGS(module) {
-  module.def("find_turns", [](nb::handle address_table, nb::handle size_table, nb::handle turn_table) {
+  module.def("find_turns", [](Array address_table, Array size_table, Array turn_table) {
     Span<Turn> turns = table<Turn>(turn_table);
     Span<Address> addresses = table<Address>(address_table, turns.size);
     Span<i64> sizes = table<i64>(size_table, turns.size);

@@ -4,7 +4,7 @@
 
 #include "_operators/image/jpeg/avx2/huffman.h"
 #include "_operators/image/jpeg/avx2/stages.h"
-#include "_operators/image/jpeg/scan_layout.h"
+#include "_operators/image/jpeg/header.h"
 #include "scratch.h"
 
 namespace stoker {

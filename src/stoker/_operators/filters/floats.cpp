@@ -1,4 +1,4 @@
-#include "floats.h"
+#include "_operators/filters/floats.h"
 
 #include <algorithm>
 
