@@ -81,3 +81,12 @@ def test_bursts_and_a_full_queue_do_not_inflate_the_rate(seconds, monkeypatch):
         patch.setattr(time, "perf_counter", lambda: now)
         result = measure(step, started=0, batch=10, seconds=seconds, round_size=4, rounds_ahead=2)
     assert result["images_per_second"] == 40
+
+
+def test_every_allocator_is_measured_on_every_job(monkeypatch, capsys):
+    """In this process, so that the emulated GPU can stand in."""
+    monkeypatch.setattr("sys.argv", ["allocators.py", "--seconds", "0", "--batch-sizes", "1"])
+    runpy.run_path(str(BENCHMARKS / "allocators.py"), run_name="__main__")
+    rows = capsys.readouterr().out.splitlines()[1:]
+    assert len(rows) == 10
+    assert all(int(row.split()[-1]) > 0 for row in rows)
