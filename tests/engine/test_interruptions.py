@@ -3,6 +3,7 @@
 import gc
 import itertools
 import json
+import signal
 import sys
 import threading
 from pathlib import Path
@@ -192,3 +193,33 @@ def test_a_sources_error_outlasts_another_sources_stall():
         except ZeroDivisionError:
             seen.append("failed")
     assert seen == ["failed", [1, 1], [2, 2]]
+
+
+def test_real_signals_lose_no_batch():
+    """They come at points that no tracing function can stand in for."""
+    batches, seen, is_armed = iter(Loader(counting("reader"), ["x"], framework="numpy")), [], False
+
+    def interrupt(number, frame):
+        if is_armed and frame.f_code.co_filename.startswith(str(PACKAGE)) and frame.f_code.co_name != "__del__":
+            raise KeyboardInterrupt
+
+    earlier = signal.signal(signal.SIGVTALRM, interrupt)
+    stop = threading.Event()
+
+    def storm():
+        while not stop.wait(0.0001):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGVTALRM)
+
+    (thread := threading.Thread(target=storm)).start()
+    try:
+        while len(seen) < 2000:
+            try:
+                is_armed = True
+                seen.append(batches.__next__())
+            except KeyboardInterrupt:
+                pass
+            finally:
+                is_armed = False
+    finally:
+        stop.set(), thread.join(), signal.signal(signal.SIGVTALRM, earlier)
+    assert np.concatenate([batch["x"] for batch in seen]).ravel().tolist() == list(range(4000))

@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 from support.feeds import NUMBERED, SAMPLES
-from torch.utils.data import DataLoader, IterableDataset
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 import stoker.dynamic as ndd
 from stoker import Loader, Pipeline, fn
@@ -57,6 +57,20 @@ def test_workers_together_give_what_their_rank_would():
 
     together, alone = in_workers(epoch), list(epoch())
     assert (column(together), column(together, "draw")) == (column(alone), column(alone, "draw"))
+
+
+def test_workers_split_a_ranks_shard_and_keep_their_own():
+    shard = column(in_workers(lambda: loader(pipeline(1, {"num_shards": 3, "shard_id": 1}))))
+    assert sorted(shard) == [1, 4, 7, 10]
+    own = in_workers(lambda: loader(pipeline(1, {"num_shards": 2, "shard_id": get_worker_info().id})))
+    assert sorted(column(own)) == list(range(SAMPLES))
+
+
+def test_persistent_workers_give_each_epoch_another_order():
+    epochs = Calling(lambda: loader(pipeline(2, {"random_shuffle": True})))
+    workers = DataLoader(epochs, None, num_workers=2, persistent_workers=True)
+    first, second = column(workers), column(workers)
+    assert sorted(first) == sorted(second) == list(range(SAMPLES)) and first != second
 
 
 def test_workers_draw_afresh_from_an_unseeded_pipeline_of_their_parent():

@@ -159,3 +159,22 @@ def test_the_users_epoch_is_saved():
     next(epoch := iter(data))
     resumed.load_state_dict(data.state_dict())
     assert numbers(resumed) == numbers(epoch)
+
+
+def test_an_epoch_that_is_run_again_follows_the_changed_sampler():
+    sampler = Listed(range(SAMPLES))
+    data = loader({"sampler": sampler})
+    for order in (list(range(SAMPLES)), list(range(SAMPLES))[::-1]):
+        sampler.indices = order
+        for epoch in range(2):
+            data.set_epoch(epoch)
+            assert numbers(data) == order
+
+
+def test_a_sampler_that_no_seed_fixes_is_not_split():
+    class Unseeded(GlobalRandomSampler):
+        def __iter__(self):
+            return iter(np.random.default_rng().permutation(self.count))
+
+    with pytest.raises(InvalidValue, match="than on another rank or worker"):
+        list(loader({"sampler": Unseeded()}, group=(0, 2)))

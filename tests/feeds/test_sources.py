@@ -121,3 +121,53 @@ def test_a_loader_saves_the_state_of_custom_operators():
     next(epoch := iter(data))
     resumed.load_state_dict(data.state_dict())
     assert numbers(resumed) == numbers(epoch) == [[10, 15, 21, 28], [36, 45, 55, 66]]
+
+
+class Stream:
+    """An iterator that goes on where it was."""
+
+    def __init__(self):
+        self._numbers = itertools.count()
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        return np.full((4, 1), next(self._numbers))
+
+
+class ShuffleBuffer:
+    """Its generator moves on with every item."""
+
+    def __init__(self):
+        self._rng = np.random.default_rng(0)
+
+    def __iter__(self):
+        left = list(range(12))
+        while left:
+            yield np.full((4, 1), left.pop(self._rng.integers(len(left))))
+
+
+@pytest.mark.parametrize(("kind", "steps"), [(Stream, 3), (ShuffleBuffer, 3), (ShuffleBuffer, 99)])
+@pytest.mark.parametrize("taken", [0, 2])
+def test_an_iterable_with_state_resumes_in_a_later_epoch(kind, steps, taken):
+    data, resumed = loader({"source": kind()}), loader({"source": kind()})
+    for _ in range(2):
+        list(itertools.islice(data, steps))
+    list(itertools.islice(epoch := iter(data), taken))
+    resumed.load_state_dict(data.state_dict())
+    assert numbers(itertools.islice(resumed, 9)) == numbers(itertools.islice(epoch, 9))
+
+
+def test_choosing_an_epoch_takes_nothing_from_the_source():
+    data = loader({"source": Stream()})
+    data.set_epoch(10)
+    assert numbers(itertools.islice(data, 1)) == [[0] * 4]
+
+
+def test_two_loops_cannot_take_turns_with_a_source_that_may_reshuffle():
+    pipe = pipeline({"source": ShuffleBuffer()})
+    first, second = (iter(Loader(pipe, ["0"], framework="numpy")) for _ in range(2))
+    next(first), list(second)
+    with pytest.raises(StokerError, match="another loop has started it again"):
+        list(first)

@@ -8,7 +8,6 @@ the committed state is read off the queue, so the two cannot disagree wherever t
 from __future__ import annotations
 
 from collections.abc import Callable
-from types import TracebackType
 from typing import TypeVar
 
 from stoker._engine.executor import Executor
@@ -84,9 +83,16 @@ class Prefetcher:
     def take(self, peek: Callable[[], Iteration], convert: Callable[[Iteration], T]) -> T:
         """Hands the next batch over, or raises its error. If Ctrl-C comes at any point, it is still the next."""
         while True:
+            iteration = peek()
             try:
-                with _Committing(self, peek()) as iteration:
-                    return convert(iteration)
+                try:
+                    result = convert(iteration)
+                except BaseException as error:
+                    if isinstance(error, Exception) or error is iteration.error:  # Ctrl-C is no fault of the batch's
+                        self.commit(iteration)
+                    raise
+                # Python looks for signals after most calls and `with` blocks, but not as a plain method returns.
+                return (self.commit(iteration), result)[1]  # type: ignore[func-returns-value]
             except AlreadyTaken:
                 continue
 
@@ -122,17 +128,3 @@ class Prefetcher:
         if not step.ends_epoch:
             self.executor.start(iteration)
         return iteration
-
-
-class _Committing:
-    """Commits as the last thing before the caller has the batch, or its error. Ctrl-C is no fault of the batch's."""
-
-    def __init__(self, prefetcher: Prefetcher, iteration: Iteration) -> None:
-        self._prefetcher, self._iteration = prefetcher, iteration
-
-    def __enter__(self) -> Iteration:
-        return self._iteration
-
-    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if isinstance(error, Exception | None) or error is self._iteration.error:
-            self._prefetcher.commit(self._iteration)

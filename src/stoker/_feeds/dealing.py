@@ -14,7 +14,7 @@ import numpy as np
 from stoker._feeds.feed import Feed, State, Step, Tickets
 from stoker._feeds.indexed import Indexed
 from stoker._feeds.order import Cursor, SampleOrder
-from stoker._feeds.ranks import Member, agrees_with_others
+from stoker._feeds.ranks import Member, agrees_with_others, can_ask_others
 
 _FEEDS_MADE: Counter[str] = Counter()  # by data set, so that the ranks' n-th feeds of it compare their draws
 
@@ -68,7 +68,8 @@ class DealtFeed(Feed):
         self._samplers = [owner.draws for owner in self._in_step if owner.draws is not None]
         self.first, self.tracks = State(0, {self._node: Cursor(key)}), {}
         self._starts: Counter[int] = Counter()  # by epoch
-        if self._samplers and dealer.rank.size > 1:
+        self.has_samplers, self._is_split = bool(self._samplers), dealer.rank.size * dealer.worker.size > 1
+        if self.has_samplers and self._is_split:
             _FEEDS_MADE[data_set := str(self._leader.data_set())] += 1
             self._name = f"{data_set}/{_FEEDS_MADE[data_set]}"
 
@@ -93,9 +94,9 @@ class DealtFeed(Feed):
             is_put_off = not (is_needed or offset)
             return None if is_put_off else Step(state.moved({self._node: Cursor(key, epoch + 1)}), ends_epoch=True)
         places, end = self.dealer.deal(offset, size)
+        if self.has_samplers and self._is_split and not offset:
+            self._check_processes_agree(key, epoch)
         samples = {owner: self._samples(owner, key, epoch, places % size, size) for owner in self._orders}
-        if not offset and self.dealer.rank.size > 1:
-            self._check_ranks_agree(key, epoch)
         tickets = {track.node: samples[owner] for track, owner in self._owners.items()}
         draws = self._leader.draws
         padding = places >= size - (0 if draws is None else draws.repeats_at_end())
@@ -120,14 +121,17 @@ class DealtFeed(Feed):
         except Exception as error:
             raise owner.node.site.blame(error)  # noqa: B904 - blame sets the cause
 
-    def _check_ranks_agree(self, key: int, epoch: int) -> None:
-        digests = [draws.digest(key, epoch) for draws in self._samplers]
-        if digests and not agrees_with_others(f"{self._name}/{key}/{epoch}/{self._starts[epoch]}", str(digests)):
-            message = (
-                f"'sampler' gave other indices for epoch {epoch} than on another rank, so samples would be lost. "
-                "Seed its generator alike on all ranks; or, if each rank has its own samples, pass num_shards=1."
-            )
-            raise self._leader.node.site.blame(ValueError(message))
+    def _check_processes_agree(self, key: int, epoch: int) -> None:
+        try:
+            agree = can_ask_others() or all(draws.is_repeatable() for draws in self._samplers)
+            digests = str([draws.digest(key, epoch) for draws in self._samplers])
+            if not (agree and agrees_with_others(f"{self._name}/{key}/{epoch}/{self._starts[epoch]}", digests)):
+                raise ValueError(
+                    f"'sampler' gives other indices for epoch {epoch} than on another rank or worker, so samples would "
+                    "be lost. Seed its generator alike in all; or, if each has its own samples, pass num_shards=1."
+                )
+        except Exception as error:
+            raise self._leader.node.site.blame(error)  # noqa: B904 - blame sets the cause
 
     def start_of(self, epoch: int, state: State) -> State:
         key = state.cursors[self._node].key

@@ -42,10 +42,16 @@ def find_worker() -> tuple[Member, int | None]:
     return (Member(info.id, info.num_workers), info.seed - info.id) if info else (Member(), None)
 
 
+def can_ask_others() -> bool:
+    """A DataLoader's workers share their parent's connection, and would take one another's answers."""
+    return bool(_initialised_torch()) and find_worker()[1] is None
+
+
 def agrees_with_others(subject: str, value: str) -> bool:
     """Whether the first rank to speak of `subject` said the same. No rank waits for another, so none can hang."""
-    if not (distributed := _initialised_torch()):
+    if not can_ask_others():
         return True
+    distributed = _initialised_torch()
     name = f"stoker/{os.environ.get('TORCHELASTIC_RESTART_COUNT', '')}/{subject}"
     return distributed.group.WORLD.get_group_store().compare_set(name, "", value).decode() == value
 

@@ -1,10 +1,11 @@
 """Turns the user's sampler, which may have any state, into one fixed draw for each epoch."""
 
+import copy
 import random
 import sys
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +72,16 @@ class SamplerDraws(Selection):
             return 0
         return max(len(sampler) - len(range(sampler.rank, len(sampler.dataset), sampler.num_replicas)), 0)
 
+    def is_repeatable(self) -> bool:
+        """Whether two copies of the sampler give one order, as two processes then will. It is tried before any draw."""
+        if self._draws or self._has_generator or self.is_distributed:
+            return True
+        try:
+            copies = [SamplerDraws(copy.deepcopy(self.sampler), self._size) for _ in range(2)]
+        except (TypeError, copy.Error):  # it holds a lock or a file
+            return True
+        return copies[0].digest(0, 0) == copies[1].digest(0, 0)
+
     def forget(self, key: int, epoch: int) -> None:
         """An epoch that starts again sees changes to the sampler, unless its generator could not repeat the draw."""
         if not self._has_generator:
@@ -105,7 +116,6 @@ class SamplerDraws(Selection):
         return self._epochs[key, epoch]
 
     def _draw(self, key: int, epoch: int, seeds_python: bool = True) -> _Drawn:
-        self._draws += 1
         last, found = _LAST_SETTINGS.get(id(self.sampler), _EpochSetting()), _epoch_of(self.sampler)
         has_epochs = hasattr(self.sampler, "set_epoch")
         is_users = has_epochs and (last.is_users or found not in last.epochs)
@@ -113,19 +123,27 @@ class SamplerDraws(Selection):
             self._remember(found, epoch, is_users=False)  # Ctrl-C may come before or after it is set
             self.sampler.set_epoch(epoch)
         seed = derive_key("sampler", key, epoch)
+        generator = self.sampler.generator if self._has_generator else None
+        before = generator.get_state() if generator is not None and hasattr(generator, "get_state") else None
         try:
             with _torch_seeded(seed), _python_seeded(seed) if seeds_python else nullcontext():
                 length, indices = len(self.sampler), as_indices(list(self.sampler), "what 'sampler' gives")
+        except BaseException:  # the draw will be made again, and must be the same
+            if generator is not None and before is not None:
+                generator.set_state(before)
+            raise
         finally:
             if has_epochs:
                 self._remember(_epoch_of(self.sampler), is_users=is_users)
+        self._draws += 1
         if len(indices) != length:
             raise ValueError(f"'sampler' gave {len(indices)} indices in epoch {epoch}, but its len() was {length}.")
         return _Drawn(within(indices, self._size, "'sampler'"), found if is_users else None)
 
     def _remember(self, *epochs: int, is_users: bool) -> None:
         if id(self.sampler) not in _LAST_SETTINGS:
-            weakref.finalize(self.sampler, _LAST_SETTINGS.pop, id(self.sampler), None)
+            with suppress(TypeError):  # a class with __slots__
+                weakref.finalize(self.sampler, _LAST_SETTINGS.pop, id(self.sampler), None)
         _LAST_SETTINGS[id(self.sampler)] = _EpochSetting(epochs, is_users)
 
 

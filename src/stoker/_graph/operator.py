@@ -58,10 +58,10 @@ def is_built_in(declaration: type[Operator]) -> bool:
 class Operator:
     """Declare one with `class Flip(Operator, name="flip")`, a docstring, `inputs`, and an `Arg` for each argument.
 
-    Most operators implement `plan`, which both devices share, and `run`, which queues work on `call.lane` to fill the
-    outputs. One whose shapes depend on the data, or whose result can be fused, overrides `execute` instead. All three
-    run on several threads at once, for different batches, so they must not change the operator. State belongs to
-    a feed. Raise ValueError or TypeError with a plain sentence: the operator's name and the user's line are added.
+    An operator implements `execute`. That *plans* one batch, for either device: it checks the inputs, finds the
+    outputs' shapes with whole-array operations, allocates them through `call`, and queues the native work that fills
+    them on `call.lane`. It runs on several threads at once, for different batches, so it must not change the operator.
+    Raise ValueError or TypeError with a plain sentence: the operator's name and the user's line are added.
     """
 
     operator_name: ClassVar[str]
@@ -175,6 +175,7 @@ class Operator:
         return ticket
 
     def plan(self, call: Call, *inputs: Any) -> Plan:
+        """With `run`, a shorter way to write `execute`, where the outputs' shapes need no data."""
         raise NotImplementedError
 
     def run(self, call: Call, parameters: Any, inputs: Sequence[Batch], outputs: Sequence[Batch]) -> None:

@@ -1,7 +1,8 @@
 """Chooses a Loader's feed, from its pipeline and its place in the job."""
 
-from collections import Counter
-from collections.abc import Mapping
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stoker._engine.state import track_states
@@ -19,6 +20,8 @@ from stoker.pipeline._options import Options
 from stoker.pipeline._statistics import named_reader
 
 _GROUPED_LOADERS: Counter[int] = Counter()  # by this process's rank in their group
+# A persistent worker keeps its seed from epoch to epoch.
+_LOADERS_OF_WORKER: defaultdict[int | None, Iterator[int]] = defaultdict(itertools.count)
 
 
 class Feeding:
@@ -48,7 +51,11 @@ class Feeding:
         self.rank = ranks.find_rank(uses_jax) if group is None else ranks.rank_in(group)
         self._is_told_ranks = group is not None or sharded_sources
         self.dealt: DealtFeed | None = None
-        keys = None if group is None else _keys_for_peers(built.traced, options, seed, self.rank)
+        keys = (
+            None
+            if group is None
+            else _keys_for_peers(built.traced, options, seed, None if isinstance(group, tuple | list) else self.rank)
+        )
         if readers:
             if sharded_sources:
                 raise ValueError("'sharded_sources' is for external sources, and this pipeline has only readers.")
@@ -82,7 +89,8 @@ class Feeding:
         if named := next((each.reader for each in (leader, owner) if "num_shards" in each.reader.given), None):
             if has_group:
                 raise ValueError("'group' and the reader's 'num_shards' both say which part to read. Give only one.")
-            self.rank, worker, self._is_told_ranks = Member(named.shard_id, named.num_shards), Member(), True
+            worker = Member() if _counts_workers(named.num_shards, self.rank.size, worker.size) else worker
+            self.rank, self._is_told_ranks = Member(named.shard_id, named.num_shards), True
         elif draws is not None and draws.is_distributed:
             self.rank, self._is_told_ranks = Member(), True
         self.is_sharded = self.rank.size > 1 or getattr(owner.reader.sampler, "num_replicas", 1) > 1
@@ -98,7 +106,7 @@ class Feeding:
         ):
             key = leader.first.key
         elif seed is None and self.rank.size == 1 and not has_group:
-            key = derive_key("loader", workers_seed or 0)
+            key = derive_key("loader", workers_seed or 0, next(_LOADERS_OF_WORKER[workers_seed]))
         else:
             key = derive_key("loader", seed or 0)
         return DealtFeed(orders, leader, dealer, key)
@@ -142,6 +150,16 @@ class Feeding:
         return {"batch_size": self._batch_size, "rank": self.rank.rank, "world_size": self.rank.size}
 
 
+def _counts_workers(num_shards: int, ranks: int, workers: int) -> bool:
+    """Whether the program has given each DataLoader worker a shard of its own, and not just each rank."""
+    if num_shards == ranks == workers > 1:
+        raise ValueError(
+            f"num_shards={num_shards} could count either the ranks or the DataLoader's workers. Leave 'num_shards' and "
+            "'shard_id' out, and the loader splits the samples among both."
+        )
+    return num_shards == 1 or (num_shards != ranks and num_shards % workers == 0)
+
+
 def _whose_order(reader: Indexed, readers: list[Indexed], has_leader: bool) -> Indexed:
     """Readers of one size hold the parts of the same samples, so one that chooses its samples does so for all."""
     size = reader.reader.sample_count()
@@ -159,11 +177,11 @@ def _whose_order(reader: Indexed, readers: list[Indexed], has_leader: bool) -> I
     return reader
 
 
-def _keys_for_peers(traced: Graph, options: Options, seed: int | None, rank: Member) -> dict[Node, int]:
-    """The processes that have one rank in their groups must draw the same augmentations."""
+def _keys_for_peers(traced: Graph, options: Options, seed: int | None, rank: Member | None) -> dict[Node, int]:
+    """The processes that have one rank in their groups must draw the same augmentations. `rank` is torch's."""
     shared = (seed or 0) if "seed" in options.unset else options.seed
-    _GROUPED_LOADERS[rank.rank] += 1
-    if not ranks.agrees_with_others(f"seed/{rank.rank}/{_GROUPED_LOADERS[rank.rank]}", str(shared)):
+    _GROUPED_LOADERS[rank.rank if rank else -1] += 1
+    if rank and not ranks.agrees_with_others(f"seed/{rank.rank}/{_GROUPED_LOADERS[rank.rank]}", str(shared)):
         raise ValueError(
             "this pipeline's seed differs from that of a process with the same rank in 'group', so the two would "
             "augment one batch differently. Derive the seed from the rank in the group, or leave it out."

@@ -151,7 +151,8 @@ class Loader:
             if not isinstance(state_dict, Mapping) or "state" not in state_dict:
                 raise TypeError(f"it takes what state_dict gave, not {state_dict!r:.60}.")
             saved = envelope.loads(state_dict["state"], _KIND)
-            self._prefetcher.seek(self._prefetcher.state, keeps_queue=False)  # a sampler is about to be asked
+            if self._feeding.dealt:  # a sampler may be about to be asked
+                self._prefetcher.seek(self._prefetcher.state, keeps_queue=False)
             self._seek(self._feeding.load(saved), saved["epoch"])
         self._is_restored, self._is_epoch_chosen, self._pass = True, False, None
 
@@ -173,7 +174,8 @@ class Loader:
         self._seek(self._feeding.feed.start_of(epoch, self._prefetcher.state), epoch)
 
     def _seek(self, state: State, epoch: int) -> None:
-        self._prefetcher.seek(state)
+        # A sampler may give an epoch other samples than it gave when they were prefetched.
+        self._prefetcher.seek(state, keeps_queue=not (self._feeding.dealt and self._feeding.dealt.has_samplers))
         self._epoch, self._batches_before, self._has_met_end, self._is_restored = epoch, state.batches, False, False
 
     def _peek(self) -> Iteration:

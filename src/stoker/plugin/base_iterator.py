@@ -82,7 +82,7 @@ class _DaliBaseIterator:
         self._states_before: list[State] = []  # the last step
         self._skipped: list[list[int]] = []  # the places of the samples that each pipeline lost in that step
         self._uncommitted: list[tuple[Pipeline, Iteration]] = []
-        self._epoch_begun = False
+        self._epoch_begun = self._owes_end = False
         self._source_ended = False
         # Set when an epoch may have ended exactly with an external source, before the source could say so.
         self._end_may_be_pending = False
@@ -117,6 +117,7 @@ class _DaliBaseIterator:
         return len(self._epochs)
 
     def __iter__(self) -> Self:
+        self._owes_end = False
         if (self._epoch_begun or self._counter or self._epochs.finished) and not self._first_is_waiting():
             self.reset()
         return self
@@ -226,7 +227,9 @@ class _DaliBaseIterator:
 
     def _end_iteration(self) -> NoReturn:
         if self._auto_reset == "yes":
+            self._owes_end = True  # Ctrl-C may come when the next epoch has begun
             self.reset()
+            self._owes_end = False
         raise StopIteration
 
     def _convert(self, outputs: Sequence[Any], samples: int | None) -> Any:
@@ -262,6 +265,8 @@ class _DaliBaseIterator:
 
     def _await_batch(self) -> None:
         """Leaves the next batch in `_first_batch`, or raises its error."""
+        if self._owes_end:
+            self._end_iteration()
         try:
             self._fetch()
         except StopIteration:

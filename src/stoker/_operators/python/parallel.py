@@ -75,8 +75,10 @@ class ParallelSource(DataSource):
         if not self._is_iterable:
             if self._ahead and (self._ahead[0][0].task.epoch, self._ahead[0][0].task.iteration) != cursor[:2]:
                 self._ahead.clear()
-        elif cursor.place is not None and cursor.place != self._reached:
-            self._ahead, self._reached, self._seeks, self._ended_epoch = deque(), cursor.place, True, -1
+        elif (
+            (place := cursor.place) and place != self._reached and (place.is_restored or place[:2] != self._reached[:2])
+        ):
+            self._ahead, self._reached, self._seeks, self._ended_epoch = deque(), place, True, -1
         elif not cursor.iteration:  # what it gave ahead of time, when another source ended the epoch, is kept
             self._ahead = deque(orders for orders in self._ahead if orders[0].task.epoch != self._ended_epoch)
 

@@ -1,14 +1,18 @@
 """Calling a source for its data, in the same way on the caller's thread and in a worker."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from stoker.errors import StokerError
 
 Cycle = Literal["no", "quiet", "raise"]
+
+_MOST_REPLAYED, _MOST_PASSES = 10_000, 1000  # items of earlier passes, and such passes, that resuming goes through
 
 
 @dataclass
@@ -34,6 +38,8 @@ class SourcePosition(NamedTuple):
 
     passes: int = 0  # that have ended
     items: int = 0  # in the present pass
+    earlier: tuple[int, ...] | None = None  # how many items to ask for in each earlier pass, to come here afresh
+    is_restored: bool = False
 
 
 class Producer:
@@ -43,6 +49,7 @@ class Producer:
         self._source, self._cycle, self._batch_info = source, cycle, batch_info
         self._iterator: Iterator[Any] | None = None
         self._passes = self._items = 0
+        self._earlier: tuple[int, ...] = ()
         self._was_interrupted = False
         self._is_generator_function = _is_generator_function(source)
         self.is_iterable = self._is_generator_function or _is_iterable(source)
@@ -59,37 +66,45 @@ class Producer:
 
     @property
     def place(self) -> SourcePosition:
-        return SourcePosition(self._passes, self._items)
+        return SourcePosition(self._passes, self._items, self._earlier)
 
     def start(self) -> None:
         self._iterator = iter(self._source() if self._is_generator_function else self._source)
 
     def seek(self, place: SourcePosition) -> None:
         """Takes an iterable to a place, by starting it again and passing over items."""
-        if not self.is_iterable or place == self.place:
+        earlier = place.earlier if place.is_restored and place.earlier else ()
+        if not self.is_iterable or (place[:2] == self.place[:2] and len(earlier) <= len(self._earlier)):
             return
-        if place < self.place:
-            if not self.can_restart:
+        if len(earlier) <= len(self._earlier) and (place.passes != self._passes or place.items < self._items):
+            if not self.can_restart and place[:2] < self.place[:2]:
                 raise ValueError(
                     "its iterator has been read from, and cannot go back. Pass a list, or a generator's function."
                 )
-            self._begin_pass(place.passes)
-        while (passes := self._passes) < place.passes:
-            # The first item of each earlier pass moves on a generator that the source shuffles with.
-            if self.can_restart and not self._items:
-                with suppress(Exception):
-                    self._next(restarts=True)
-            self._begin_pass(passes + 1)
-        for _ in range(place.items - self._items):
+            if place.items and not (place.is_restored or isinstance(self._source, Sequence | np.ndarray)):
+                raise ValueError("another loop has started it again in the middle of this epoch. Give each a pipeline.")
+            self._abandon_pass()
+        # Earlier passes move on whatever the source keeps between them, such as the generator that it shuffles with.
+        while (done := len(self._earlier)) < len(earlier):
+            with suppress(ValueError):
+                self._skip(earlier[done] - self._items)
+            if len(self._earlier) == done:
+                self._iterator, self._earlier, self._items = None, (*self._earlier, earlier[done]), 0
+        self._passes = place.passes
+        self._skip(place.items - self._items)
+
+    def _skip(self, count: int) -> None:
+        cause = ""
+        for _ in range(count):
             try:
                 self._next(restarts=True)
             except StopIteration:
                 raise ValueError(
-                    f"its saved place is after {place.items} item(s), and it has fewer. Give it the same data, "
-                    "from its start: it is taken to that place for you."
+                    f"its saved place is after {count} item(s), and it gave fewer{cause}. Give it the same data, from "
+                    "its start: it is taken to that place for you."
                 ) from None
-            except Exception:  # the caller has had this error before
-                continue
+            except Exception as error:  # which the caller may have had before, and gone on from
+                cause = f", after raising {error!r}"
 
     def batch(self, epoch: int, iteration: int, restarts: bool) -> Any:
         """With `restarts`, an iterable that ends starts again when it is next asked, whatever its `cycle`."""
@@ -102,8 +117,18 @@ class Producer:
             return self._source(SampleInfo(iteration * batch_size + index, index, iteration, epoch))
         return self._next(restarts)
 
-    def _begin_pass(self, passes: int) -> None:
-        self._iterator, self._passes, self._items, self._was_interrupted = None, passes, 0, False
+    def _abandon_pass(self) -> None:
+        # An iterator may go on where it was, whatever its __iter__ is for, so all that it gave must be passed over.
+        if isinstance(self._source, Iterator):
+            self._earlier += (self._items,)
+        elif self._items:
+            self._note_pass(self._items)
+        self._iterator, self._items, self._was_interrupted = None, 0, False
+
+    def _note_pass(self, asked: int) -> None:
+        """Where reading it all again would take long, its first item stands for a pass."""
+        if len(self._earlier) < _MOST_PASSES:
+            self._earlier += (asked if sum(self._earlier) + asked <= _MOST_REPLAYED else 1,)
 
     def _next(self, restarts: bool) -> Any:
         if not self.is_iterable:
@@ -122,6 +147,7 @@ class Producer:
                     "Ctrl-C ended the source's generator, so the rest of its epoch is lost. With the pipeline's "
                     "timeout=, a source runs on a thread of its own, which Ctrl-C does not reach."
                 ) from None
+            self._note_pass(self._items + 1)
             self._passes, self._items = self._passes + 1, 0
             if restarts and self._cycle != "quiet":
                 self._iterator = None

@@ -145,16 +145,19 @@ class DataSource:
             warnings.warn(self.node.locate(message), stacklevel=user_frame()[1])
 
     def save(self, cursor: SourceCursor) -> dict[str, Any]:
-        place = cursor.place or self._place()
+        reached = self._place()
+        passes, items, earlier, _ = cursor.place or reached
+        if earlier is None:  # at an epoch's start, where the last pass may not have been read to its end
+            earlier = (*(reached.earlier or ()), *[reached.items] * (reached.items > 0 and reached.passes != passes))
+        place = {"passes": passes, "items": items, "earlier": earlier}
         return {"epoch": cursor.epoch, "iteration": cursor.iteration, "place": place, "ended": cursor.has_ended}
 
     def load(self, saved: Mapping[str, Any]) -> SourceCursor:
         epoch, iteration = saved["epoch"], saved["iteration"]
-        counted = (
-            epoch,
-            iteration * (1 if self.operator.batch else self.batch_size),
-        )  # a version 1 state may have no more
-        return SourceCursor(epoch, iteration, SourcePosition(*saved.get("place", counted)), saved.get("ended", False))
+        items = iteration * (1 if self.operator.batch else self.batch_size)
+        own = saved.get("place", {"passes": epoch, "items": items, "earlier": [1] * epoch})  # which 0.1.0 did not save
+        place = SourcePosition(own["passes"], own["items"], tuple(own["earlier"]), is_restored=True)
+        return SourceCursor(epoch, iteration, place, saved.get("ended", False))
 
     def _holds(self, cursor: SourceCursor) -> bool:
         return self._held is not None and self._held[0] == cursor
@@ -210,6 +213,7 @@ class CalledSource(DataSource):
         self._producer = self.operator.producer
         self.has_place = self._producer.is_indexed or self._producer.is_iterable
         self.can_restart = self._producer.can_restart
+        self._gives_one_array = self.operator.num_outputs is None and not self.operator.no_copy
         self._begun: SourceCursor | None = None  # the batch that `_given` belongs to
         self._given: list[Any] = []  # what the source has given for a batch that Ctrl-C kept from being complete
         self._copies: list[Any] = []  # for each of those samples, its outputs or what is wrong with it
@@ -269,6 +273,10 @@ class CalledSource(DataSource):
     def _copy_last_sample(self, copier: InputCopier) -> None:
         """Comes before the source is called again, since it may fill the same arrays for its next sample."""
         if len(self._copies) == len(self._given):
+            return
+        if type(sample := self._given[-1]) is np.ndarray and self._gives_one_array:  # the usual case, in fewer steps
+            self._copies.append((self._blocks[0].add(sample),))
+            self._given[-1] = None
             return
         try:
             values = split_outputs(self._given[-1], self.operator.num_outputs)

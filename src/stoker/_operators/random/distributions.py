@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
-from stoker._graph.operator import Input, Output, Plan, RandomOperator
+from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.checks import chances
 from stoker._operators.ragged import ragged_argument
 
@@ -61,7 +61,7 @@ class Distribution(RandomOperator):
     dtype = Arg(DALIDataType, None, "The output's type. Draws are rounded and clamped to fit it.")
     _constant_job = bytearray()  # what `describe_draws` gave, if it is the same for every sample
 
-    def plan(self, call: Call, *inputs: Batch) -> Plan:
+    def execute(self, call: Call, *inputs: Batch) -> Batch:
         shapes = shapes_to_draw(call, inputs)
         if self._constant_job:
             jobs = np.frombuffer(self._constant_job * len(shapes), _native.DRAW_JOB)
@@ -69,13 +69,11 @@ class Distribution(RandomOperator):
             self.describe_draws(call, jobs := np.zeros(len(shapes), _native.DRAW_JOB))
             if not call.per_sample and "values" not in self.given:  # whose table is the batch's own
                 self._constant_job = bytearray(jobs[:1].tobytes())
-        return Plan([Output(shapes, self.default_dtype if self.dtype is None else self.dtype)], jobs)
-
-    def run(self, call: Call, parameters: Any, inputs: Sequence[Batch], outputs: Sequence[Batch]) -> None:
-        jobs, (output,) = parameters, outputs
+        output = call.allocate(shapes, self.default_dtype if self.dtype is None else self.dtype)
         jobs["count"], jobs["output"], jobs["output_type"] = output.volumes, output.addresses, kernel_type(output.dtype)
         jobs["key"], jobs["position"] = call.key, call.positions
         DRAW.run(call.lane, jobs, call.on_gpu)
+        return output
 
     def describe_draws(self, call: Call, jobs: np.ndarray) -> None:
         raise NotImplementedError
