@@ -129,6 +129,7 @@ DECODER_LOG_LEVEL = Setting(
 )
 STALL_SECONDS = _number("STOKER_STALL_SECONDS", 60.0, 0, 10**9)
 NVTX_TOOL = Setting("NVTX_INJECTION64_PATH", "", str, "a path")
+BATCHES_PER_PLAN = Setting("STOKER_BATCHES_PER_PLAN", 0, _parse_natural, "a whole number, or 0 to let stoker choose")
 REQUIRE_GPU = _switch("STOKER_REQUIRE_GPU", False)
 INSTRUCTION_SET = Setting(
     "STOKER_INSTRUCTION_SET", len(INSTRUCTION_SETS) - 1, INSTRUCTION_SETS.index, " or ".join(INSTRUCTION_SETS)

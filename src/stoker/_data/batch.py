@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -92,6 +94,22 @@ class Batch:
         shapes = np.array([array.shape for array in arrays], np.int64)
         return Batch(addresses, shapes, dali_dtype(arrays[0].dtype), layout, None, (arrays,))
 
+    @staticmethod
+    def joined(parts: Sequence[Batch]) -> Batch:
+        """The samples of batches of one kind, one after another, in the same memory."""
+        names, starts = [part.sources for part in parts], list(accumulate(map(len, parts), initial=0))
+
+        def source(index: int) -> str:
+            place = bisect_right(starts, index) - 1
+            return own(index - starts[place]) if (own := names[place]) else ""
+
+        return parts[0].replace(
+            addresses=np.concatenate([part.addresses for part in parts]),
+            shapes=np.concatenate([part.shapes for part in parts]),
+            owners=tuple({id(owner): owner for part in parts for owner in part.owners}.values()),
+            sources=source if any(names) else None,
+        )
+
     def __len__(self) -> int:
         return len(self.addresses)
 
@@ -146,6 +164,13 @@ class Batch:
         names = self.sources
         sources = (lambda index: names(int(indices[index]))) if names else None
         addresses, shapes = self.addresses[indices], self.shapes[indices]
+        return Batch(addresses, shapes, self.dtype, self.layout, self.gpu, self.owners, sources, self.holds_ids)
+
+    def part(self, begin: int, end: int) -> Batch:
+        """As `select`, for neighbours."""
+        names = self.sources
+        sources = (lambda index: names(begin + index)) if names else None
+        addresses, shapes = self.addresses[begin:end], self.shapes[begin:end]
         return Batch(addresses, shapes, self.dtype, self.layout, self.gpu, self.owners, sources, self.holds_ids)
 
     def sample(self, index: int) -> np.ndarray:

@@ -35,6 +35,7 @@ class Lane:
         if self.gpu:
             self.stream, self.stream_handle, self._event = self.gpu.open_stream(spins=self.is_callers)
         self.bytes_taken = 0
+        self.has_host_work = False  # whether a step has needed the workers, or the host has waited for results
         self.timeline: Timeline | None = None  # while it works on a batch that is timed
         self._planners = planners
         self._steps: list[Any] = []
@@ -52,6 +53,7 @@ class Lane:
         """Queues a step that runs on the CPU."""
         self._await_downloads()
         self._steps.append(step)
+        self.has_host_work = True
 
     def submit_small(self, step: Any) -> None:
         """The same, for microseconds of work: it runs at once if nothing is queued before it."""
@@ -77,6 +79,7 @@ class Lane:
     def check_later(self, check: Callable[[], None]) -> None:
         """`check` looks at what queued steps reported, and may raise. It runs before anyone sees their results."""
         self._checks.append(check)
+        self.has_host_work = True
 
     # Memory
 
@@ -182,6 +185,7 @@ class Lane:
 
     @contextmanager
     def _not_planning(self) -> Iterator[None]:
+        self.has_host_work = True
         if self._planners is not None:
             self._planners.add(-1)
         try:
@@ -223,7 +227,7 @@ class Lane:
     def _await_downloads(self) -> None:
         if self._host_awaits_stream:
             self._steps.append(self.stream.synchronize())
-            self._host_awaits_stream = False
+            self._host_awaits_stream, self.has_host_work = False, True
 
     def _run_steps(self) -> None:
         if self._steps:

@@ -25,9 +25,9 @@ class Timeline:
     It holds no batch, and may be read from another thread.
     """
 
-    def __init__(self, number: int, done: Any, nvtx: Any = None) -> None:
+    def __init__(self, number: int, done: Any, batches: int, nvtx: Any = None) -> None:
         """With the `nvtx` module, each span is also a range for Nsight."""
-        self.number, self.done, self._nvtx = number, done, nvtx
+        self.number, self.done, self.batches, self._nvtx = number, done, batches, nvtx
         self._owner: Any = None
         self._marks: list[tuple[int, Any]] = [(0, None)]  # where each owner's steps begin in the lane's queue
         self._planned: list[Span] = []

@@ -1,6 +1,7 @@
 """Plans one batch of a graph on a lane."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ _SEVERAL = (list, tuple)
 
 Keys = Mapping[Node, int] | None
 """The random operators' keys for one batch, instead of the graph's."""
+Cuts = Sequence[tuple[int, int]]
+"""Where each batch begins and ends, when several are planned as one."""
 
 
 def evaluate(
@@ -28,7 +31,13 @@ def evaluate(
 
 
 def run_nodes(
-    graph: Graph, lane: Lane, positions: np.ndarray, tickets: Mapping[Node, Any], keys: Keys = None, turn: Any = None
+    graph: Graph,
+    lane: Lane,
+    positions: np.ndarray,
+    tickets: Mapping[Node, Any],
+    keys: Keys = None,
+    turn: Any = None,
+    cuts: Cuts = (),
 ) -> dict[Edge, Any]:
     """Gives a Batch for each edge, or a Deferred where it was fused away."""
     values: dict[Edge, Any] = {}
@@ -43,12 +52,24 @@ def run_nodes(
         per_sample = {name: values[edge] for name, edge in arguments.items()} if arguments else {}
         on_gpu = has_gpu and node.device != "cpu"
         call = Call(node, lane, on_gpu, own, keys.get(node, 0), tickets.get(node), per_sample, turn)
-        batches = execute(call, [values[edge] for edge in inputs], is_fused)
+        if cuts and node.operator.mixes_samples:
+            batches = _execute_by_batch(call, [values[edge] for edge in inputs], cuts)
+        else:
+            batches = execute(call, [values[edge] for edge in inputs], is_fused)
         if len(outputs) == len(batches) == 1:
             values[outputs[0]] = batches[0]
         else:
             values.update(zip(outputs, batches, strict=True))
     return values
+
+
+def _execute_by_batch(call: Call, inputs: list[Any], cuts: Cuts) -> list[Batch]:
+    inputs, results = list(map(call.concrete, inputs)), []
+    for begin, end in cuts:
+        arguments = {name: values.part(begin, end) for name, values in call.per_sample.items()}
+        own = replace(call, positions=call.positions[begin:end], per_sample=arguments)
+        results.append(execute(own, [batch.part(begin, end) for batch in inputs], may_defer=False))
+    return list(map(Batch.joined, zip(*results, strict=True)))
 
 
 def hand_over(graph: Graph, lane: Lane, values: Mapping[Edge, Any]) -> list[Batch]:

@@ -1,4 +1,4 @@
-"""Keeps several batches in flight, each planned by its own thread on its own lane."""
+"""Keeps several batches in flight, each planned on a lane of its own."""
 
 from __future__ import annotations
 
@@ -8,24 +8,23 @@ from collections.abc import Callable, Sequence
 from time import monotonic
 from typing import Protocol
 
-import numpy as np
-
 from stoker import _native
-from stoker._data.batch import Batch
-from stoker._device.lane import Lane, run_checks
+from stoker._device.lane import run_checks
 from stoker._device.memory import OverLimit
 from stoker._device.resources import Resources
 from stoker._device.threads import notify_of_forks
 from stoker._engine.bad_samples import BadSamples
-from stoker._engine.evaluate import evaluate
+from stoker._engine.callers_lanes import CallersLanes
+from stoker._engine.computing import BatchComputer
+from stoker._engine.grouping import GroupSize, can_group
 from stoker._engine.iteration import Iteration
 from stoker._engine.lane_threads import LaneThreads
 from stoker._engine.memory_limit import MemoryLimit
 from stoker._engine.timing import Timing
 from stoker._engine.turns import Turn
-from stoker._feeds.feed import Tickets
 from stoker._graph.graph import Graph
 from stoker._graph.node import CallSite
+from stoker._operators.python.external_source import ExternalSource
 from stoker._operators.stalls import CHECK_SECONDS, StallTimer
 from stoker.errors import SampleError, StokerError
 
@@ -61,32 +60,64 @@ class Executor:
         self._limit = MemoryLimit(resources.budget) if resources.budget else None
         self.turn_takers = [node for node in graph.nodes if node.operator.takes_turns]
         self._last_turn: Turn | None = None
-        self._unsent: Iteration | None = None
-        self.started = self.completed = 0  # batches
+        self._unsent: tuple[Iteration, ...] = ()  # the group that is being gathered
+        self.started = self.completed = self._groups = 0  # batches, and the groups that have been sent
         self.timing = Timing()
         self.prefetchers: weakref.WeakSet[Queue] = weakref.WeakSet()
-        self._refusal, self._last_completed = "", 0.0
+        self._last_completed = 0.0
         self.caller = threading.RLock()  # callers take turns, and the clean-up waits for them
-        self.threads = LaneThreads(lanes, resources, self._process_one, self._clean_up)
+        # A limit or a timeout speaks of each batch by itself, and dynamic mode gives each its own keys.
+        is_plain = self._limit is None and timeout is None and lender is None
+        self._group_size = GroupSize(resources, lanes, is_plain and can_group(graph))
+        self._computer = BatchComputer(graph, self.bad_samples, self._limit, self._group_size, self.timing)
+        self._callers_lanes = CallersLanes(resources, lanes) if is_plain and self._suits_caller() else None
+        self.threads = LaneThreads(lanes, resources, self._computer.compute, self._clean_up)
         notify_of_forks(self)
 
-    def start(self, iteration: Iteration) -> None:
-        """Has a lane compute the batch, unless its feed has failed it already."""
+    @property
+    def depth(self) -> int:
+        """The batches that keep every lane busy, while another group is gathered."""
+        return (self.lanes + 1) * self._group_size.batches - 1
+
+    def _suits_caller(self) -> bool:
+        """Whether the caller's thread may plan: nothing in the graph can stall it, or calls the user's code."""
+        operators = [node.operator for node in self.graph.nodes]
+        return self.bad_samples.policy == "raise" and all(
+            isinstance(each, ExternalSource) or (each.is_pure and not each.is_stateful and not each.reads_files)
+            for each in operators
+        )
+
+    def start(self, iteration: Iteration, is_awaited: bool = False) -> None:
+        """Has a lane compute the batch, unless its feed has failed it already.
+
+        `is_awaited` says that the caller will do nothing else until it is done.
+        """
         self.check_open()
-        self._send()
+        if self._unsent and (
+            len(self._unsent) >= self._group_size.batches or self._unsent[0].feed is not iteration.feed
+        ):
+            self._send()
         if iteration.error is not None:
             iteration.begun = iteration.done = _native.Latch(0)
         elif self.turn_takers:
             iteration.turn = Turn(self._last_turn, len(self.turn_takers))
-        count, turn = self.started, iteration.turn or self._last_turn
-        iteration.number, self.started, self._last_turn, self._unsent = count, count + 1, turn, iteration
-        self._send()
+        elif self._callers_lanes and (is_awaited or self._computer.only_launches):
+            # Waking a thread and passing it the GIL take longer than planning such a batch. A timed one needs a thread.
+            iteration.is_callers = not self.timing.is_due(self._groups)
+        count, turn, group = self.started, iteration.turn or self._last_turn, (*self._unsent, iteration)
+        iteration.group = self._groups
+        iteration.number, self.started, self._last_turn, self._unsent = count, count + 1, turn, group
+        if len(group) >= self._group_size.batches:
+            self._send()
 
     def _send(self) -> None:
-        """After Ctrl-C an iteration may be sent twice, which its lane notices."""
-        if self._unsent is not None:
-            self.threads.send(self._unsent)
-            self._unsent = None
+        """After Ctrl-C a group may be sent twice, which its lane notices."""
+        if self._unsent:
+            if self._callers_lanes and self._unsent[0].is_callers:
+                self._callers_lanes.launch(self._unsent[0], self._computer.launch)
+            else:
+                self.threads.send(self._unsent)
+            self._unsent, self._groups = (), self._groups + 1
 
     def has_room(self, under_way: Sequence[Iteration]) -> bool:
         return self._limit is None or self._limit.has_room(under_way)
@@ -100,7 +131,7 @@ class Executor:
             self.wait(iteration)
         elif monotonic() - self._last_completed > _PLANNING_SECONDS:
             # A caller that is busy in Python gives the GIL up only every 5 ms, which would starve the planners.
-            self.threads.let_plan(under_way()[-1], _PLANNING_SECONDS)
+            self.threads.let_plan(_PLANNING_SECONDS)
         if self._limit and isinstance(iteration.error, OverLimit):
             self._limit.run_alone(under_way(), self._restart, self.wait)
         self.check_open()
@@ -109,8 +140,11 @@ class Executor:
         self.timing.delivered(asked)
 
     def wait(self, iteration: Iteration) -> None:
-        self._send()
-        if not iteration.done.wait(CHECK_SECONDS):
+        if iteration in self._unsent:
+            self._send()
+        if self._callers_lanes and iteration.is_callers:
+            self._callers_lanes.finish(iteration)
+        elif not iteration.done.wait(CHECK_SECONDS):
             timer = StallTimer(self.timeout, self.check_open, waited=CHECK_SECONDS)
             while not iteration.done.is_open():
                 timer.check(lambda: self._culprit(iteration))
@@ -119,13 +153,13 @@ class Executor:
     def _culprit(self, iteration: Iteration) -> CallSite:
         # Some reads run at the end of the batch, after every operator has been planned.
         stateful = (node for node in self.graph.nodes if node.operator.is_stateful)
-        node = self.threads.culprit(iteration.number) or next(stateful, None)
+        node = self.threads.culprit(iteration.group) or next(stateful, None)
         return node.site if node else CallSite.here("Pipeline")
 
     def _restart(self, iteration: Iteration) -> None:
         self._send()
         begun, done = _native.Latch(1), _native.Latch(1)
-        iteration.error, iteration.begun, iteration.done, self._unsent = None, begun, done, iteration
+        iteration.error, iteration.begun, iteration.done, self._unsent = None, begun, done, (iteration,)
         self._send()
 
     def _record(self, iteration: Iteration) -> None:
@@ -142,78 +176,28 @@ class Executor:
             iteration.error = error
 
     def check_open(self) -> None:
-        if self._refusal:
-            raise StokerError(self._refusal)
+        if self._computer.refusal:
+            raise StokerError(self._computer.refusal)
 
     def after_fork(self) -> None:
         _native.leak(self)  # the destructors of its latches could wait for threads that only the parent has
-        self._refusal, self.caller = INHERITED, threading.RLock()
+        self._computer.refusal, self.caller = INHERITED, threading.RLock()
 
     def close(self) -> None:
         """Never waits long: a lane that is stuck is left to clean up when it comes back."""
-        if not self._refusal:
-            self._refusal = CLOSED
+        if not self._computer.refusal:
+            self._computer.refusal = CLOSED
             if self._lender is None:
                 self.resources.cancel()
             self.threads.stop()
 
     def _clean_up(self) -> None:
         with self.caller:
+            if self._callers_lanes:
+                self._callers_lanes.close()
+            self._unsent = ()
             for prefetcher in list(self.prefetchers):
                 for iteration in prefetcher.queued():
                     iteration.outputs, iteration.checks, iteration.error, iteration.step.tickets = (), (), None, {}
         if self._lender is None:
             self.resources.close()
-
-    def _process_one(self, lane: Lane, iteration: Iteration) -> None:
-        lane.rank, step = iteration.number, iteration.step
-        self.timing.begin(lane, iteration.number, iteration.done)
-        try:
-            if self._refusal:
-                raise StokerError(self._refusal)
-            if self.bad_samples.policy == "raise" and self._limit is None:
-                iteration.outputs = self._evaluate(lane, iteration, step.positions, step.tickets)
-                iteration.checks = lane.take_checks()
-                lane.finish(iteration.done)
-            else:
-                self._compute_and_check(lane, iteration)
-                iteration.done.add(-1)
-        except BaseException as error:
-            lane.abandon()
-            # A traceback is a cycle that holds buffers, and after closing nobody will take the batch and break it.
-            iteration.error = StokerError(self._refusal) if self._refusal else error
-            iteration.done.add(-1)
-        if lane.timeline:
-            self.timing.end(lane)
-        if iteration.turn:
-            iteration.turn.give_up()
-
-    def _evaluate(self, lane: Lane, iteration: Iteration, positions: np.ndarray, tickets: Tickets) -> list[Batch]:
-        keys = iteration.step.keys
-        return evaluate(self.graph, lane, positions, tickets, self.graph.keys | keys if keys else None, iteration.turn)
-
-    def _compute_and_check(self, lane: Lane, iteration: Iteration) -> None:
-        """The batch is checked, and its scratch memory is given back, before the caller hears of it."""
-
-        def compute(positions: np.ndarray, tickets: Tickets) -> list[Batch]:
-            lane.bytes_taken = 0
-            try:
-                outputs = self._evaluate(lane, iteration, positions, tickets)
-                lane.finish()
-            except BaseException:
-                lane.abandon()
-                raise
-            if self._limit:
-                self._limit.measure(lane.bytes_taken)
-            return outputs
-
-        try:
-            if self.bad_samples.policy == "raise":
-                iteration.outputs = compute(iteration.step.positions, iteration.step.tickets)
-            else:
-                salvaged = self.bad_samples.salvage(compute, iteration)
-                iteration.outputs, iteration.failures, iteration.kept = salvaged
-        except MemoryError as error:
-            if not isinstance(error.__cause__ or error, OverLimit):
-                raise
-            iteration.error = OverLimit(f"{error}.")  # without the traceback, which holds memory

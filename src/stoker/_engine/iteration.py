@@ -19,6 +19,8 @@ class Iteration:
     start: State
     step: Step
     number: int = -1  # among the executor's, once it has started
+    group: int = -1  # the number of those that are computed in one pass with it
+    is_callers: bool = False  # the caller's thread plans it
     turn: Turn | None = None
     begun: Any = field(default_factory=lambda: _native.Latch(1))  # a lane has picked it up
     done: Any = field(default_factory=lambda: _native.Latch(1))

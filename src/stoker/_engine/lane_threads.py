@@ -27,10 +27,15 @@ class LaneThreads:
     """The last thread to end calls `clean_up`, so a stuck one keeps the memory that it may yet write to."""
 
     def __init__(
-        self, count: int, resources: Resources, process: Callable[[Lane, Iteration], None], clean_up: Callable[[], None]
+        self,
+        count: int,
+        resources: Resources,
+        process: Callable[[Lane, list[Iteration]], None],
+        clean_up: Callable[[], None],
     ) -> None:
         self.planners = _native.Planners()
-        self._queues: list[SimpleQueue[Iteration | None]] = [SimpleQueue() for _ in range(count)]
+        self._queues: list[SimpleQueue[tuple[Iteration, ...] | None]] = [SimpleQueue() for _ in range(count)]
+        self._last_begun = _native.Latch(0)
         self._threads: list[threading.Thread] = []
         self._lock, self._ended = threading.Lock(), 0
         try:
@@ -41,19 +46,20 @@ class LaneThreads:
             self.stop()
             raise
 
-    def send(self, iteration: Iteration) -> None:
-        self._queues[iteration.number % len(self._queues)].put(iteration)
+    def send(self, group: tuple[Iteration, ...]) -> None:
+        self._last_begun = group[-1].begun
+        self._queues[group[0].group % len(self._queues)].put(group)
 
-    def let_plan(self, newest: Iteration, seconds: float) -> None:
+    def let_plan(self, seconds: float) -> None:
         """Gives the GIL up until the lanes have planned all that they were sent, or for that long."""
         end = time.monotonic() + seconds
-        for latch in (newest.begun, self.planners):
+        for latch in (self._last_begun, self.planners):
             if not latch.is_open():
                 latch.wait(max(end - time.monotonic(), 0))
 
-    def culprit(self, batch: int) -> Node | None:
+    def culprit(self, group: int) -> Node | None:
         """The operator that holds a batch up. It is read off the stacks, so it costs nothing until it is needed."""
-        nodes, own = self._current_nodes(), batch % len(self._threads)
+        nodes, own = self._current_nodes(), group % len(self._threads)
         if nodes[own] is not None and _may_never_return(nodes[own]):
             return nodes[own]
         # A later batch's reads may have taken all the workers.
@@ -80,16 +86,17 @@ class LaneThreads:
     def _serve(
         self,
         lane: Lane,
-        queue: "SimpleQueue[Iteration | None]",
-        process: Callable[[Lane, Iteration], None],
+        queue: "SimpleQueue[tuple[Iteration, ...] | None]",
+        process: Callable[[Lane, list[Iteration]], None],
         clean_up: Callable[[], None],
     ) -> None:
-        while iteration := queue.get():
+        while sent := queue.get():
             self.planners.add(1)
-            if not iteration.begun.is_open():
-                iteration.begun.add(-1)
-                process(lane, iteration)
-            del iteration
+            if group := [iteration for iteration in sent if not iteration.begun.is_open()]:
+                for place in range(len(group)):
+                    group[place].begun.add(-1)
+                process(lane, group)
+            del sent, group
             self.planners.add(-1)
         lane.close()
         with self._lock:

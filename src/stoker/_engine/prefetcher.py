@@ -49,12 +49,12 @@ class Prefetcher:
                     return
                 batches += [] if iteration.step.ends_epoch else [iteration]
 
-    def oldest(self) -> Iteration:
-        """The next batch, which may not be done, or the end of the epoch."""
+    def oldest(self, is_alone: bool = False) -> Iteration:
+        """The next batch, which may not be done, or the end of the epoch. `is_alone` says that none will follow it."""
         with self.executor.caller:
             self.executor.check_open()
             while not (queued := self.queued()):
-                self._extend(is_needed=True)
+                self._extend(is_needed=True, is_alone=is_alone)
             return queued[0]
 
     def peek(self, ahead: int, refills: bool = True) -> Iteration:
@@ -63,7 +63,7 @@ class Prefetcher:
         `ahead` batches are under way while it waits; with `refills`, as many are when the caller has this one.
         """
         with self.executor.caller:
-            oldest = self.oldest()
+            oldest = self.oldest(is_alone=ahead <= 1)
             if oldest.step.ends_epoch:
                 raise StopIteration
             self.fill(ahead)
@@ -118,7 +118,7 @@ class Prefetcher:
             self.executor.start(batches[-1])
         return batches
 
-    def _extend(self, is_needed: bool) -> Iteration | None:
+    def _extend(self, is_needed: bool, is_alone: bool = False) -> Iteration | None:
         if (step := self.feed.next(self._frontier, is_needed)) is None:
             return None
         iteration = Iteration(self.feed, self._frontier, step)
@@ -126,5 +126,5 @@ class Prefetcher:
         self._queue[iteration], self._frontier = None, step.state
         self.feed.release()
         if not step.ends_epoch:
-            self.executor.start(iteration)
+            self.executor.start(iteration, is_alone)
         return iteration

@@ -47,10 +47,11 @@ def stages_by_node(graph: Graph) -> dict[Node | None, Stage]:
 def report(timing: Timing, graph: Graph, counters: Mapping[str, int], has_gpu: bool) -> dict[str, Any]:
     """The keys of `Pipeline.stats` that are about time. All seconds are means for a batch."""
     by_node, samples, intervals = stages_by_node(graph), timing.complete_samples(), max(timing.intervals, 1)
+    batches = sum(timeline.batches for timeline in samples)
     for timeline in samples:
         for span in timeline.spans():
-            by_node[span.owner].seconds += (span.end - span.start) / len(samples)
-            by_node[span.owner].python_seconds += span.python_seconds / len(samples)
+            by_node[span.owner].seconds += (span.end - span.start) / batches
+            by_node[span.owner].python_seconds += span.python_seconds / batches
     in_sources = {node: seconds / intervals for node, seconds in timing.in_sources().items()}
     for node, seconds in in_sources.items():
         by_node[node].seconds += seconds

@@ -42,13 +42,16 @@ class Timing:
         self._is_thorough, self.samples, self.first = True, deque(maxlen=64 * _KEPT), 0.0
         self.every_batch, self.waits = ([], []) if keeps_spans else (None, None)
 
-    def begin(self, lane: Lane, number: int, done: Any) -> None:
-        if not (self._is_thorough or number % _PERIOD == _FIRST_WARM or number == 0):
+    def is_due(self, number: int) -> bool:
+        return self._is_thorough or number % _PERIOD == _FIRST_WARM or number == 0
+
+    def begin(self, lane: Lane, number: int, done: Any, batches: int) -> None:
+        if not self.is_due(number):
             return
         with self._lock:
             is_sample = self._sampled is None
             if is_sample or self._nvtx or self.every_batch is not None:
-                lane.timeline = timeline = Timeline(number, done, self._nvtx)
+                lane.timeline = timeline = Timeline(number, done, batches, self._nvtx)
                 if self.every_batch is not None:
                     self.every_batch.append(timeline)
                 if is_sample:

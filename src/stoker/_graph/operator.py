@@ -74,6 +74,7 @@ class Operator:
     is_stateful: ClassVar[bool] = False  # a feed keeps its state, and gives each batch a `call.ticket`
     is_pure: ClassVar[bool] = True  # equal calls give equal results; False in a user's class that does not set it
     takes_turns: ClassVar[bool] = False  # it calls the user's code, which must see the batches in order
+    reads_files: ClassVar[bool] = False  # which may change, or take long
     gives_samples: ClassVar[bool] = False  # its ticket says which, so it implements `select_samples`
     leaves_gaps: ClassVar[bool] = False  # a ragged output is given to the caller as it lies, without being packed
     defers_output: ClassVar[bool] = False  # `execute` may return a Deferred
@@ -163,6 +164,11 @@ class Operator:
     def output_names(self) -> tuple[str, ...]:
         """If there are any, callers get the outputs as a dict with these keys."""
         return ()
+
+    @property
+    def mixes_samples(self) -> bool:
+        """Whether a sample's result depends on the others of its batch, as a blank's shape does."""
+        return self.constants.get("on_error") == "blank"
 
     def check(self) -> None:
         """Refuses combinations of arguments, when the operator is called."""

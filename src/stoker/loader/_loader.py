@@ -180,7 +180,7 @@ class Loader:
 
     def _peek(self) -> Iteration:
         if self._feeding.dealt:
-            return self._prefetcher.peek(self._prefetcher.executor.lanes)
+            return self._prefetcher.peek(self._prefetcher.executor.depth)
         return self._prefetcher.peek(core_of(self.pipe).options.depth, refills=False)
 
     def _next(self) -> dict[str, Any]:

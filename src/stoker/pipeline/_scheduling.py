@@ -74,4 +74,4 @@ class Schedule:
         self._asked_up_to, self._epoch_is_new = self.prefetcher.state.batches + count, False
 
     def _ahead(self) -> int:
-        return self.requested if self._is_paced else self._executor.lanes
+        return self.requested if self._is_paced else self._executor.depth

@@ -14,8 +14,6 @@ from stoker._graph.node import CallSite, Edge, Node
 from stoker._graph.operator import REGISTRY, Operator
 from stoker._graph.rewrites import optimize
 
-_READS_FILES = ("io.file.read",)  # which may change after the call
-
 
 @dataclass(eq=False, slots=True)
 class Form:
@@ -32,7 +30,7 @@ class Form:
     def __post_init__(self) -> None:
         self.output_count = self.operator.output_count
         has_effects = self.operator.preserve or not self.operator.is_pure or not self.output_count
-        self.is_impure = has_effects or self.operator.operator_name in _READS_FILES
+        self.is_impure = has_effects or self.operator.reads_files
 
 
 Operand = tuple[int, int] | int

@@ -82,12 +82,7 @@ class Merge(JoinsIds, name="_merge"):
         self._require_alike(if_true, if_false)
         if not (len(if_true) and len(if_false)):
             return (if_true if len(if_true) else if_false).replace()
-        joined = if_true.replace(
-            addresses=np.concatenate([if_true.addresses, if_false.addresses]),
-            shapes=np.concatenate([if_true.shapes, if_false.shapes]),
-            owners=tuple({id(owner): owner for owner in (*if_true.owners, *if_false.owners)}.values()),
-            sources=_joined_sources(if_true, if_false),
-        )
+        joined = Batch.joined([if_true, if_false])
         return joined.select(np.concatenate([true_side.indices, false_side.indices]).argsort())
 
     def _require_alike(self, *batches: Batch) -> None:
@@ -103,15 +98,3 @@ class Merge(JoinsIds, name="_merge"):
                 f"it is {first} where the condition holds, and {second} where it does not. "
                 "Cast or reshape in one branch, so that they agree."
             )
-
-
-def _joined_sources(first: Batch, second: Batch) -> Sources | None:
-    count, of_first, of_second = len(first), first.sources, second.sources
-    if of_first is None and of_second is None:
-        return None
-
-    def source(index: int) -> str:
-        names, place = (of_first, index) if index < count else (of_second, index - count)
-        return names(place) if names else ""
-
-    return source

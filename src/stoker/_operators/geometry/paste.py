@@ -104,6 +104,7 @@ class MultiPaste(JoinsIds, name="multi_paste"):
     Each sample gets one from its own place in every input, or, with `in_ids`, from the listed samples of one input.
     """
 
+    mixes_samples = True
     inputs = (Input("input_0", "One or more batches of images or sequences, of one type, with channels last."),)
     variadic = True
     in_ids = Arg(int, None, "The samples of the batch to paste from.", many=True, per_sample=True)

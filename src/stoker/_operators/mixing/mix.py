@@ -30,6 +30,7 @@ def _pair_up(layout: np.dtype, source: Batch, output: Batch) -> np.ndarray:
 
 
 class Mixing(RandomOperator):
+    mixes_samples = True
     inputs = (
         Input("images", "Samples of one shape."),
         Input("labels", "For each sample, a class number, or a vector with a share for each class."),

@@ -15,6 +15,7 @@ _ATTEMPTS = 32
 class PermuteBatch(KeepsIds, name="permute_batch"):
     """Gives the samples in another order, without copying them. They may be repeated or left out."""
 
+    mixes_samples = True
     inputs = (Input("input", "Any batch."),)
     indices = Arg(int, REQUIRED, "The sample to put at each place of the batch.", many=True, per_sample=True)
 
@@ -30,6 +31,7 @@ class PermuteBatch(KeepsIds, name="permute_batch"):
 class BatchPermutation(RandomOperator, name="batch_permutation"):
     """Gives each sample the number of a sample of the batch, at random, for `permute_batch`."""
 
+    mixes_samples = True
     devices = ("cpu",)
     allow_repetitions = Arg(bool, False, "Draws each number on its own, so that some repeat and others are missing.")
     no_fixed_points = Arg(bool, False, "Gives no sample its own number, unless it is alone in the batch.")

@@ -103,6 +103,7 @@ class File(Reader, name="readers.file"):
 class Read(Operator, name="io.file.read"):
     """Gives the bytes of the file that each sample names."""
 
+    reads_files = True
     inputs = (Input("filepaths", "Paths, each as a one-dimensional uint8 or int8 array of its encoded text."),)
     devices = ("cpu",)
     use_o_direct = Arg(bool, False, "Reads past the system's cache, on file systems that allow it.")

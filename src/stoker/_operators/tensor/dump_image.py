@@ -22,6 +22,7 @@ class DumpImage(KeepsIds, name="dump_image"):
     The files go in the working folder, and each batch replaces those of the one before.
     """
 
+    mixes_samples = True
     inputs = (Input("input", "uint8 images with 1 or 3 channels."),)
     suffix = Arg(str, "", "The middle of the files' names.")
     input_layout = Arg(str, "HWC", "The order of the input's axes.", choices=("HWC", "CHW"))

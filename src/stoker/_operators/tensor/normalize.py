@@ -75,6 +75,10 @@ class Normalize(Operator, name="normalize"):
     shift = Arg(float, 0.0, "The output's mean.")
     dtype = Arg(DALIDataType, DALIDataType.FLOAT, "The output's type. Integers are rounded and clamped.")
 
+    @property
+    def mixes_samples(self) -> bool:
+        return bool(self.batch)
+
     def check(self) -> None:
         self.exclusive("axes", "axis_names")
         if self.axes == () or self.axis_names == "":

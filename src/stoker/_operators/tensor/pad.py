@@ -18,6 +18,7 @@ from stoker._operators.tensor.fills import fill_of
 class Pad(KeepsIds, name="pad"):
     """Extends samples at the end of some axes: by default, to the largest extent in the batch."""
 
+    mixes_samples = True
     inputs = (Input("data", "Any batch."),)
     axes = Arg(int, None, "The axes to pad. By default, all.", many=True, per_sample=True)
     axis_names = Arg(str, None, "The same, as letters of the layout.")

@@ -1,0 +1,98 @@
+"""Plans several batches in one pass, and cuts the result.
+
+Planning costs about the same for any number of samples, and a sample's values follow from its ticket and its position
+alone. So where Python is what holds a pipeline back, neighbouring batches are computed as one.
+"""
+
+import time
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from stoker import _settings
+from stoker._data.batch import Batch
+from stoker._device.lane import Lane
+from stoker._device.resources import Resources
+from stoker._engine.evaluate import hand_over, is_private, run_nodes
+from stoker._feeds.feed import Step
+from stoker._graph.graph import Graph
+from stoker._graph.node import Node
+from stoker._graph.operator import is_built_in
+from stoker._operators.readers.reader import Reader
+from stoker._operators.tensor.join import copy_scattered
+
+_MOST_SAMPLES, _MOST_BATCHES = 512, 32  # in a group. With more, planning is no longer what takes the time
+_MOST_HOST_BYTES, _DEVICE_SHARE = 64 << 20, 1 / 40  # that a group may take
+_BOUND_BY_PLANNING = 0.3  # the lanes' CPU time, as a share of the time that passes
+_ALIGNMENT = 64  # that JAX and TensorFlow ask of an array
+
+
+def can_group(graph: Graph) -> bool:
+    """Not where the user's code runs, since it would see the difference."""
+    return all(
+        is_built_in(type(operator := node.operator))
+        and operator.is_pure
+        and not operator.preserve
+        and operator.is_stateful == isinstance(operator, Reader)
+        and not (operator.mixes_samples and node.branch)
+        for node in graph.nodes
+    )
+
+
+class GroupSize:
+    """Stays at 1, which takes the least memory, until planning proves to be a large part of the pipeline's time."""
+
+    def __init__(self, resources: Resources, lanes: int, is_allowed: bool) -> None:
+        chosen = _settings.BATCHES_PER_PLAN.get() if is_allowed else 1
+        self.batches, self.is_settled = chosen or 1, bool(chosen)
+        self._most_bytes = resources.gpu.total_bytes() * _DEVICE_SHARE if resources.gpu else _MOST_HOST_BYTES
+        self._window, self._count = max(lanes, 3), 0
+        self._began, self._cpu_seconds, self._was_bound = time.perf_counter(), 0.0, False
+        self._samples = self._bytes = 1  # of the largest batch
+
+    def observe(self, samples: int, size: int, cpu_seconds: float) -> None:
+        """Takes what one batch cost its lane. Lanes race on this, harmlessly."""
+        self._samples, self._bytes = max(self._samples, samples), max(self._bytes, size)
+        self._count, self._cpu_seconds = self._count + 1, self._cpu_seconds + cpu_seconds
+        if self._count % self._window:
+            return
+        now = time.perf_counter()
+        # Two windows in a row, and not the first, which compiles kernels.
+        is_bound = self._count > self._window and self._cpu_seconds > _BOUND_BY_PLANNING * (now - self._began)
+        if is_bound and self._was_bound:
+            most = min(_MOST_SAMPLES // self._samples, int(self._most_bytes / self._bytes), _MOST_BATCHES)
+            self.batches, self.is_settled = max(most, 1), True
+        self._began, self._cpu_seconds, self._was_bound = now, 0.0, is_bound
+
+    def shrink(self) -> None:
+        """A group that fails is computed again batch by batch, so bad files or scarce memory call for smaller ones."""
+        if not _settings.BATCHES_PER_PLAN.get():
+            self.batches = -(-self.batches * 3 // 4) if self.batches > 3 else max(self.batches - 1, 1)
+
+
+def evaluate_together(
+    graph: Graph, lane: Lane, steps: Sequence[Step], keys: dict[Node, int] | None
+) -> list[list[Batch]]:
+    """Each step's outputs, as `evaluate` would give them."""
+    cuts = list(pairwise(accumulate((len(step.positions) for step in steps), initial=0)))
+    positions = np.concatenate([step.positions for step in steps])
+    tickets = {node: np.concatenate([step.tickets[node] for step in steps]) for node in steps[0].tickets}
+    values = run_nodes(graph, lane, positions, tickets, keys, cuts=cuts)
+    columns, wholes = [], []
+    for edge in graph.outputs:
+        whole = values[graph.resolve(edge)]
+        if not (is_private(whole, lane, wholes) and (whole.is_contiguous or edge.node.operator.leaves_gaps)):
+            whole = copy_scattered(lane, whole, whole.gpu is not None)
+        wholes.append(whole)
+        parts = [whole.part(begin, end) for begin, end in cuts]
+        if not whole.is_contiguous:
+            parts = [hand_over(Graph([], [edge]), lane, {edge: part})[0] for part in parts]
+        columns.append([_aligned(lane, part) for part in parts])
+    return list(map(list, zip(*columns, strict=True)))
+
+
+def _aligned(lane: Lane, batch: Batch) -> Batch:
+    if batch.addresses.item(0) % _ALIGNMENT and batch.is_uniform:
+        return copy_scattered(lane, batch, batch.gpu is not None)
+    return batch
