@@ -59,7 +59,7 @@ def test_the_gpu_gives_the_cpus_pixels():
 def test_some_images_of_a_batch_change_on_the_gpu():
     def run(device):
         steps = [T.RandomApply([T.CenterCrop(9), T.ColorJitter(contrast=0.5)], device=device), T.Resize((6, 6))]
-        images = T.Compose(steps, seed=2)._run(Images.of(BATCH[:6]), None)  # torch may have no GPU to export to
+        images = run_transform(T.Compose(steps, seed=2), Images.of(BATCH[:6]), None)  # torch may have no GPU
         assert images.data.device.device_type == device
         return images.data.cpu().torch()
 

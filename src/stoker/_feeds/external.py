@@ -30,7 +30,7 @@ class External(FullBatches):
         whole_epochs: bool = False,
     ) -> None:
         super().__init__(batch_size)
-        self._sources, self._copier, self._whole_epochs = sources, copier, whole_epochs
+        self._sources, self._copier = sources, copier
         self._fed = [source for source in sources if isinstance(source, FedSource)]
         self._set_up, self._set_up_site = set_up, CallSite.here("Pipeline.iter_setup")
         self._set_up_for: State | None = None

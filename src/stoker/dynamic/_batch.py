@@ -12,10 +12,7 @@ from stoker._data.batch import FailedSource
 from stoker._engine.dynamic.recording import Value
 from stoker._graph.expressions import subscript
 from stoker.dynamic import _convert
-from stoker.dynamic._base import (
-    computed,
-    wrap,
-)
+from stoker.dynamic._base import computed, wrap
 from stoker.dynamic._context import whole_number
 from stoker.dynamic._device import DeviceLike
 from stoker.dynamic._methods import LazyData

@@ -15,11 +15,7 @@ from stoker._engine.dynamic.recording import Value
 from stoker._graph.operator import Operator
 from stoker._graph.tracing import DataNode
 from stoker.dynamic import _base, _convert
-from stoker.dynamic._base import (
-    is_batched,
-    on_host,
-    value_of,
-)
+from stoker.dynamic._base import is_batched, on_host, value_of
 from stoker.dynamic._context import whole_number, workers
 from stoker.dynamic._device import DeviceLike, gpu_number
 from stoker.dynamic._forms import PLAIN, Place, form_of, frozen

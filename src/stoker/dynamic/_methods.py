@@ -11,12 +11,7 @@ from stoker._engine.dynamic.exposure import wait_for_every_stream
 from stoker._graph.expressions import spelling_of
 from stoker._graph.operator import REGISTRY
 from stoker.dynamic import _calls, _convert
-from stoker.dynamic._base import (
-    Data,
-    computed,
-    copied,
-    on_host,
-)
+from stoker.dynamic._base import Data, computed, copied, on_host
 from stoker.dynamic._device import Device, DeviceLike, gpu_number
 from stoker.dynamic._types import DType
 

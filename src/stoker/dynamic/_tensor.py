@@ -14,12 +14,7 @@ from stoker._engine.dynamic.exposure import expose
 from stoker._graph.constants import ENUM_TYPES
 from stoker._graph.expressions import subscript
 from stoker.dynamic import _convert
-from stoker.dynamic._base import (
-    PLAIN_KINDS,
-    computed,
-    copied,
-    on_host,
-)
+from stoker.dynamic._base import PLAIN_KINDS, computed, copied, on_host
 from stoker.dynamic._context import workers
 from stoker.dynamic._device import DeviceLike
 from stoker.dynamic._methods import LazyData

@@ -250,8 +250,9 @@ class Pipeline:
             raise InvalidType(f"add_sink takes the output of an operator, not {edge!r:.60}.")
         if self._pipeline_core.opened:
             raise StokerError("Sinks cannot be added once the pipeline is built. Define a new pipeline.")
-        edge_of(edge).node.operator.preserve = True
-        self._pipeline_core.nodes.append(edge_of(edge).node)
+        node = edge_of(edge).node
+        node.operator.preserve = True
+        self._pipeline_core.nodes.append(node)
 
     # Running
 

@@ -32,8 +32,9 @@ def named(names: Sequence[str], outputs: Sequence[Any], argument: str = "output_
 
 
 def one_tensor(batch: Any, name: str) -> Any:
-    if not batch_of(batch).is_uniform:
+    samples = batch_of(batch)
+    if not samples.is_uniform:
         raise InvalidValue(
-            f"{name} cannot be one tensor, because {batch_of(batch).describe_raggedness()}. Resize, crop or pad them."
+            f"{name} cannot be one tensor, because {samples.describe_raggedness()}. Resize, crop or pad them."
         )
     return batch.as_tensor()

@@ -28,5 +28,5 @@ def test_a_stored_checkpoint_of_whole_float_labels_resumes(tmp_path):
 
 
 def test_it_is_refused_for_labels_that_only_truncate_to_the_same(tmp_path):
-    with pytest.raises(ValueError, match="checkpoint"):
+    with pytest.raises(ValueError, match="labels differ"):
         resumed(tmp_path, np.arange(5, dtype=np.float32) + 0.5)
