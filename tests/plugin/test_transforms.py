@@ -9,6 +9,7 @@ Image = pytest.importorskip("PIL.Image")
 T = pytest.importorskip("stoker.experimental.torchvision")
 F = pytest.importorskip("stoker.experimental.torchvision.v2.functional")
 Images = pytest.importorskip("stoker.experimental.torchvision._images").Images
+run_transform = pytest.importorskip("stoker.experimental.torchvision._transform").run_transform
 
 IMAGE = torch.from_numpy(np.random.default_rng(0).integers(0, 256, (3, 12, 16), np.uint8))
 BATCH = IMAGE.expand(16, -1, -1, -1)
