@@ -4,7 +4,6 @@
 
 #include <chrono>
 
-#include "bindings/grid.h"
 #include "bindings/kernel.h"
 #include "engine/cuda_stream.h"
 #include "engine/planners.h"

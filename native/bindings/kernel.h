@@ -12,8 +12,8 @@ void bind_elements(nb::module_& module, const char* name) {
 }
 
 // `_native.NAME(jobs)` gives a step that calls `process` on each job. A worker takes `grain` of them at once.
-template <class Job>
-void bind_samples(nb::module_& module, const char* name, void (*process)(Job&), i64 grain) {
+template <class Job, class Process>
+void bind_samples(nb::module_& module, const char* name, Process process, i64 grain) {
   auto make_step = [=](Span<Job> jobs) {
     return Step{
         [=](const StepContext& context) { context.parallel_for(jobs.size, grain, [&](i64 i) { process(jobs[i]); }); }};

@@ -1,5 +1,4 @@
 // Arithmetic over a batch's shapes and addresses. NumPy spends microseconds setting up each of these short loops.
-#include "bindings/grid.h"
 #include "bindings/kernel.h"
 
 namespace stoker {

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <tuple>
 
-#include "bindings/grid.h"
 #include "bindings/kernel.h"
 
 namespace stoker {
@@ -180,7 +179,8 @@ Step read_ranges(Span<ReadJob> jobs, nb::bytes folder, Arena& arena, bool trims)
 }
 
 // Copies `sizes[i]` bytes from `sources[i]` to `targets[i]`.
-Step copy_samples(Span<Address> targets, Span<Address> sources, Span<i64> sizes) {
+Step copy_samples(Array target_table, Array source_table, Span<i64> sizes) {
+  Span<Address> targets = table<Address>(target_table, sizes.size), sources = table<Address>(source_table, sizes.size);
   return {[=](StepContext context) {
     i64 total = 0;
     for (i64 size : sizes) total += size;
@@ -209,12 +209,7 @@ STOKER_BINDINGS(module) {
   });
   module.def("read_files", read_files, nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>());
   module.def("read_ranges", read_ranges, nb::keep_alive<0, 1>(), nb::keep_alive<0, 3>());
-  module.def(
-      "copy_samples",
-      [](Array targets, Array sources, Span<i64> counts) {
-        return copy_samples(table<Address>(targets, counts.size), table<Address>(sources, counts.size), counts);
-      },
-      nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>());
+  module.def("copy_samples", copy_samples, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>());
 }
 
 }  // namespace stoker

@@ -2,10 +2,10 @@
 #pragma once
 #include "_device/portable.h"
 
-// Every launch passes the job table, each job's first tile, and the number of jobs.
-#define STOKER_KERNEL(name, threads, Job)               \
+// Every launch passes the job table, each job's first tile, and the number of jobs. `...` is the job's type.
+#define STOKER_KERNEL(name, threads, ...)               \
   extern "C" __global__ void __launch_bounds__(threads) \
-      name(const Job* jobs, const stoker::i32* first_tile, stoker::i64 job_count)
+      name(const __VA_ARGS__* jobs, const stoker::i32* first_tile, stoker::i64 job_count)
 
 namespace stoker {
 
@@ -73,5 +73,5 @@ __device__ inline void for_each_element(const Job* jobs, const i32* first_tile, 
 
 }  // namespace stoker
 
-#define STOKER_ELEMENT_KERNEL(name, Job) \
-  STOKER_KERNEL(name, 256, Job) { stoker::for_each_element(jobs, first_tile, job_count); }
+#define STOKER_ELEMENT_KERNEL(name, ...) \
+  STOKER_KERNEL(name, 256, __VA_ARGS__) { stoker::for_each_element(jobs, first_tile, job_count); }

@@ -41,17 +41,13 @@ void blend_columns(const BankJob& job, i64 first, i64 last, float* columns) {
   }
 }
 
-Step find_peaks(Span<DecibelJob> jobs) {
-  return {[=](const StepContext& context) {
-    context.parallel_for(jobs.size, 1, [&](i64 number) {
-      vectorized([&] {
-        const float* values = at<const float>(jobs[number].source);
-        i32 peak = 0;
-        for (i64 i = 0, count = jobs[number].count; i < count; i++) peak = greater(peak, peak_bits(values[i]));
-        jobs[number].reference = bit_cast<float>(peak);
-      });
-    });
-  }};
+void find_peak(DecibelJob& job) {
+  vectorized([&] {
+    const float* values = at<const float>(job.source);
+    i32 peak = 0;
+    for (i64 i = 0, count = job.count; i < count; i++) peak = greater(peak, peak_bits(values[i]));
+    job.reference = bit_cast<float>(peak);
+  });
 }
 
 }  // namespace
@@ -73,15 +69,13 @@ void compute_range(const DecibelJob& shared, i64 begin, i64 end) {
   });
 }
 
-// clang-format off
 STOKER_TABLE(BANK_JOB, BankJob, count, source, output, bank, length, bands, inner);
 STOKER_TABLE(DECIBEL_JOB, DecibelJob, count, source, output, multiplier, least_ratio, reference);
 
 STOKER_BINDINGS(module) {
-    bind_elements<BankJob>(module, "apply_bank");
+  bind_elements<BankJob>(module, "apply_bank");
   bind_elements<DecibelJob>(module, "decibels");
-  module.def("find_peaks", find_peaks, nb::keep_alive<0, 1>());
+  bind_samples<DecibelJob>(module, "find_peaks", find_peak, 1);
 }
-// clang-format on
 
 }  // namespace stoker

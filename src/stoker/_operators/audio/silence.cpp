@@ -26,19 +26,10 @@ void find_region(const SilenceJob job) {
   write_region(job, first, end);
 }
 
-Step find_regions(Span<SilenceJob> jobs) {
-  return {
-      [=](const StepContext& context) { context.parallel_for(jobs.size, 1, [&](i64 i) { find_region(jobs[i]); }); }};
-}
-
 }  // namespace
 
-// clang-format off
 STOKER_TABLE(SILENCE_JOB, SilenceJob, source, begin_output, length_output, length, window, ratio, reference, type);
 
-STOKER_BINDINGS(module) {
-  module.def("nonsilent_region", find_regions, nb::keep_alive<0, 1>());
-}
-// clang-format on
+STOKER_BINDINGS(module) { bind_samples<SilenceJob>(module, "nonsilent_region", find_region, 1); }
 
 }  // namespace stoker

@@ -132,14 +132,13 @@ void compute_range(const SincJob& job, i64 begin, i64 end) {
   }
 }
 
-// clang-format off
 STOKER_TABLE(SINC_TABLE_JOB, SincTableJob, count, output, curve, curve_length, phases, taps, spacing, gain);
-STOKER_TABLE(SINC_JOB, SincJob, count, source, output, weights, length, channels, phases, taps, period, step, source_type, output_type, source_scale, source_shift, output_scale);
+STOKER_TABLE(SINC_JOB, SincJob, count, source, output, weights, length, channels, phases, taps, period, step,
+             source_type, output_type, source_scale, source_shift, output_scale);
 
 STOKER_BINDINGS(module) {
-    bind_elements<SincTableJob>(module, "sinc_table");
+  bind_elements<SincTableJob>(module, "sinc_table");
   bind_elements<SincJob>(module, "sinc_resample");
 }
-// clang-format on
 
 }  // namespace stoker

@@ -115,20 +115,20 @@ void compute_range(const PreemphasisJob& shared, i64 begin, i64 end) {
   vectorized([&] {
     const float *from = at<const float>(job.signal.source), coefficient = job.signal.coefficient;
     float* __restrict to = at<float>(job.output);
-    for (i64 i = begin, stop = end; i < stop; i++) to[i] = emphasize(from[i], from[i - job.inner], coefficient);
+    const float* before = from - job.inner;
+    for (i64 i = begin, stop = end; i < stop; i++) to[i] = emphasize(from[i], before[i], coefficient);
   });
 }
 
-// clang-format off
 STOKER_TABLE(SIGNAL, Signal, source, length, coefficient, border);
 STOKER_TABLE(PREEMPHASIS_JOB, PreemphasisJob, count, inner, signal, output, source_type, output_type);
 STOKER_TABLE(FFT, Fft, points, size, passes, twiddles, chirp, response, radices);
-STOKER_TABLE(SPECTROGRAM_JOB, SpectrogramJob, count, signal, output, tables, bank, scratch, frames, step, fft, window, places, unpacking, nfft, window_length, lead, reflects, power, rows, is_time_major, tiles, group_shift);
+STOKER_TABLE(SPECTROGRAM_JOB, SpectrogramJob, count, signal, output, tables, bank, scratch, frames, step, fft, window,
+             places, unpacking, nfft, window_length, lead, reflects, power, rows, is_time_major, tiles, group_shift);
 
 STOKER_BINDINGS(module) {
-    bind_elements<PreemphasisJob>(module, "preemphasis");
+  bind_elements<PreemphasisJob>(module, "preemphasis");
   bind_elements<SpectrogramJob>(module, "spectrogram");
 }
-// clang-format on
 
 }  // namespace stoker

@@ -140,8 +140,8 @@ void compute_range(const PcmJob& job, i64 begin, i64 end) {
   });
 }
 
-// clang-format off
-STOKER_TABLE(PCM_JOB, PcmJob, count, source, output, frames, channels, rate, missing_bytes, frame_bytes, type, output_type, downmixes, is_refused);
+STOKER_TABLE(PCM_JOB, PcmJob, count, source, output, frames, channels, rate, missing_bytes, frame_bytes, type,
+             output_type, downmixes, is_refused);
 
 STOKER_BINDINGS(module) {
   bind_elements<PcmJob>(module, "convert_pcm");
@@ -149,6 +149,5 @@ STOKER_BINDINGS(module) {
   module.def("plan_pcm", plan_pcm);
   module.def("read_wav_headers", read_wav_headers);
 }
-// clang-format on
 
 }  // namespace stoker

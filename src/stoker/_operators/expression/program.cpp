@@ -56,12 +56,6 @@ inline void run_range(const ExpressionJob& job, i64 begin, i64 end) {
   }
 }
 
-#ifdef STOKER_HAS_AVX2
-STOKER_AVX2 __attribute__((flatten)) void run_range_avx2(const ExpressionJob& job, i64 begin, i64 end) {
-  run_range(job, begin, end);
-}
-#endif
-
 }  // namespace
 
 // Says how to read a sample of `shape` for an output of `output_shape`. False if that takes too many axes.
@@ -85,10 +79,7 @@ bool describe_operand(Operand& operand, const i64* shape, i64 ndim, const i64* o
 }
 
 void compute_range(const ExpressionJob& job, i64 begin, i64 end) {
-#ifdef STOKER_HAS_AVX2
-  if (instruction_set >= kAvx2) return run_range_avx2(job, begin, end);
-#endif
-  run_range(job, begin, end);
+  vectorized([&] { run_range(job, begin, end); });
 }
 
 STOKER_TABLE(EXPRESSION_JOB, ExpressionJob, count, output, program, operands, length, output_type);

@@ -3,8 +3,5 @@
 
 using namespace stoker;
 
-using Uint8Job = TypedWarpJob<u8, u8>;
-STOKER_ELEMENT_KERNEL(warp_uint8_to_uint8, Uint8Job)
-
-using Uint8ToFloatJob = TypedWarpJob<u8, float>;
-STOKER_ELEMENT_KERNEL(warp_uint8_to_float32, Uint8ToFloatJob)
+STOKER_ELEMENT_KERNEL(warp_uint8_to_uint8, TypedWarpJob<u8, u8>)
+STOKER_ELEMENT_KERNEL(warp_uint8_to_float32, TypedWarpJob<u8, float>)

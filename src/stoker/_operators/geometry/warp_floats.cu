@@ -3,5 +3,4 @@
 
 using namespace stoker;
 
-using Float32Job = TypedWarpJob<float, float>;
-STOKER_ELEMENT_KERNEL(warp_float32_to_float32, Float32Job)
+STOKER_ELEMENT_KERNEL(warp_float32_to_float32, TypedWarpJob<float, float>)

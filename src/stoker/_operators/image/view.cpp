@@ -3,7 +3,6 @@
 #include <nanobind/stl/vector.h>
 
 #include "_operators/image/jpeg/device_decoder.h"
-#include "bindings/grid.h"
 #include "bindings/kernel.h"
 
 namespace stoker {

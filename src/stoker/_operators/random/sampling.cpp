@@ -1,7 +1,6 @@
 // Random choices that planning needs at once, for a whole batch.
 #include "_operators/image/jpeg/jobs.h"
 #include "_operators/random/philox.h"
-#include "bindings/grid.h"
 #include "bindings/kernel.h"
 
 namespace stoker {

@@ -1,5 +1,3 @@
-#include "_operators/readers/crc32c.h"
-
 #include "_operators/readers/piece.h"
 #include "instruction_set.h"
 

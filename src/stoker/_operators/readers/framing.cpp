@@ -3,7 +3,6 @@
 #include <string>
 #include <string_view>
 
-#include "_operators/readers/crc32c.h"
 #include "_operators/readers/piece.h"
 #include "bindings/kernel.h"
 #include "engine/step.h"

@@ -27,4 +27,6 @@ T unaligned(const u8* bytes) {
   return value;
 }
 
+u32 crc32c(const u8* data, i64 size);
+
 }  // namespace stoker

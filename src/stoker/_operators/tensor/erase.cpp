@@ -6,7 +6,6 @@
 #include <emmintrin.h>
 #endif
 
-#include "bindings/grid.h"
 #include "bindings/kernel.h"
 #include "rows.h"
 
@@ -52,8 +51,9 @@ void copy_past_cache(u8* to, const u8* from, i64 bytes) {
 }
 
 // A sample's boxes start at `first_boxes`.
-Step copy_and_erase(Span<Address> targets, Span<Address> sources, Span<i64> sizes, Span<EraseJob> boxes,
-                    Span<i32> first_boxes) {
+Step copy_and_erase(Array target_table, Array source_table, Span<i64> sizes, Span<EraseJob> boxes, Array first_table) {
+  Span<Address> targets = table<Address>(target_table, sizes.size), sources = table<Address>(source_table, sizes.size);
+  Span<i32> first_boxes = table<i32>(first_table, sizes.size + 1);
   return {[=](const StepContext& context) {
     constexpr i64 kTaskBytes = 1 << 18, kLargestCached = 1 << 24;
     i64 total = 0;
@@ -123,14 +123,8 @@ void aim_boxes(Span<EraseJob> jobs, Array first_table, Array address_table, Arra
 STOKER_TABLE(ERASE_JOB, EraseJob, count, corner, values, shape, stride, unit, channel_axis);
 
 STOKER_BINDINGS(module) {
-  module.def(
-      "copy_and_erase",
-      [](Array targets, Array sources, Span<i64> sizes, Span<EraseJob> boxes, Array first_boxes) {
-        return copy_and_erase(table<Address>(targets, sizes.size), table<Address>(sources, sizes.size), sizes, boxes,
-                              table<i32>(first_boxes, sizes.size + 1));
-      },
-      nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>(), nb::keep_alive<0, 4>(),
-      nb::keep_alive<0, 5>());
+  module.def("copy_and_erase", copy_and_erase, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>(),
+             nb::keep_alive<0, 4>(), nb::keep_alive<0, 5>());
 
   // Turns the boxes that erase is given into jobs, for either device.
   module.def("cut_boxes", cut_boxes);

@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "_operators/tensor/columns.h"
-#include "bindings/grid.h"
 #include "bindings/kernel.h"
 #include "instruction_set.h"
 #include "rows.h"
