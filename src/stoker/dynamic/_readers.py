@@ -18,7 +18,7 @@ from stoker._feeds.indexed import Indexed
 from stoker._feeds.loop import LoopCursor
 from stoker._graph.graph import derive_key
 from stoker._graph.node import CallSite, Node
-from stoker._operators.readers.reader import DynamicReader as ReaderOperator
+from stoker._operators.readers.reader import Reader as ReaderOperator
 from stoker._operators.stalls import checked_timeout
 from stoker.dynamic import _calls, _checks, _convert
 from stoker.dynamic._context import THREAD, EvalContext, whole_number
