@@ -2,21 +2,32 @@
 
 import functools
 import operator
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from types import CellType, FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
+from dataclasses import dataclass, is_dataclass
+from types import (
+    CellType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+    WrapperDescriptorType,
+)
 from typing import Any
 
 import numpy as np
 
 from stoker._graph.conditionals.source import nested_codes
-from stoker._graph.conditionals.user_code import is_user_code
-from stoker._graph.tracing import TRACES
+from stoker._graph.conditionals.user_code import is_stokers, is_user_code
+from stoker._graph.tracing import TRACES, DataNode
 
 _LONGEST_SEARCHED = 10_000  # a longer container is a data set's index, so only changes to itself are looked for
 _LARGEST_ARRAY = 1 << 20
+_MOST_LIBRARY_OBJECTS = 2_000  # the nearest are searched first
+_STORING_METHODS = ("__setitem__", "__setattr__", "_put")  # the last is a queue's
 _CALLED_UNNAMED = (
     "__call__",
     "forward",
@@ -54,17 +65,19 @@ def find_holders(functions: Iterable[Callable[..., Any]]) -> list[Holder]:
     search.pending += [(function, "") for function in functions]
     while search.pending:
         while search.pending:
-            search.visit(*search.pending.pop())
+            search.visit(*search.pending.popleft())
         search.follow_named_attributes()
     return search.holders
 
 
 class _Search:
     def __init__(self) -> None:
-        self.pending: list[tuple[Any, str]] = []
+        self.pending: deque[tuple[Any, str]] = deque()
         self.holders: list[Holder] = []
         self._words = set(_CALLED_UNNAMED)
         self._unfollowed: list[tuple[dict[str, Any], str]] = []
+        self._followed = (0, 0)  # how many words there were, and how many of those objects had been tried with them
+        self._library_objects = 0
         self._globals: dict[int, set[str]] = {}
         # Tracing itself adds to a pipeline's nodes.
         self._seen: dict[int, Any] = {id(pipeline._nodes): None for pipeline in TRACES.stack}
@@ -88,9 +101,14 @@ class _Search:
             if is_namespace or is_user_code(kind):
                 self._visit_attributes(value, label)
                 self.pending.append((kind, label))
+            elif self._library_objects < _MOST_LIBRARY_OBJECTS and _takes_attributes(kind) and not is_stokers(kind):
+                self._library_objects += 1
+                self._visit_attributes(value, label, in_library=not is_dataclass(kind))
 
     def follow_named_attributes(self) -> None:
-        for attributes, prefix in self._unfollowed:
+        words, tried = self._followed
+        self._followed = len(self._words), len(self._unfollowed)
+        for attributes, prefix in self._unfollowed[tried if words == len(self._words) else 0 :]:
             named = [name for name in attributes if name in self._words or _unmangled(name) in self._words]
             self.pending += [(attributes.pop(name), prefix + name) for name in named]
 
@@ -125,7 +143,8 @@ class _Search:
         self._globals[id(namespace)] |= names
         self.pending += [(namespace[name], name) for name in names if name in namespace]
 
-    def _visit_attributes(self, value: Any, label: str) -> None:
+    def _visit_attributes(self, value: Any, label: str, in_library: bool = False) -> None:
+        """A library's attributes count if the user's code names them or they hold a node. The rest may be caches."""
         kind = type(value)
         slots = {
             name: slot
@@ -135,7 +154,7 @@ class _Search:
             if isinstance(slot, MemberDescriptorType)
         }
 
-        def read() -> dict[str, Any]:
+        def read_all() -> dict[str, Any]:
             attributes = dict(getattr(value, "__dict__", {}))
             for name, slot in slots.items():
                 with suppress(AttributeError):
@@ -143,10 +162,26 @@ class _Search:
             attributes.pop("__warningregistry__", None)
             return attributes
 
-        base: Any = type if issubclass(kind, type) else object
+        def is_watched(name: str, item: Any) -> bool:
+            is_named = name in self._words or name in stores
+            return type(item) is DataNode or (
+                is_named and type(getattr(kind, name, None)).__name__ != "cached_property"
+            )
+
+        def read() -> dict[str, Any]:
+            return (
+                {name: item for name, item in read_all().items() if is_watched(name, item)}
+                if in_library
+                else read_all()
+            )
+
+        stores = _stores(kind)
+        base: Any = next(base for base in kind.__mro__ if type(vars(base).get("__setattr__")) is WrapperDescriptorType)
         put, remove = functools.partial(base.__setattr__, value), functools.partial(base.__delattr__, value)
         self.holders.append(Holder(label, read, _writer(read, put, remove), id(value), prefix=f"{label}."))
-        self._unfollowed.append((read(), f"{label}."))
+        attributes = read_all()
+        self.pending += [(attributes.pop(name), f"{label}.{name}") for name in stores if name in attributes]
+        self._unfollowed.append((attributes, f"{label}."))
 
     def _visit_contents(self, value: Any, label: str) -> Iterator[tuple[Any, str]]:
         kind = type(value)
@@ -161,6 +196,20 @@ class _Search:
             yield from ((part, label) for part in (value.func, value.args, value.keywords))
         elif kind in (property, staticmethod, classmethod):
             yield from ((getattr(value, name, None), label) for name in ("fget", "fset", "__func__"))
+
+
+def _takes_attributes(kind: Any) -> bool:
+    """False for values such as paths and fractions, which are hashed by what they hold and so do not change."""
+    if kind.__hash__ is not None and kind.__eq__ is not object.__eq__:
+        return False
+    return bool(kind.__dictoffset__ or getattr(kind, "__slots__", ())) or issubclass(kind, threading.local)
+
+
+def _stores(kind: type) -> list[str]:
+    """The attributes in which a library's class may keep what is assigned to it, as UserDict does in `data`."""
+    methods = (vars(base).get(name) for base in kind.__mro__ for name in _STORING_METHODS)
+    codes = [method.__code__ for method in methods if type(method) is FunctionType and not is_user_code(method)]
+    return [name for code in codes for name in (*code.co_names, *code.co_consts) if type(name) is str]
 
 
 def _unmangled(name: str) -> str:

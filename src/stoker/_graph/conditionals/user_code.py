@@ -24,6 +24,10 @@ def is_user_code(value: FunctionType | ModuleType | type) -> bool:
     return _is_user_module(str(namespace.get("__name__")), namespace.get("__file__"), len(sys.modules))
 
 
+def is_stokers(kind: type) -> bool:
+    return str(kind.__module__).partition(".")[0] == _PACKAGE
+
+
 def is_third_party(function: FunctionType) -> bool:
     """True in installed packages other than stoker."""
     package = str(function.__globals__.get("__name__")).partition(".")[0]
