@@ -94,6 +94,10 @@ KEEPING = {
     "cat": lambda mask: fn.cat(mask, mask),
     "mirror": lambda mask: fn.crop_mirror_normalize(mask, mirror=1),
     "arithmetic": lambda mask: (mask + 1) * (mask != 250) - (mask != 250),
+    "comparison": lambda mask: fn.cast((mask == 40) * 120, dtype=types.UINT8),
+    "random scalar": lambda mask: mask * fn.random.coin_flip(probability=1),
+    "constant array": lambda mask: fn.crop(mask, crop=[8, 8]) * types.Constant(np.ones((8, 8, 1), np.uint8)),
+    "function": lambda mask: fn.python_function(mask.cpu(), function=np.copy, output_layouts="HWC"),
     "table": lambda mask: fn.lookup_table(mask, keys=[40, 120], values=[250, 40]),
 }
 
@@ -109,6 +113,10 @@ def test_ids_stay_ids(step, device):
     "step",
     [
         lambda mask: mask / 255,
+        lambda mask: fn.gaussian_blur(mask, sigma=1.0) * (mask > 0),
+        lambda mask: fn.gaussian_blur(mask, sigma=1.0) * mask,
+        lambda mask: fn.python_function(mask, function=np.float32, output_layouts="HWC"),
+        lambda mask: fn.python_function(mask, mask / 1, function=lambda a, b: a, output_layouts="HWC"),
         lambda mask: fn.cast(mask == 40, dtype=types.FLOAT),
         lambda mask: fn.one_hot(mask[:, :, 0], num_classes=41, axis_name="C"),
         lambda mask: fn.crop_mirror_normalize(mask, std=255),

@@ -70,7 +70,7 @@ def is_private(batch: Batch, lane: Lane, others: list[Batch]) -> bool:
 def execute(call: Call, inputs: list[Any], may_defer: bool) -> list[Any]:
     try:
         operator = call.node.operator
-        gives_ids = isinstance(operator, KeepsIds) and operator.gives_ids(inputs)
+        keeper = operator if isinstance(operator, KeepsIds) and operator.gives_ids(call, inputs) else None
         result = operator.execute(call, *inputs)
         outputs = list(result) if isinstance(result, _SEVERAL) else [result]
         for index, output in enumerate(outputs):
@@ -78,6 +78,7 @@ def execute(call: Call, inputs: list[Any], may_defer: bool) -> list[Any]:
                 outputs[index] = output = output.materialize(call)
             if output.sources is None and inputs:
                 output.sources = inputs[0].sources
+            gives_ids = keeper is not None and keeper.fits_ids(inputs, output)
             if output.holds_ids != gives_ids and inputs:
                 if isinstance(output, Batch):  # which other nodes may share
                     outputs[index] = output = output.replace()

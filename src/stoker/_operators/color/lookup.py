@@ -47,8 +47,8 @@ class LookupTable(KeepsIds, name="lookup_table"):
         self._table = ConstantValue({"value": table, "dtype": self.dtype})
         self._renumbers = bool((table == np.floor(table)).all())
 
-    def gives_ids(self, inputs: Sequence[Any]) -> bool:
-        return self._renumbers and super().gives_ids(inputs)
+    def gives_ids(self, call: Call, inputs: Sequence[Any]) -> bool:
+        return self._renumbers and super().gives_ids(call, inputs)
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         (data,) = inputs

@@ -12,13 +12,17 @@ from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, describe_sample
 from stoker._graph.constants import ScalarConstant, exact_array
 from stoker._graph.expressions import FROM_INPUT, MATH_FUNCTIONS
+from stoker._graph.node import Node
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import JoinsIds
 from stoker._operators.expression.program import Expression, StackProgram, apply_function
-from stoker._operators.expression.promotion import FUNCTIONS
+from stoker._operators.expression.promotion import COMPARISONS, FUNCTIONS
 
 _MOST_REPEATS = 16  # an operand that is repeated more often than this is computed once, beforehand
-_RENUMBERING = frozenset(("add", "sub", "mul", "div", "mod", "min", "max", "clamp", "bit_and", "bit_or"))
+_RENUMBERING = frozenset(
+    ("add", "sub", "mul", "div", "mod", "min", "max", "clamp", "bit_and", "bit_or", "bit_xor", "invert")
+)
+_CONSTANTS = frozenset(("_constant", "constant", "zeros", "zeros_like", "ones", "ones_like"))
 _ARITIES = dict.fromkeys(FUNCTIONS, 2) | {"neg": 1, "invert": 1} | dict(MATH_FUNCTIONS)
 
 
@@ -38,13 +42,18 @@ class Elementwise(JoinsIds, name="_arithmetic"):
         numbers = [constant.value or 0 for constant in self._constants if constant]
         self._renumbers = self.function in _RENUMBERING and all(number % 1 == 0 for number in numbers)
 
-    def gives_ids(self, inputs: Sequence[Any]) -> bool:
-        """`mask - 1` and `mask * (mask != 255)` do. `mask / 255` and `colour_image * mask` do not."""
-        if not (self._renumbers and super().gives_ids(inputs)):
+    def gives_ids(self, call: Call, inputs: Sequence[Any]) -> bool:
+        """`mask - 1` and `(mask == 1) * 7` do. `mask / 255` and `image * mask` do not."""
+        compares = self.function in COMPARISONS
+        if not ((self._renumbers or compares) and super().gives_ids(call, inputs)):
             return False
+        constants = {place for place, edge in enumerate(call.node.inputs) if _is_constant(edge.node)}
+        for place, value in enumerate(inputs):
+            is_whole = compares or numpy_dtype(value.dtype).kind in "iub"
+            if not (value.holds_ids or (is_whole and (place in constants or (value.shapes == 1).all()))):
+                return False
         size = _volume(_broadcast_shapes(inputs, inputs[0].sources))
-        is_whole = all(value.holds_ids or numpy_dtype(value.dtype).kind in "iub" for value in inputs)
-        return is_whole and any(value.holds_ids and _volume(value.shapes) == size for value in inputs)
+        return any(value.holds_ids and _volume(value.shapes) == size for value in inputs)
 
     def execute(self, call: Call, *inputs: Any) -> Expression:
         shapes, layout, sources = inputs[0].shapes, inputs[0].layout, inputs[0].sources
@@ -55,6 +64,11 @@ class Elementwise(JoinsIds, name="_arithmetic"):
         programs = (_program(call, value, shapes) for value in inputs)
         operands = [constant or next(programs) for constant in self._constants]
         return Expression(apply_function(self.function, operands), shapes, layout, sources)
+
+
+def _is_constant(node: Node) -> bool:
+    name = node.operator.operator_name
+    return name in _CONSTANTS or (name in ("_move", "_select") and any(_is_constant(edge.node) for edge in node.inputs))
 
 
 @lru_cache(1024)

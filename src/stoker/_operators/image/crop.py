@@ -153,8 +153,8 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
         super().check()
         self._constant_terms: Normalization | None = None  # one row for all samples, once it has been found valid
 
-    def gives_ids(self, inputs: Sequence[Any]) -> bool:
-        if not super().gives_ids(inputs) or (self.given - self.constants.keys()) & {"mean", "std"}:
+    def gives_ids(self, call: Call, inputs: Sequence[Any]) -> bool:
+        if not super().gives_ids(call, inputs) or (self.given - self.constants.keys()) & {"mean", "std"}:
             return False
         return all(term % 1 == 0 for term in (*self.mean, self.shift)) and all(std == self.scale for std in self.std)
 

@@ -71,7 +71,7 @@ class Decoder(KeepsIds):
         if self.palette_indices and is_color and "output_type" in self.given:
             raise ValueError(f"'palette_indices' gives one channel, not {self.output_type.name}. Omit 'output_type'.")
 
-    def gives_ids(self, inputs: Sequence[Any]) -> bool:
+    def gives_ids(self, call: Call, inputs: Sequence[Any]) -> bool:
         return bool(self.palette_indices)
 
     def window(self, call: Call, extents: np.ndarray, inputs: Sequence[Batch]) -> Window:

@@ -11,11 +11,13 @@ import numpy as np
 
 from stoker._data import dlpack
 from stoker._data.batch import Batch
+from stoker._data.dtypes import numpy_dtype
 from stoker._device.export import mark_exported
 from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg, hint
 from stoker._graph.call import Call
-from stoker._graph.operator import Input, Operator
+from stoker._graph.operator import Input
+from stoker._operators.class_ids import KeepsIds
 from stoker._operators.python.arrays import copy_sample, split_outputs, view_batch
 
 _running = threading.local()
@@ -57,7 +59,7 @@ class WeakFunction:
         return self.holder(*arguments)
 
 
-class UserFunction(Operator):
+class UserFunction(KeepsIds):
     """A subclass says in which form the function gets its samples."""
 
     inputs = (Input("inputs", "Batches, one for each of the function's parameters.", optional=True),)
@@ -87,6 +89,12 @@ class UserFunction(Operator):
             )
         self._layouts = [layout or "" for layout in layouts] + [""] * (self.num_outputs - len(layouts))
         self.preserve = True  # the function may have effects, so it is not pruned
+
+    def gives_ids(self, call: Call, inputs: Sequence[Any]) -> bool:
+        return bool(inputs) and all(value.holds_ids for value in inputs)
+
+    def fits_ids(self, inputs: Sequence[Any], output: Any) -> bool:
+        return numpy_dtype(output.dtype).kind in "iub"
 
     def let_go_of_function(self) -> Callable[..., Any]:
         """The caller keeps it instead: threads keep the operator alive, and the function may refer to the pipeline."""
