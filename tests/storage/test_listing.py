@@ -77,8 +77,8 @@ def test_hidden_and_system_entries_are_neither_samples_nor_classes(tmp_path):
     assert listed(root) == [("cat/1.jpg", 0), ("dog/1.jpg", 1)]
 
 
-def test_every_format_that_is_decoded_is_listed(tmp_path):
-    formats = "aac aifc aiff au caf heic heif jxl m4a mp3 oga opus rf64 w64 wav webm"
+@pytest.mark.parametrize("formats", ["aac aifc aiff au caf m4a mp3 oga opus rf64 w64 wav", "heic heif jxl", "webm"])
+def test_every_format_that_is_decoded_is_listed(tmp_path, formats):
     suffixes = formats.split()
     make(tmp_path, *(f"c/1.{suffix.upper()}" for suffix in suffixes), "c/1.txt", "c/1.npy")
     assert listed(tmp_path) == [(f"c/1.{suffix.upper()}", 0) for suffix in suffixes]
@@ -92,7 +92,7 @@ def test_a_stray_folder_does_not_hide_a_flat_folders_files(tmp_path, loose, stra
     assert listed(tmp_path) == [(name, 0) for name in names]
 
 
-@pytest.mark.parametrize(("previews", "samples"), [(1, 1), (3, 150)])
+@pytest.mark.parametrize(("previews", "samples"), [(1, 1), (2, 90), (5, 10), (3, 150)])
 def test_previews_beside_class_folders_are_skipped_with_one_warning(tmp_path, previews, samples):
     expected = [(f"{label}/{n:03}.jpg", label) for label in range(2) for n in range(samples)]
     make(tmp_path, *(name for name, _ in expected), *(f"preview{n}.png" for n in range(previews)))
@@ -153,3 +153,33 @@ def test_bad_arguments(tmp_path):
         listed(tmp_path, file_filters=[])
     with pytest.raises(ValueError, match=r"dir_filters has '\[z-a\]'"):
         listed(tmp_path, dir_filters=["[z-a]"])
+
+
+def twenty(suffix):
+    return [f"{label}/{n}.{suffix}" for label in "ab" for n in range(10)]
+
+
+@pytest.mark.parametrize(
+    ("samples", "others"),
+    [
+        (twenty("jpg"), ["a/stray.webm"]),
+        (twenty("jpg"), ["a/stray.MP3", "b/stray.wav"]),
+        (twenty("wav"), twenty("mp4")),
+        (twenty("wav"), twenty("webm")),
+        (twenty("wav"), ["a/cover.jpg"]),
+        (twenty("mp4"), ["a/cover.jpg"]),
+        ([f"{n}.mp4" for n in range(20)], ["thumbs/a.jpg"]),
+        ([*twenty("mp4"), "a/x.webm"], []),
+        ([*twenty("m4a"), "a/x.webm"], []),
+        (twenty("jpg") + twenty("wav"), []),
+        ([*twenty("jpg"), "c/1.wav"], []),
+    ],
+)
+def test_the_main_kind_of_media_is_listed(tmp_path, recwarn, samples, others):
+    make(tmp_path, *samples, *others)
+    table, labels = list_directory(
+        str(tmp_path), file_filters=None, dir_filters=None, case_sensitive=False, videos_as_sounds=True
+    )
+    assert [table.name(i) for i in range(len(table))] == sorted(samples)
+    assert labels.tolist() == [max("abc".find(name[0]), 0) for name in sorted(samples)]
+    assert len(recwarn) == bool(others)

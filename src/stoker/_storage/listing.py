@@ -1,7 +1,6 @@
 """Lists a folder of samples and labels each by the class folder that it lies under."""
 
 import os
-import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stoker._storage.globs import compile_globs
+from stoker._storage.media_kinds import other_kinds, with_suffixes
 from stoker._storage.paths import PathTable, checked_root
 from stoker._storage.remote.errands import Errands
 from stoker._storage.remote.objects import list_under
@@ -28,8 +28,7 @@ _VIDEO_FILE_FILTERS = patterns_for(VIDEO_WITH_SOUND_SUFFIXES)
 
 # Left by archivers, file servers and operating systems. Taken for a class, one would shift the labels.
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
-_IMAGE_NAME = re.compile(rf"\.(?:{'|'.join(IMAGE_SUFFIXES)})\0".encode(), re.IGNORECASE)
-_MOST_PREVIEWS, _SAMPLES_FOR_EACH_PREVIEW = 5, 100
+_MOST_PREVIEWS = 5
 
 
 class NothingFound(FileNotFoundError):
@@ -54,14 +53,16 @@ def list_directory(
     """The samples under `root` and their int32 labels, both folders and files in the order of their bytes.
 
     Every top-level folder that passes `dir_filters` takes a label, even an empty one. Without `dir_filters`, a root
-    whose own files are the samples is one class, with label 0. With `videos_as_sounds`, the default filters also take
-    videos, unless there are images: a camera leaves both in one folder.
+    whose own files are the samples is one class, with label 0. The default filters take the main kind of media:
+    images, sound or, with `videos_as_sounds`, video.
     """
     root = checked_root(root)
     patterns = DEFAULT_FILE_FILTERS if file_filters is None else _as_patterns(file_filters)
+    if videos_as_sounds and file_filters is None:
+        patterns = (*patterns, *_VIDEO_FILE_FILTERS)
     found = _find(root, patterns, dir_filters, case_sensitive)
-    if videos_as_sounds and file_filters is None and _has_videos_and_no_images(found):
-        found = _find(root, (*patterns, *_VIDEO_FILE_FILTERS), dir_filters, case_sensitive)
+    if file_filters is None:
+        found = _of_main_kind(root, found, with_loose=dir_filters is None)
     names, counts = found.in_folders, list(found.counts.values())
     if found.loose and dir_filters is None and _is_flat(root, found):
         names = bytearray(found.loose) + names
@@ -91,9 +92,20 @@ def _find(root: str, file_filters: Sequence[str], dir_filters: Sequence[str] | N
     return _Found(_sorted_blob(loose), names, counts, walker.passed_over)
 
 
-def _has_videos_and_no_images(found: _Found) -> bool:
-    has_videos = any(suffix[1:].lower() in VIDEO_WITH_SOUND_SUFFIXES for suffix in found.passed_over)
-    return has_videos and not _IMAGE_NAME.search(found.in_folders or found.loose)
+def _of_main_kind(root: str, found: _Found, with_loose: bool) -> _Found:
+    if not (others := other_kinds(found.loose * with_loose + found.in_folders)):
+        return found
+    warnings.warn(
+        f"Skipping the files in {root!r} that are not of its main kind of media "
+        f"({_commonest(Counter({f'.{suffix}': count for suffix, count in others.items()}))}). "
+        "To choose the files yourself, pass file_filters.",
+        stacklevel=3,
+    )
+    unwanted = with_suffixes(others)
+    names = unwanted.sub(b"", found.in_folders)
+    lost = Counter(os.fsdecode(path.partition(b"/")[0]) for path in unwanted.findall(bytes(found.in_folders)))
+    counts = {folder: count - lost[folder] for folder, count in found.counts.items()}
+    return _Found(unwanted.sub(b"", found.loose), bytearray(names), counts, found.passed_over)
 
 
 def _is_flat(root: str, found: _Found) -> bool:
@@ -103,7 +115,8 @@ def _is_flat(root: str, found: _Found) -> bool:
     if len(filled) <= 1 and (2 * labelled <= loose or labelled == 1):
         return True
     example = os.fsdecode(found.loose[: found.loose.index(0)])
-    if loose > max(1, min(_MOST_PREVIEWS, labelled // _SAMPLES_FOR_EACH_PREVIEW)) and _may_be_samples(found):
+    half_a_class = labelled // (2 * len(filled))
+    if loose > max(1, min(_MOST_PREVIEWS, half_a_class)) and _may_be_samples(found):
         raise ValueError(
             f"{root!r} has {loose} files of its own, such as {example!r}, beside {labelled} in {len(filled)} "
             f"folder(s), such as {filled[0]!r}. If the folders are classes, those files have no label. "

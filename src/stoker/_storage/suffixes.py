@@ -15,6 +15,8 @@ IMAGE_SUFFIXES = tuple(_IMAGES.split())
 SOUND_SUFFIXES = tuple(_SOUNDS.split())
 VIDEO_WITH_SOUND_SUFFIXES = tuple(_VIDEOS_WITH_SOUND.split())
 DECODED_SUFFIXES = frozenset(IMAGE_SUFFIXES + SOUND_SUFFIXES + VIDEO_WITH_SOUND_SUFFIXES)
+# Those that every version lists. A stored state may have been made from a listing that had no others.
+FIRST_SUFFIXES = frozenset(IMAGE_SUFFIXES).difference(["heic", "heif", "hif", "jxl"]).union(["flac", "ogg", "wav"])
 
 
 def patterns_for(suffixes: Iterable[str]) -> tuple[str, ...]:

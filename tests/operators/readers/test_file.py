@@ -85,11 +85,10 @@ def test_a_folder_as_people_keep_it(tmp_path):
     check_reader([("a/1.jpg", 0)], dali=False, file_root=tmp_path / "a")
 
 
-def test_a_videos_sound_is_listed_unless_there_are_images(tmp_path):
-    write(tmp_path, ["a/1.wav", "b/2.MP4"])
-    check_reader([("a/1.wav", 0), ("b/2.MP4", 1)], dali=False, file_root=tmp_path)
-    (tmp_path / "a/1.wav").unlink()
-    check_reader([("b/2.JPG", 1)], file_root=write(tmp_path, ["b/2.JPG"]))
+@pytest.mark.filterwarnings("ignore:Skipping")
+def test_videos_are_listed_if_they_are_the_main_kind(tmp_path):
+    write(tmp_path, ["a/1.mov", "b/2.MP4", "b/cover.jpg"])
+    check_reader([("a/1.mov", 0), ("b/2.MP4", 1)], dali=False, file_root=tmp_path)
 
 
 def test_empty_files_and_files_far_larger_than_the_rest(tmp_path):

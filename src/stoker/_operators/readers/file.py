@@ -14,13 +14,7 @@ from stoker._graph.operator import Input, Operator
 from stoker._operators.readers import labels, relisting
 from stoker._operators.readers.contents import BufferHints, Contents
 from stoker._operators.readers.reader import Reader
-from stoker._storage.suffixes import DECODED_SUFFIXES
-
-# A stored state may have been made from a listing that had only the others.
-_ADDED_SUFFIXES = DECODED_SUFFIXES.difference(
-    ["jpg", "jpeg", "png", "bmp", "tif", "tiff", "pnm", "ppm", "pgm", "pbm", "jp2", "webp", "flac", "ogg", "wav"],
-    ["gif", "avif", "apng", "dib", "j2c", "j2k", "jfi", "jfif", "jif", "jpc", "jpe", "jpf", "jpx", "mpo", "pjpeg"],
-)
+from stoker._storage.suffixes import DECODED_SUFFIXES, FIRST_SUFFIXES
 
 
 class File(Reader, name="readers.file"):
@@ -41,7 +35,7 @@ class File(Reader, name="readers.file"):
         object, None, "For each of `files`, a number or an array of any shape and type. By default, its place."
     )
     file_filters = Arg(
-        str, None, "Glob patterns for the names to list. By default, every image and sound format.", many=True
+        str, None, "Glob patterns for the names to list. By default, those of the main kind of media.", many=True
     )
     dir_filters = Arg(str, None, "Glob patterns for the class folders to list.", many=True)
     case_sensitive_filter = Arg(bool, False, "Whether those patterns tell upper case from lower.")
@@ -88,7 +82,8 @@ class File(Reader, name="readers.file"):
     def listing_remedy(self) -> str:
         if self.files is not None or self.file_list:
             return ""
-        return relisting.remedy(relisting.folder_changes(self, self.paths, _ADDED_SUFFIXES))
+        left_out = [] if self.file_filters else relisting.left_out(self.file_root, self.paths, FIRST_SUFFIXES)
+        return relisting.remedy(relisting.folder_changes(self, self.paths, DECODED_SUFFIXES - FIRST_SUFFIXES, left_out))
 
     def fingerprint(self) -> str:
         return f"{self.paths.fingerprint()}-{labels.digest(self._labels)}"
