@@ -31,7 +31,7 @@ def files(tmp_path_factory):
         ({"frames": [13, 6], "pad_mode": "reflect_1001"}, [[1, 5], [13, 6]]),
         ({"frames": [1, 7], "pad_mode": "constant"}, [[1, -1], [1, 7]]),
         ({"frames": [1, 7], "fill_value": 3}, [[1, -1], [1, 7]]),
-        ({"start_frame": 4, "end_frame": 7}, [[4, 5, -1], [4, 5, 6]]),
+        ({"start_frame": 4, "end_frame": 7, "pad_mode": "constant"}, [[4, 5, -1], [4, 5, 6]]),
         ({"frames": [20], "pad_mode": "repeat"}, [[5], [14]]),
     ],
 )
@@ -104,3 +104,14 @@ def test_fed_videos_come_in_batches_of_clips(files, policy, device):
             pipe.run()
         with pytest.raises((ValueError, RuntimeError), match="one video at a time"):
             pipe.feed_input("video", [np.frombuffer(data, np.uint8) for data in files])
+
+
+@pytest.mark.parametrize("length", [{"end_frame": 8}, {"sequence_length": 4}])
+def test_the_last_frame_repeats_unless_other_padding_is_asked_for(files, length):
+    (output,) = check_operator(
+        lambda api, data: api.fn.decoders.video(data, device=api.decoder_device, start_frame=4, **length),
+        files,
+        dali=None,
+        empty="is empty",
+    )
+    assert list(map(numbers_in, output.samples)) == [[4, 5, 5, 5], [4, 5, 6, 7]]

@@ -3,11 +3,13 @@
 MP3 frames are counted in parts.py, and plain WAV headers are read in wav.cpp.
 """
 
+import io
 import re
 import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
+from stoker._codecs import packet_framing
 from stoker._operators.audio.decoded import BadAudio
 from stoker._operators.audio.parts import after_id3, layer_2_frame_size
 
@@ -147,7 +149,7 @@ def _cut_in_avi(data: bytes) -> str | None:
     place = 0
     while data.startswith(b"RIFF", place) and not _is_placeholder(length := _number(data, place + 4, "<I"), "<I"):
         place += 8 + length
-    return _short_of(data, place)
+    return _IN_A_FRAME if packet_framing.piped_avi_is_cut(io.BytesIO(data)) else _short_of(data, place)
 
 
 def _cut_in_ogg(data: bytes) -> str | None:
@@ -230,7 +232,12 @@ def _aac_frame_size(data: bytes, place: int) -> int:
 
 
 def _cut_in_transport_stream(data: bytes) -> str | None:
-    return _IN_A_FRAME if len(data) % (188 if data[:377:188] == b"GGG" else 192) else None
+    is_uneven = len(data) % (188 if data[:377:188] == b"GGG" else 192)
+    return _IN_A_FRAME if is_uneven or packet_framing.transport_stream_is_cut(io.BytesIO(data)) else None
+
+
+def _cut_in_flv(data: bytes) -> str | None:
+    return "its end is missing" if packet_framing.flv_is_cut(io.BytesIO(data)) else None
 
 
 _CUT_FINDERS: list[tuple[re.Pattern[bytes], Callable[[bytes], str | None]]] = [
@@ -246,6 +253,7 @@ _CUT_FINDERS: list[tuple[re.Pattern[bytes], Callable[[bytes], str | None]]] = [
         (rb"\xf0\x7e.\x01", lambda data: _IN_A_FRAME if (len(data) - 21) % 127 else None),  # a MIDI sample dump
         (_VOC, _cut_in_voc),
         (_AVI, _cut_in_avi),
+        (_FLV, _cut_in_flv),
         (_TRANSPORT_STREAM, _cut_in_transport_stream),
     )
 ]

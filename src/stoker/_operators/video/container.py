@@ -44,6 +44,13 @@ def blaming_file(problem: str) -> Iterator[None]:
         raise VideoError(f"it cannot be read ({error.strerror or error})") from error
 
 
+def open_demuxer(file: Any, limit: dict[str, str], with_trial: bool) -> Any:
+    options = _OPTIONS | ({} if with_trial else _WITHOUT_TRIAL)
+    # Tags may be in any encoding. PyAV 19 tolerates that, and has dropped the argument.
+    lenient = {"metadata_errors": "ignore"} if pyav().__version__.startswith("18.") else {}
+    return pyav().open(file, "r", options=limit, container_options=options, buffer_size=_BUFFER_BYTES, **lenient)
+
+
 class Traits(NamedTuple):
     """What opening a file the first time finds out."""
 
@@ -61,21 +68,21 @@ class VideoContainer:
     """
 
     def __init__(self, open_file: Callable[[], BinaryIO], traits: Traits | None = None) -> None:
-        self._file: Any = None
+        self.file: Any = None
         self._demuxer: Any = None
         self.decoder: Any = None
         self._first_frame: Any = None
         self._read_ahead: list[Any] = []
         try:
             with blaming_file("it is not a video in a known format, or its header is damaged or missing"):
-                self._file = open_file()
+                self.file = open_file()
                 self._open(traits)
         except BaseException:
             self.close()
             raise
 
     def _open(self, known: Traits | None) -> None:
-        self.head, self.size = self._file.read(1024), self._file.seek(0, 2)
+        self.head, self.size = self.file.read(1024), self.file.seek(0, 2)
         if not self.size:
             raise VideoError("it is empty")
         most_pixels = min(_settings.MAX_IMAGE_PIXELS.get(), _MOST_PIXELS)
@@ -110,14 +117,9 @@ class VideoContainer:
         return len(frames) == len(self._read_ahead) - start and not self.decoder.reorder_depth
 
     def _open_demuxer(self, limit: dict[str, str], with_trial: bool) -> None:
-        self._file.seek(0)
+        self.file.seek(0)
         self._read_ahead = []
-        options = _OPTIONS | ({} if with_trial else _WITHOUT_TRIAL)
-        # Tags may be in any encoding. PyAV 19 tolerates that, and has dropped the argument.
-        lenient = {"metadata_errors": "ignore"} if pyav().__version__.startswith("18.") else {}
-        self._demuxer = pyav().open(
-            self._file, "r", options=limit, container_options=options, buffer_size=_BUFFER_BYTES, **lenient
-        )
+        self._demuxer = open_demuxer(self.file, limit, with_trial)
         self.format: str = self._demuxer.format.name.partition(",")[0]
         self.stream = self._demuxer.streams.best("video")
         if self.stream is None or self.stream.disposition & pyav().stream.Disposition.attached_pic:
@@ -162,8 +164,11 @@ class VideoContainer:
 
     def tail(self, count: int) -> bytes:
         """The file's last bytes, for when all packets have been read."""
-        self._file.seek(max(self.size - count, 0))
-        return bytes(self._file.read(count))
+        return self.read(max(self.size - count, 0), count)
+
+    def read(self, place: int, count: int) -> bytes:
+        self.file.seek(place)
+        return bytes(self.file.read(count))
 
     def seek(self, timestamp: int) -> bool:
         try:
@@ -173,9 +178,9 @@ class VideoContainer:
         return True
 
     def close(self) -> None:
-        for part in (self._demuxer, self._file):
+        for part in (self._demuxer, self.file):
             if part is not None:
                 part.close()
-        self._demuxer = self._file = self._first_frame = None
+        self._demuxer = self.file = self._first_frame = None
 
     __del__ = close

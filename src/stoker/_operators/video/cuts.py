@@ -2,12 +2,15 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from stoker._operators.video.container import EBML, VideoContainer, pyav
+from stoker._codecs import packet_framing
+from stoker._codecs.packet_framing import TS_PACKET, ts_spacing
+from stoker._operators.video.container import EBML, VideoContainer, open_demuxer, pyav
 
 _SEGMENT = b"\x18\x53\x80\x67"
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
@@ -18,7 +21,16 @@ _READ_ON = ("h264", "hevc")
 _FILLER = bytes(range(1, 255))
 _MAY_GIVE_NO_FRAME = ("h264", "mpeg4")  # for a second field, or a placeholder
 _LONGEST_LEAD = 16  # packets after a key frame that may still refer to the frames before it
-_TS_PACKET, _TS_SYNC = 188, 0x47
+_FRAMING_CHECKS = {
+    "flv": packet_framing.flv_is_cut,
+    "matroska": packet_framing.live_matroska_is_cut,
+    "mxf": packet_framing.mxf_is_cut,
+    "mov": packet_framing.mp4_is_cut,
+    "avi": packet_framing.piped_avi_is_cut,
+    "mpeg": packet_framing.program_stream_is_cut,
+    "mpegts": packet_framing.transport_stream_is_cut,
+}
+_NUT_INDEX = bytes.fromhex("4e58dd672f23e64e")
 _LARGEST_OGG_PAGE = 65307
 
 
@@ -66,9 +78,12 @@ def _end_of_segment(head: bytes) -> int:
 def ends_unevenly(container: VideoContainer, last: Any) -> bool:
     """Whether the file stops within one of its format's own units, whether or not that has spoilt the last packet."""
     head, size = container.head, container.size
-    if container.format == "mpegts" and (spacing := _ts_spacing(head)):
-        rest = size % spacing - (spacing - _TS_PACKET)
-        return rest > 0 and container.tail(rest)[0] == _TS_SYNC
+    if container.format == "matroska" and _end_of_segment(head):
+        return False
+    if is_cut := _FRAMING_CHECKS.get(container.format):
+        return is_cut(container.file)
+    if container.format == "nut":
+        return _nut_is_cut(container)
     if container.format == "asf" and 0 <= (start := head.find(_ASF_FILE_PROPERTIES)) < len(head) - 88:
         is_broadcast = head[start + 88] & 1
         return not is_broadcast and int.from_bytes(head[start + 40 : start + 48], "little") > size
@@ -76,6 +91,35 @@ def ends_unevenly(container: VideoContainer, last: Any) -> bool:
         page = container.tail(_LARGEST_OGG_PAGE).rpartition(b"OggS\0")[2]
         return len(page) < 22 or len(page) < 22 + page[21] + sum(page[22 : 22 + page[21]])
     return container.format == "yuv4mpegpipe" and size > last.pos + last.size + len(b"FRAME\n")
+
+
+def _nut_is_cut(container: VideoContainer) -> bool:
+    """Most end with an index. In any other, a packet that is cut grows when more bytes follow it."""
+    index_bytes = int.from_bytes(container.tail(12)[:8])
+    if index_bytes < container.size and container.read(container.size - index_bytes, 8) == _NUT_INDEX:
+        return False
+    return _bytes_in_packets(container, 0) != _bytes_in_packets(container, 64)
+
+
+class _Lengthened:
+    """A NUT file, followed by bytes that cannot begin a frame."""
+
+    def __init__(self, container: VideoContainer, extra: int) -> None:
+        self._container, self._end, self._place = container, container.size + extra, 0
+
+    def read(self, count: int) -> bytes:
+        count = min(count, self._end - self._place)
+        data = self._container.read(self._place, count).ljust(count, b"N")
+        self._place += count
+        return data
+
+
+def _bytes_in_packets(container: VideoContainer, extra: int) -> int:
+    total = 0
+    with suppress(pyav().FFmpegError), open_demuxer(_Lengthened(container, extra), {}, with_trial=False) as demuxer:
+        for packet in demuxer.demux():
+            total += packet.size
+    return total
 
 
 def is_partial(
@@ -126,18 +170,13 @@ def _is_surely_whole(container: VideoContainer, last: Any) -> bool:
     return container.format == "mpegts" and _ends_with_stuffing(container)
 
 
-def _ts_spacing(head: bytes) -> int:
-    """Camcorders put four bytes before each transport packet. 0 if the file does not start with one."""
-    return next((n for n in (_TS_PACKET, _TS_PACKET + 4) if set(head[n - _TS_PACKET :: n]) == {_TS_SYNC}), 0)
-
-
 def _ends_with_stuffing(container: VideoContainer) -> bool:
     """A transport packet is filled up only where a frame ends."""
-    spacing = _ts_spacing(container.head)
+    spacing = ts_spacing(container.head)
     if not spacing or container.size % spacing:
         return False
     tail = container.tail(1024 * spacing)
-    for start in range(len(tail) - _TS_PACKET, -1, -spacing):
+    for start in range(len(tail) - TS_PACKET, -1, -spacing):
         _, high, low, control, length, flags = tail[start : start + 6]
         if (high & 0x1F) << 8 | low == container.stream.id and control & 0x10:
             has_clock = flags & 0x10

@@ -43,7 +43,8 @@ class VideoDecoder(Operator, name="decoders.video"):
     sequence_length = Arg(int, None, "How many frames to give.", per_sample=True, minimum=0)
     stride = Arg(int, None, "The distance from each frame to the next. By default, 1.", per_sample=True, minimum=1)
     pad_mode = padding.pad_mode(
-        '"constant" for `end_frame` and `sequence_length`, while a number in `frames` that is past the end is an error'
+        '"constant" if `fill_value` is given. Otherwise "edge" for `end_frame` and `sequence_length`, while a number '
+        "in `frames` that is past the end is an error"
     )
     fill_value = padding.fill_value()
     adjust_orientation = options.adjust_orientation()
@@ -56,8 +57,8 @@ class VideoDecoder(Operator, name="decoders.video"):
         self.exclusive("frames", ("start_frame", "end_frame", "sequence_length", "stride"))
         self.exclusive("end_frame", "sequence_length")
         padding.check_fill(self.fill_value)
-        is_padded = "frames" not in self.given or "fill_value" in self.given
-        self._pad_mode = self.pad_mode or ("constant" if is_padded else "none")
+        unasked = "none" if "frames" in self.given else "edge"
+        self._pad_mode = self.pad_mode or ("constant" if "fill_value" in self.given else unasked)
 
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         files = call.readable(inputs[0])
