@@ -129,8 +129,9 @@ def test_an_unclear_shape_is_refused(name, shape):
     assert_refused(calling(name, **TWO_D[name]), [noise(shape)], saying=r"has no layout.*fn\.reshape\(data, layout=")
 
 
-def test_a_filter_needs_to_be_told_bands_from_depth():
-    bands = Data([noise((32, 36, 8))], "HWC")
+@pytest.mark.parametrize("shape", [(32, 36, 8), (32, 32, 13), (64, 64, 31), (12, 12, 40)])
+def test_a_filter_needs_to_be_told_bands_from_depth(shape):
+    bands = Data([noise(shape)], "HWC")
     assert_refused(calling("gaussian_blur", sigma=1.0), bands.samples, saying="has no layout")
     assert_reads_as(calling("gaussian_blur", sigma=[1.0, 1.0]), bands)
     assert_reads_as(calling("filter"), bands, [noise((3, 3), "float32") / 2000])

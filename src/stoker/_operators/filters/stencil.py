@@ -15,7 +15,7 @@ from stoker._graph.call import Call
 from stoker._operators.frames import FrameOperator, Frames
 from stoker._operators.layouts import MOST_BANDS, MOST_COLORS, guess_layout, labelled, unclear_layout
 
-_THIN = 4  # data that is this many times as high and wide as its last axis is long may be an image with many bands
+_THIN = 2  # data that is this many times as high and wide as its last axis is long may be an image with many bands
 
 
 class Border(IntEnum):
@@ -121,6 +121,8 @@ def _image_or_volume(data: Batch) -> str:
     longest, sides = last.max(initial=0), np.minimum(rows, columns)
     if layout == "CHW" or (longest <= MOST_COLORS and (longest % 2 or longest < sides.max(initial=0))):
         return layout
-    if longest <= MOST_BANDS and (sides >= _THIN * longest).any():
+    # Other operators take many bands for channels. Square slices speak for a volume.
+    has_many_bands = layout == "HWC" and longest > MOST_BANDS and (columns != last).any()
+    if has_many_bands or (longest <= MOST_BANDS and (sides >= _THIN * longest).any()):
         raise unclear_layout(data)
     return "DHW"

@@ -16,7 +16,10 @@ from stoker._operators.windows import CropWindow, RandomWindow
 
 
 class Resize(Resampler, ResizeGeometry, name="resize"):
-    """Resizes images or volumes, or a region of them. Pixels beyond the edge repeat the edge."""
+    """Resizes images or volumes, or a region of them. Pixels beyond the edge repeat the edge.
+
+    Types other than uint8 are blended in float32, which rounds integers beyond 2**24. INTERP_NN keeps values exact.
+    """
 
     save_attrs = Arg(bool, False, "Adds a second output: each input's spatial extents, as int32.")
     image_type = hint(DALIImageType, None)
