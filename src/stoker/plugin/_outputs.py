@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Sequence
 from typing import Any
 
+from stoker._data.batch import batch_of
 from stoker.errors import InvalidValue
 
 
@@ -31,8 +32,9 @@ def named(names: Sequence[str], outputs: Sequence[Any], argument: str = "output_
 
 
 def one_tensor(batch: Any, name: str) -> Any:
-    if not batch._batch.is_uniform:
+    samples = batch_of(batch)
+    if not samples.is_uniform:
         raise InvalidValue(
-            f"{name} cannot be one tensor, because {batch._batch.describe_raggedness()}. Resize, crop or pad them."
+            f"{name} cannot be one tensor, because {samples.describe_raggedness()}. Resize, crop or pad them."
         )
     return batch.as_tensor()

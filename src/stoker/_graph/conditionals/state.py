@@ -80,7 +80,7 @@ class _Search:
         self._library_objects = 0
         self._globals: dict[int, set[str]] = {}
         # Tracing itself adds to a pipeline's nodes.
-        self._seen: dict[int, Any] = {id(pipeline._nodes): None for pipeline in TRACES.stack}
+        self._seen: dict[int, Any] = {id(pipeline.nodes): None for pipeline in TRACES.stack}
 
     def visit(self, value: Any, label: str) -> None:
         kind = type(value)
