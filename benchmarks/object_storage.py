@@ -22,15 +22,9 @@ from harness import Result
 
 @contextmanager
 def serving(folder: str, delay: float) -> Iterator[None]:
-    """Points S3 at a server for `folder`, with made-up credentials."""
     command = [sys.executable, slow_s3.__file__, folder, str(delay)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
-        for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
-            del os.environ[name]
-        os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{int(server.stdout.readline())}"
-        os.environ.update(
-            AWS_ACCESS_KEY_ID="made-up", AWS_SECRET_ACCESS_KEY="made-up", AWS_EC2_METADATA_DISABLED="true"
-        )
+        slow_s3.point_at(f"http://127.0.0.1:{int(server.stdout.readline())}")
         yield
 
 

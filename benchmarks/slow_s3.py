@@ -16,6 +16,14 @@ _RANGE = re.compile(rb"\nrange: bytes=(\d+)-(\d+)", re.IGNORECASE)
 _HEAD = b'HTTP/1.1 %s\r\nETag: "1"\r\nLast-Modified: Wed, 01 Jan 2025 00:00:00 GMT\r\nContent-Length: %d\r\n\r\n'
 
 
+def point_at(url: str) -> None:
+    """Sends this process's s3:// paths to `url` and nowhere else, with made-up credentials."""
+    for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
+        del os.environ[name]
+    os.environ.update(AWS_ENDPOINT_URL=url, AWS_ACCESS_KEY_ID="made-up", AWS_SECRET_ACCESS_KEY="made-up")
+    os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE=os.devnull)
+
+
 class Connection(asyncio.Protocol):
     def __init__(self, objects: dict[str, memoryview], delay: float) -> None:
         self.objects, self.delay, self.received = objects, delay, b""

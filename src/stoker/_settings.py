@@ -1,11 +1,14 @@
 """Every environment variable that stoker reads. Each is parsed when it is needed, so programs may set it late."""
 
+import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from stoker._cgroups import cpu_quota
+from stoker._imports import import_on_use
 from stoker._native import is_in_environment
 from stoker.errors import InvalidValue
 
@@ -170,6 +173,13 @@ GCS_VERIFY_CHECKSUMS = _switch("DALI_GCS_VERIFY_CHECKSUMS", False)
 GCS_REQUEST_TIMEOUT = Setting("DALI_GCS_REQUEST_TIMEOUT_SEC", 60, _parse_natural, "a whole number of seconds, or 0")
 
 _CACHE_DIR = Setting("STOKER_CACHE_DIR", "", str, "a path")
+CACHE_LIMIT = Setting(
+    "STOKER_CACHE_LIMIT",
+    100 << 30,
+    lambda text: parse_bytes(text, "kMGT"),
+    "a whole number of bytes, with k, M, G or T after it if you like",
+)
+CACHE_DAYS = _number("STOKER_CACHE_DAYS", 30.0, 0, 10**6)
 
 
 def every() -> list[Setting]:
@@ -198,7 +208,9 @@ def device_allocator() -> str:
 
 
 def usable_cores() -> int:
-    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+    """Threads beyond a container's CPU quota would only get the whole process paused."""
+    cores = (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+    return math.ceil(min(cores, cpu_quota()))
 
 
 def default_num_threads() -> int:
@@ -206,5 +218,4 @@ def default_num_threads() -> int:
 
 
 def cache_dir() -> Path:
-    shared = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(_CACHE_DIR.get() or os.path.join(shared, "stoker"))
+    return Path(_CACHE_DIR.get() or import_on_use("platformdirs").user_cache_dir("stoker"))

@@ -1,6 +1,7 @@
 """Faults, settings and the number of requests, against a server that records them."""
 
 import ctypes
+import gzip
 import json
 import re
 import socket
@@ -12,6 +13,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from support import records
 from support.buckets import KEY_ID, NOWHERE, PATIENT, SECRET, TOKEN, faulty_bucket, network_settings
 from support.fault_server import self_signed_certificate
 from support.pipelines import environment, run
@@ -20,20 +22,21 @@ import stoker
 from stoker import _native, _storage, fn
 from stoker._storage.remote import gcs, locate, retries, s3
 from stoker._storage.remote.download import Download
-from stoker.errors import SampleError
+from stoker.errors import SampleError, StokerError
 
 both_schemes = pytest.mark.parametrize("scheme", ["s3", "gs"])
 
 
 @pytest.fixture(autouse=True)
-def short_pauses(monkeypatch):
-    monkeypatch.setattr(s3, "_PATIENCE_WITH_SILENCE", 0.5)
+def short_pauses(monkeypatch, tmp_path):
+    monkeypatch.setenv("STOKER_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(s3, "_SECONDS_FOR_FIRST_ANSWER", 0.5)
     monkeypatch.setattr(retries, "_FIRST_PAUSE", 0.005)
 
 
 def give_up_soon(bucket):
     """On answers that are errors. A slow one is still awaited."""
-    locate(bucket.url)[0]._patience = PATIENT._replace(total=0.1)
+    locate(bucket.url)[0].timeouts = PATIENT._replace(total=0.1)
 
 
 def read(count=1, batches=1, **arguments):
@@ -59,8 +62,8 @@ def test_with_one_request_in_ten_failing_an_epoch_gives_each_sample_once(scheme)
     short_stalls = PATIENT._replace(longest_stall=2)
     with (
         faulty_bucket(scheme, DALI_GCS_REQUEST_TIMEOUT_SEC=0) as bucket,
-        mock.patch.object(gcs, "_LONGEST_PATIENCE", short_stalls),
-        mock.patch.multiple(s3, _PATIENCE=short_stalls, _PATIENCE_WITH_SILENCE=PATIENT.total),
+        mock.patch.object(gcs, "_LONGEST_TIMEOUTS", short_stalls),
+        mock.patch.multiple(s3, _TIMEOUTS=short_stalls, _SECONDS_FOR_FIRST_ANSWER=PATIENT.total),
     ):
         samples = [b"%d " % i * 50 for i in range(200)]
         for i, sample in enumerate(samples):
@@ -142,7 +145,7 @@ def test_closing_a_pipeline_does_not_wait_for_the_network():
 
 @both_schemes
 def test_a_dead_endpoint_is_an_error_of_the_run_and_not_of_its_samples(scheme):
-    pytest.importorskip("botocore" if scheme == "s3" else "urllib3")
+    pytest.importorskip("botocore" if scheme == "s3" else "google.cloud.storage")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"http://user:{KEY_ID}@127.0.0.1:{deaf.getsockname()[1]}"
@@ -162,7 +165,7 @@ def test_on_error_skips_a_missing_object_but_not_a_forbidden_bucket():
 
         assert np.ravel(run(graph, batch_size=2, on_error="skip")[1].samples).tolist() == [1]
         bucket.server.fault = lambda request: 403
-        with pytest.raises(RuntimeError, match="rest of its batch: access is denied"):
+        with pytest.raises(RuntimeError, match=r"cannot read .*: access is denied"):
             run(graph, batch_size=2, on_error="skip")
 
 
@@ -171,14 +174,21 @@ def test_requests_go_through_a_proxy():
         assert read_one(bucket) == b"content"
 
 
-def test_one_object_that_always_fails_costs_only_itself():
-    with faulty_bucket("gs") as bucket:
+@both_schemes
+@pytest.mark.parametrize("fault", [400, 401, 403, 500, "cut"])
+@pytest.mark.parametrize("on_error", ["skip", "replace"])
+def test_one_object_that_is_refused_or_always_fails_is_an_error_of_the_run(scheme, fault, on_error):
+    with faulty_bucket(scheme) as bucket:
         give_up_soon(bucket)
-        bucket.put("good", b"1")
-        bucket.server.fault = lambda request: 500 if request.key == "bad" else None
-        with pytest.raises(SampleError, match=r"bad \(sample 1\).*HTTP 500") as caught:
-            read(2, file_root=bucket.url, files=["good", "bad"])
-        assert len(caught.value.failures) == 1
+        bucket.server.objects.update(good=b"1", bad=b"22")
+        bucket.server.fault = lambda request: fault if request.key == "bad" else None
+        with pytest.raises(StokerError, match=r"data/bad': (access is denied|.* attempt)") as caught:
+            run(
+                lambda api: api.fn.readers.file(file_root=bucket.url, files=["good", "bad"]),
+                batch_size=2,
+                on_error=on_error,
+            )
+        assert not isinstance(caught.value, SampleError)
 
 
 @pytest.mark.parametrize("fault", [400, 403, 503, "cut"])
@@ -219,24 +229,102 @@ def test_a_bucket_is_followed_to_its_region():
         bucket.server.region = "ap-south-1"
         assert read_one(bucket) == b"content"
         assert "/us-west-1/" in bucket.server.requests[0].headers["Authorization"]
+        assert is_next_read_native(bucket)
 
 
-def test_s3_addresses(monkeypatch):
-    def look_up(host, port):
-        if host != "data.wild.test":
-            raise socket.gaierror
-        return [host]
+@pytest.mark.parametrize(
+    ("variables", "config", "address"),
+    [
+        ({"AWS_ENDPOINT_URL": None}, "", "https://data.s3.eu-west-1.amazonaws.com"),
+        ({"AWS_ENDPOINT_URL": None}, "s3 =\n addressing_style = path", "https://s3.eu-west-1.amazonaws.com/data"),
+        ({"AWS_ENDPOINT_URL": None}, "endpoint_url = http://own.test", "http://own.test/data"),
+        ({"AWS_ENDPOINT_URL": "wild.test"}, "s3 =\n addressing_style = virtual", "https://data.wild.test"),
+        ({"AWS_ENDPOINT_URL": "http://minio.test:9000/"}, "", "http://minio.test:9000/data"),
+        ({"AWS_ENDPOINT_URL_S3": "http://127.0.0.1:9"}, "", "http://127.0.0.1:9/data"),
+    ],
+)
+def test_s3_addresses(monkeypatch, tmp_path, variables, config, address):
+    pytest.importorskip("botocore")
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("no request is made"))
+    (tmp_path / "config").write_text(f"[default]\n{config}\n")
+    with network_settings(AWS_REGION="eu-west-1", AWS_CONFIG_FILE=tmp_path / "config", **variables):
+        assert s3.S3().address("data") == address
 
-    monkeypatch.setattr(socket, "getaddrinfo", look_up)
-    for variables, address in [
-        ({"AWS_ENDPOINT_URL": None}, "https://data.s3.eu-west-1.amazonaws.com"),
-        ({"AWS_ENDPOINT_URL": "wild.test"}, "https://data.wild.test"),
-        ({"AWS_ENDPOINT_URL": "http://minio.test:9000/"}, "http://minio.test:9000/data"),
-        ({"AWS_ENDPOINT_URL_S3": "http://127.0.0.1:9"}, "http://127.0.0.1:9/data"),
-    ]:
-        pytest.importorskip("botocore")
-        with network_settings(AWS_REGION="eu-west-1", **variables):  # no request is made
-            assert s3.S3().address("data") == address
+
+def test_the_endpoint_of_a_profile_gets_every_request(monkeypatch, tmp_path):
+    def only_loopback(host, *more, look_up=socket.getaddrinfo, **named):
+        assert host == "127.0.0.1"
+        return look_up(host, *more, **named)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    with faulty_bucket("s3", AWS_ENDPOINT_URL=None, AWS_CONFIG_FILE=tmp_path / "config", AWS_PROFILE="own") as bucket:
+        (tmp_path / "config").write_text(f"[profile own]\nendpoint_url = {bucket.server.url}\n")
+        assert (read_one(bucket), read(file_root=bucket.url)) == (b"content", [b"content"])
+        assert bucket.server.requests[0].headers["User-Agent"] == "stoker"
+
+
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_rewritten_credentials_file_is_read_again(tmp_path, status):
+    file, unset = tmp_path / "credentials", {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None}
+    with faulty_bucket("s3", **unset, AWS_SHARED_CREDENTIALS_FILE=file) as bucket:
+        for key in ("FIRST", "SECOND", "THIRD"):
+            file.write_text(f"[default]\naws_access_key_id={key}\naws_secret_access_key=x\n")
+            bucket.server.fault = lambda request, key=key: None if key in request.headers["Authorization"] else status
+            assert read_one(bucket) == b"content"
+        assert is_next_read_native(bucket)
+
+
+def is_next_read_native(bucket):
+    bucket.put("next", b"1")
+    read(files=[f"{bucket.url}/next"])
+    return {request.headers["User-Agent"] for request in bucket.server.requests if request.key == "next"} == {"stoker"}
+
+
+def shard_of(images):
+    return records.tar_bytes({f"{i}.jpg": image for i, image in enumerate(images)})
+
+
+@both_schemes
+@pytest.mark.filterwarnings("ignore:.*expanded into")
+@pytest.mark.parametrize("times", [1, 2])
+def test_a_shard_with_a_content_encoding_is_read_whole(scheme, times):
+    images = [b"%d " % i * 20_000 for i in range(20)]
+    with faulty_bucket(scheme) as bucket:
+        shard = gzip.compress(shard_of(images))
+        bucket.put("shard", gzip.compress(shard) if times == 2 else shard)
+        bucket.server.gzip_encoded.add("shard")
+        assert [
+            sample[0] for sample in records.read_all("webdataset", paths=f"{bucket.url}/shard", ext="jpg")
+        ] == images
+
+
+@pytest.mark.parametrize("checksums", [0, 1])
+def test_cloud_storage_files_and_lists_that_were_compressed_in_upload(checksums):
+    with faulty_bucket("gs", DALI_GCS_VERIFY_CHECKSUMS=checksums) as bucket:
+        bucket.server.objects.update({"a.jpg": gzip.compress(b"content"), "list": gzip.compress(b"a.jpg 0\n" * 3)})
+        bucket.server.gzip_encoded.update(bucket.server.objects)
+        assert read(3, file_list=f"{bucket.url}/list") == [b"content"] * 3
+
+
+@both_schemes
+def test_a_shard_that_is_replaced_during_a_run_is_an_error_of_the_run(scheme):
+    with faulty_bucket(scheme) as bucket:
+        bucket.put("shard", shard_of([b"old"] * 4))
+        reader = stoker.pipeline_def(lambda: fn.readers.webdataset(paths=f"{bucket.url}/shard", ext="jpg"))
+        with reader(batch_size=2, num_threads=1, device_id=None, on_error="skip") as pipe:
+            assert pipe.run()[0].at(0).tobytes() == b"old"
+            bucket.put("shard", shard_of([b"new"] * 4))
+            with pytest.raises(StokerError, match="shard': it changed while it was being read"):
+                for _ in range(10):
+                    assert pipe.run()[0].at(0).tobytes() == b"old"
+            assert not pipe.errors
+
+
+def test_a_page_that_is_no_listing_is_not_an_empty_one():
+    with faulty_bucket("s3") as bucket:
+        bucket.server.fault = lambda request: "web page"
+        with pytest.raises(RuntimeError, match="not an S3 listing"):
+            read(file_root=bucket.url)
 
 
 @both_schemes
@@ -273,7 +361,7 @@ def test_gcs_uses_default_credentials_unless_it_is_anonymous(tmp_path):
 
     key = rsa.generate_private_key(65537, 2048).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
     account = tmp_path / "account.json"
-    for anonymous, header in [(0, "Bearer made-up-access-token"), (1, None)]:
+    for anonymous, header in [(0, "Bearer made-up-token-1"), (1, None)]:
         with faulty_bucket("gs", DALI_GCS_ANONYMOUS=anonymous, GOOGLE_APPLICATION_CREDENTIALS=account) as bucket:
             if not anonymous:
                 with pytest.raises(RuntimeError, match="DALI_GCS_ANONYMOUS=1"):
@@ -282,6 +370,12 @@ def test_gcs_uses_default_credentials_unless_it_is_anonymous(tmp_path):
             account.write_text(json.dumps({**fields, "private_key": key.decode(), "token_uri": bucket.server.url}))
             assert (read_one(bucket), read(file_root=bucket.url)) == (b"content", [b"content"])
             assert {request.headers["Authorization"] for request in bucket.server.requests} == {header}
+            if not anonymous:  # a token may be revoked before it expires
+                bucket.server.fault = lambda request, old=header: (
+                    401 if request.headers["Authorization"] == old else None
+                )
+                assert read_one(bucket) == b"content"
+                assert bucket.server.tokens == 2
 
 
 def test_gcs_checksums_are_verified_on_request():
@@ -311,7 +405,7 @@ def test_the_gcs_timeout_bounds_a_stall():
 def test_an_object_that_changes_under_an_open_file_is_noticed(scheme):
     with faulty_bucket(scheme) as bucket:
         bucket.put("shard", bytes(200_000))
-        with _storage.open_binary(f"{bucket.url}/shard") as file, pytest.raises(OSError, match="changed while"):
+        with _storage.open_binary(f"{bucket.url}/shard") as file, pytest.raises(StokerError, match="changed while"):
             bucket.put("shard", b"1" * 200_000)
             file.read()
 
@@ -329,10 +423,10 @@ def test_signatures_are_the_ones_that_botocore_makes():
 
         bucket.put("a b/ü+~*=//c.jpg", b"1")
         read(file_root=bucket.url)
-        _storage.open_binary(f"{bucket.url}/a b/ü+~*=//c.jpg").close()
         signer = auth.S3SigV4Auth(credentials.Credentials(KEY_ID, SECRET, TOKEN), "s3", "us-east-1")
-        assert len(bucket.server.requests) >= 4
-        for _, _, headers, target in bucket.server.requests:
+        native = [request for request in bucket.server.requests if request.headers["User-Agent"] == "stoker"]
+        assert native
+        for _, _, headers, target in native:
             names, signature = re.search("SignedHeaders=(.*), Signature=(.*)", headers["Authorization"]).groups()
             request = awsrequest.AWSRequest(
                 "GET", bucket.server.url + target, {n: headers[n] for n in names.split(";")}

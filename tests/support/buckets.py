@@ -19,12 +19,12 @@ from support.pipelines import environment
 from support.waiting import DEADLINE, wait_until
 
 from stoker._storage import remote
-from stoker._storage.remote import errands, retries, s3
+from stoker._storage.remote import retries, s3, threads
 
 BUCKET = "data"
 KEY_ID, SECRET, TOKEN = "AKIAMADEUP0123456789", "made-up/secret+0123456789", "made-up-session-token"
 NOWHERE = "http://127.0.0.1:0"  # no server can listen there
-PATIENT = retries.Patience(8 * DEADLINE, 8 * DEADLINE)  # a slow answer is not asked for again within DEADLINE
+PATIENT = retries.Timeouts(8 * DEADLINE, 8 * DEADLINE)  # a slow answer is not asked for again within DEADLINE
 
 
 class Bucket(NamedTuple):
@@ -43,7 +43,7 @@ class Bucket(NamedTuple):
 @contextmanager
 def network_settings(**variables):
     """Replaces every cloud setting in the environment. A value of None unsets a variable."""
-    cloudy = ("AWS_", "GOOGLE_", "DALI_GCS_", "DALI_S3_", "CLOUDSDK_")
+    cloudy = ("AWS_", "GOOGLE_", "DALI_GCS_", "DALI_S3_", "CLOUDSDK_", "STORAGE_EMULATOR_", "API_ENDPOINT_")
     unset = {name: None for name in os.environ if name.startswith(cloudy) or name.lower().endswith("_proxy")}
     ours = {
         "AWS_ENDPOINT_URL": NOWHERE,
@@ -58,13 +58,13 @@ def network_settings(**variables):
         "DALI_GCS_REQUEST_TIMEOUT_SEC": PATIENT.total,
         "NO_GCE_CHECK": "true",
     }
-    with environment(**unset | ours | variables), mock.patch.object(s3, "_PATIENCE", PATIENT):
+    with environment(**unset | ours | variables), mock.patch.object(s3, "_TIMEOUTS", PATIENT):
         remote.forget_services()
         try:
             yield
         finally:
             # A prefetched request that outlived the block would read the settings of the machine, or of the next test.
-            wait_until(lambda: not errands._runners.unfinished)
+            wait_until(lambda: not threads._pool.unfinished)
             remote.forget_services()
 
 
@@ -111,8 +111,7 @@ def gcs_bucket():
 @contextmanager
 def faulty_bucket(scheme, certificate=None, **variables):
     """Its `server` is a FaultServer. `variables` are added to the environment."""
-    for module in ["botocore"] if scheme == "s3" else ["urllib3", "google_crc32c"]:
-        pytest.importorskip(module)
+    pytest.importorskip("botocore" if scheme == "s3" else "google.cloud.storage")
     with FaultServer(BUCKET, certificate) as server:
         endpoint = {"AWS_ENDPOINT_URL" if scheme == "s3" else "DALI_GCS_ENDPOINT_URL": server.url}
         with network_settings(**endpoint | variables):

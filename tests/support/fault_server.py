@@ -2,6 +2,7 @@
 
 import base64
 import datetime
+import gzip
 import ipaddress
 import json
 import re
@@ -24,7 +25,10 @@ class Request(NamedTuple):
 
 
 class FaultServer(ThreadingHTTPServer):
-    """`fault(request)` gives None, a status, "stall", "stall midway", "cut", "hang up", "flip a bit" or "no ranges"."""
+    """`fault(request)` gives None, a status, or the name of a fault:
+
+    "stall", "stall midway", "cut", "hang up", "flip a bit", "no ranges" or "web page".
+    """
 
     request_queue_size = 1024
 
@@ -32,6 +36,7 @@ class FaultServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.bucket, self.objects, self.requests, self.region = bucket, {}, [], None
         self.fault = lambda request: None
+        self.gzip_encoded, self.tokens = set(), 0  # keys with that Content-Encoding; access tokens given
         self.lock, self.closing = threading.Lock(), threading.Event()
         self.url = f"http{'s' * bool(certificate)}://127.0.0.1:{self.server_address[1]}"
         if certificate:
@@ -64,7 +69,10 @@ class _Handler(BaseHTTPRequestHandler):
         """Google's token service."""
         self.rfile.read(int(self.headers["Content-Length"]))
         self.fault = None
-        self.answer(200, json.dumps({"access_token": "made-up-access-token", "expires_in": 3600}).encode())
+        self.server.tokens += 1
+        self.answer(
+            200, json.dumps({"access_token": f"made-up-token-{self.server.tokens}", "expires_in": 3600}).encode()
+        )
 
     def do_GET(self):
         server, url = self.server, urlsplit(self.path)
@@ -78,23 +86,36 @@ class _Handler(BaseHTTPRequestHandler):
             server.closing.wait(None if self.fault == "stall" else 0)
         elif isinstance(self.fault, int):
             # S3 really does quote the request back.
-            self.answer(self.fault, f"<Error><Code>Refused</Code><Message>{self.headers}</Message></Error>".encode())
+            code = "ExpiredToken" if self.fault == 400 else "Refused"
+            self.answer(self.fault, f"<Error><Code>{code}</Code><Message>{self.headers}</Message></Error>".encode())
+        elif self.fault == "web page":
+            self.answer(200, b"<html><body>Please log in</body></html>")
         elif server.region and f"/{server.region}/" not in self.headers["Authorization"]:
             self.answer(301, b"", {"x-amz-bucket-region": server.region})
         elif not key:
             self.list(asked, is_json)
         elif key not in server.objects:
             self.answer(404, b"<Error><Code>NoSuchKey</Code></Error>")
-        elif is_json and "alt" not in asked:
-            data = server.objects[key]
-            self.answer(200, json.dumps({"size": str(len(data)), "generation": str(zlib.crc32(data))}).encode())
         else:
-            self.send_object(server.objects[key], is_json)
+            data, is_gzip = server.objects[key], key in server.gzip_encoded
+            version = str(zlib.crc32(data) + 1)
+            if is_json and "alt" not in asked:
+                found = {"size": str(len(data)), "generation": version} | (
+                    {"contentEncoding": "gzip"} if is_gzip else {}
+                )
+                self.answer(200, json.dumps(found).encode())
+            elif asked.get("ifGenerationMatch", self.headers.get("If-Match", version).strip('"')) != version:
+                self.answer(412, b"<Error><Code>PreconditionFailed</Code></Error>")
+            elif is_gzip and is_json and "gzip" not in self.headers.get("Accept-Encoding", ""):
+                self.answer(200, gzip.decompress(data))  # as Cloud Storage does, whatever the range
+            else:
+                headers = {"ETag": f'"{version}"'} | ({"Content-Encoding": "gzip"} if is_gzip else {})
+                self.send_object(data, headers, is_json)
 
     do_HEAD = do_GET
 
-    def send_object(self, data, with_checksum):
-        headers = {"ETag": f'"{zlib.crc32(data)}"', "Last-Modified": "Wed, 01 Jan 2025 00:00:00 GMT"}
+    def send_object(self, data, headers, with_checksum):
+        headers["Last-Modified"] = "Wed, 01 Jan 2025 00:00:00 GMT"
         if with_checksum:
             import google_crc32c
 

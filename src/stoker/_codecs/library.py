@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker._failures import raise_if_machine_failed, raise_if_out_of_memory
 from stoker._imports import import_on_use, importing
 
 from .base import DamageError, ImageFile
@@ -49,6 +50,8 @@ def library_errors(image: ImageFile) -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
+        raise_if_machine_failed(getattr(error, "errno", None))  # it may load a part of itself only now
+        raise_if_out_of_memory(error)
         if _SAYS_TRUNCATED.search(str(error)) or isinstance(error.__cause__, struct.error | IndexError):
             raise image.truncated() from None
         detail = " ".join(str(error).split()) or type(error).__name__

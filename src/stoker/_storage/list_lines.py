@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from stoker._storage.text import as_bytes
+from stoker._storage.text import NOT_UTF8, as_bytes
 
 INVISIBLE = " \t\f\v\x1a\u00a0\u200b\u202f\u3000\ufeff"
 DELIMITERS = "\t,;|"
@@ -26,7 +26,6 @@ _SUMMARY = re.compile(r"(?:grand |sub)?(?:totals?|sum|count|average|mean):?", re
 _SUFFIX_THEN_NUMBERS = re.compile(r"\.[A-Za-z]\w*+[\"']?[\s,;|][-+0-9.\s,;|]++$")
 _SUFFIX_THEN_CELL = re.compile(r"\.[A-Za-z]\w*+[,;|][^./]*+$")
 _COMMA_IN_NUMBER = re.compile(r"\.[A-Za-z]\w*+\W?\s++[0-9]++,[0-9,]++$")
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _NAME_AND_LABEL = (
     r"\W*+(?:(?:file|image|img|path|name|id|audio|sample|video|clip)s?[\W_]*+)+"
     r"(?:(?:label|class|target|category)(?:e?s)?[\W_]*+)+(?:id|idx|index)?\W*+"
@@ -146,7 +145,7 @@ def _delimiters_in(line: str) -> list[str]:
 
 def _doubt_about(name: str, most_columns: str) -> str:
     if not name.isascii():
-        if _NOT_UTF8.search(name):
+        if NOT_UTF8.search(name):
             return "and the name is not UTF-8, so its letters are not known. Save the list as UTF-8."
         if not unicodedata.is_normalized("NFC", name):
             return "and its accents are separate characters, as macOS writes them. Convert the list to Unicode NFC."

@@ -11,8 +11,8 @@ import numpy as np
 
 from stoker._storage.globs import compile_globs
 from stoker._storage.paths import PathTable, checked_root
-from stoker._storage.remote.errands import Errands
 from stoker._storage.remote.objects import list_under
+from stoker._storage.remote.threads import NetworkCalls
 from stoker._storage.suffixes import (
     DECODED_SUFFIXES,
     IMAGE_SUFFIXES,
@@ -227,7 +227,7 @@ class _BucketWalker(_Walker):
             warnings.warn(f"Skipping {prefix + samples[0]!r}, whose folder has no name.", stacklevel=4)
 
     def blobs_under(self, folders: list[str]) -> Iterable[bytes]:
-        return Errands(lambda folder: _sorted_blob(self._samples_under(folder)), folders).wait()
+        return NetworkCalls(lambda folder: _sorted_blob(self._samples_under(folder)), folders).wait()
 
     def _samples_under(self, class_folder: str) -> list[str]:
         paths, _ = list_under(os.path.join(self._root, class_folder), deep=True)

@@ -1,10 +1,13 @@
 """The one place where the bytes of a text file become text."""
 
+import codecs
 import io
 import json
+import re
 
 from stoker._storage.files import open_binary
 
+NOT_UTF8 = re.compile("[\udc80-\udcff]")  # finds the bytes that `read_text` kept
 _FIRST_LOOK = 4096
 
 
@@ -30,6 +33,14 @@ def read_text(path: str) -> str:
         line = text.count("\n", 0, nul) + 1
         raise NotText(f"line {line} has a NUL byte, so it is not text")
     return text
+
+
+def as_utf8(data: bytes) -> bytes | memoryview:
+    """For a parser that takes bytes: without a byte-order mark, and not copied if it is UTF-8 already."""
+    encoding = json.detect_encoding(data)
+    if encoding.startswith("utf-8"):
+        return memoryview(data)[len(codecs.BOM_UTF8) * (encoding != "utf-8") :]
+    return data.decode(encoding).encode()
 
 
 def as_bytes(text: str) -> bytes:

@@ -19,8 +19,8 @@ _EXTRAS = {
     "heic": ("pi-heif",),
     "numba": ("numba",),
     "fits": ("astropy",),
-    "s3": ("botocore", "urllib3"),
-    "gcs": ("google-auth", "requests", "google-crc32c", "urllib3"),
+    "s3": ("botocore",),
+    "gcs": ("google-cloud-storage",),
 }
 _FRAMEWORKS = ("torch", "jax", "tensorflow", "paddlepaddle", "ray")
 _SLOW_WHEN = {

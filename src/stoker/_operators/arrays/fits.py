@@ -18,6 +18,7 @@ from stoker._data.batch import Batch, host_array
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 from stoker._device.transfer import copy_batch
 from stoker._extras import require_module
+from stoker._failures import raise_if_machine_failed
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
 from stoker._operators.arrays.array_reader import ArrayReader
@@ -241,5 +242,8 @@ def _decode(file: np.ndarray, wanted: tuple[int, ...]) -> list[_Image]:
     try:
         with fits.open(io.BytesIO(file.data), memmap=False) as units:
             return [decode(units[number - 1], number) for number in wanted]
+    except MemoryError:
+        raise
     except Exception as error:
+        raise_if_machine_failed(getattr(error, "errno", None))  # it may load a part of itself only now
         raise _Unreadable(f"astropy cannot decode it ({error})") from None

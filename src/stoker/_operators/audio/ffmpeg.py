@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stoker._extras import require_module
+from stoker._failures import raise_if_out_of_memory
 from stoker._operators.audio.decoded import (
     BLOCK_VALUES,
     MIXED_RECORDINGS,
@@ -33,6 +34,7 @@ def decode(data: bytes, request: Request, is_cut: bool) -> Decoded:
     try:
         container = av.open(io.BytesIO(data), container_options=_OPTIONS, metadata_errors="replace")
     except (av.FFmpegError, OSError, ValueError) as error:
+        raise_if_out_of_memory(error)
         raise UnknownAudio(getattr(error, "strerror", None) or str(error)) from None
     with container:
         if not container.streams.audio:
@@ -45,6 +47,7 @@ def decode(data: bytes, request: Request, is_cut: bool) -> Decoded:
         try:
             return _join(av, _frames(av, container, stream, request, is_cut), request)
         except av.FFmpegError as error:
+            raise_if_out_of_memory(error)
             raise BadAudio(f"it is damaged ({error.strerror})") from None
 
 

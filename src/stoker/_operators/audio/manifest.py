@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from stoker import _storage
 from stoker._storage.files import FileFinder
 from stoker._storage.paths import missing_path_remedy
+from stoker._storage.text import NOT_UTF8, NotText, read_text
 
 _KEYS = ("audio_filepath", "offset", "duration", "text")
 _BETWEEN_ENTRIES = re.compile(r"[\s,\[\]\ufeff\x1a]*")  # so that an array of entries, or joined files, work too
@@ -45,18 +46,17 @@ def read_manifest(path: str) -> list[Utterance]:
 
 def _read_text(path: str) -> str:
     try:
-        with _storage.open_binary(path) as file:
-            data = file.read()
+        text = read_text(path)
     except FileNotFoundError:
         raise FileNotFoundError(f"the manifest {path!r} does not exist. {missing_path_remedy(path)}") from None
     except IsADirectoryError:
         raise ValueError(f"the manifest {path!r} is a folder. Name the JSON file in it.") from None
-    encoding = json.detect_encoding(data)
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise ValueError(f"the manifest {path!r}, line {line}: it is not UTF-8 text. Save it as UTF-8.") from None
+    except NotText as error:
+        raise ValueError(f"the manifest {path!r}, {error}. Save it as UTF-8.") from None
+    if stray := NOT_UTF8.search(text):
+        line = text.count("\n", 0, stray.start()) + 1
+        raise ValueError(f"the manifest {path!r}, line {line}: it is not UTF-8 text. Save it as UTF-8.")
+    return text
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from stoker._graph.call import Call
 from stoker._operators.readers.contents import Contents, Landing
 from stoker._operators.readers.pieces import Records
 from stoker._operators.readers.reader import Reader
+from stoker._storage.cache_folder import Busy, without_waiting
 from stoker._storage.formats.container import Container, Index, Warn, open_container
 
 T = TypeVar("T")
@@ -49,15 +51,20 @@ class ContainerReader(Reader):
     def for_each_file(self, function: Callable[..., T], *columns: Sequence[Any]) -> list[T]:
         """Calls `function` with an item of each column, and a function that warns."""
         notes: list[str] = []
-        arguments = (*columns, [notes.append] * len(columns[0]))
-        if self._is_remote:
-            threads = PythonThreads("indexing", _REMOTE_FILES_AT_ONCE)
-            try:
-                results = threads.map(lambda row: function(*row), list(zip(*arguments, strict=False)))
-            finally:
-                threads.cancel()
-        else:
-            results = list(map(function, *arguments))
+        rows = list(zip(*columns, [notes.append] * len(columns[0]), strict=False))
+
+        def unless_busy(row: tuple[Any, ...]) -> list[T]:
+            """Ranks share the work: each passes over the files that another is busy with, and comes back to them."""
+            with suppress(Busy), without_waiting():
+                return [function(*row)]
+            return []
+
+        threads = PythonThreads("indexing", _REMOTE_FILES_AT_ONCE)
+        try:
+            found = threads.map(unless_busy, rows) if self._is_remote else list(map(unless_busy, rows))
+        finally:
+            threads.cancel()
+        results = [result[0] if result else function(*row) for result, row in zip(found, rows, strict=True)]
         notes = list(dict.fromkeys(notes))
         if len(notes) > _MOST_WARNINGS:
             notes[_MOST_WARNINGS:] = [f"{len(notes) - _MOST_WARNINGS} more files have such problems."]
@@ -74,7 +81,9 @@ class ContainerReader(Reader):
         self.names = list(names)
         self._heads = hashlib.sha256(b"".join(container.head for container in containers)).digest()
         table = _storage.from_paths([container.path for container in containers], None)
-        self.contents = Contents(table, landing=_RecordLanding())
+        versions = [container.info.version for container in containers]
+        self.contents = Contents(table, landing=_RecordLanding(), versions=versions)
+        self._leases = {container.lease for container in containers}
         return containers
 
     def set_records(self, indices: Sequence[Index]) -> int:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from stoker._data.batch import Batch, Sources, offsets_of
 from stoker._data.dtypes import DALIDataType
 from stoker._device.lane import Lane
 from stoker._device.mirror import Head, Mirror
+from stoker._failures import raise_if_machine_failed
 from stoker._graph.call import Call
-from stoker._storage import PathTable, anchored, join
+from stoker._storage import PathTable, anchored, join, presence
 from stoker._storage.remote.download import Download
+from stoker.errors import SampleError
 
 _ALIGNMENT = 64
 _MOST_UNCHECKED = 1 << 28  # bytes set aside on an index's word, before its ranges have met their files
@@ -30,6 +33,7 @@ class Landing:
         self.room_per_sample = float(1 << 17)
         self.is_measured = self.uploads = False
         self.head: Head | None = None
+        self.last_read: tuple[PathTable, np.ndarray] | None = None  # files that were there
 
     def measure(self, bytes_per_sample: float) -> None:
         self.room_per_sample = max(1.15 * bytes_per_sample, 0.99 * self.room_per_sample * self.is_measured)
@@ -47,7 +51,16 @@ class Landing:
 class Contents:
     """The bytes of a table's files. A batch goes straight into one block, which is pinned if there is a GPU."""
 
-    def __init__(self, paths: PathTable, *, bypass_cache: bool = False, landing: Landing | None = None) -> None:
+    def __init__(
+        self,
+        paths: PathTable,
+        *,
+        bypass_cache: bool = False,
+        landing: Landing | None = None,
+        versions: Sequence[str] = (),
+    ) -> None:
+        """`versions` has one for each file, if all have been opened. An object must then stay as it was."""
+        self._versions = versions
         self._paths, self._bypass_cache, self._landing = paths, bypass_cache, landing or Landing()
         self._root = anchored(paths.root)
         self._encoded_root = os.fsencode(self._root)
@@ -69,6 +82,7 @@ class Contents:
             batch, mirror = self._download(call, files, sources, offsets, sizes)
         else:
             batch, mirror = self._read_local(call, self._jobs(files, offsets, sizes), files, sources, sizes is None)
+        landing.last_read = self._paths, files
         if landing.head and mirror.device and not lane.is_callers:
             mirror.head_start = (batch.addresses, batch.shapes, landing.head(lane, batch))
         return batch
@@ -108,7 +122,16 @@ class Contents:
             failed = {
                 i if samples is None else int(samples[i]): jobs[i] for i in np.flatnonzero(jobs["error"]).tolist()
             }
-            raise call.fail("read", {i: self._explain(job, int(files[i])) for i, job in failed.items()}, sources)
+            causes = {i: self._explain(job, int(files[i])) for i, job in failed.items()}
+            raise self._bad_samples(call, causes, files, sources)
+
+    def _bad_samples(self, call: Call, causes: dict[int, str], files: np.ndarray, sources: Sources) -> SampleError:
+        """Raises if it is not just these that are missing."""
+        table, earlier = self._landing.last_read or (self._paths, files[:0])
+        tried = [join(self._root, table.name(file)) for file in earlier[:8].tolist()]
+        tried += [*map(self.path, files.tolist()), *presence.spread_over(self._paths, self._root)]
+        presence.raise_if_all_gone(tried, were_there=bool(len(earlier) or self._versions))
+        return call.fail("read", causes, sources)
 
     def _jobs(self, files: np.ndarray, offsets: np.ndarray | int | None, sizes: np.ndarray | int | None) -> np.ndarray:
         jobs = np.zeros(len(files), _native.READ_JOB)
@@ -148,13 +171,13 @@ class Contents:
     def _download(
         self, call: Call, files: np.ndarray, sources: Sources, offsets: np.ndarray | None, sizes: np.ndarray | None
     ) -> tuple[Batch, Mirror]:
-        lane, download = call.lane, Download(self._paths, self._root, files, offsets, sizes)
+        lane, download = call.lane, Download(self._paths, self._root, files, offsets, sizes, self._versions)
         scratch = lane.take(self._landing.affordable(lane, int(self._landing.room_per_sample * len(files))), "host")
         arena = _native.Arena(scratch.address, scratch.size)
         fetched = download.run(lane.wait, arena, scratch)
         self._landing.measure(arena.demand / max(len(files), 1))
         if fetched.causes:
-            raise call.fail("read", fetched.causes, sources)
+            raise self._bad_samples(call, fetched.causes, files, sources)
         starts, total = offsets_of(-(-fetched.sizes // _ALIGNMENT) * _ALIGNMENT)
         mirror = self._take_block(lane, total)
         addresses, lengths = starts + mirror.host.address, fetched.sizes
@@ -166,6 +189,9 @@ class Contents:
 
     def _explain(self, job: np.void, file: int) -> str:
         code, name = int(job["error"]), self._paths.name(file)
+        if code == errno.ENOMEM and _exceeds_memory(job, self.path(file)):
+            return "it is larger than this machine's memory"
+        raise_if_machine_failed(code, self.path(file))
         if code == errno.ERANGE:
             return (
                 f"{self._paths.path(file)!r} ends at byte {job['file_size']}, so the {job['size']} bytes at offset "
@@ -174,6 +200,10 @@ class Contents:
         if code == errno.ENOENT and not os.path.isabs(name):
             return f"{_CAUSES[code]} in {self._encoded_root.decode(errors='backslashreplace')}"
         return _CAUSES.get(code, os.strerror(code).lower())
+
+
+def _exceeds_memory(job: np.void, path: str) -> bool:
+    return bool((job["size"] or os.path.getsize(path)) > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
 
 
 def _as_batch(jobs: np.ndarray, owners: tuple[object, ...], sources: Sources) -> Batch:

@@ -1,16 +1,16 @@
 """A reader's video files: their indices, which are cached on disk, and the span of frames to use from each."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from stoker import _storage
+from stoker import _settings, _storage
 from stoker._operators.video import index, scan
-from stoker._operators.video.container import VideoError, pyav
+from stoker._operators.video.container import VideoError, pyav, unreadable
 from stoker._operators.video.index import FrameIndex, Reading, Video
+from stoker._storage import presence
 from stoker._storage.formats import cache
 from stoker._storage.formats.container import describe
 
@@ -27,19 +27,24 @@ class Rounding(NamedTuple):
     end_up: bool = True
 
 
-def load(reading: Reading, path: str) -> Video:
-    """Raises VideoError for a bad file, and OSError if its storage does not answer."""
+def load(reading: Reading, on_missing: Callable[[], None], path: str) -> Video:
+    """Raises VideoError for a bad file. The video calls `on_missing` if its file has gone when it is opened."""
     try:
-        stamp = describe(path).stamp
-    except FileNotFoundError:
-        raise VideoError("there is no such file") from None
-    except (PermissionError, IsADirectoryError) as error:
-        raise VideoError(f"it cannot be read ({error.strerror or error})") from None
+        info = describe(path)
+    except OSError as error:
+        raise unreadable(error) from None
     except ValueError:
         raise VideoError("it is not a regular file") from None
-    open_file = partial(_storage.open_binary, path)
-    columns = cache.cached(f"video {path}", identity(stamp), partial(scan.scan, open_file))
-    return Video((path, stamp), open_file, FrameIndex(columns, reading))
+
+    def open_file() -> BinaryIO:
+        try:
+            return _storage.open_binary(path, info)
+        except (FileNotFoundError, PermissionError):
+            on_missing()
+            raise
+
+    columns = cache.cached(f"video {path}", identity(info.stamp), partial(scan.scan, open_file))
+    return Video((path, info.stamp), open_file, FrameIndex(columns, reading))
 
 
 def identity(stamp: str) -> str:
@@ -53,7 +58,9 @@ class Collection:
         self, paths: _storage.PathTable, bounds: np.ndarray | None, rounding: Rounding, reading: Reading
     ) -> None:
         self._paths, self._root = paths, _storage.anchored(paths.root)
-        self._load = lru_cache(_INDICES_IN_MEMORY)(partial(load, reading))
+        self._indexed: list[str] = []  # the first few that were
+        self._check_presence = partial(_check_presence, paths, self._root, self._indexed)
+        self._load = lru_cache(_INDICES_IN_MEMORY)(partial(load, reading, self._check_presence))
         self.counts, self.firsts, self.ends = np.zeros((3, len(paths)), np.int64)
         self.failures: dict[int, str] = {}
         for entry, found in self._indices():
@@ -61,6 +68,8 @@ class Collection:
                 self.failures[entry] = found
             else:
                 self.counts[entry] = len(found)
+                if len(self._indexed) < 8:
+                    self._indexed.append(self._path(entry))
                 span = (0, len(found)) if bounds is None else _span(found, bounds[entry], rounding)
                 self.firsts[entry], self.ends[entry] = span
 
@@ -69,8 +78,9 @@ class Collection:
             raise VideoError(self.failures[entry])
         try:
             video = self._load(self._path(entry))
-        except OSError as error:
-            raise VideoError(f"it cannot be read ({error.strerror or error})") from None
+        except VideoError:
+            self._check_presence()
+            raise
         if len(video.frames) != self.counts[entry]:
             raise VideoError("it has changed since it was indexed")
         video.frames.check()
@@ -86,14 +96,10 @@ class Collection:
             try:
                 return self._load(path).frames
             except VideoError as error:
-                # An outage must not give this rank another number of clips than the others have.
-                cause = error.__cause__
-                if _storage.is_remote(path) and cause and not isinstance(cause, PermissionError | FileNotFoundError):
-                    raise cause from None
                 return str(error)
 
         pyav()
-        threads = ThreadPoolExecutor(16 if self._paths.has_remote else min(os.cpu_count() or 1, 8), "stoker-index")
+        threads = ThreadPoolExecutor(16 if self._paths.has_remote else min(_settings.usable_cores(), 8), "stoker-index")
         try:
             for start in range(0, len(self._paths), _SCANNED_AT_ONCE):
                 paths = list(map(self._path, range(start, min(start + _SCANNED_AT_ONCE, len(self._paths)))))
@@ -102,6 +108,10 @@ class Collection:
                 yield from enumerate(map(found.__getitem__, paths), start)
         finally:
             threads.shutdown(cancel_futures=True)
+
+
+def _check_presence(paths: _storage.PathTable, root: str, indexed: list[str]) -> None:
+    presence.raise_if_all_gone([*indexed, *presence.spread_over(paths, root)], were_there=bool(indexed))
 
 
 def _span(frames: FrameIndex, bounds: np.ndarray, rounding: Rounding) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from stoker import _settings
 from stoker._extras import require_module
+from stoker._failures import raise_if_machine_failed, raise_if_out_of_memory
 
 # Left to itself, FFmpeg would also follow playlists, to other files and to the network.
 _FORMATS = (
@@ -39,9 +40,17 @@ def blaming_file(problem: str) -> Iterator[None]:
     try:
         yield
     except (pyav().FFmpegError, ValueError, OverflowError) as error:
+        raise_if_out_of_memory(error)
         raise VideoError(f"{problem} ({getattr(error, 'strerror', None) or error})") from None
     except OSError as error:
-        raise VideoError(f"it cannot be read ({error.strerror or error})") from error
+        raise unreadable(error) from error
+
+
+def unreadable(error: OSError) -> VideoError:
+    """Raises if the fault is not the file's."""
+    raise_if_machine_failed(error.errno, error.filename)
+    is_missing = isinstance(error, FileNotFoundError)
+    return VideoError("there is no such file" if is_missing else f"it cannot be read ({error.strerror or error})")
 
 
 class Traits(NamedTuple):

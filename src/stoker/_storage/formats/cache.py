@@ -9,18 +9,15 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
-from stoker import _settings
 from stoker._files import replace_file
+from stoker._storage import cache_folder
 
 VERSION = 1  # of the layout, and of what every format's columns mean
 _DIGEST_BYTES = 32
-
-
-def cache_name(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:32]
 
 
 def dumps(columns: dict[str, np.ndarray], identity: str) -> bytes:
@@ -46,12 +43,23 @@ def loads(entry: bytes, identity: str) -> dict[str, np.ndarray] | None:
 
 def cached(key: str, identity: str, scan: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
     """`key` says which file and format, and `identity` changes when the file does."""
-    entry = _settings.cache_dir() / "indices" / cache_name(key)
+    entry = cache_folder.entry_path("indices", key)
+    if (columns := _stored(entry, identity)) is not None:
+        return columns
+    with cache_folder.locked(entry):
+        if (columns := _stored(entry, identity)) is not None:  # another rank has just scanned it
+            return columns
+        data = dumps(columns := scan(), identity)
+        with suppress(OSError):  # a read-only home costs only start-up time
+            entry.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(entry, data)
+    cache_folder.note_written(entry.parents[1], len(data))
+    return columns
+
+
+def _stored(entry: Path, identity: str) -> dict[str, np.ndarray] | None:
+    columns = None
     with suppress(OSError):
-        if (stored := loads(entry.read_bytes(), identity)) is not None:
-            return stored
-    columns = scan()
-    with suppress(OSError):  # a read-only home costs only start-up time
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(entry, dumps(columns, identity))
+        columns = loads(entry.read_bytes(), identity)
+        os.utime(entry)  # its age counts from its last use
     return columns

@@ -1,15 +1,12 @@
 """A compressed stream cannot be read at an offset, so it is expanded once, into the cache folder."""
 
-import fcntl
-import os
-import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, BinaryIO
 
-from stoker import _settings, _storage
-from stoker._storage.formats.cache import cache_name
+from stoker import _settings
+from stoker._failures import raise_if_machine_failed
+from stoker._storage import cache_folder
 
 _CHUNK_BYTES = 1 << 20
 _MAGIC_NUMBERS = {
@@ -27,62 +24,26 @@ def identify(head: bytes) -> str | None:
     return next((method for magic, method in _MAGIC_NUMBERS.items() if head.startswith(magic)), None)
 
 
-def expanded_copy(path: str, stamp: str, method: str, warn: Callable[[str], None]) -> str:
+def expanded_copy(
+    source: BinaryIO, path: str, identity: str, method: str, warn: Callable[[str], None]
+) -> tuple[str, cache_folder.Lease]:
+    """`source` is the open file at `path`. The copy stays for as long as the lease is kept."""
     if method in ("Zstandard", "ZIP"):
         raise ValueError(f"{path!r} is compressed with {method}. Unpack it first, or use gzip, zlib, bzip2 or xz.")
-    folder = _settings.cache_dir().absolute() / "expanded" / cache_name(path)
-    copy = folder / cache_name(stamp)
-    if copy.exists():
-        return str(copy)
+    folder = str(_settings.cache_dir().absolute())
+
+    def write(target: BinaryIO) -> None:
+        warn(f"compressed files are expanded into {folder!r}, once. STOKER_CACHE_DIR moves that.")
+        target.writelines(_chunks(source, path, method))
+
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = os.open(folder, os.O_RDONLY)
+        return cache_folder.keep_file(f"{path} {identity}", write)
     except OSError as error:
-        raise _no_room(path, error) from None
-    try:
-        _wait_for_other_ranks(lock)
-        if not copy.exists():
-            warn(f"compressed files are expanded into {str(folder.parent)!r}, once. STOKER_CACHE_DIR moves that.")
-            _expand(path, method, copy)
-    finally:
-        os.close(lock)
-    return str(copy)
-
-
-def _wait_for_other_ranks(lock: int) -> None:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-    except OSError:  # some network file systems have no locks: each rank then does the work
-        return
-
-
-def _expand(path: str, method: str, copy: Path) -> None:
-    for outdated in copy.parent.glob("[0-9a-f]*"):
-        if outdated != copy:
-            outdated.unlink(missing_ok=True)
-    try:
-        descriptor, partial = tempfile.mkstemp(prefix="partial-", dir=copy.parent)
-    except OSError as error:
-        raise _no_room(path, error) from None
-    try:
-        with open(descriptor, "wb") as target, _storage.open_binary(path) as source:
-            for chunk in _chunks(source, path, method):
-                try:
-                    target.write(chunk)
-                    target.flush()
-                except OSError as error:
-                    raise _no_room(path, error) from None
-            os.fsync(descriptor)
-        os.replace(partial, copy)
-    finally:
-        Path(partial).unlink(missing_ok=True)
-
-
-def _no_room(path: str, error: OSError) -> ValueError:
-    return ValueError(
-        f"{path!r} is compressed, and cannot be expanded into {str(_settings.cache_dir())!r}: {error.strerror}. "
-        "Set STOKER_CACHE_DIR to a folder with room for it, or decompress the file."
-    )
+        raise_if_machine_failed(error.errno, path)
+        raise ValueError(
+            f"{path!r} is compressed, and cannot be expanded into {folder!r}: {error.strerror or error}. "
+            "Set STOKER_CACHE_DIR to a folder with room for it, or decompress the file."
+        ) from None
 
 
 def _chunks(source: BinaryIO, path: str, method: str) -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -9,6 +10,8 @@ from typing import BinaryIO
 import numpy as np
 
 from stoker import _storage
+from stoker._storage.cache_folder import Lease
+from stoker._storage.files import open_stored
 from stoker._storage.formats import compression
 from stoker._storage.paths import missing_path_remedy
 
@@ -24,12 +27,21 @@ _HEAD_BYTES = 4096
 class Container:
     name: str  # as the user gave it
     path: str  # absolute. For a compressed file, that of its expanded copy
-    size: int
-    stamp: str
+    info: _storage.FileInfo
     head: bytes
+    lease: Lease | None = None  # keeps an expanded copy from being removed
+
+    @property
+    def size(self) -> int:
+        return self.info.size
+
+    @property
+    def identity(self) -> str:
+        """Changes when the file does."""
+        return f"{self.info.stamp} {zlib.crc32(self.head):08x}"
 
     def open(self) -> BinaryIO:
-        return _storage.open_binary(self.path)
+        return open_stored(self.path, self.info)
 
     def error(self, offset: int, problem: str) -> ValueError:
         return ValueError(f"{self.name!r}, offset {offset}: {problem}. Replace the file, or leave it out.")
@@ -56,18 +68,18 @@ def describe(name: str) -> _storage.FileInfo:
 
 def open_container(name: str, is_plain: Callable[[bytes], bool], warn: Warn) -> Container:
     """`is_plain` knows the format by its first bytes, which by chance may also be a compressor's magic number."""
-    size, stamp = describe(name)
-    path = name if _storage.is_remote(name) else os.path.join(os.getcwd(), name)
-    head = _read_head(path)
-    if not is_plain(head) and (method := compression.identify(head)):
-        path = compression.expanded_copy(path, stamp, method, warn)
-        size, head = os.path.getsize(path), _read_head(path)
-    return Container(name, path, size, stamp, head)
+    container = _with_head(name, _storage.anchored(name), describe(name))
+    for _ in range(1 + _storage.is_remote(name)):  # a compressed file may have been compressed again in upload
+        if not is_plain(container.head) and (method := compression.identify(container.head)):
+            with container.open() as source:
+                path, lease = compression.expanded_copy(source, container.path, container.identity, method, warn)
+            container = _with_head(name, path, _storage.stat(path), lease)
+    return container
 
 
-def _read_head(path: str) -> bytes:
-    with _storage.open_binary(path) as file:
-        return file.read(_HEAD_BYTES)
+def _with_head(name: str, path: str, info: _storage.FileInfo, lease: Lease | None = None) -> Container:
+    with open_stored(path, info) as file:
+        return Container(name, path, info, file.read(_HEAD_BYTES), lease)
 
 
 def pack_names(names: list[bytes]) -> np.ndarray:

@@ -1,7 +1,6 @@
 """What the formats share: scanning through the cache, and reading and checking DALI's index files."""
 
 import re
-import zlib
 from collections.abc import Callable, Sequence
 from typing import BinaryIO
 
@@ -22,8 +21,7 @@ def scanned(container: Container, kind: str, scan: Scan) -> Index:
         with container.open() as file:
             return scan(container, file)
 
-    identity = f"{container.stamp} {zlib.crc32(container.head):08x}"
-    return cache.cached(f"{kind} {container.path}", identity, scan_file)
+    return cache.cached(f"{kind} {container.path}", container.identity, scan_file)
 
 
 def ranges(offsets: Sequence[int] | np.ndarray, sizes: Sequence[int] | np.ndarray) -> Index:

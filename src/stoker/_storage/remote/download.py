@@ -3,18 +3,18 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stoker import _native
+from stoker._failures import StorageFailure, raise_if_machine_failed
 from stoker._storage import urls
 from stoker._storage.paths import PathTable
 from stoker._storage.remote import locate
-from stoker._storage.remote.errands import Errands
-from stoker._storage.remote.retries import Unavailable
-from stoker._storage.remote.shortcut import group_size
+from stoker._storage.remote.threads import NetworkCalls, group_size
+from stoker._storage.remote.wanted import Wanted
 
 _LARGEST_GAP = 1 << 15  # fetching this much for nothing is cheaper than another request
 _LARGEST_MERGED = 1 << 21  # beyond this, two connections are quicker than one
@@ -33,8 +33,15 @@ class Download:
     """Owns the bytes that it fetches. The table may hold local paths too, which start at `root`."""
 
     def __init__(
-        self, paths: PathTable, root: str, files: np.ndarray, offsets: np.ndarray | None, sizes: np.ndarray | None
+        self,
+        paths: PathTable,
+        root: str,
+        files: np.ndarray,
+        offsets: np.ndarray | None,
+        sizes: np.ndarray | None,
+        versions: Sequence[str] = (),
     ) -> None:
+        """`versions` has one for each path in the table, if the objects must not have been replaced."""
         self._ranges = None
         if offsets is None or sizes is None:
             wanted, self._request_of = np.unique(files, return_inverse=True)
@@ -46,27 +53,29 @@ class Download:
         self._jobs = np.zeros(len(wanted), _native.HTTP_JOB)
         self._jobs["offset"], self._jobs["size"] = starts, ends - starts
         self._paths = [urls.join(root, paths.name(file)) for file in wanted.tolist()]
+        self._versions = [versions[file] for file in wanted.tolist()] if versions else [""] * len(wanted)
+        self._failure: StorageFailure | None = None
         self._stop = _native.Latch(1)
-        self._is_hopeless = False
+        self._is_over = False
 
     def run(self, wait: Wait, arena: Any, arena_owner: object = None) -> Fetched:
         """Raises if the fault is the service's or the program's, and not some samples'."""
         self._arena, self._arena_owner = arena, arena_owner  # our threads may outlive an interrupted caller
         try:
-            for error in filter(None, _run_all(self._fetch_quickly, self._groups(), wait)):
+            for error in filter(None, _run_all(self._fetch_natively, self._groups(), wait)):
                 raise error
             left = np.flatnonzero(self._jobs["data"] == 0).tolist()
-            self._late = dict(zip(left, _run_all(self._fetch_patiently, left, wait), strict=True))
+            self._late = dict(zip(left, _run_all(self._fetch_through_sdk, left, wait), strict=True))
         finally:
             self._stop.add(-1)
-            self._is_hopeless = True
+            self._is_over = True
+        if self._failure:
+            raise self._failure
         errors = {i: result for i, result in self._late.items() if isinstance(result, Exception)}
-        for error in errors.values():
+        for i, error in errors.items():
             if not isinstance(error, OSError):
                 raise error
-        for kind in (Unavailable, PermissionError):
-            if errors and sum(isinstance(error, kind) for error in errors.values()) == len(self._jobs):
-                raise RuntimeError(f"cannot read {self._paths[0]!r} or the rest of its batch: {_cause(errors[0])}.")
+            raise_if_machine_failed(error.errno, self._paths[i])
         for i, data in self._late.items():
             self._jobs["data"][i], self._jobs["size"][i] = (
                 (0, 0) if i in errors else (_native.address_of(data), len(data))
@@ -74,13 +83,13 @@ class Download:
         return self._samples(errors)
 
     def _groups(self) -> list[tuple[Any, ...]]:
-        """The service, the bucket, and the numbers and keys of some requests to it."""
+        """The service, the bucket, and the numbers, keys and versions of some requests to it."""
         buckets = defaultdict(list)
         for i, (path, size) in enumerate(zip(self._paths, self._jobs["size"].tolist(), strict=True)):
             if size and urls.is_remote(path):
                 service, bucket, key = locate(path)
                 if key and not key.endswith("/"):
-                    buckets[service, bucket].append((i, key))
+                    buckets[service, bucket].append((i, key, self._versions[i]))
         size = group_size()
         return [
             (*place, *zip(*requests[first : first + size], strict=True))
@@ -88,25 +97,27 @@ class Download:
             for first in range(0, len(requests), size)
         ]
 
-    def _fetch_quickly(self, group: Any) -> None:
-        service, bucket, numbers, keys = group
+    def _fetch_natively(self, group: Any) -> None:
+        service, bucket, numbers, keys, versions = group
         jobs = self._jobs[list(numbers)]
-        service.read_quickly(bucket, keys, jobs, self._arena, self._stop)
+        service.read_natively(bucket, keys, versions, jobs, self._arena, self._stop)
         self._jobs[list(numbers)] = jobs
 
-    def _fetch_patiently(self, number: int) -> bytes:
+    def _fetch_through_sdk(self, number: int) -> bytes:
         path, (offset, size, _) = self._paths[number], self._jobs[number].item()
         span = None if size < 0 else (offset, offset + size)
-        if not size:
+        if not size or self._failure:
             return b""
         if not urls.is_remote(path):
             return _read_local(path, span)
         service, bucket, key = locate(path)
         try:
-            return service.read_patiently(bucket, key, span, lambda: not self._is_hopeless)
-        except Unavailable:
-            self._is_hopeless = True  # or a batch larger than the pool would wait for a dead endpoint several times
-            raise
+            wanted = Wanted(key, span, self._versions[number])
+            return service.read_what_was_left(bucket, wanted, lambda: not (self._is_over or self._failure))
+        except StorageFailure as error:
+            # The rest give up, or a batch larger than the pool would wait for a dead endpoint several times.
+            self._failure = self._failure or StorageFailure(f"cannot read {path!r}: {str(error).rstrip('.')}.")
+            return b""
 
     def _samples(self, errors: dict[int, Exception]) -> Fetched:
         jobs, causes = self._jobs[self._request_of], {}
@@ -126,13 +137,13 @@ class Download:
 
 
 def _run_all(function: Callable[[Any], Any], items: list[Any], wait: Wait) -> list[Any]:
-    errands = Errands(function, items)
+    calls = NetworkCalls(function, items)
     try:
         if items:
-            wait(errands.done)
+            wait(calls.done)
     finally:
-        errands.cancelled = True
-    return errands.results
+        calls.cancelled = True
+    return calls.results
 
 
 def _is_sane(offsets: np.ndarray, sizes: np.ndarray) -> np.ndarray:

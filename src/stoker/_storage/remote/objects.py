@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from stoker._failures import StorageFailure
+from stoker._storage.file_info import FileInfo
 from stoker._storage.remote import locate
+from stoker._storage.remote.wanted import Wanted
 
 _FIRST_BLOCK, _LARGEST_BLOCK = 1 << 16, 1 << 23
 
@@ -15,18 +18,17 @@ def naming(url: str) -> Iterator[None]:
     """Adds the path to an error, which keeps its kind."""
     try:
         yield
+    except StorageFailure as error:
+        raise type(error)(f"cannot read {url!r}: {str(error).rstrip('.')}.") from None
     except OSError as error:
         named = type(error)(f"cannot read {url!r}: {(error.strerror or str(error)).rstrip('.')}.")
         named.errno = error.errno
         raise named from None
 
 
-def stat(url: str) -> tuple[int, str]:
-    from stoker._storage.remote.service import require_object
-
+def stat(url: str) -> FileInfo:
     service, bucket, key = locate(url)
     with naming(url):
-        require_object(key)
         return service.stat(bucket, key)
 
 
@@ -48,12 +50,11 @@ def list_under(url: str, deep: bool) -> tuple[list[str], list[str]]:
 class RemoteFile(io.RawIOBase):
     """Fetches a block at a time. Blocks grow while reading goes forward, and shrink again after a jump."""
 
-    def __init__(self, url: str) -> None:
-        self.name = url
+    def __init__(self, url: str, info: FileInfo) -> None:
+        self.name, self._info = url, info
         self._service, self._bucket, self._key = locate(url)
         self._position, self._block_bytes = 0, _FIRST_BLOCK
-        with naming(url):
-            self._piece = self._service.read_piece(self._bucket, self._key, (0, _FIRST_BLOCK))
+        self._block, self._block_start = b"", 0
 
     def readable(self) -> bool:
         return True
@@ -65,7 +66,7 @@ class RemoteFile(io.RawIOBase):
         return self._position
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._piece.object_size)[whence]
+        position = offset + (0, self._position, self._info.size)[whence]
         if position < 0:
             raise OSError(f"cannot seek to before the start of {self.name!r}.")
         self._position = position
@@ -77,24 +78,24 @@ class RemoteFile(io.RawIOBase):
         return len(data)
 
     def readall(self) -> bytes:
-        size = self._piece.object_size
-        if self._position == 0 and len(self._piece.data) < size:
-            self._fetch(size)  # in one piece, since only that has a checksum
-        return b"".join(iter(lambda: self._next(size), b""))
+        if self._block_start == 0 and self._position <= len(self._block) < self._info.size:
+            self._fetch(0, self._info.size)  # in one piece, since only that has a checksum
+        return b"".join(iter(lambda: self._next(self._info.size), b""))
 
     def _next(self, most: int) -> memoryview:
-        start, end = self._piece.start, self._piece.start + len(self._piece.data)
-        if self._position < self._piece.object_size and not start <= self._position < end:
-            goes_on = 0 <= self._position - end <= max(self._block_bytes, 1 << 20)
+        start, end = self._block_start, self._block_start + len(self._block)
+        if self._position < self._info.size and not start <= self._position < end:
+            goes_on = self._block and 0 <= self._position - end <= max(self._block_bytes, 1 << 20)
             self._block_bytes = min(4 * self._block_bytes, _LARGEST_BLOCK) if goes_on else _FIRST_BLOCK
-            self._fetch(max(most, self._block_bytes))
-        data = memoryview(self._piece.data)[self._position - self._piece.start :][:most]
+            self._fetch(self._position, max(most, self._block_bytes))
+        data = memoryview(self._block)[self._position - self._block_start :][:most]
         self._position += len(data)
         return data
 
-    def _fetch(self, size: int) -> None:
+    def _fetch(self, start: int, size: int) -> None:
+        end = min(start + size, self._info.size)
         with naming(self.name):
-            piece = self._service.read_piece(self._bucket, self._key, (self._position, self._position + size))
-            if (piece.object_size, piece.version) != (self._piece.object_size, self._piece.version):
-                raise OSError("it changed while it was being read")
-        self._piece = piece
+            block = self._service.read(self._bucket, Wanted(self._key, (start, end), self._info.version))
+            if len(block) != end - start:
+                raise StorageFailure("it is shorter than when it was opened. Keep a data set as it is during a run")
+        self._block, self._block_start = block, start

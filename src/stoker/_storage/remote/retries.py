@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
+from stoker._failures import StorageFailure
+
 T = TypeVar("T")
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 8.0
@@ -24,11 +26,11 @@ class Damaged(Transient):
     """The bytes were wrong. If they are wrong at the source, waiting will not help."""
 
 
-class Unavailable(ConnectionError):
-    """The attempts ran out."""
+class Refused(StorageFailure):
+    """The credentials are missing, wrong or too old."""
 
 
-class Patience(NamedTuple):
+class Timeouts(NamedTuple):
     """In seconds."""
 
     total: float  # that pauses and stalls may cost
@@ -40,22 +42,22 @@ class Patience(NamedTuple):
         return self.longest_stall / 8
 
 
-def persist(attempt: Callable[[float], T], patience: Patience, worth_it: Callable[[float], bool], place: str) -> T:
+def persist(attempt: Callable[[float], T], timeouts: Timeouts, worth_it: Callable[[float], bool], place: str) -> T:
     """Calls `attempt(seconds that it may stall)` until it works.
 
-    Gives up once pauses and stalls have cost `patience`, which is within twice that time, or when `worth_it(that
+    Gives up once pauses and stalls have cost `timeouts.total`, which is within twice that time, or when `worth_it(that
     cost)` is false.
     """
-    lost, stall, attempts, damaged = 0.0, patience.first_stall, 0, 0
+    lost, stall, attempts, damaged = 0.0, timeouts.first_stall, 0, 0
     while True:
         attempts += 1
-        pause = min(_FIRST_PAUSE * 2 ** min(attempts - 1, 20), _LONGEST_PAUSE, patience.total / 8) * _jitter.uniform(
+        pause = min(_FIRST_PAUSE * 2 ** min(attempts - 1, 20), _LONGEST_PAUSE, timeouts.total / 8) * _jitter.uniform(
             0.5, 1
         )
         try:
             return attempt(stall)
         except Stalled as error:
-            cause, lost, stall, pause = str(error), lost + stall, min(2 * stall, patience.longest_stall), 0.0
+            cause, lost, stall, pause = str(error), lost + stall, min(2 * stall, timeouts.longest_stall), 0.0
         except Damaged as error:
             cause, damaged = str(error), damaged + 1
         except Transient as error:
@@ -63,7 +65,10 @@ def persist(attempt: Callable[[float], T], patience: Patience, worth_it: Callabl
         # Raised out here, so that no exception of the HTTP library, which may quote a header, is chained to it.
         if damaged == _MOST_DAMAGED:
             raise OSError(f"{cause}, in {damaged} downloads")
-        if lost >= patience.total or not worth_it(lost):
-            raise Unavailable(f"{attempts} attempt(s) at {place} failed; the last, because {cause}")
+        if lost >= timeouts.total or not worth_it(lost):
+            raise StorageFailure(
+                f"{attempts} attempt(s) at {place} failed; the last, because {cause}. "
+                "Check the network and the service, and start again"
+            )
         time.sleep(pause)
         lost += pause

@@ -1,142 +1,219 @@
-"""Amazon S3, and services that speak its protocol. botocore finds the credentials."""
+"""Amazon S3, and services that speak its protocol, through botocore's client."""
 
-import errno
-import ipaddress
 import re
-import socket
-from functools import cache
-from typing import Any
-from urllib.parse import unquote_plus, urlsplit
-from xml.etree import ElementTree
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from stoker import _settings
 from stoker._extras import require_module
-from stoker._storage.remote.retries import Damaged, Patience, Transient
+from stoker._failures import StorageFailure
+from stoker._imports import importing
+from stoker._storage.file_info import FileInfo
+from stoker._storage.remote.retries import Damaged, Refused, Timeouts, Transient
 from stoker._storage.remote.service import (
     Page,
-    Piece,
     Service,
-    Span,
+    checked_body,
     escaped,
     header_lines,
-    piece_of,
-    query,
-    range_header,
+    range_text,
+    system_authorities,
+    without_login,
 )
 from stoker._storage.remote.signing import Signer
+from stoker._storage.remote.threads import most_in_flight
+from stoker._storage.remote.wanted import Wanted
 
-_PATIENCE = Patience(40, 40)
-_PATIENCE_WITH_SILENCE = 6.0  # an endpoint that has never answered is more likely wrong than busy
-_HOST_LABEL = re.compile(r"[a-z0-9][a-z0-9-]{1,61}[a-z0-9]")
+_TIMEOUTS = Timeouts(40, 40)
+_SECONDS_FOR_FIRST_ANSWER = 6.0  # an endpoint that has never answered is more likely wrong than busy
+_UNSENT_KEY = "stoker-unsent-request-5f0c1a9e"
+_UNUSED_IN_LISTING = re.compile(rb"<(LastModified|ETag|Size|StorageClass|Checksum\w+)>[^<]*</\1>")
+
+
+class _Route(NamedTuple):
+    address: str
+    region: str  # to sign for
+
+
+class _Unsent(Exception):
+    """Carries a request that botocore has prepared."""
 
 
 class S3(Service):
-    extra, purpose = "s3", "Reading s3:// paths"
     certificate_remedy = "Name its authority in AWS_CA_BUNDLE, or set DALI_S3_NO_VERIFY_SSL=1 to do without the check."
-    access_remedy = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the AWS profile, and the bucket's policy."
+    access_remedy = (
+        "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the AWS profile, whether they have expired, and the "
+        "bucket's policy. Without the right to list a bucket, a missing object is denied too."
+    )
 
     def __init__(self) -> None:
-        session = require_module("botocore.session", self.extra, self.purpose).get_session()
-        self._custom_endpoint = _settings.S3_SERVICE_ENDPOINT.get() or _settings.S3_ENDPOINT.get()
-        verifies = not _settings.S3_NO_VERIFY_SSL.get()
-        self._region = _settings.S3_REGION.get() or session.get_config_variable("region") or "us-east-1"
-        self._regions: dict[str, str] = {}  # of buckets that turned out to be elsewhere
-        try:
-            self._credentials = session.get_credentials()
-        except Exception as error:
-            message = f"the AWS credentials cannot be loaded ({type(error).__name__}). {self.access_remedy}"
-            raise PermissionError(errno.EACCES, message) from None
+        for module in ("session", "config", "exceptions"):
+            require_module(f"botocore.{module}", "s3", "Reading s3:// paths")
+        self._botocore = require_module("botocore", "s3", "Reading s3:// paths")
+        self._session = self._botocore.session.get_session()
+        self._credentials = self._credentials_of(self._session)
         if self._credentials is None:
             self.access_remedy = "No credentials were found. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
-        endpoint = self._custom_endpoint or _amazon(self._region)
-        super().__init__(endpoint, _PATIENCE, verifies, session.get_config_variable("ca_bundle"))
+        self._region = _settings.S3_REGION.get() or self._session.get_config_variable("region") or "us-east-1"
+        given = without_login(_settings.S3_SERVICE_ENDPOINT.get() or _settings.S3_ENDPOINT.get())
+        authorities = self._session.get_config_variable("ca_bundle") or system_authorities()
+        self._options = {"endpoint_url": given or None, "verify": not _settings.S3_NO_VERIFY_SSL.get() and authorities}
+        first = self._new_client(_TIMEOUTS.first_stall)
+        super().__init__(without_login(first.meta.endpoint_url), _TIMEOUTS, self._options["verify"] or False)
+        self._clients[_TIMEOUTS.first_stall] = first
+
+    def forget_connections(self) -> None:
+        self._clients: dict[float, Any] = {}
+        self._routes: dict[str, _Route] = {}
+
+    def reload_credentials(self) -> None:
+        found = self._credentials_of(self._botocore.session.get_session())
+        if found and (keys := self._keys(found)) != self._keys(self._credentials):
+            self._session.set_credentials(keys.access_key, keys.secret_key, keys.token)
+            self._credentials = self._session.get_credentials()
+            self.forget_connections()
 
     def may_recover(self, seconds_lost: float) -> bool:
-        return self.has_answered or seconds_lost < _PATIENCE_WITH_SILENCE
+        return self.has_answered or seconds_lost < _SECONDS_FOR_FIRST_ANSWER
 
     def address(self, bucket: str) -> str:
-        endpoint = self.endpoint if self._custom_endpoint else _amazon(self._regions.get(bucket, self._region))
-        if _HOST_LABEL.fullmatch(bucket) and (not self._custom_endpoint or _has_own_host(bucket, endpoint)):
-            return endpoint.replace("://", f"://{bucket}.", 1)
-        return f"{endpoint}/{bucket}"
+        return self._route(bucket).address
 
-    def write_requests(self, bucket: str, keys: list[str]) -> list[str]:
-        address = urlsplit(self.address(bucket))
-        targets = [f"{address.path}/{escaped(key, '/')}" for key in keys]
-        signer = self._signer(bucket, address.netloc)
+    def write_requests(self, bucket: str, keys: list[str], versions: list[str]) -> list[str]:
+        route, credentials = self._route(bucket), self._keys(self._credentials)
+        address = urlsplit(route.address)
+        signer = credentials and Signer(credentials, route.region, address.netloc)
         shared = header_lines(signer.headers if signer else {"Host": address.netloc})
-        if signer is None:
-            return [f"GET {target} HTTP/1.1\r\n{shared}" for target in targets]
+        conditions = {version: f"If-Match: {version}\r\n" * _is_etag(version) for version in set(versions)}
+        targets = [f"{address.path}/{escaped(key, '/')}" for key in keys]
         return [
-            f"GET {target} HTTP/1.1\r\n{shared}Authorization: {signer.authorization('GET', target)}\r\n"
-            for target in targets
+            f"GET {target} HTTP/1.1\r\n{shared}{conditions[version]}{signer.header_line(target) if signer else ''}"
+            for target, version in zip(targets, versions, strict=True)
         ]
 
-    def stat(self, bucket: str, key: str) -> tuple[int, str]:
-        headers = self.persist(lambda stall: self._request("HEAD", bucket, escaped(key, "/"), {}, stall)).headers
-        return int(headers["Content-Length"]), headers.get("ETag") or headers.get("Last-Modified", "")
+    def describe(self, bucket: str, key: str, stall: float) -> FileInfo:
+        found = self._call(bucket, stall, lambda client: client.head_object(Bucket=bucket, Key=key))
+        return FileInfo(found["ContentLength"], _version(found))
 
-    def download(self, bucket: str, key: str, span: Span | None, stall: float) -> Piece:
-        response = self._request("GET", bucket, escaped(key, "/"), range_header(span), stall)
-        return piece_of(response, span, response.headers.get("ETag", ""))
+    def download(self, bucket: str, wanted: Wanted, stall: float) -> bytes:
+        asked = {"Range": range_text(wanted.span)} if wanted.span else {}
+        asked |= {"IfMatch": wanted.version} if _is_etag(wanted.version) else {}
+
+        def get(client: Any) -> bytes:
+            try:
+                found = client.get_object(Bucket=bucket, Key=wanted.key, **asked)
+            except self._botocore.exceptions.ClientError as error:
+                if _status(error.response) == 416:  # the span starts at or after the end
+                    return b""
+                raise
+            headers = found["ResponseMetadata"]["HTTPHeaders"]
+            return checked_body(wanted, _status(found), headers, _version(found), found["Body"].read())
+
+        return self._call(bucket, stall, get)
 
     def list_page(self, bucket: str, prefix: str, delimiter: str, token: str | None, stall: float) -> Page:
-        asked = {"list-type": "2", "encoding-type": "url", "prefix": prefix, "delimiter": delimiter}
-        response = self._request("GET", bucket, "?" + query({**asked, "continuation-token": token}), {}, stall)
-        try:
-            listing = ElementTree.fromstring(response.data)
-        except ElementTree.ParseError:
-            listing = ElementTree.Element("")
-        next_token = listing.findtext("{*}NextContinuationToken")
-        is_truncated = listing.findtext("{*}IsTruncated") == "true"
-        if not listing.tag.endswith("ListBucketResult") or (is_truncated and not next_token):
+        asked = {"Bucket": bucket, "Prefix": prefix, "Delimiter": delimiter, "ContinuationToken": token}
+        asked = {name: value for name, value in asked.items() if value}
+        page = self._call(bucket, stall, lambda client: client.list_objects_v2(**asked))
+        token = page.get("NextContinuationToken") if page.get("IsTruncated") else None
+        if page.get("IsTruncated") and not token:
             raise Damaged(f"the answer from {self.endpoint} was not a whole S3 listing")
-        decode = unquote_plus if listing.findtext("{*}EncodingType") == "url" else str
-        keys, prefixes = (
-            [decode(element.text or "") for element in listing.iterfind(path)]
-            for path in ("{*}Contents/{*}Key", "{*}CommonPrefixes/{*}Prefix")
-        )
-        return Page(keys, prefixes, next_token if is_truncated else None)
+        keys, folders = page.get("Contents", ()), page.get("CommonPrefixes", ())
+        return Page([each["Key"] for each in keys], [each["Prefix"] for each in folders], token)
 
-    def _request(self, method: str, bucket: str, target: str, headers: dict[str, str], stall: float) -> Any:
-        url, region = self.address(bucket), self._regions.get(bucket, self._region)
-        address = urlsplit(url)
-        if signer := self._signer(bucket, address.netloc):
-            authorization = signer.authorization(method, f"{address.path}/{target}")
-            headers = {**headers, **signer.headers, "Authorization": authorization}
-        response = self.send(method, f"{url}/{target}", headers, stall)
-        home = response.headers.get("x-amz-bucket-region", region)
-        if response.status in (301, 307, 400) and home != region and _HOST_LABEL.fullmatch(home):
-            self._regions[bucket] = home
-            raise Transient(f"the bucket is in {home}")
-        self.check_status(response)
-        return response
-
-    def _signer(self, bucket: str, host: str) -> Signer | None:
-        if self._credentials is None:
-            return None
+    def _call(self, bucket: str, stall: float, call: Callable[[Any], Any]) -> Any:
+        errors, client = self._botocore.exceptions, self._client(stall)
+        self._keys(self._credentials)
         try:
-            keys = self._credentials.get_frozen_credentials()
+            with self.network_errors(stall, errors.BotoCoreError, self._botocore.parsers.ResponseParserError):
+                result = call(client)
+        except errors.ClientError as error:
+            raise self.error_for(_status(error.response), error.response.get("Error", {}).get("Code") or "") from None
+        self._routes.pop(bucket, None)  # the client may have followed the bucket to another region
+        return result
+
+    def _route(self, bucket: str) -> _Route:
+        """Where botocore would send a request, and how it would sign it. Nothing is sent."""
+        if route := self._routes.get(bucket):
+            return route
+        errors, request = self._botocore.exceptions, None
+        try:
+            with suppress(errors.BotoCoreError, errors.ClientError):
+                self._client(self.timeouts.first_stall).get_object(Bucket=bucket, Key=_UNSENT_KEY)
+        except _Unsent as unsent:
+            request = unsent.args[0]
+        if request is None:
+            raise ValueError(f"botocore has no route to {bucket}")
+        scope = re.search(rb"/\d{8}/([^/]+)/s3/", request.headers.get("Authorization", b""))
+        address = without_login(request.url.removesuffix(_UNSENT_KEY))
+        self._routes[bucket] = route = _Route(address, scope[1].decode() if scope else self._region)
+        return route
+
+    def _client(self, stall: float) -> Any:
+        """botocore takes a timeout for each client, not for each call."""
+        with self.lock:
+            if stall not in self._clients:
+                self._clients[stall] = self._new_client(stall)
+            return self._clients[stall]
+
+    def _new_client(self, stall: float) -> Any:
+        config = self._botocore.config.Config(
+            connect_timeout=stall,
+            read_timeout=stall,
+            retries={"total_max_attempts": 1},  # its own retries leave out a body that is cut short
+            max_pool_connections=most_in_flight() // 4,
+            signature_version=None if self._credentials else self._botocore.UNSIGNED,
+            response_checksum_validation="when_required",
+        )
+        try:
+            with importing():
+                client = self._session.create_client("s3", self._region, config=config, **self._options)
+        except self._botocore.exceptions.BotoCoreError as error:
+            raise StorageFailure(f"the AWS settings cannot be used: {error}") from None
+        client.meta.events.register("before-send.s3.GetObject", _hold_back_unsent)
+        client.meta.events.register("before-parse.s3.ListObjectsV2", _trim_listing)
+        return client
+
+    def _credentials_of(self, session: Any) -> Any:
+        try:
+            with importing():
+                return session.get_credentials()
+        except Exception as error:
+            problem = f"the AWS credentials cannot be loaded ({type(error).__name__})"
+            raise Refused(f"{problem}. {self.access_remedy}") from None
+
+    def _keys(self, credentials: Any) -> Any:
+        try:
+            keys = credentials and credentials.get_frozen_credentials()
         except Exception as error:
             raise Transient(f"the credentials could not be renewed ({type(error).__name__})") from None
-        if not all(part.isprintable() for part in keys if part):
-            raise PermissionError(errno.EACCES, f"the credentials hold a line break or the like. {self.access_remedy}")
-        return Signer(keys, self._regions.get(bucket, self._region), host)
+        if keys and not all(part.isprintable() for part in keys if part):
+            raise Refused(f"the credentials hold a line break or the like. {self.access_remedy}")
+        return keys
 
 
-def _amazon(region: str) -> str:
-    return f"https://s3.{region}.amazonaws.com{'.cn' * region.startswith('cn-')}"
+def _hold_back_unsent(request: Any, **_: Any) -> None:
+    if request.url.endswith(f"/{_UNSENT_KEY}"):
+        raise _Unsent(request)
 
 
-@cache
-def _has_own_host(bucket: str, endpoint: str) -> bool:
-    """Whether the bucket has a name under the endpoint's. Some systems make one up for anything under localhost."""
-    host = urlsplit(endpoint).hostname or ""
-    try:
-        ipaddress.ip_address(host)
-    except ValueError:
-        try:
-            return host != "localhost" and bool(socket.getaddrinfo(f"{bucket}.{host}", None))
-        except OSError:
-            return False
-    return False
+def _trim_listing(response_dict: dict[str, Any], **_: Any) -> None:
+    """botocore would take most of its time over each key's date, and would take any XML for an empty listing."""
+    if response_dict["status_code"] == 200:
+        if b"ListBucketResult" not in response_dict["body"]:
+            raise Damaged("the answer was not an S3 listing")
+        response_dict["body"] = _UNUSED_IN_LISTING.sub(b"", response_dict["body"])
+
+
+def _status(response: dict[str, Any]) -> int:
+    return int(response["ResponseMetadata"]["HTTPStatusCode"])
+
+
+def _version(response: dict[str, Any]) -> str:
+    return str(response.get("ETag") or response.get("LastModified", ""))
+
+
+def _is_etag(version: str) -> bool:
+    return version.startswith('"') and version.isprintable()

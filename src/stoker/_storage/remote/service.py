@@ -1,38 +1,31 @@
-"""What the two services share: requests over HTTP, their retries, and the meaning of their answers."""
+"""What the two services share: retrying their SDKs' calls, the meaning of their answers, and the native attempt."""
 
 import errno
 import re
 import ssl
-import urllib.request
+import threading
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import quote
 
 import numpy as np
 
-from stoker._extras import require_module
-from stoker._storage.remote.errands import most_in_flight
-from stoker._storage.remote.retries import Damaged, Patience, Stalled, Transient, Unavailable, persist
-from stoker._storage.remote.shortcut import Shortcut
+from stoker._failures import StorageFailure, raise_if_machine_failed
+from stoker._storage.file_info import FileInfo
+from stoker._storage.remote.native_client import NativeClient
+from stoker._storage.remote.retries import Damaged, Refused, Stalled, Timeouts, Transient, persist
+from stoker._storage.remote.wanted import Span, Wanted
 
 T = TypeVar("T")
-Span = tuple[int, int]  # the first byte, and the one after the last
 
 _COMMON_HEADERS = {"Accept-Encoding": "identity", "User-Agent": "stoker"}
 _TRANSIENT_STATUSES = frozenset({408, 429, 499, 500, 502, 503, 504})
 _CONTENT_RANGE = re.compile(r"bytes (\d{1,19})--?\d+/(\d{1,19})")
-# Of an error's body only its code is shown. The rest may quote the credentials.
-_ERROR_CODE = re.compile(rb'(?:<Code>|"reason": ?")([A-Za-z][a-z][A-Za-z]{1,60})[<"]')
-
-
-class Piece(NamedTuple):
-    data: bytes
-    start: int
-    object_size: int
-    version: str
+_REPLACED = "it changed while it was being read. Keep a data set as it is during a run, and start again"
 
 
 class Page(NamedTuple):
@@ -42,176 +35,173 @@ class Page(NamedTuple):
 
 
 class Service(ABC):
-    extra: str
-    purpose: str
+    """The abstract methods that take `stall` make one attempt, which may be silent for that many seconds."""
+
     access_remedy: str
     certificate_remedy: str
 
-    def __init__(
-        self, endpoint: str, patience: Patience, verifies: bool = True, authorities: str | None = None
-    ) -> None:
-        parts = urlsplit(endpoint)
-        self.endpoint = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    def __init__(self, endpoint: str, timeouts: Timeouts, authorities: str | bool) -> None:
+        """`authorities` is a file of certificates; or True for the default ones, or False to trust anybody."""
+        self.endpoint, self.timeouts, self.authorities = endpoint, timeouts, authorities
         self.has_answered = False
-        self._patience, self._verifies, self._authorities = patience, verifies, authorities
-        self._urllib3 = require_module("urllib3", self.extra, self.purpose)
+        self._renewed_at = -1.0
         self._connect()
 
     @abstractmethod
-    def stat(self, bucket: str, key: str) -> tuple[int, str]:
-        """An object's size and version."""
+    def describe(self, bucket: str, key: str, stall: float) -> FileInfo: ...
+
+    @abstractmethod
+    def download(self, bucket: str, wanted: Wanted, stall: float) -> bytes:
+        """The object, or as much of the span as it holds."""
+
+    @abstractmethod
+    def list_page(self, bucket: str, prefix: str, delimiter: str, token: str | None, stall: float) -> Page: ...
 
     @abstractmethod
     def address(self, bucket: str) -> str:
         """The URL that the bucket's requests start with."""
 
     @abstractmethod
-    def write_requests(self, bucket: str, keys: list[str]) -> list[str]:
+    def write_requests(self, bucket: str, keys: list[str], versions: list[str]) -> list[str]:
         """For each object, the first line and the headers of a request for it."""
 
     @abstractmethod
-    def download(self, bucket: str, key: str, span: Span | None, stall: float) -> Piece:
-        """One attempt."""
+    def reload_credentials(self) -> None:
+        """Looks for them afresh, since their file may have been rewritten."""
 
     @abstractmethod
-    def list_page(self, bucket: str, prefix: str, delimiter: str, token: str | None, stall: float) -> Page:
-        """One attempt."""
+    def forget_connections(self) -> None: ...
 
-    def read_quickly(self, bucket: str, keys: list[str], jobs: np.ndarray, arena: Any, stop: Any) -> None:
+    def read_natively(
+        self, bucket: str, keys: list[str], versions: list[str], jobs: np.ndarray, arena: Any, stop: Any
+    ) -> None:
         """Makes one attempt at each of the HTTP_JOBs. It may leave any of them undone, and does not say why."""
 
         def write() -> list[str]:
-            ranges = [
-                "" if size < 0 else f"Range: bytes={offset}-{offset + size - 1}\r\n"
-                for offset, size, _ in jobs.tolist()
+            return [
+                f"{head}\r\n" if size < 0 else f"{head}Range: bytes={offset}-{offset + size - 1}\r\n\r\n"
+                for head, (offset, size, _) in zip(
+                    self.write_requests(bucket, keys, versions), jobs.tolist(), strict=True
+                )
             ]
-            return [f"{head}{line}\r\n" for head, line in zip(self.write_requests(bucket, keys), ranges, strict=True)]
 
-        if self._shortcut.is_worth_trying and not self._has_proxy:
-            with suppress(Transient, OSError, ValueError):
-                self._shortcut.get(self.address(bucket), write, jobs, arena, stop)
+        if self._native.is_worth_trying:
+            with suppress(Transient, StorageFailure, OSError, ValueError):
+                self._native.get(self.address(bucket), write, jobs, arena, stop)
             self.has_answered |= bool(jobs["data"].any())
 
-    def read_patiently(self, bucket: str, key: str, span: Span | None, is_wanted: Callable[[], bool]) -> bytes:
-        """What `read_quickly` left: the object, or as much of the span as it holds. Retries while `is_wanted()`."""
-        data = self.read_piece(bucket, key, span, is_wanted).data
-        self._shortcut.count_miss()
+    def read_what_was_left(self, bucket: str, wanted: Wanted, is_wanted: Callable[[], bool]) -> bytes:
+        """After `read_natively`. Retries while `is_wanted()`."""
+        data = self.read(bucket, wanted, is_wanted)
+        self._native.count_miss()
         return data
 
-    def read_piece(
-        self, bucket: str, key: str, span: Span | None, is_wanted: Callable[[], bool] | None = None
-    ) -> Piece:
-        require_object(key)
-        piece = self.persist(lambda stall: self.download(bucket, key, span, stall), is_wanted)
-        return (
-            piece._replace(data=piece.data[span[0] - piece.start : span[1] - piece.start], start=span[0])
-            if span
-            else piece
-        )
+    def read(self, bucket: str, wanted: Wanted, is_wanted: Callable[[], bool] = lambda: True) -> bytes:
+        _require_object(wanted.key)
+        return self._persist(partial(self.download, bucket, wanted), is_wanted)
+
+    def stat(self, bucket: str, key: str) -> FileInfo:
+        _require_object(key)
+        return self._persist(partial(self.describe, bucket, key))
 
     def pages(self, bucket: str, prefix: str, delimiter: str = "") -> Iterator[Page]:
         tokens: set[str | None] = set()
         token = None
         while token not in tokens:
             tokens.add(token)
-            yield (page := self.persist(partial(self.list_page, bucket, prefix, delimiter, token)))
+            yield (page := self._persist(partial(self.list_page, bucket, prefix, delimiter, token)))
             if not (token := page.next_token):
                 return
-        raise OSError(f"the listing from {self.endpoint} goes round in a circle")
-
-    def persist(self, attempt: Callable[[float], T], is_wanted: Callable[[], bool] | None = None) -> T:
-        def worth_it(lost: float) -> bool:
-            return self.may_recover(lost) and (is_wanted is None or is_wanted())
-
-        return persist(attempt, self._patience, worth_it, self.endpoint)
+        raise StorageFailure(f"the listing from {self.endpoint} goes round in a circle")
 
     def may_recover(self, seconds_lost: float) -> bool:
         return True
 
-    def send(self, method: str, url: str, headers: dict[str, str], stall: float) -> Any:
-        """One request, and its whole answer, whatever the status."""
-        errors = self._urllib3.exceptions
+    @contextmanager
+    def network_errors(self, stall: float, *kinds: type[Exception]) -> Iterator[None]:
+        """Rewords an SDK's exceptions from their first cause. Their own text may quote the credentials."""
         try:
-            response = self._pool.request(
-                method, url, headers=headers, timeout=stall, retries=False, decode_content=False
-            )
-        except errors.NewConnectionError as error:  # which urllib3 counts as a timeout
-            raise Transient(f"it cannot be reached ({getattr(error.__cause__, 'strerror', None)})") from None
-        except errors.TimeoutError:
-            raise Stalled(f"nothing came for {stall:g} s") from None
-        except errors.HTTPError as error:
-            cause = error.args[0] if error.args else None
-            if problem := getattr(cause, "verify_message", None):
-                message = f"the certificate of {self.endpoint} is not trusted ({problem}). {self.certificate_remedy}"
-                raise Untrusted(message) from None
-            if isinstance(error, errors.SSLError):
-                raise Transient(f"TLS failed ({getattr(cause, 'reason', None)})") from None
-            raise Transient(f"the connection was cut ({type(error).__name__})") from None
-        except ValueError:
-            raise PermissionError(errno.EACCES, "the credentials hold characters that cannot be sent") from None
+            yield
+        except (OSError, *kinds) as error:
+            cause: BaseException = error
+            while earlier := cause.__cause__ or cause.__context__:
+                if isinstance(cause, TimeoutError) or getattr(cause, "errno", None):
+                    break
+                cause = earlier
+            if isinstance(cause, ssl.SSLCertVerificationError) or type(cause).__name__ == "CertificateError":
+                detail = getattr(cause, "verify_message", "name mismatch")  # which urllib3 checks for itself
+                problem = f"the certificate of {self.endpoint} is not trusted ({detail})"
+                raise StorageFailure(f"{problem}. {self.certificate_remedy}") from None
+            if isinstance(cause, TimeoutError):
+                raise Stalled(f"nothing came for {stall:g} s") from None
+            if isinstance(cause, OSError) and cause.errno in (errno.EMFILE, errno.ENFILE):
+                raise_if_machine_failed(cause.errno)
+            raise Transient(
+                f"the connection failed ({getattr(cause, 'strerror', 0) or type(cause).__name__})"
+            ) from None
         self.has_answered = True
-        return response
 
-    def check_status(self, response: Any) -> None:
-        status = response.status
-        if status in (200, 206, 416):
-            return
-        code = match[1].decode() if (match := _ERROR_CODE.search(response.data[:4096])) else ""
-        answer = f"the answer was HTTP {status} {code}".rstrip()
+    def error_for(self, status: int, code: str = "") -> Exception:
+        """Of an answer's body only its `code` is shown. The rest may quote the credentials."""
+        self.has_answered = True
+        answer = f"the answer was HTTP {status}" + f" {code}" * bool(re.fullmatch("[A-Za-z][a-z][A-Za-z]{1,60}", code))
         if status in _TRANSIENT_STATUSES or code == "RequestTimeout":
-            raise Transient(answer)
-        if status == 404:
-            raise FileNotFoundError(
+            return Transient(answer)
+        if status == 404 or code in ("KeyTooLongError", "InvalidURI"):
+            return FileNotFoundError(
                 errno.ENOENT, f"there is no such {'bucket' if code == 'NoSuchBucket' else 'object'}"
             )
-        if status in (401, 403):
-            raise PermissionError(errno.EACCES, f"access is denied: {answer}. {self.access_remedy}")
-        raise OSError(f"{answer}, from {self.endpoint}")
+        if status == 412:
+            return StorageFailure(_REPLACED)
+        if status in (400, 401, 403):  # S3 answers an expired token with 400
+            return Refused(f"access is denied: {answer}. {self.access_remedy}")
+        return StorageFailure(f"{answer}, from {self.endpoint}. Check the endpoint and the region")
 
     def reconnect(self) -> None:
         """In a forked child, which must not share its parent's sockets."""
-        self._shortcut.abandon()
+        self._native.abandon()
         self._connect()
 
     def _connect(self) -> None:
-        urllib3, parts = self._urllib3, urlsplit(self.endpoint)
-        options: dict[str, Any] = {"maxsize": most_in_flight() // 4}
-        if parts.scheme == "https":
-            # One context for all connections, because loading the authorities takes tens of milliseconds.
-            options["ssl_context"] = context = ssl.create_default_context(cafile=self._authorities)
-            if not self._verifies:
-                context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-                options["cert_reqs"] = "CERT_NONE"
-        proxy = urllib.request.getproxies().get(parts.scheme)
-        self._has_proxy = bool(proxy) and not urllib.request.proxy_bypass(parts.netloc)
-        if proxy and self._has_proxy:
-            proxy = proxy if "://" in proxy else f"http://{proxy}"
-            login = urllib3.util.parse_url(proxy).auth
-            headers = urllib3.make_headers(proxy_basic_auth=login and unquote(login))
-            self._pool = urllib3.ProxyManager(proxy, proxy_headers=headers, **options)
-        else:
-            self._pool = urllib3.PoolManager(**options)
-        self._shortcut = Shortcut(
-            parts.scheme == "https", self._verifies, self._authorities, self._patience.first_stall
-        )
+        self.lock = threading.RLock()
+        self._native = NativeClient(self.endpoint, self.authorities, self.timeouts.first_stall)
+        self.forget_connections()
+
+    def _persist(self, attempt: Callable[[float], T], is_wanted: Callable[[], bool] = lambda: True) -> T:
+        def with_current_credentials(stall: float) -> T:
+            started = time.monotonic()
+            with suppress(Refused):
+                return attempt(stall)
+            with self.lock:
+                if self._renewed_at < started:  # once for all the requests that were refused together
+                    self.reload_credentials()
+                    self._renewed_at = time.monotonic()
+            return attempt(stall)
+
+        def worth_it(lost: float) -> bool:
+            return self.may_recover(lost) and is_wanted()
+
+        return persist(with_current_credentials, self.timeouts, worth_it, self.endpoint)
 
 
-class Untrusted(Unavailable):
-    """No retry can mend a certificate."""
-
-
-def require_object(key: str) -> None:
+def _require_object(key: str) -> None:
     if not key or key.endswith("/"):
         raise IsADirectoryError(errno.EISDIR, "it is a folder")
+    if re.search("[\ud800-\udfff]", key):
+        raise FileNotFoundError(errno.ENOENT, "there is no such object, since its name is not UTF-8")
+
+
+def without_login(url: str) -> str:
+    return re.sub("(?<=://)[^/]*@", "", url, count=1).rstrip("/")
+
+
+def system_authorities() -> str | bool:
+    """The SDKs would trust a list of their own, which lacks a company's authority."""
+    return ssl.get_default_verify_paths().cafile or True
 
 
 def escaped(key: str, safe: str = "") -> str:
     return quote(key, safe, errors="surrogateescape")
-
-
-def query(parameters: dict[str, str | None]) -> str:
-    given = sorted((name, value) for name, value in parameters.items() if value)
-    return urlencode(given, errors="surrogateescape", quote_via=quote)
 
 
 def header_lines(headers: dict[str, str]) -> str:
@@ -220,18 +210,18 @@ def header_lines(headers: dict[str, str]) -> str:
     return "".join(f"{name}: {value}\r\n" for name, value in {**headers, **_COMMON_HEADERS}.items())
 
 
-def range_header(span: Span | None) -> dict[str, str]:
-    return {"Range": f"bytes={span[0]}-{span[1] - 1}"} if span else {}
+def range_text(span: Span) -> str:
+    return f"bytes={span[0]}-{span[1] - 1}"
 
 
-def piece_of(response: Any, span: Span | None, version: str) -> Piece:
+def checked_body(wanted: Wanted, status: int, headers: Mapping[str, str], version: str | None, data: bytes) -> bytes:
     """A server may ignore the span and send everything, but otherwise must send just what was asked for."""
-    data = response.data
-    if response.status == 200:
-        return Piece(data, 0, len(data), version)
-    if span and response.status == 416:  # it starts at or after the end
-        return Piece(b"", span[0], span[0], version)
-    match = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
-    if not (span and match) or int(match[1]) != span[0] or len(data) != max(0, min(span[1], int(match[2])) - span[0]):
+    span = wanted.span
+    if wanted.version and version and version != wanted.version:
+        raise StorageFailure(_REPLACED)
+    if status == 200 and "content-range" not in headers:
+        return data[slice(*span)] if span else data
+    match, (start, end) = _CONTENT_RANGE.fullmatch(headers.get("content-range", "")), span or (0, 1 << 62)
+    if not match or int(match[1]) != start or len(data) != max(0, min(end, int(match[2])) - start):
         raise Damaged("the answer held other bytes than were asked for")
-    return Piece(data, span[0], int(match[2]), version)
+    return data

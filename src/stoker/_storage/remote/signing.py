@@ -1,4 +1,4 @@
-"""AWS Signature Version 4, for requests with no body. Every sample needs one, so what they share is done once."""
+"""AWS Signature Version 4, for the native client. Every sample needs one, so what they share is done once."""
 
 import hashlib
 import hmac
@@ -26,9 +26,8 @@ class Signer:
         # Copying a keyed state is quicker than hmac.digest, and keeps the GIL.
         self._keyed = hmac.new(key, f"AWS4-HMAC-SHA256\n{now}\n{'/'.join(scope)}\n".encode(), "sha256")
 
-    def authorization(self, method: str, target: str) -> str:
-        """`target` is the escaped path, with any query in sorted order."""
-        path, _, query = target.partition("?")
+    def header_line(self, target: str) -> str:
+        """The Authorization of a GET. `target` is the escaped path."""
         signature = self._keyed.copy()
-        signature.update(hashlib.sha256(f"{method}\n{path}\n{query}{self._ending}".encode()).hexdigest().encode())
-        return f"{self._preamble}, Signature={signature.hexdigest()}"
+        signature.update(hashlib.sha256(f"GET\n{target}\n{self._ending}".encode()).hexdigest().encode())
+        return f"Authorization: {self._preamble}, Signature={signature.hexdigest()}\r\n"

@@ -1,8 +1,6 @@
 """Reading and checking a COCO annotation file."""
 
-import codecs
 import gzip
-import json
 import os
 import warnings
 import zlib
@@ -16,6 +14,7 @@ from stoker import _storage
 from stoker._imports import import_on_use
 from stoker._operators.readers.coco import box_forms
 from stoker._operators.readers.coco.tables import Annotations, Groups, Outlines
+from stoker._storage.text import as_utf8
 
 if TYPE_CHECKING:
     from stoker._operators.readers.coco.parsing import Tables
@@ -54,10 +53,7 @@ def _read_text(path: str) -> bytes | memoryview:
             text = gzip.decompress(text)
         except (OSError, EOFError, zlib.error) as error:
             raise ValueError(f"it is a damaged gzip file ({error})") from None
-    encoding = json.detect_encoding(text)
-    if encoding.startswith("utf-8"):
-        return memoryview(text)[len(codecs.BOM_UTF8) * (encoding != "utf-8") :]
-    return text.decode(encoding).encode()
+    return as_utf8(text)
 
 
 def _places(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:

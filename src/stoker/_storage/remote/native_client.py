@@ -1,6 +1,6 @@
-"""The first attempt at a batch's reads, made natively: without the GIL, and in a fraction of any library's CPU time.
+"""The first attempt at a batch's reads, made natively: without the GIL, and in less CPU time than a library's.
 
-It never has the last word. What it does not bring is asked for again through urllib3, which retries and explains.
+It never has the last word. What it does not bring is asked for again through the SDK, which retries and explains.
 """
 
 import atexit
@@ -8,29 +8,27 @@ import socket
 import ssl
 import threading
 import time
+import urllib.request
 from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
 
 from stoker import _native
-from stoker._storage.remote.errands import most_in_flight
+from stoker._storage.remote.threads import group_size, most_in_flight
 
 _ADDRESS_SECONDS = 10
 _MOST_MISSES = 64
 
 
-def group_size() -> int:
-    """How many requests one thread looks after."""
-    return min(64, most_in_flight())
-
-
-class Shortcut:
-    def __init__(self, is_secure: bool, verifies: bool, authorities: str | None, stall: float) -> None:
-        tls, system = None, ssl.get_default_verify_paths()
-        if is_secure:
-            trusted = (authorities, "") if authorities else (system.cafile or "", system.capath or "")
-            tls = _native.TlsContext(verifies, *trusted)
+class NativeClient:
+    def __init__(self, endpoint: str, authorities: str | bool, stall: float) -> None:
+        parts, tls, system = urlsplit(endpoint), None, ssl.get_default_verify_paths()
+        if is_secure := parts.scheme == "https":
+            is_systems = isinstance(authorities, bool) or authorities == system.cafile
+            trusted = (system.cafile or "", system.capath or "") if is_systems else (authorities, "")
+            tls = _native.TlsContext(bool(authorities), *trusted)
+        self._has_proxy = parts.scheme in urllib.request.getproxies() and not urllib.request.proxy_bypass(parts.netloc)
         self._client = _native.HttpClient(tls, most_in_flight())
         self._default_port, self._stall = 443 if is_secure else 80, stall
         self._turns = threading.Semaphore(most_in_flight() // group_size())
@@ -41,10 +39,10 @@ class Shortcut:
 
     @property
     def is_worth_trying(self) -> bool:
-        return self._has_worked or self._misses < _MOST_MISSES
+        return not self._has_proxy and (self._has_worked or self._misses < _MOST_MISSES)
 
     def count_miss(self) -> None:
-        """urllib3 read what this could not. Some servers never suit it, and nor does a system without OpenSSL 3."""
+        """The SDK read what this could not. Some servers never suit it, and nor does a system without OpenSSL 3."""
         self._misses += 1
 
     def get(self, url: str, write_requests: Any, jobs: np.ndarray, arena: Any, stop: Any) -> None:

@@ -16,7 +16,12 @@ def most_in_flight() -> int:
     return 512 if descriptors == resource.RLIM_INFINITY else max(4, min(512, descriptors // 4))
 
 
-class Errands:
+def group_size() -> int:
+    """How many native requests one thread looks after."""
+    return min(64, most_in_flight())
+
+
+class NetworkCalls:
     """Starts `function` on each item, in order. `results` gets what each call gave, or the exception that it raised."""
 
     def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
@@ -25,7 +30,7 @@ class Errands:
         self.cancelled = False
         self._function, self._items, self._left = function, items, len(items)
         if items:
-            _runners.start(self, len(items))
+            _pool.start(self, len(items))
         else:
             self.done.set()
 
@@ -46,29 +51,29 @@ class Errands:
                 self.results[index] = self._function(self._items[index])
         except Exception as error:
             self.results[index] = error
-        with _runners.lock:
+        with _pool.lock:
             self._left -= 1
-            _runners.unfinished -= 1
+            _pool.unfinished -= 1
             if not self._left:
                 self.done.set()
 
 
-class _Runners:
+class _Pool:
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
         self.lock = threading.Lock()
         self.unfinished = self._threads = 0
-        self._queue: SimpleQueue[tuple[Errands, int]] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[NetworkCalls, int]] = SimpleQueue()
 
-    def start(self, errands: Errands, count: int) -> None:
+    def start(self, calls: NetworkCalls, count: int) -> None:
         with self.lock:
             self.unfinished += count
             more = max(0, min(self.unfinished, most_in_flight()) - self._threads)
             self._threads += more
             for index in range(count):
-                self._queue.put((errands, index))
+                self._queue.put((calls, index))
         for started in range(more):
             try:
                 threading.Thread(target=self._serve, name="stoker-network", daemon=True).start()
@@ -82,7 +87,7 @@ class _Runners:
     def _serve(self) -> None:
         while True:
             try:
-                Errands.run(*self._queue.get(timeout=_IDLE_SECONDS))
+                NetworkCalls.run(*self._queue.get(timeout=_IDLE_SECONDS))
             except Empty:
                 with self.lock:
                     if self._threads > self.unfinished:
@@ -90,5 +95,5 @@ class _Runners:
                         return
 
 
-_runners = _Runners()
-os.register_at_fork(after_in_child=_runners.reset)
+_pool = _Pool()
+os.register_at_fork(after_in_child=_pool.reset)
