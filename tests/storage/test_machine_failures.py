@@ -151,6 +151,6 @@ def test_a_blank_is_not_given_for_a_failure_of_the_machine(monkeypatch):
     def fail(*_, **__):
         raise OSError(errno.EMFILE, "Too many open files")
 
-    monkeypatch.setattr("PIL.ImageFile.ImageFile.load", fail)
+    monkeypatch.setattr("PIL.Image.Image.frombytes", fail)
     with pytest.raises(StokerError, match="ulimit"):
         ndd.decoders.image(ndd.batch([np.frombuffer(file.getvalue(), "u1")]), on_error="blank").evaluate()

@@ -20,6 +20,7 @@ from stoker._operators.video.collection import Collection, Rounding
 from stoker._operators.video.container import VideoError
 from stoker._storage.clip_list import read_clip_list
 from stoker._storage.suffixes import patterns_for
+from stoker.errors import SampleError
 
 _SUFFIXES = "mp4 m4v mov 3gp mkv webm avi ts mts m2ts mpg mpeg flv wmv ogv mxf ivf y4m gif h264 264 h265 265 hevc mjpeg"
 # A stored state may have been made from a listing without these.
@@ -191,9 +192,13 @@ class ClipReader(Reader):
                 )
             return Clip(video, self.choose_frames(number, first, end))
 
-        clips = for_each_sample(call, clip, source)
         to_ycbcr, is_shuffled = self.image_type == DALIImageType.YCbCr, self.random_shuffle or self.shuffle_after_epoch
-        pixels = decode_clips(call, clips, source, fill=self.fill, to_ycbcr=to_ycbcr, in_order=not is_shuffled)
+        try:
+            clips = for_each_sample(call, clip, source)
+            pixels = decode_clips(call, clips, source, fill=self.fill, to_ycbcr=to_ycbcr, in_order=not is_shuffled)
+        except SampleError:
+            videos.raise_if_all_gone()
+            raise
         others = [_output(call, array) for array in self._descriptions(entries, clips)]
         return [batch.replace(sources=source) for batch in (self.finish(call, pixels), *others)]
 

@@ -1,8 +1,8 @@
 """A reader's video files: their indices, which are cached on disk, and the span of frames to use from each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,22 +27,15 @@ class Rounding(NamedTuple):
     end_up: bool = True
 
 
-def load(reading: Reading, on_missing: Callable[[], None], path: str) -> Video:
-    """Raises VideoError for a bad file. The video calls `on_missing` if its file has gone when it is opened."""
+def load(reading: Reading, path: str) -> Video:
+    """Raises VideoError for a bad file."""
     try:
         info = describe(path)
     except OSError as error:
         raise unreadable(error) from None
     except ValueError:
         raise VideoError("it is not a regular file") from None
-
-    def open_file() -> BinaryIO:
-        try:
-            return _storage.open_binary(path, info)
-        except (FileNotFoundError, PermissionError):
-            on_missing()
-            raise
-
+    open_file = partial(_storage.open_binary, path, info)
     columns = cache.cached(f"video {path}", identity(info.stamp), partial(scan.scan, open_file))
     return Video((path, info.stamp), open_file, FrameIndex(columns, reading))
 
@@ -58,9 +51,7 @@ class Collection:
         self, paths: _storage.PathTable, bounds: np.ndarray | None, rounding: Rounding, reading: Reading
     ) -> None:
         self._paths, self._root = paths, _storage.anchored(paths.root)
-        self._indexed: list[str] = []  # the first few that were
-        self._check_presence = partial(_check_presence, paths, self._root, self._indexed)
-        self._load = lru_cache(_INDICES_IN_MEMORY)(partial(load, reading, self._check_presence))
+        self._load = lru_cache(_INDICES_IN_MEMORY)(partial(load, reading))
         self.counts, self.firsts, self.ends = np.zeros((3, len(paths)), np.int64)
         self.failures: dict[int, str] = {}
         for entry, found in self._indices():
@@ -68,23 +59,21 @@ class Collection:
                 self.failures[entry] = found
             else:
                 self.counts[entry] = len(found)
-                if len(self._indexed) < 8:
-                    self._indexed.append(self._path(entry))
                 span = (0, len(found)) if bounds is None else _span(found, bounds[entry], rounding)
                 self.firsts[entry], self.ends[entry] = span
 
     def video(self, entry: int) -> Video:
         if entry in self.failures:
             raise VideoError(self.failures[entry])
-        try:
-            video = self._load(self._path(entry))
-        except VideoError:
-            self._check_presence()
-            raise
+        video = self._load(self._path(entry))
         if len(video.frames) != self.counts[entry]:
             raise VideoError("it has changed since it was indexed")
         video.frames.check()
         return video
+
+    def raise_if_all_gone(self) -> None:
+        indexed = map(self._path, np.flatnonzero(self.counts)[:8].tolist())
+        presence.raise_if_all_gone([*indexed, *presence.spread_over(self._paths, self._root)], were_there=True)
 
     def _path(self, entry: int) -> str:
         return _storage.join(self._root, self._paths.name(entry))
@@ -108,10 +97,6 @@ class Collection:
                 yield from enumerate(map(found.__getitem__, paths), start)
         finally:
             threads.shutdown(cancel_futures=True)
-
-
-def _check_presence(paths: _storage.PathTable, root: str, indexed: list[str]) -> None:
-    presence.raise_if_all_gone([*indexed, *presence.spread_over(paths, root)], were_there=bool(indexed))
 
 
 def _span(frames: FrameIndex, bounds: np.ndarray, rounding: Rounding) -> tuple[int, int]:

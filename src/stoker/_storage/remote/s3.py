@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
+from xml.etree import ElementTree
 
 from stoker import _settings
 from stoker._extras import require_module
@@ -29,7 +30,6 @@ from stoker._storage.remote.wanted import Wanted
 _TIMEOUTS = Timeouts(40, 40)
 _SECONDS_FOR_FIRST_ANSWER = 6.0  # an endpoint that has never answered is more likely wrong than busy
 _UNSENT_KEY = "stoker-unsent-request-5f0c1a9e"
-_UNUSED_IN_LISTING = re.compile(rb"<(LastModified|ETag|Size|StorageClass|Checksum\w+)>[^<]*</\1>")
 
 
 class _Route(NamedTuple):
@@ -173,7 +173,7 @@ class S3(Service):
         except self._botocore.exceptions.BotoCoreError as error:
             raise StorageFailure(f"the AWS settings cannot be used: {error}") from None
         client.meta.events.register("before-send.s3.GetObject", _hold_back_unsent)
-        client.meta.events.register("before-parse.s3.ListObjectsV2", _trim_listing)
+        client.meta.events.register("before-parse.s3.ListObjectsV2", _take_out_keys)
         return client
 
     def _credentials_of(self, session: Any) -> Any:
@@ -199,12 +199,19 @@ def _hold_back_unsent(request: Any, **_: Any) -> None:
         raise _Unsent(request)
 
 
-def _trim_listing(response_dict: dict[str, Any], **_: Any) -> None:
-    """botocore would take most of its time over each key's date, and would take any XML for an empty listing."""
+def _take_out_keys(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: Any) -> None:
+    """botocore's parser takes over a minute for a million keys, and takes any XML for an empty listing."""
     if response_dict["status_code"] == 200:
-        if b"ListBucketResult" not in response_dict["body"]:
+        try:
+            listing = ElementTree.fromstring(response_dict["body"])
+        except ElementTree.ParseError:
+            listing = ElementTree.Element("")
+        if not listing.tag.endswith("ListBucketResult"):
             raise Damaged("the answer was not an S3 listing")
-        response_dict["body"] = _UNUSED_IN_LISTING.sub(b"", response_dict["body"])
+        space = listing.tag.removesuffix("ListBucketResult")
+        customized_response_dict["Contents"] = [{"Key": key.text or ""} for key in listing.iter(f"{space}Key")]
+        listing[:] = [element for element in listing if element.tag != f"{space}Contents"]
+        response_dict["body"] = ElementTree.tostring(listing)
 
 
 def _status(response: dict[str, Any]) -> int:

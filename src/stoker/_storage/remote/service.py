@@ -120,9 +120,10 @@ class Service(ABC):
     @contextmanager
     def network_errors(self, stall: float, *kinds: type[Exception]) -> Iterator[None]:
         """Rewords an SDK's exceptions from their first cause. Their own text may quote the credentials."""
+        caught = (OSError, *kinds)
         try:
             yield
-        except (OSError, *kinds) as error:
+        except caught as error:
             cause: BaseException = error
             while earlier := cause.__cause__ or cause.__context__:
                 if isinstance(cause, TimeoutError) or getattr(cause, "errno", None):
