@@ -55,7 +55,9 @@ def repeatable_draws():
         patch.setattr(
             secrets, "randbits", lambda bits: (seeds.getrandbits if os.getpid() == process else randbits)(bits)
         )
-        with ndd.random.RNG()._as_default():
+        from stoker.dynamic._generators import as_default
+
+        with as_default(ndd.random.RNG()):
             yield
 
 
@@ -70,7 +72,7 @@ def own_pipelines():
         for executor in waiting.executors():
             if executor not in earlier:
                 executor.close()
-                executor._threads.stop()  # the collector may have closed it on a thread that could not wait
+                executor.threads.stop()  # the collector may have closed it on a thread that could not wait
     THREAD.__init__()
 
 

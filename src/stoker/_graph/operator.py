@@ -25,7 +25,7 @@ from stoker._graph.registry import Registry
 if TYPE_CHECKING:
     from stoker._graph.call import Call
 
-REGISTRY = Registry()
+REGISTRY: Registry[type[Operator]] = Registry()
 """A name that starts with an underscore is for the engine's own use."""
 
 ON_REPLACED: list[Callable[[], None]] = []
@@ -60,8 +60,8 @@ class Operator:
 
     Most operators implement `plan`, which both devices share, and `run`, which queues work on `call.lane` to fill the
     outputs. One whose shapes depend on the data, or whose result can be fused, overrides `execute` instead. All three
-    run on several threads at once, for different batches, so they must not change the operator. State belongs in
-    `advance`. Raise ValueError or TypeError with a plain sentence: the operator's name and the user's line are added.
+    run on several threads at once, for different batches, so they must not change the operator. State belongs to
+    a feed. Raise ValueError or TypeError with a plain sentence: the operator's name and the user's line are added.
     """
 
     operator_name: ClassVar[str]
@@ -71,8 +71,9 @@ class Operator:
     devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")
     renamed: ClassVar[Mapping[str, str]] = {}  # old argument names
     is_random: ClassVar[bool] = False
-    is_stateful: ClassVar[bool] = False
+    is_stateful: ClassVar[bool] = False  # a feed keeps its state, and gives each batch a `call.ticket`
     is_pure: ClassVar[bool] = True  # equal calls give equal results; False in a user's class that does not set it
+    takes_turns: ClassVar[bool] = False  # it calls the user's code, which must see the batches in order
     gives_samples: ClassVar[bool] = False  # its ticket says which, so it implements `select_samples`
     leaves_gaps: ClassVar[bool] = False  # a ragged output is given to the caller as it lies, without being packed
     defers_output: ClassVar[bool] = False  # `execute` may return a Deferred
@@ -96,7 +97,7 @@ class Operator:
                     f"An operator named '{name}' already exists, in {origin_of(old)}. Choose another name."
                 )
             cls.operator_name, REGISTRY[name] = name, cls
-            for listener in ON_REPLACED if old is not None and name not in REGISTRY.homes else ():
+            for listener in ON_REPLACED if old is not None and name not in REGISTRY.modules else ():
                 listener()
 
     def __init__(self, constants: Mapping[str, Any], per_sample: Collection[str] = ()) -> None:
@@ -169,10 +170,6 @@ class Operator:
     def prepare(self, key: int) -> None:
         """Does slow set-up, once, before the first batch. `key` is the operator's random key."""
 
-    def advance(self, batch_size: int) -> Any:
-        """Moves a stateful operator on by one batch. Called in order; the result becomes `call.ticket`."""
-        raise NotImplementedError
-
     def select_samples(self, ticket: Any, places: np.ndarray) -> Any:
         """The ticket for a batch of just these samples of the ticket's batch."""
         return ticket
@@ -217,7 +214,7 @@ def origin_of(declaration: type[Operator]) -> str:
 def _check_name(name: str) -> None:
     if not all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split(".")):
         raise ValueError(f"An operator's name is one or more Python names joined by dots, so not {name!r}.")
-    if name in OLD_NAMES or name in REGISTRY.homes:
+    if name in OLD_NAMES or name in REGISTRY.modules:
         raise ValueError(f"An operator named '{name}' already exists: it is built in. Choose another name.")
     for known in (*REGISTRY, *OLD_NAMES):
         if known.startswith(f"{name}.") or name.startswith(f"{known}."):
@@ -227,3 +224,8 @@ def _check_name(name: str) -> None:
 def suggest(name: str, known: Collection[str]) -> str:
     close = difflib.get_close_matches(name, list(known), n=1)
     return f" Did you mean '{close[0]}'?" if close else ""
+
+
+def declaration_of(found: Any) -> Any:
+    """The operator that a class, or a custom operator's function, stands for. None for anything else."""
+    return getattr(found, "_declaration", None)

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from stoker._caller import user_frame
-from stoker._engine.capture import KeyStream
-from stoker._engine.recording import Invocation, Value, run
+from stoker._engine.dynamic.capture import KeyStream
+from stoker._engine.dynamic.recording import Invocation, Value, run
+from stoker._engine.state import Edit, KeepsState
 from stoker._graph.node import CallSite
 from stoker._graph.operator import REGISTRY, Operator
-from stoker.dynamic import _checks, _convert
-from stoker.dynamic._context import SYNC_MODES, THREAD
-from stoker.dynamic.random import RNG, get_default_rng
+from stoker._operators.python.external_source import ExternalSource
+from stoker.dynamic import _checks
+from stoker.dynamic._base import wrap
+from stoker.dynamic._context import SYNC_MODES, THREAD, put_off, workers
+from stoker.dynamic._generators import RNG, keys_of
 
 
 def call(declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str, Any], spelling: str) -> Any:
@@ -22,13 +25,13 @@ def call(declaration: type[Operator], inputs: Sequence[Any], keywords: dict[str,
     try:
         keys = _key_stream(keywords) if declaration.is_random else None
         (form, size, is_batch, gpu, _, _), operands = _checks.check(declaration, inputs, keywords, place)
-        ticket = form.operator.advance(size) if declaration.is_stateful else None
+        ticket = _ticket(form.operator) if declaration.is_stateful else None
     except (TypeError, ValueError, OverflowError) as error:
         raise CallSite(*place).blame(error) from None
     values = submit(Invocation(form, operands, size, gpu, keys.draw() if keys else 0, ticket), keys)
     if len(values) == 1:
-        return _convert.wrap(values[0], is_batch)
-    return tuple([_convert.wrap(value, is_batch) for value in values]) or None
+        return wrap(values[0], is_batch)
+    return tuple([wrap(value, is_batch) for value in values]) or None
 
 
 def apply(operator_name: str, spelling: str, *inputs: Any, **keywords: Any) -> Any:
@@ -36,16 +39,22 @@ def apply(operator_name: str, spelling: str, *inputs: Any, **keywords: Any) -> A
 
 
 def submit(invocation: Invocation, keys: KeyStream | None = None) -> list[Value]:
-    context, is_impure = THREAD.contexts[-1], invocation.form.is_impure
-    pool = context.thread_pool._workers
+    pool, is_impure = workers(), invocation.form.is_impure
     values = invocation.record(pool)
     if (capture := THREAD.capture) is not None and not is_impure:
         capture.observe(invocation, values, keys)
     if is_impure or THREAD.modes[-1] in SYNC_MODES:
         run(invocation, pool)
     else:
-        context._pending.add(invocation, pool)
+        put_off(invocation, pool)
     return values
+
+
+def _ticket(operator: Operator) -> Edit:
+    if isinstance(operator, ExternalSource):
+        raise TypeError(f"it works only in a pipeline. In dynamic mode, {operator.remedy_in_dynamic_mode}.")
+    assert isinstance(operator, KeepsState) and operator.shared_history
+    return operator.shared_history.advance()
 
 
 def _key_stream(keywords: dict[str, Any]) -> KeyStream:
@@ -54,4 +63,4 @@ def _key_stream(keywords: dict[str, Any]) -> KeyStream:
     rng = keywords.pop("rng", None)
     if rng is not None and not isinstance(rng, RNG):
         raise TypeError(f"'rng' must be an ndd.random.RNG, not {type(rng).__name__}.")
-    return (rng or get_default_rng())._keys
+    return keys_of(rng)

@@ -13,8 +13,8 @@ from stoker._engine import checkpoint, resume
 from stoker._engine.bad_samples import POLICIES
 from stoker._graph.arguments import Arg
 from stoker._graph.node import CallSite
-from stoker._operators.patience import checked_timeout
 from stoker._operators.python.pool import PICKLING_METHODS, START_METHODS
+from stoker._operators.stalls import checked_timeout
 
 # Past these, a slip of the finger would take the machine down before anything failed.
 _MOST = {"batch_size": 1 << 24, "num_threads": 4096, "prefetch_queue_depth": 4096, "py_num_workers": 1024}
@@ -84,9 +84,11 @@ class Options:
             raise CallSite.here("Pipeline").blame(error) from None
         return self
 
-    def with_new_seed(self) -> Self:
+    def for_another_process(self) -> Self:
+        """A seed that was drawn is drawn again, or every worker would repeat the others' augmentations."""
         options = copy.copy(self)
-        options.seed = secrets.randbits(63)
+        if "seed" in self.unset and not self.saved:
+            options.seed = secrets.randbits(63)
         return options
 
     @property

@@ -27,7 +27,7 @@ def check_box_layout(layout: str, lengths: tuple[int, ...]) -> None:
         )
 
 
-class Selection:
+class BoxSelection:
     """Fills in the `Selection` (selection.h) of each job. Outputs have room for every box, and are cut down after."""
 
     def __init__(

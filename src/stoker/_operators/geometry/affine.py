@@ -13,7 +13,8 @@ from stoker._graph.operator import Input
 from stoker._operators.checks import count_given
 from stoker._operators.frames import Frames, is_sequence
 from stoker._operators.geometry import warping
-from stoker._operators.geometry.matrices import affine, rotations, set_matrices, table
+from stoker._operators.geometry.matrices import affine, rotations, set_matrices
+from stoker._operators.table_arguments import table
 
 _IMAGES = "Images, volumes or sequences of either: uint8, uint16, int16, int32 or float."
 _OVERHANG = 0.01  # pixels of a rotated image that may be cut off rather than widen the canvas
@@ -57,7 +58,7 @@ class WarpAffine(AffineWarp, name="warp_affine"):
         ndim = sizes.shape[1]
         output = warping.allocate_warped(call, images, sizes, self.dtype)
         jobs = warping.warp_jobs(images, output, self.filter_for(call, images), self.fill_value)
-        jobs["mapping"] = warping.Mapping.AFFINE if ndim == 2 else warping.Mapping.VOLUME
+        jobs["mapping"] = warping.WarpMapping.AFFINE if ndim == 2 else warping.WarpMapping.VOLUME
         set_matrices(call, jobs, given, (ndim, ndim + 1), invert=not self.inverse_map)
         return warping.run_warp(call, jobs, images, output, self.dtype)
 

@@ -8,7 +8,8 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.geometry import warping
-from stoker._operators.geometry.matrices import as_floats, set_matrices, table
+from stoker._operators.geometry.matrices import as_floats, set_matrices
+from stoker._operators.table_arguments import table
 
 _IMAGES = Input("input", "Images or sequences of them: uint8, uint16, int16, int32 or float.")
 _FILTERS = (*warping.NEAREST_OR_LINEAR, DALIInterpType.INTERP_CUBIC)
@@ -23,7 +24,7 @@ class OriginWarp(warping.Warp):
         choices=("corner", "center"),
     )
 
-    def set_mapping(self, jobs: np.ndarray, mapping: warping.Mapping) -> None:
+    def set_mapping(self, jobs: np.ndarray, mapping: warping.WarpMapping) -> None:
         jobs["mapping"], jobs["centre"] = mapping, _FIRST_CENTRES[self.pixel_origin]
         jobs["grid"] = jobs["source"]["filter"] == DALIInterpType.INTERP_NN
 
@@ -50,7 +51,7 @@ class WarpPerspective(OriginWarp, name="experimental.warp_perspective"):
         output = warping.allocate_warped(call, images, warping.requested_sizes(call, images, rounds=True))
         kernel = self.filter_for(call, images)
         jobs = warping.warp_jobs(images, output, kernel, self._fill(images), self.border_mode)
-        self.set_mapping(jobs, warping.Mapping.PERSPECTIVE)
+        self.set_mapping(jobs, warping.WarpMapping.PERSPECTIVE)
         if (images.dtype, kernel) == (DALIDataType.INT16, DALIInterpType.INTERP_LINEAR):
             jobs["grid"] = 32  # as in DALI, for this type alone
         set_matrices(call, jobs, given[0] if given else None, (3, 3), invert=not self.inverse_map)
@@ -85,6 +86,6 @@ class Remap(OriginWarp, name="experimental.remap"):
         require(maps[1].shapes[:, :2] == sizes, "'mapy' must have the size of 'mapx'", maps[1].shapes)
         output = warping.allocate_warped(call, images, sizes)
         jobs = warping.warp_jobs(images, output, self.filter_for(call, images, "interp"), 0.0)
-        self.set_mapping(jobs, warping.Mapping.TABLES)
+        self.set_mapping(jobs, warping.WarpMapping.TABLES)
         jobs["x_table"], jobs["y_table"] = (as_floats(call, given).addresses for given in maps)
         return warping.run_warp(call, jobs, images, output)

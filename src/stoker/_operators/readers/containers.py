@@ -11,11 +11,11 @@ import numpy as np
 
 from stoker import _storage
 from stoker._data.batch import Sources
-from stoker._device.mirror import Head
+from stoker._device.early_upload import Head
 from stoker._device.threads import PythonThreads
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
-from stoker._operators.readers.contents import Contents, Landing
+from stoker._operators.readers.contents import BufferHints, Contents
 from stoker._operators.readers.pieces import Records
 from stoker._operators.readers.reader import Reader
 from stoker._storage.cache_folder import Busy, without_waiting
@@ -27,7 +27,7 @@ _REMOTE_FILES_AT_ONCE = 16
 _MOST_WARNINGS = 8
 
 
-class _RecordLanding(Landing):
+class _RecordHints(BufferHints):
     def start_uploading(self, head: Head | None) -> None:
         super().start_uploading(None)  # a decoder's head start needs files, and these are still records
 
@@ -82,7 +82,7 @@ class ContainerReader(Reader):
         self._heads = hashlib.sha256(b"".join(container.head for container in containers)).digest()
         table = _storage.from_paths([container.path for container in containers], None)
         versions = [container.info.version for container in containers]
-        self.contents = Contents(table, landing=_RecordLanding(), versions=versions)
+        self.contents = Contents(table, hints=_RecordHints(), versions=versions)
         self._leases = {container.lease for container in containers}
         return containers
 

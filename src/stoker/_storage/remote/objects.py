@@ -78,8 +78,8 @@ class RemoteFile(io.RawIOBase):
         return len(data)
 
     def readall(self) -> bytes:
-        if self._block_start == 0 and self._position <= len(self._block) < self._info.size:
-            self._fetch(0, self._info.size)  # in one piece, since only that has a checksum
+        if self._position == 0 and len(self._block) < self._info.size:
+            self._fetch(self._info.size)  # in one piece, since only that has a checksum
         return b"".join(iter(lambda: self._next(self._info.size), b""))
 
     def _next(self, most: int) -> memoryview:
@@ -87,12 +87,13 @@ class RemoteFile(io.RawIOBase):
         if self._position < self._info.size and not start <= self._position < end:
             goes_on = self._block and 0 <= self._position - end <= max(self._block_bytes, 1 << 20)
             self._block_bytes = min(4 * self._block_bytes, _LARGEST_BLOCK) if goes_on else _FIRST_BLOCK
-            self._fetch(self._position, max(most, self._block_bytes))
+            self._fetch(max(most, self._block_bytes))
         data = memoryview(self._block)[self._position - self._block_start :][:most]
         self._position += len(data)
         return data
 
-    def _fetch(self, start: int, size: int) -> None:
+    def _fetch(self, size: int) -> None:
+        start = self._position
         end = min(start + size, self._info.size)
         with naming(self.name):
             block = self._service.read(self._bucket, Wanted(self._key, (start, end), self._info.version))

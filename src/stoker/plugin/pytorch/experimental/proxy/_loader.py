@@ -8,7 +8,7 @@ from typing import Any
 
 from stoker.errors import InvalidType
 from stoker.plugin.pytorch._tensors import torch
-from stoker.plugin.pytorch.experimental.proxy._server import DALIServer
+from stoker.plugin.pytorch.experimental.proxy._server import DALIServer, collect_runs, queue_depth, submit_runs
 
 
 class DataLoader(torch.utils.data.DataLoader):
@@ -20,24 +20,24 @@ class DataLoader(torch.utils.data.DataLoader):
         super().__init__(*args, **kwargs)
         self.dali_server = dali_server
 
-    def __iter__(self) -> _Epoch:
-        return _Epoch(self, super().__iter__())
+    def __iter__(self) -> _ProxyEpoch:
+        return _ProxyEpoch(self, super().__iter__())
 
     def ensure_server_listening(self) -> None:
         """Starts the server, as the first batch would."""
         self.dali_server.start_thread()
 
 
-class _Epoch:
+class _ProxyEpoch:
     """Not a generator, so that it can go on after an error. Each error is raised in its batch's turn."""
 
     def __init__(self, loader: DataLoader, batches: Iterator[Any]) -> None:
         self._loader, self._server, self._batches = loader, loader.dali_server, batches
-        self._depth = max(self._server._pipeline._pipeline_core.options.queue_sizes)
+        self._depth = queue_depth(self._server)
         self._ahead: deque[Any] = deque()
         self._has_ended = False
 
-    def __iter__(self) -> _Epoch:
+    def __iter__(self) -> _ProxyEpoch:
         return self
 
     def __len__(self) -> int:
@@ -46,7 +46,7 @@ class _Epoch:
     def __next__(self) -> Any:
         while len(self._ahead) <= self._depth and not self._has_ended:
             try:
-                self._ahead.append(self._server._submit(next(self._batches)))
+                self._ahead.append(submit_runs(self._server, next(self._batches)))
             except StopIteration:
                 self._has_ended = True
             except Exception as error:
@@ -56,4 +56,4 @@ class _Epoch:
             raise StopIteration
         if isinstance(batch := self._ahead.popleft(), Exception):
             raise batch
-        return self._server._collect(batch)
+        return collect_runs(self._server, batch)

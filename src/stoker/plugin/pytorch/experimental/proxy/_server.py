@@ -10,6 +10,7 @@ from typing import Any, Self
 from stoker._operators.python.external_source import ExternalSource
 from stoker.errors import InvalidType, InvalidValue
 from stoker.pipeline import Pipeline
+from stoker.pipeline._pipeline import built, core_of
 from stoker.plugin.pytorch._tensors import as_dense, as_list
 from stoker.plugin.pytorch.experimental.proxy._nested import replaced
 from stoker.plugin.pytorch.experimental.proxy._references import (
@@ -41,13 +42,13 @@ class DALIServer:
     def __init__(self, pipeline: Pipeline, deterministic: bool = False) -> None:
         if not isinstance(pipeline, Pipeline):
             raise InvalidType(f"DALIServer takes a pipeline, not {pipeline!r:.60}. Call a pipeline_def function.")
-        if (on_error := pipeline._pipeline_core.options.on_error) in ("skip", "replace"):
+        if (on_error := core_of(pipeline).options.on_error) in ("skip", "replace"):
             raise InvalidValue(
                 f"With on_error={on_error!r}, the pipeline's samples would not match the Dataset's labels. "
                 'Pass on_error="blank" to the decoder instead.'
             )
         pipeline.start_py_workers()
-        nodes = pipeline._pipeline_core.open().traced.nodes
+        nodes = core_of(pipeline).open().traced.nodes
         names = [node.name for node in nodes if isinstance(node.operator, ExternalSource) and node.operator.is_fed]
         if not names or not all(names):
             raise InvalidValue('DALIServer needs a pipeline whose inputs are each fn.external_source(name="...").')
@@ -62,7 +63,7 @@ class DALIServer:
 
     def produce_data(self, obj: Any) -> Any:
         """`obj` with tensors in place of this server's references, at any depth. A ragged output becomes a list."""
-        return self._collect(self._submit(obj))
+        return collect_runs(self, submit_runs(self, obj))
 
     def start_thread(self) -> None:
         """Builds the pipeline, which starts its threads. The first batch does this if it has not been done."""
@@ -81,31 +82,11 @@ class DALIServer:
     def __exit__(self, exc_type: object, exc_value: object, tb: object) -> None:
         self.stop_thread()
 
-    def _submit(self, obj: Any) -> Any:
-        """Starts the runs that `obj` refers to, and gives what `_collect` takes."""
-
-        def submit(value: Any) -> Any:
-            if isinstance(value, DALIOutputBatchRef):
-                promise = _Promise(value, None)
-            elif isinstance(value, DALIOutputSampleRef):
-                promise = _Promise(collate([value]), DALIOutputSampleRef)
-            elif type(value) in (list, tuple) and is_one_output(value):  # a collate_fn left them apart
-                promise = _Promise(collate(value), type(value))
-            else:
-                return value
-            if promise.batch.pipe_run_ref.token != self._proxy.token:
-                return value
-            self._start(promise.batch.pipe_run_ref)
-            return promise
-
-        with self._lock:
-            return replaced(obj, submit)
-
     def _start(self, run: DALIPipelineRunRef) -> None:
         if run.is_submitted:
             return
         self.start_thread()
-        core, fed = self._pipeline._pipeline_core, []
+        core, fed = core_of(self._pipeline), []
         run.is_submitted = True
         try:
             for name, samples in run.inputs.items():
@@ -116,8 +97,7 @@ class DALIServer:
                 source.take_back()
             run.outcome = error
             return
-        assert core.runner
-        core.runner.schedule(1)
+        built(self._pipeline).schedule.request(1)
         self._running.append(run)
 
     def _finish_oldest(self) -> None:
@@ -126,10 +106,6 @@ class DALIServer:
         except Exception as error:
             outcome = error
         self._running.popleft().outcome = outcome
-
-    def _collect(self, submitted: Any) -> Any:
-        with self._lock:
-            return replaced(submitted, lambda value: self._kept(value) if isinstance(value, _Promise) else value)
 
     def _kept(self, promise: _Promise) -> Any:
         run, name = promise.batch.pipe_run_ref, f"output {promise.batch.output_idx}"
@@ -144,3 +120,33 @@ class DALIServer:
             return as_dense(batch, None, name)
         samples = as_list(batch, None, name)
         return samples[0] if promise.form is DALIOutputSampleRef else (promise.form or list)(samples)
+
+
+def submit_runs(server: DALIServer, obj: Any) -> Any:
+    """Starts the runs that `obj` refers to, and gives what `collect_runs` takes."""
+
+    def submit(value: Any) -> Any:
+        if isinstance(value, DALIOutputBatchRef):
+            promise = _Promise(value, None)
+        elif isinstance(value, DALIOutputSampleRef):
+            promise = _Promise(collate([value]), DALIOutputSampleRef)
+        elif type(value) in (list, tuple) and is_one_output(value):  # a collate_fn left them apart
+            promise = _Promise(collate(value), type(value))
+        else:
+            return value
+        if promise.batch.pipe_run_ref.token != server._proxy.token:
+            return value
+        server._start(promise.batch.pipe_run_ref)
+        return promise
+
+    with server._lock:
+        return replaced(obj, submit)
+
+
+def collect_runs(server: DALIServer, submitted: Any) -> Any:
+    with server._lock:
+        return replaced(submitted, lambda value: server._kept(value) if isinstance(value, _Promise) else value)
+
+
+def queue_depth(server: DALIServer) -> int:
+    return max(core_of(server._pipeline).options.queue_sizes)

@@ -1,0 +1,157 @@
+"""Images that are described but not yet computed: how decode, crop, resize, flip and normalise become one pass."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from stoker import _native
+from stoker._data.batch import Batch, Sources
+from stoker._data.dtypes import DALIDataType
+from stoker._device.kernels import functions_of
+from stoker._graph.call import Call, Deferred
+
+MAX_CHANNELS = 4
+RENDER_TYPES = frozenset(  # with_render_type in render.h
+    (DALIDataType.UINT8, DALIDataType.INT8, DALIDataType.FLOAT16, DALIDataType.BFLOAT16, DALIDataType.FLOAT)
+)
+_KERNELS = (("_operators/image/render.cu", "render_weights"), ("_operators/image/render.cu", "render"))
+_RUNS_INLINE_BELOW = 1 << 14  # pixels
+
+
+class Normalization(NamedTuple):
+    """(value - mean) * scale + shift. The arrays are float32, (N, channels); either extent may be 1."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    shift: float
+
+
+class PixelSource(Protocol):
+    def attach(self, call: Call, jobs: Any) -> Any:
+        """Points the jobs at their pixels. On the CPU, it may instead give a step that makes and renders them."""
+
+
+class StoredPixels:
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+
+    def attach(self, call: Call, jobs: Any) -> None:
+        jobs.set_sources(self._batch.addresses)
+        call.lane.keep(self._batch.owners)
+
+
+class ImageView(Deferred):
+    """uint8 HWC pixels, then in this order: a window, a resampling, a crop and flips, a normalisation, a layout.
+
+    Each step gives exactly what a separate pass would. One that does not fit the order makes `of` compute the view and
+    start a new one. A view has one consumer, so steps change it in place, and it is computed at most once.
+    """
+
+    def __init__(self, source: PixelSource, shapes: np.ndarray, sources: Sources | None) -> None:
+        self.source, self.sources = source, sources
+        self.dtype, self.layout = DALIDataType.UINT8, "HWC"
+        self._jobs = _native.ImageJobs(shapes)
+        self._shapes: np.ndarray | None = shapes
+        self._count = len(shapes)
+        self._only_cropped = True
+        self._normalized = False
+
+    @staticmethod
+    def of(
+        call: Call, images: Batch | Deferred, *, to_resample: bool = False, to_normalize: bool = False
+    ) -> ImageView | Batch:
+        """A view that can take the next step, or else the computed batch."""
+        if isinstance(images, ImageView) and images._accepts(to_resample, to_normalize):
+            return images
+        batch = call.concrete(images)
+        if batch.dtype != DALIDataType.UINT8 or batch.ndim != 3 or batch.layout != "HWC" or not len(batch):
+            return batch
+        channels = batch.shapes[:, 2]
+        if channels.min() < 1 or channels.max() > MAX_CHANNELS or batch.shapes.max() >> 28:
+            return batch
+        return ImageView(StoredPixels(batch), batch.shapes, batch.sources)
+
+    def _accepts(self, to_resample: bool, to_normalize: bool) -> bool:
+        if to_resample:
+            return self.dtype == DALIDataType.UINT8 and self._only_cropped
+        if to_normalize:
+            return not self._normalized and self.dtype != DALIDataType.INT8 and self.layout == "HWC"
+        return self.layout == "HWC"
+
+    @property
+    def shapes(self) -> np.ndarray:  # type: ignore[override]
+        if self._shapes is None:
+            self._shapes = np.empty((self._count, 3), np.int64)
+            self._jobs.find_shapes(self.layout == "CHW", self._shapes)
+        return self._shapes
+
+    def crop(self, anchors: np.ndarray, sizes: np.ndarray) -> ImageView:
+        """The windows, int64 (N, 2), must lie inside the images."""
+        self._jobs.crop(anchors, sizes)
+        self._shapes = None
+        return self
+
+    def flip(self, flipped: np.ndarray) -> ImageView:
+        self._jobs.flip(flipped)
+        self._only_cropped = False
+        return self
+
+    def mirror(self, mirrored: np.ndarray) -> ImageView:
+        """Swaps left and right where `mirrored`, int64 (N,), is not zero."""
+        self._jobs.mirror(mirrored)
+        self._only_cropped = False
+        return self
+
+    def stretch_to(self, height: int, width: int, kernel: int, antialias: bool, most_shrinkage: int) -> bool:
+        """Resamples all of each image, and gives True; or changes nothing, where that needs more care."""
+        if not (self._accepts(True, False) and self._jobs.stretch_to(height, width, kernel, antialias, most_shrinkage)):
+            return False
+        self._shapes, self._only_cropped = None, False
+        return True
+
+    def resample(self, axes: np.ndarray) -> ImageView:
+        """`axes` is (N, 2) of _native.AXIS, with the origin, scale, stretch, filter and count set."""
+        self._jobs.resample(axes)
+        self._shapes, self._only_cropped = None, False
+        return self
+
+    def normalize(
+        self, normalization: Normalization, dtype: DALIDataType, layout: str, output_channels: np.ndarray, fill: float
+    ) -> ImageView:
+        """`fill` is the value of a channel added as padding."""
+        self._jobs.normalize(*normalization, output_channels, fill)
+        self.dtype, self.layout = dtype, layout
+        self._shapes, self._only_cropped, self._normalized = None, False, True
+        return self
+
+    def channels_first(self) -> ImageView:
+        self.layout, self._shapes, self._only_cropped = "CHW", None, False
+        return self
+
+    def can_cast(self, dtype: DALIDataType) -> bool:
+        """The pass converts once, from float32, so the present type must hold those floats exactly."""
+        exact = self.dtype == DALIDataType.FLOAT or (not self._normalized and self.dtype != DALIDataType.INT8)
+        return exact and dtype in RENDER_TYPES
+
+    def cast(self, dtype: DALIDataType) -> ImageView:
+        self.dtype = dtype
+        return self
+
+    def materialize(self, call: Call) -> Batch:
+        lane, jobs = call.lane, self._jobs
+        step = self.source.attach(call, jobs)
+        # Allocated last, since reused memory may make the stream wait for the training step that last read it.
+        output = call.allocate(self.shapes, self.dtype, self.layout)
+        output.sources = self.sources
+        jobs.set_outputs(output.addresses, int(self.dtype), self.layout == "CHW")
+        if call.on_gpu:
+            assert lane.gpu is not None
+            kernels = functions_of(lane.gpu, _KERNELS)
+            lane.enqueue(jobs.render_on_gpu(lane.stream, kernels, *lane.take_staged(*jobs.gpu_memory())))
+        elif step is None and jobs.pixels_touched() < _RUNS_INLINE_BELOW:
+            lane.submit_small(jobs.render())
+        else:
+            lane.submit(step or jobs.render())
+        return output
