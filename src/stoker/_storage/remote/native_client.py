@@ -26,7 +26,7 @@ class NativeClient:
         parts, tls, system = urlsplit(endpoint), None, ssl.get_default_verify_paths()
         if is_secure := parts.scheme == "https":
             is_systems = isinstance(authorities, bool) or authorities == system.cafile
-            trusted = (system.cafile or "", system.capath or "") if is_systems else (authorities, "")
+            trusted = (system.cafile or "", system.capath or "") if is_systems else (str(authorities), "")
             tls = _native.TlsContext(bool(authorities), *trusted)
         self._has_proxy = parts.scheme in urllib.request.getproxies() and not urllib.request.proxy_bypass(parts.netloc)
         self._client = _native.HttpClient(tls, most_in_flight())

@@ -120,7 +120,7 @@ class Service(ABC):
     @contextmanager
     def network_errors(self, stall: float, *kinds: type[Exception]) -> Iterator[None]:
         """Rewords an SDK's exceptions from their first cause. Their own text may quote the credentials."""
-        caught = (OSError, *kinds)
+        caught: tuple[type[Exception], ...] = (OSError, *kinds)
         try:
             yield
         except caught as error:
