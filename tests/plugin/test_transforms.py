@@ -9,6 +9,7 @@ Image = pytest.importorskip("PIL.Image")
 T = pytest.importorskip("stoker.experimental.torchvision")
 F = pytest.importorskip("stoker.experimental.torchvision.v2.functional")
 Images = pytest.importorskip("stoker.experimental.torchvision._images").Images
+run_transform = pytest.importorskip("stoker.experimental.torchvision._transform").run_transform
 
 IMAGE = torch.from_numpy(np.random.default_rng(0).integers(0, 256, (3, 12, 16), np.uint8))
 BATCH = IMAGE.expand(16, -1, -1, -1)
@@ -59,7 +60,7 @@ def test_the_gpu_gives_the_cpus_pixels():
 def test_some_images_of_a_batch_change_on_the_gpu():
     def run(device):
         steps = [T.RandomApply([T.CenterCrop(9), T.ColorJitter(contrast=0.5)], device=device), T.Resize((6, 6))]
-        images = T.Compose(steps, seed=2)._run(Images.of(BATCH[:6]), None)  # torch may have no GPU to export to
+        images = run_transform(T.Compose(steps, seed=2), Images.of(BATCH[:6]), None)  # torch may have no GPU
         assert images.data.device.device_type == device
         return images.data.cpu().torch()
 

@@ -1,16 +1,16 @@
 """A reader's video files: their indices, which are cached on disk, and the span of frames to use from each."""
 
-import os
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from stoker import _storage
+from stoker import _settings, _storage
 from stoker._operators.video import index, scan
-from stoker._operators.video.container import VideoError, pyav
+from stoker._operators.video.container import VideoError, pyav, unreadable
 from stoker._operators.video.index import FrameIndex, Reading, Video
+from stoker._storage import presence
 from stoker._storage.formats import cache
 from stoker._storage.formats.container import describe
 
@@ -28,18 +28,16 @@ class Rounding(NamedTuple):
 
 
 def load(reading: Reading, path: str) -> Video:
-    """Raises VideoError for a bad file, and OSError if its storage does not answer."""
+    """Raises VideoError for a bad file."""
     try:
-        stamp = describe(path).stamp
-    except FileNotFoundError:
-        raise VideoError("there is no such file") from None
-    except (PermissionError, IsADirectoryError) as error:
-        raise VideoError(f"it cannot be read ({error.strerror or error})") from None
+        info = describe(path)
+    except OSError as error:
+        raise unreadable(error) from None
     except ValueError:
         raise VideoError("it is not a regular file") from None
-    open_file = partial(_storage.open_binary, path)
-    columns = cache.cached(f"video {path}", identity(stamp), partial(scan.scan, open_file))
-    return Video((path, stamp), open_file, FrameIndex(columns, reading))
+    open_file = partial(_storage.open_binary, path, info)
+    columns = cache.cached(f"video {path}", identity(info.stamp), partial(scan.scan, open_file))
+    return Video((path, info.stamp), open_file, FrameIndex(columns, reading))
 
 
 def identity(stamp: str) -> str:
@@ -67,14 +65,15 @@ class Collection:
     def video(self, entry: int) -> Video:
         if entry in self.failures:
             raise VideoError(self.failures[entry])
-        try:
-            video = self._load(self._path(entry))
-        except OSError as error:
-            raise VideoError(f"it cannot be read ({error.strerror or error})") from None
+        video = self._load(self._path(entry))
         if len(video.frames) != self.counts[entry]:
             raise VideoError("it has changed since it was indexed")
         video.frames.check()
         return video
+
+    def raise_if_all_gone(self) -> None:
+        indexed = map(self._path, np.flatnonzero(self.counts)[:8].tolist())
+        presence.raise_if_all_gone([*indexed, *presence.spread_over(self._paths, self._root)], were_there=True)
 
     def _path(self, entry: int) -> str:
         return _storage.join(self._root, self._paths.name(entry))
@@ -86,14 +85,10 @@ class Collection:
             try:
                 return self._load(path).frames
             except VideoError as error:
-                # An outage must not give this rank another number of clips than the others have.
-                cause = error.__cause__
-                if _storage.is_remote(path) and cause and not isinstance(cause, PermissionError | FileNotFoundError):
-                    raise cause from None
                 return str(error)
 
         pyav()
-        threads = ThreadPoolExecutor(16 if self._paths.has_remote else min(os.cpu_count() or 1, 8), "stoker-index")
+        threads = ThreadPoolExecutor(16 if self._paths.has_remote else min(_settings.usable_cores(), 8), "stoker-index")
         try:
             for start in range(0, len(self._paths), _SCANNED_AT_ONCE):
                 paths = list(map(self._path, range(start, min(start + _SCANNED_AT_ONCE, len(self._paths)))))
