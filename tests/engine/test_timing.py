@@ -103,7 +103,7 @@ def test_many_small_operators_are_bound_by_planning():
     spans = [Span(node, "python", 0, 0.001, 0.001) for node in graph.nodes]
     times = timing.Timing()
     times.first, times.last, times.waited, times.intervals = 1, 1.011, 0.01, 1
-    times.complete_samples = lambda: [SimpleNamespace(spans=lambda: spans)]
+    times.complete_samples = lambda: [SimpleNamespace(spans=lambda: spans, batches=1)]
     assert (
         "planning in Python, at 10 ms a batch: raise batch_size" in stages.report(times, graph, {}, False)["bottleneck"]
     )

@@ -33,7 +33,8 @@ def settle():
 
 def _is_idle(executor):
     queued = [iteration for prefetcher in list(executor.prefetchers) for iteration in prefetcher.queued()]
-    if not all(iteration.done.is_open() for iteration in queued if iteration.number >= 0):
+    sent = [each for each in queued if each.number >= 0 and not each.is_callers and each not in executor._unsent]
+    if not all(iteration.done.is_open() for iteration in sent):
         return False
     codes = {thread: frame.f_code for thread, frame in sys._current_frames().items()}
     lanes = [thread.ident for thread in executor.threads._threads if thread.is_alive()]

@@ -79,7 +79,8 @@ def evaluate_together(
     positions = np.concatenate([step.positions for step in steps])
     tickets = {node: np.concatenate([step.tickets[node] for step in steps]) for node in steps[0].tickets}
     values = run_nodes(graph, lane, positions, tickets, keys, cuts=cuts)
-    columns, wholes = [], []
+    columns: list[list[Batch]] = []
+    wholes: list[Batch] = []
     for edge in graph.outputs:
         whole = values[graph.resolve(edge)]
         if not (is_private(whole, lane, wholes) and (whole.is_contiguous or edge.node.operator.leaves_gaps)):
