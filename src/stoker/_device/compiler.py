@@ -28,6 +28,12 @@ Source = str | Text
 """A string is a file's path inside the package."""
 
 
+@cache
+def variant(source: str, **macros: object) -> Text:
+    """A file of the package with some macros defined, so that only the instantiation that is used is compiled."""
+    return Text(Path(source).name, "".join(f"#define {n} {v}\n" for n, v in macros.items()) + f'#include "{source}"\n')
+
+
 def text_of(source: Source) -> Text:
     return source if isinstance(source, Text) else Text(str(source), (PACKAGE / source).read_text("utf-8"))
 
