@@ -4,9 +4,9 @@ Planning costs about the same for any number of samples, and a sample's values f
 alone. So where Python is what holds a pipeline back, neighbouring batches are computed as one.
 """
 
-import time
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from time import perf_counter
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class GroupSize:
         self.batches, self.is_settled = chosen or 1, bool(chosen)
         self._most_bytes = resources.gpu.total_bytes() * _DEVICE_SHARE if resources.gpu else _MOST_HOST_BYTES
         self._window, self._count = max(lanes, 3), 0
-        self._began, self._cpu_seconds, self._was_bound = time.perf_counter(), 0.0, False
+        self._began, self._cpu_seconds, self._was_bound = perf_counter(), 0.0, False
         self._samples = self._bytes = 1  # of the largest batch
 
     def observe(self, samples: int, size: int, cpu_seconds: float) -> None:
@@ -57,7 +57,7 @@ class GroupSize:
         self._count, self._cpu_seconds = self._count + 1, self._cpu_seconds + cpu_seconds
         if self._count % self._window:
             return
-        now = time.perf_counter()
+        now = perf_counter()
         # Two windows in a row, and not the first, which compiles kernels.
         is_bound = self._count > self._window and self._cpu_seconds > _BOUND_BY_PLANNING * (now - self._began)
         if is_bound and self._was_bound:
