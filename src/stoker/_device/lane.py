@@ -11,6 +11,7 @@ from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.memory import Buffer
+from stoker._device.modules import await_kernels
 from stoker._device.resources import Resources
 from stoker._device.timeline import Timeline
 
@@ -41,6 +42,7 @@ class Lane:
         self._steps: list[Any] = []
         self._checks: list[Callable[[], None]] = []
         self._kept: list[object] = []
+        self._owned: set[int] = set()  # the ids of those that were allocated for this work
         self._stream_busy = False
         self._host_awaits_stream = False
         self._tables: tuple[Buffer, Buffer] | None = None
@@ -91,7 +93,7 @@ class Lane:
             self.enqueue(self.stream.wait_for(fence), writes_host=place == "pinned")
             if place == "pinned":
                 self.flush()
-        self._kept.append(buffer)
+        self._own(buffer)
         return buffer
 
     def take_staged(self, pinned_bytes: int, device_bytes: int) -> tuple[int, int]:
@@ -113,7 +115,7 @@ class Lane:
         if place == "host" and size in self.resources.unpooled_sizes:
             owner = np.empty(size + 1, np.uint8)
             address = _native.address_of(owner)
-            self._kept.append(owner)
+            self._own(owner)
         else:
             owner = self.take(size, place)
             address = owner.address
@@ -123,11 +125,19 @@ class Lane:
 
     def adopt(self, batch: Batch) -> None:
         """Takes over a batch that nothing else will write to, so that it can be an output as it is."""
-        self._kept.append(batch.owners[0])
+        self._own(batch.owners[0])
 
     def owns(self, batch: Batch) -> bool:
         """Whether the batch's memory was allocated for the work now on this lane."""
-        return bool(batch.owners) and id(batch.owners[0]) in map(id, self._kept)
+        return bool(batch.owners) and id(batch.owners[0]) in self._owned
+
+    def disown(self, batch: Batch) -> None:
+        """For a batch that has become an output, so that no other output shares its memory."""
+        self._owned.discard(id(batch.owners[0]))
+
+    def _own(self, owner: object) -> None:
+        self._kept.append(owner)
+        self._owned.add(id(owner))
 
     def table(self, array: np.ndarray, on_gpu: bool) -> int:
         """The address at which kernels will find a C-contiguous array of parameters."""
@@ -231,6 +241,7 @@ class Lane:
 
     def _run_steps(self) -> None:
         if self._steps:
+            await_kernels()
             self._queue_table_upload()
             steps, self._steps = self._steps, []
             self._kept.append(steps)
@@ -242,7 +253,7 @@ class Lane:
 
     def _reset(self) -> None:
         self._stream_busy = self._host_awaits_stream = False
-        self._kept, self._tables = [], None
+        self._kept, self._owned, self._tables = [], set(), None
 
 
 def run_checks(checks: Sequence[Callable[[], None]]) -> None:

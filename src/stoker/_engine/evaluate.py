@@ -74,18 +74,16 @@ def _execute_by_batch(call: Call, inputs: list[Any], cuts: Cuts) -> list[Batch]:
 
 def hand_over(graph: Graph, lane: Lane, values: Mapping[Edge, Any]) -> list[Batch]:
     lane.charge_to(None)
-    outputs: list[Batch] = []
-    for edge in graph.outputs:
-        batch = values[graph.resolve(edge)]
-        may_lie_apart = edge in graph.unpacked or (edge.node.operator.leaves_gaps and not batch.is_uniform)
-        keeps = is_private(batch, lane, outputs) and (may_lie_apart or batch.is_contiguous)
-        outputs.append(batch if keeps else copy_scattered(lane, batch, batch.gpu is not None))
-    return outputs
+    return [as_output(lane, values[graph.resolve(edge)], edge, edge in graph.unpacked) for edge in graph.outputs]
 
 
-def is_private(batch: Batch, lane: Lane, others: list[Batch]) -> bool:
+def as_output(lane: Lane, batch: Batch, edge: Edge, may_lie_apart: bool = False) -> Batch:
     """The caller may write to an output, so it shares memory with no other, and with no operator's constants."""
-    return lane.owns(batch) and id(batch.owners[0]) not in [id(other.owners[0]) for other in others]
+    may_lie_apart = may_lie_apart or (edge.node.operator.leaves_gaps and not batch.is_uniform)
+    if not (lane.owns(batch) and (may_lie_apart or batch.is_contiguous)):
+        batch = copy_scattered(lane, batch, batch.gpu is not None)
+    lane.disown(batch)
+    return batch
 
 
 def execute(call: Call, inputs: list[Any], may_defer: bool) -> list[Any]:

@@ -14,7 +14,7 @@ from stoker import _settings
 from stoker._data.batch import Batch
 from stoker._device.lane import Lane
 from stoker._device.resources import Resources
-from stoker._engine.evaluate import hand_over, is_private, run_nodes
+from stoker._engine.evaluate import as_output, run_nodes
 from stoker._feeds.feed import Step
 from stoker._graph.graph import Graph
 from stoker._graph.node import Node
@@ -79,21 +79,17 @@ def evaluate_together(
     positions = np.concatenate([step.positions for step in steps])
     tickets = {node: np.concatenate([step.tickets[node] for step in steps]) for node in steps[0].tickets}
     values = run_nodes(graph, lane, positions, tickets, keys, cuts=cuts)
-    columns: list[list[Batch]] = []
-    wholes: list[Batch] = []
+    lane.charge_to(None)
+    columns = []
     for edge in graph.outputs:
-        whole = values[graph.resolve(edge)]
-        if not (is_private(whole, lane, wholes) and (whole.is_contiguous or edge.node.operator.leaves_gaps)):
-            whole = copy_scattered(lane, whole, whole.gpu is not None)
-        wholes.append(whole)
-        parts = [whole.part(begin, end) for begin, end in cuts]
-        if not whole.is_contiguous:
-            parts = [hand_over(Graph([], [edge]), lane, {edge: part})[0] for part in parts]
-        columns.append([_aligned(lane, part) for part in parts])
+        whole = as_output(lane, values[graph.resolve(edge)], edge)
+        has_gaps = not whole.is_contiguous
+        columns.append([_exportable(lane, whole.part(begin, end), has_gaps) for begin, end in cuts])
     return list(map(list, zip(*columns, strict=True)))
 
 
-def _aligned(lane: Lane, batch: Batch) -> Batch:
-    if batch.addresses.item(0) % _ALIGNMENT and batch.is_uniform:
-        return copy_scattered(lane, batch, batch.gpu is not None)
-    return batch
+def _exportable(lane: Lane, part: Batch, has_gaps: bool) -> Batch:
+    """A batch of one shape must be one aligned tensor."""
+    if (part.addresses.item(0) % _ALIGNMENT or (has_gaps and not part.is_contiguous)) and part.is_uniform:
+        return copy_scattered(lane, part, part.gpu is not None)
+    return part

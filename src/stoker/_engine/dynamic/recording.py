@@ -12,7 +12,7 @@ from stoker._data.batch import Batch
 from stoker._device.lane import Lane
 from stoker._engine.dynamic.plans import Form, GraphPlan, Operand, plan_for_last
 from stoker._engine.dynamic.workers import Workers
-from stoker._engine.evaluate import hand_over, is_private, run_nodes
+from stoker._engine.evaluate import hand_over, run_nodes
 from stoker._graph.node import Edge
 
 if TYPE_CHECKING:
@@ -171,7 +171,7 @@ def run(target: Invocation, workers: Workers) -> None:
     def queue_work(lane: Lane) -> list[Sequence[Batch | None]]:
         values = run_nodes(plan.graph, lane, np.arange(target.count), tickets, keys)
         outputs = hand_over(plan.graph, lane, values)
-        return [*_by_products(plan, lane, values, outputs), outputs]
+        return [*_by_products(plan, lane, values), outputs]
 
     for invocation, batches in zip(pending.places, workers.run(target.gpu, queue_work), strict=True):
         invocation.deliver(batches)
@@ -209,19 +209,16 @@ def _was_run_ahead(invocation: Invocation, claimed: bool) -> bool:
     return batches is not None
 
 
-def _by_products(
-    plan: GraphPlan, lane: Lane, values: dict[Edge, Any], outputs: list[Batch]
-) -> list[list[Batch | None]]:
+def _by_products(plan: GraphPlan, lane: Lane, values: dict[Edge, Any]) -> list[list[Batch | None]]:
     """What the other calls computed along the way, where it can be kept without a copy."""
-    taken = list(outputs)
 
     def keep(edge: Edge) -> Batch | None:
         batch = values.get(edge)
-        if not (isinstance(batch, Batch) and len(batch.owners) == 1 and is_private(batch, lane, taken)):
+        if not (isinstance(batch, Batch) and len(batch.owners) == 1 and lane.owns(batch)):
             return None
         if not batch.is_contiguous:  # its samples may be one and the same
             return None
-        taken.append(batch)
+        lane.disown(batch)
         return batch
 
     return [[keep(Edge(node, index)) for index in range(node.operator.output_count)] for node in plan.nodes[:-1]]

@@ -19,6 +19,7 @@ from stoker._operators.expression.program import Expression, StackProgram, apply
 from stoker._operators.expression.promotion import COMPARISONS, FUNCTIONS
 
 _MOST_REPEATS = 16  # an operand that is repeated more often than this is computed once, beforehand
+_MOST_CODE_BYTES = 4096  # each step copies the program so far, so a longer chain is computed in pieces
 _RENUMBERING = frozenset(
     ("add", "sub", "mul", "div", "mod", "min", "max", "clamp", "bit_and", "bit_or", "bit_xor", "invert")
 )
@@ -80,7 +81,7 @@ def _parse_constant(text: str) -> StackProgram:
 
 def _program(call: Call, value: Any, shapes: np.ndarray) -> StackProgram:
     if isinstance(value, Expression):
-        fits = value.program.depth + 2 <= _native.STACK_DEPTH
+        fits = value.program.depth + 2 <= _native.STACK_DEPTH and len(value.program.code) < _MOST_CODE_BYTES
         if fits and (value.shapes is shapes or _volume(shapes) <= _MOST_REPEATS * _volume(value.shapes)):
             return value.program
     return StackProgram.load(call.concrete(value))
