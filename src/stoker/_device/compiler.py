@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stoker import _settings
+from stoker._device.nvrtc_choice import load_nvrtc
 from stoker._files import replace_file
 from stoker.errors import StokerError
 
@@ -15,6 +16,7 @@ PACKAGE = Path(__file__).parent.parent
 # Without fused multiply-add, float expressions give the CPU's bits.
 _OPTIONS = ("--std=c++17", "--fmad=false", "--device-as-default-execution-space", "--generate-line-info")
 _DIGEST_BYTES = 32
+_ANY_DRIVER = 13000
 
 
 class Text(NamedTuple):
@@ -48,15 +50,9 @@ def headers_of(source: Source) -> dict[str, bytes]:
     return headers
 
 
-def compile_binary(source: Source, architecture: int) -> bytes:
-    from cuda.bindings import nvrtc
-
-    try:
-        known = nvrtc.nvrtcGetSupportedArchs()[1]
-    except Exception as error:  # each release of cuda-bindings has its own exception for a missing library
-        raise StokerError('NVRTC, which compiles the kernels, was not found. Run pip install ".[cuda13]".') from error
-    if architecture < min(known):
-        raise StokerError(f'This NVRTC no longer supports sm_{architecture} GPUs. Run pip install ".[cuda12]".')
+def compile_binary(source: Source, architecture: int, driver_version: int = _ANY_DRIVER) -> bytes:
+    nvrtc = load_nvrtc(architecture, driver_version)
+    known = nvrtc.nvrtcGetSupportedArchs()[1]
     # A GPU newer than the compiler gets PTX, which its driver finishes.
     target = f"sm_{architecture}" if architecture in known else f"compute_{max(a for a in known if a < architecture)}"
     text, headers = text_of(source), headers_of(source)
@@ -78,7 +74,7 @@ def compile_binary(source: Source, architecture: int) -> bytes:
         nvrtc.nvrtcDestroyProgram(program)
 
 
-def cached_binary(source: Source, architecture: int) -> bytes:
+def cached_binary(source: Source, architecture: int, driver_version: int = _ANY_DRIVER) -> bytes:
     """A cache file is a SHA-256 digest and then the binary, so that a damaged one never reaches the driver."""
     text = text_of(source)
     key = hashlib.sha256(repr((_OPTIONS, headers_of(source), text.code.encode())).encode()).hexdigest()[:20]
@@ -87,7 +83,7 @@ def cached_binary(source: Source, architecture: int) -> bytes:
         stored = path.read_bytes()
         if hashlib.sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
             return stored[_DIGEST_BYTES:]
-    binary = compile_binary(source, architecture)
+    binary = compile_binary(source, architecture, driver_version)
     with suppress(OSError):  # a read-only home costs only start-up time
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, hashlib.sha256(binary).digest() + binary)

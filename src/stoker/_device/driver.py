@@ -1,7 +1,6 @@
 """The CUDA driver, loaded on first use."""
 
 import os
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import Any
 from stoker import _native, _settings
 from stoker._caller import user_frame
 from stoker._device import compiler
+from stoker._device.modules import Modules, await_kernels
 from stoker._device.virtual_memory import DeviceAddressSpace, StreamOrderedPool
 from stoker.errors import InvalidValue, NoGpuWarning, StokerError
 
@@ -25,6 +25,17 @@ NATIVE_FUNCTIONS = (
     "cuEventRecord",
     "cuEventSynchronize",
     "cuLaunchKernel",
+)
+# In the order of Function in bindings/driver.cpp.
+_QUICK_FUNCTIONS = (
+    "cuCtxPushCurrent",
+    "cuCtxPopCurrent",
+    "cuThreadExchangeStreamCaptureMode",
+    "cuEventQuery",
+    "cuEventSynchronize",
+    "cuCtxRecordEvent",
+    "cuLaunchKernel",
+    "cuGetErrorName",
 )
 _ABI_VERSION = 12000
 _FIRST_WITH_CONTEXT_EVENTS = 12050
@@ -45,25 +56,29 @@ class Gpu:
         self.number = number
         self.cuda = cuda = _driver()
         self._device = device = _checked(cuda.cuDeviceGet(number))
-        self._context = _checked(cuda.cuDevicePrimaryCtxRetain(device))
+        self._context = int(_checked(cuda.cuDevicePrimaryCtxRetain(device)))
         self.name = _checked(cuda.cuDeviceGetName(128, device)).split(b"\0")[0].decode()
         self.architecture = 10 * self._attribute("COMPUTE_CAPABILITY_MAJOR") + self._attribute(
             "COMPUTE_CAPABILITY_MINOR"
         )
-        self._functions = list(map(_address_of, NATIVE_FUNCTIONS))
-        self._has_context_events = _checked(cuda.cuDriverGetVersion()) >= _FIRST_WITH_CONTEXT_EVENTS
-        self._modules: dict[compiler.Source, Any] = {}
-        self._kernels: dict[tuple[compiler.Source, str], int] = {}
-        self._loading = threading.Lock()
+        self.driver_version = driver_version()
+        self._functions = _native_functions()
+        self._modules = Modules(self._load, self._find)
+        self.request_kernel = self._modules.request
         self._spare_events: list[int] = []
 
     @contextmanager
     def current(self) -> Iterator[Any]:
-        _checked(self.cuda.cuCtxPushCurrent(self._context))
+        """Makes this the thread's device, and lets it call the driver while a CUDA graph is being captured."""
+        capture_mode = _native.enter_context(self._context)
         try:
             yield self.cuda
         finally:
-            self.cuda.cuCtxPopCurrent()
+            _native.leave_context(capture_mode)
+
+    def bind_thread(self) -> None:
+        """As `current`, for the rest of the life of one of our threads."""
+        _native.enter_context(self._context)
 
     def call(self, function: str, *arguments: Any) -> Any:
         with self.current() as cuda:
@@ -120,7 +135,7 @@ class Gpu:
                 0 if spins else cuda.CUevent_flags.CU_EVENT_BLOCKING_SYNC
             )
             event = int(_checked(cuda.cuEventCreate(flags)))
-        return _native.CudaStream(self._functions, int(self._context), stream, event), stream, event
+        return _native.CudaStream(self._functions, self._context, stream, event), stream, event
 
     def close_stream(self, stream: int, event: int) -> None:
         self.call("cuEventDestroy", event)
@@ -130,19 +145,20 @@ class Gpu:
         """An event that follows all the work now queued on every stream, whoever queued it.
 
         Old drivers have no such event, so this waits for that work instead, and gives None.
+        Call it through `outside_captures`.
         """
-        if not self._has_context_events:
+        if self.driver_version < _FIRST_WITH_CONTEXT_EVENTS:
             self.call("cuCtxSynchronize")
             return None
         try:
             event = self._spare_events.pop()
         except IndexError:
             event = int(self.call("cuEventCreate", self.cuda.CUevent_flags.CU_EVENT_DISABLE_TIMING))
-        _checked(self.cuda.cuCtxRecordEvent(self._context, event))
+        _native.record_context(self._context, event)
         return event
 
     def has_passed(self, fence: int) -> bool:
-        return _native.has_event_passed(_address_of("cuEventQuery"), fence)
+        return _native.has_event_passed(fence)
 
     def wait(self, fence: int) -> None:
         self.call("cuEventSynchronize", fence)
@@ -151,20 +167,22 @@ class Gpu:
         self._spare_events.append(fence)
 
     def kernel(self, source: compiler.Source, name: str) -> int:
-        if (source, name) not in self._kernels:
-            with self._loading:
-                if source not in self._modules:
-                    self._modules[source] = self._load(source)
-                self._kernels[source, name] = int(
-                    self.call("cuModuleGetFunction", self._modules[source], name.encode())
-                )
-        return self._kernels[source, name]
+        """As `request_kernel`, but it waits."""
+        handle = self.request_kernel(source, name)
+        await_kernels()
+        return handle
 
     def _load(self, source: compiler.Source) -> Any:
+        binary = compiler.cached_binary(source, self.architecture, self.driver_version)
         try:
-            return self.call("cuModuleLoadData", compiler.cached_binary(source, self.architecture))
+            return self.call("cuModuleLoadData", binary)
         except StokerError:  # another machine, with a newer driver, may have filled the cache
-            return self.call("cuModuleLoadData", compiler.compile_binary(source, self.architecture))
+            return self.call(
+                "cuModuleLoadData", compiler.compile_binary(source, self.architecture, self.driver_version)
+            )
+
+    def _find(self, module: Any, name: str) -> int:
+        return int(self.call("cuModuleGetFunction", module, name.encode()))
 
 
 class _Unavailable(Exception):
@@ -195,7 +213,21 @@ def _driver() -> Any:
 
 @cache
 def _address_of(function: str) -> int:
-    return int(_checked(_driver().cuGetProcAddress(function.encode(), _ABI_VERSION, 0)))
+    version = _FIRST_WITH_CONTEXT_EVENTS if function == "cuCtxRecordEvent" else _ABI_VERSION
+    if version > driver_version():
+        return 0
+    return int(_checked(_driver().cuGetProcAddress(function.encode(), version, 0)))
+
+
+def _native_functions() -> list[int]:
+    synchronize, launch = _native.use_driver(list(map(_address_of, _QUICK_FUNCTIONS)))
+    stand_ins = {"cuEventSynchronize": synchronize, "cuLaunchKernel": launch}
+    return [stand_ins.get(name) or _address_of(name) for name in NATIVE_FUNCTIONS]
+
+
+def driver_version() -> int:
+    """The newest CUDA that the driver supports, such as 12080 for 12.8."""
+    return int(_checked(_driver().cuDriverGetVersion()))
 
 
 @cache

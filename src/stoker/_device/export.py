@@ -1,22 +1,44 @@
 """Handing finished batches to code outside the engine."""
 
 import ctypes
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
 
 from stoker import _native
 from stoker._data.batch import Batch, offsets_of
-from stoker._device import driver
+from stoker._device import driver, graph_capture
 from stoker._device.memory import Buffer
 from stoker._device.transfer import contiguous_runs
+from stoker.errors import StokerError
 
 
 def mark_exported(batch: Batch) -> None:
     """From now on any stream may use the batch's memory, so its reuse must wait for them all."""
+    graph_capture.watch()
     for owner in batch.owners:
         if isinstance(owner, Buffer):
             owner.exported = True
+
+
+def wait_for_every_stream(number: int) -> None:
+    """Waits for all the work now queued, whoever queued it; and first for any CUDA graph to be captured."""
+    if graph_capture.is_capturing_here():
+        raise StokerError("a GPU array cannot be read while this thread captures a CUDA graph. Read it beforehand.")
+    gpu = driver.get_gpu(number)
+    recorded: Future[int | None] = Future()
+
+    def record() -> None:
+        try:
+            recorded.set_result(gpu.fence())
+        except Exception as error:
+            recorded.set_exception(error)
+
+    graph_capture.outside_captures(record)
+    if (fence := recorded.result()) is not None:
+        gpu.wait(fence)
+        gpu.recycle(fence)
 
 
 def stream_handle(stream: Any) -> int:

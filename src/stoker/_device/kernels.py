@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,14 @@ from stoker._device.driver import Gpu
 from stoker._device.lane import Lane
 
 ELEMENTS_PER_TILE = 2048  # kTile in tiles.cuh
+ELEMENTS_PER_TEAM_TILE = 16384  # for a STOKER_TEAM_KERNEL, which works with any number
+LONGEST_RUN = 2048  # kLongestRun in packs.cuh
 _RUNS_INLINE_BELOW = 4096
 
 
-@cache
 def functions_of(gpu: Gpu, kernels: tuple[tuple[Source, str], ...]) -> list[int]:
     """For a native step that launches several kernels."""
-    return [gpu.kernel(*kernel) for kernel in kernels]
+    return [gpu.request_kernel(*kernel) for kernel in kernels]
 
 
 def first_tiles_of(sizes: np.ndarray, tile_size: int = 1) -> tuple[np.ndarray, int]:
@@ -39,7 +39,7 @@ class Kernel:
     def launch(self, lane: Lane, jobs: int, first_tiles: int, job_count: int, tile_count: int) -> None:
         """`jobs` and `first_tiles` are addresses on the device."""
         assert lane.gpu is not None
-        function = lane.gpu.kernel(self.source, self.name)
+        function = lane.gpu.request_kernel(self.source, self.name)
         lane.enqueue(lane.stream.launch(function, tile_count, self.threads, [jobs, first_tiles, job_count]))
 
     def launch_tiles(self, lane: Lane, jobs: int, sizes: np.ndarray, tile_size: int = 1) -> None:
@@ -54,10 +54,11 @@ class ElementKernel:
 
     on_cpu: Callable[[np.ndarray], Any]
     on_gpu: Kernel
+    tile_size: int = ELEMENTS_PER_TILE
 
     def run(self, lane: Lane, jobs: np.ndarray, on_gpu: bool) -> None:
         if on_gpu:
-            self.on_gpu.launch_tiles(lane, lane.table(jobs, on_gpu), jobs["count"], ELEMENTS_PER_TILE)
+            self.on_gpu.launch_tiles(lane, lane.table(jobs, on_gpu), jobs["count"], self.tile_size)
         elif _native.total_of(jobs["count"]) < _RUNS_INLINE_BELOW:
             lane.submit_small(self.on_cpu(jobs))
         else:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from stoker import _native, _settings
+from stoker._device import graph_capture
 from stoker._device.driver import Gpu
 from stoker._device.memory import Budget, Pool, allocators
 from stoker._device.threads import PythonThreads, notify_of_forks
@@ -34,11 +35,12 @@ class Resources:
         self.budget = budget = None if memory_limit is None else Budget(memory_limit)
         self.pools = {"host": Pool(allocators.host(), budget=budget)}
         if gpu:
+            graph_capture.watch()
             for place, allocator in (("pinned", allocators.pinned(gpu)), ("device", allocators.device(gpu))):
                 self.pools[place] = Pool(allocator, place, gpu, spare_blocks=spare_blocks, budget=budget)
         self.unpooled_sizes = range(_settings.MALLOC_POOL_THRESHOLD.get(), _POOLED_FROM)
         self.threads = threads or _native.ThreadPool(num_threads)
-        self.python_threads = PythonThreads("python", num_threads, {core for own in cores for core in own})
+        self.python_threads = PythonThreads("python", num_threads, {core for own in cores for core in own}, gpu)
         for worker, own in enumerate(cores):
             self.threads.pin(worker, own)
         self.is_cancelled = False

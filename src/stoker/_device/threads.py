@@ -78,11 +78,15 @@ class ThreadCalls:
         return self._results
 
 
+class HasContext(Protocol):
+    def bind_thread(self) -> None: ...
+
+
 class PythonThreads:
     """Unlike the standard library's pool, this is not waited for at exit. Threads start as they are needed."""
 
-    def __init__(self, role: str, most: int, cores: Collection[int] = ()) -> None:
-        self._role, self._most, self._cores = role, most, cores
+    def __init__(self, role: str, most: int, cores: Collection[int] = (), gpu: HasContext | None = None) -> None:
+        self._role, self._most, self._cores, self._gpu = role, most, cores, gpu
         self._queue: SimpleQueue[tuple[ThreadCalls, int] | None] = SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._lock, self._submitted, self._is_cancelled = threading.RLock(), 0, False
@@ -121,6 +125,8 @@ class PythonThreads:
     def _serve(self) -> None:
         if self._cores:
             os.sched_setaffinity(0, self._cores)
+        if self._gpu:
+            self._gpu.bind_thread()
         while task := self._queue.get():
             ThreadCalls.run(*task, self._is_cancelled)
             del task

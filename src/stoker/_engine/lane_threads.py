@@ -90,6 +90,8 @@ class LaneThreads:
         process: Callable[[Lane, list[Iteration]], None],
         clean_up: Callable[[], None],
     ) -> None:
+        if lane.gpu:
+            lane.gpu.bind_thread()
         while sent := queue.get():
             self.planners.add(1)
             if group := [iteration for iteration in sent if not iteration.begun.is_open()]:

@@ -11,6 +11,7 @@ import stoker
 from stoker import _native, _settings
 from stoker._device import compiler, driver
 from stoker._device.memory import allocators
+from stoker._device.nvrtc_choice import load_nvrtc
 
 _CODECS = {"PNG": "PNG", "TIFF": "TIFF", "WebP": "WEBP", "AVIF": "AVIF", "JPEG XL": "JPEGXL", "JPEG 2000": "JPEG2K"}
 _EXTRAS = {
@@ -83,13 +84,15 @@ def _processor() -> Iterator[CheckResult]:
 def _gpus() -> Iterator[CheckResult]:
     if reason := driver.why_no_gpu():
         remedy = (
-            'GPU operators will run on the CPU. To use a GPU, install NVIDIA\'s driver and run pip install ".[cuda13]".'
+            "GPU operators will run on the CPU. To use a GPU, install NVIDIA's driver and run "
+            'pip install ".[cuda13]", or ".[cuda12]" with a driver below 580 or a GPU older than Turing.'
         )
         yield CheckResult("GPU", f"none: {reason}", remedy)
         return
     for number in range(driver.gpu_count()):
         try:
             gpu = driver.get_gpu(number)
+            load_nvrtc(gpu.architecture, gpu.driver_version)  # which a cached kernel would not need
             gpu.kernel("_operators/image/color.cu", "color")
             memory = f"{gpu.total_bytes() / 2**30:.0f} GiB, from {allocators.device(gpu).name}"
             yield CheckResult(f"GPU {number}", f"{gpu.name}, sm_{gpu.architecture}, {memory}")

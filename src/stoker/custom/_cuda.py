@@ -88,7 +88,10 @@ def launch(
     code = _PROGRAM.format(members="\n".join(table.members), size=jobs[0].nbytes, name=name, source=source)
     largest = np.max([batch.volumes for batch in (*inputs, *outputs)], axis=0)
     tiles = np.maximum(-(-largest // ELEMENTS_PER_TILE), 1)
-    Kernel(Text(f"{name}.cu", code), "stoker_entry").launch_tiles(call.lane, call.table(jobs), tiles)
+    kernel = Kernel(Text(f"{name}.cu", code), "stoker_entry")
+    assert call.lane.gpu is not None
+    call.lane.gpu.kernel(kernel.source, kernel.name)  # waits, so that a compiler's error names this operator
+    kernel.launch_tiles(call.lane, call.table(jobs), tiles)
 
 
 def _input_names(call: Call, count: int) -> list[str]:

@@ -7,8 +7,8 @@ from operator import attrgetter
 from typing import Any, ClassVar, Self, TypeVar
 
 from stoker._data.batch import Batch as Samples
-from stoker._device.export import host_copy
-from stoker._engine.dynamic.exposure import copy_of, wait_for_every_stream
+from stoker._device.export import host_copy, wait_for_every_stream
+from stoker._engine.dynamic.exposure import copy_of
 from stoker._engine.dynamic.recording import Value, compute
 from stoker._graph.expressions import Arithmetic
 from stoker.dynamic._context import workers

@@ -8,8 +8,9 @@ from stoker._data import dlpack
 from stoker._data.batch import Batch, batch_of
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 from stoker._device import driver
+from stoker._device.export import wait_for_every_stream
 from stoker._device.lane import Lane
-from stoker._engine.dynamic.exposure import copy_of, wait_for_every_stream
+from stoker._engine.dynamic.exposure import copy_of
 from stoker._engine.dynamic.plans import Form
 from stoker._engine.dynamic.recording import Invocation, Memory, Value, compute
 from stoker._graph.arguments import REQUIRED, Arg
@@ -73,7 +74,8 @@ def _through_dlpack(data: Any) -> dlpack.Foreign:
     _require_driver()
 
     def order_after_producer(lane: Lane) -> dlpack.Foreign:
-        foreign = dlpack.from_array(data, stream=lane.stream_handle)
+        with driver.get_gpu(gpu).current():  # torch exports only from the current device
+            foreign = dlpack.from_array(data, stream=lane.stream_handle)
         lane.enqueue(lane.stream.synchronize())
         return foreign
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from stoker._data.batch import Batch, offsets_of
 from stoker._data.dtypes import DALIDataType, numpy_dtype
+from stoker._device.export import wait_for_every_stream
 from stoker._device.lane import Lane
 from stoker._device.transfer import contiguous_runs
 from stoker._graph.call import Call
@@ -45,9 +46,8 @@ def probed(declaration: type[Operator], probe: Probe) -> type[Operator]:
 def _settle(lane: Lane) -> None:
     """Waits for every stream, so that work on a wrong one still happens in the order of the code."""
     lane.flush()
-    if lane.gpu and (fence := lane.gpu.fence()) is not None:
-        lane.gpu.wait(fence)
-        lane.gpu.recycle(fence)
+    if lane.gpu:
+        wait_for_every_stream(lane.gpu.number)
 
 
 def _copy(lane: Lane, target: int, source: int, size: int, on_gpu: bool) -> None:

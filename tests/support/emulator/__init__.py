@@ -102,6 +102,7 @@ class EmulatedGpu:
     number = 0
     name = "emulated GPU"
     architecture = 90
+    driver_version = 13000
 
     def __init__(self):
         self.allocations = {}
@@ -142,6 +143,9 @@ class EmulatedGpu:
     def kernel(self, source, name):
         return address_of(getattr(module(source), name))
 
+    def request_kernel(self, source, name):
+        return self.kernel(source, name)
+
     def current(self):
         return contextlib.nullcontext()
 
@@ -154,7 +158,7 @@ class EmulatedGpu:
     def _nothing_to_do(self, *arguments):
         pass
 
-    synchronize = close_stream = recycle = wait = _nothing_to_do
+    synchronize = bind_thread = close_stream = recycle = wait = _nothing_to_do
 
 
 def install():

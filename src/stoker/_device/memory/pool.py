@@ -10,10 +10,12 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 
 from stoker import _settings
 from stoker._device.driver import Gpu
+from stoker._device.graph_capture import outside_captures
 from stoker._device.memory import allocators
 from stoker._device.memory.heaps import Allocator
 
@@ -133,8 +135,15 @@ class Pool:
             return
         if os.getpid() != self._process:
             return  # a forked child has no CUDA context, and its copies of host blocks die with it
-        with suppress(RuntimeError, TypeError, AttributeError, IndexError):  # the interpreter may be shutting down
+        with suppress(TypeError, AttributeError):  # the interpreter may be shutting down
             if exported and self.gpu:
+                outside_captures(partial(self._take_back, block, needs_fence=True))
+            else:
+                self._take_back(block, needs_fence=False)
+
+    def _take_back(self, block: Block, needs_fence: bool) -> None:
+        with suppress(RuntimeError, TypeError, AttributeError, IndexError):  # the driver may be shutting down too
+            if needs_fence and self.gpu:
                 self._drop_fence(block)
                 block.fence = self.gpu.fence()
             self._returned.append(block)

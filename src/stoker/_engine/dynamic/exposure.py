@@ -1,8 +1,7 @@
 """Keeps laziness invisible where the user can write to memory: no pending call ever reads such memory."""
 
 from stoker._data.batch import Batch
-from stoker._device import driver
-from stoker._device.export import host_copy, mark_exported
+from stoker._device.export import host_copy, mark_exported, wait_for_every_stream
 from stoker._engine.dynamic.recording import Value, compute
 from stoker._engine.dynamic.workers import Workers
 from stoker._operators.tensor.join import copy_scattered
@@ -35,10 +34,3 @@ def expose(value: Value, workers: Workers) -> Batch:
         memory.exposed = True
     mark_exported(batch)
     return batch
-
-
-def wait_for_every_stream(number: int) -> None:
-    gpu = driver.get_gpu(number)
-    if (fence := gpu.fence()) is not None:
-        gpu.wait(fence)
-        gpu.recycle(fence)
