@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from stoker import _native
-from stoker._data.batch import Batch, Sources
+from stoker._data.batch import Batch, Sources, uniform_shapes
 from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.lane import Lane
 from stoker._graph.node import Node
@@ -34,6 +34,18 @@ class Deferred:
 
     def materialize(self, call: Call) -> Batch:
         raise NotImplementedError
+
+
+class KnownNumbers(Batch):
+    """One number for each sample, on the host and already written, so that reading them waits for no queued work."""
+
+    __slots__ = ("numbers",)
+
+    def __init__(self, numbers: np.ndarray, dtype: DALIDataType) -> None:
+        addresses = np.empty(len(numbers), np.int64)
+        _native.space_evenly(addresses, _native.address_of(numbers), numbers.itemsize)
+        super().__init__(addresses, uniform_shapes(numbers.shape), dtype, "", None, (numbers,))
+        self.numbers = numbers
 
 
 @dataclass(slots=True)
@@ -74,6 +86,9 @@ class Call:
             values = np.empty(len(self.positions), self._argument_type(name))
             values.fill(getattr(self.node.operator, name))
             return values
+        batch = self.per_sample[name]
+        if isinstance(batch, KnownNumbers):
+            return self._converted(name, batch.numbers.copy(), batch)
         return self.vectors(name, 1)[:, 0]
 
     def vectors(self, name: str, length: int | None = None) -> np.ndarray:
@@ -116,12 +131,17 @@ class Call:
         return np.float32 if self.node.operator.arguments[name].kind is float else np.int64
 
     def _per_sample_values(self, name: str) -> np.ndarray:
-        batch = self.readable(self.per_sample[name])
-        if not batch.is_uniform and ((volumes := batch.volumes) != volumes[0]).any():
+        batch = self.per_sample[name]
+        if isinstance(batch, KnownNumbers):
+            return self.scalars(name)[:, None]
+        if not self.readable(batch).is_uniform and ((volumes := batch.volumes) != volumes[0]).any():
             raise ValueError(f"'{name}' must have as many values for every sample, but {batch.describe_raggedness()}.")
         count = len(batch.addresses)
         values = np.empty((count, math.prod(batch.shapes[0].tolist()) if count else 1), numpy_dtype(batch.dtype))
         _native.pack_into(batch.addresses, values)
+        return self._converted(name, values, batch)
+
+    def _converted(self, name: str, values: np.ndarray, batch: Batch) -> np.ndarray:
         converted = values.astype(self._argument_type(name), copy=False)
         if converted.dtype.kind == "i" and values.dtype.kind not in "iub":
             argument = self.node.operator.arguments[name]

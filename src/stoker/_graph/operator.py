@@ -105,6 +105,7 @@ class Operator:
         """`constants` and `per_sample` hold only declared names: see `canonical_arguments`."""
         self.constants = {name: self.arguments[name].convert(value) for name, value in constants.items()}
         self.given = frozenset((*constants, *per_sample))
+        self.remembered_plans: dict[Any, Any] = {}  # see remembering.py
         vars(self).update({name: argument.default for name, argument in self.arguments.items()}, **self.constants)
         for name in per_sample:
             if not self.arguments[name].per_sample:

@@ -13,6 +13,7 @@ from stoker._device.kernels import functions_of
 from stoker._graph.call import Call, Deferred
 
 MAX_CHANNELS = 4
+WHOLE_IMAGES = np.zeros((1, 4), np.int64)
 RENDER_TYPES = frozenset(  # with_render_type in render.h
     (DALIDataType.UINT8, DALIDataType.INT8, DALIDataType.FLOAT16, DALIDataType.BFLOAT16, DALIDataType.FLOAT)
 )
@@ -26,6 +27,16 @@ class Normalization(NamedTuple):
     mean: np.ndarray
     scale: np.ndarray
     shift: float
+
+
+class Stretching(NamedTuple):
+    """A resampling to one size, with one filter."""
+
+    height: int
+    width: int
+    kernel: int
+    antialias: bool
+    most_shrinkage: int
 
 
 class PixelSource(Protocol):
@@ -68,10 +79,10 @@ class ImageView(Deferred):
         batch = call.concrete(images)
         if batch.dtype != DALIDataType.UINT8 or batch.ndim != 3 or batch.layout != "HWC" or not len(batch):
             return batch
-        channels = batch.shapes[:, 2]
-        if channels.min() < 1 or channels.max() > MAX_CHANNELS or batch.shapes.max() >> 28:
-            return batch
-        return ImageView(StoredPixels(batch), batch.shapes, batch.sources)
+        shapes = batch.shapes
+        if _native.all_between(shapes[:, 2], 1, MAX_CHANNELS + 1) and _native.all_between(shapes.ravel(), 0, 1 << 28):
+            return ImageView(StoredPixels(batch), shapes, batch.sources)
+        return batch
 
     def _accepts(self, to_resample: bool, to_normalize: bool) -> bool:
         if to_resample:
@@ -104,9 +115,12 @@ class ImageView(Deferred):
         self._only_cropped = False
         return self
 
-    def stretch_to(self, height: int, width: int, kernel: int, antialias: bool, most_shrinkage: int) -> bool:
-        """Resamples all of each image, and gives True; or changes nothing, where that needs more care."""
-        if not (self._accepts(True, False) and self._jobs.stretch_to(height, width, kernel, antialias, most_shrinkage)):
+    def stretch(self, windows: np.ndarray, stretching: Stretching) -> bool:
+        """Resamples a window of each image, and gives True; or changes nothing, where that needs more care.
+
+        `windows` is int64 (N, 4), of top, left, height and width; or WHOLE_IMAGES.
+        """
+        if not (self._accepts(True, False) and self._jobs.stretch(windows, *stretching)):
             return False
         self._shapes, self._only_cropped = None, False
         return True

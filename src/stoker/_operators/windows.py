@@ -9,6 +9,7 @@ from stoker._data.batch import Sources
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Operator, RandomOperator
+from stoker._graph.remembering import remembered
 from stoker._operators.checks import count_given, is_set
 from stoker._operators.layouts import MOST_COLORS
 
@@ -19,7 +20,7 @@ LARGEST_EXTENT = 1 << 28
 
 
 def round_half_away(values: np.ndarray) -> np.ndarray:
-    return np.trunc(values + np.copysign(0.5, values, dtype=np.float64)).astype(np.int64)
+    return (values + np.copysign(0.5, values, dtype=np.float64)).astype(np.int64)
 
 
 def whole_window(extents: np.ndarray) -> Window:
@@ -70,9 +71,21 @@ class CropWindow(Operator):
 
     def crop_window(self, call: Call, extents: np.ndarray) -> Window:
         """The window may reach outside `extents`."""
-        ndim = extents.shape[1]
         if not self.crops:
             return whole_window(extents)
+        sizes, slack = self._sizes_and_slack(call, extents)
+        anchors = self._places(call, extents.shape[1]) * slack
+        return round_half_away(anchors) if self.rounding == "round" else anchors.astype(np.int64), sizes
+
+    @remembered
+    def _sizes_and_slack(self, call: Call, extents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        wanted = self._wanted_sizes(call, extents.shape[1])
+        sizes = np.where(wanted > 0, wanted, extents)
+        return sizes, (extents - sizes).astype(np.float64)
+
+    @remembered
+    def _wanted_sizes(self, call: Call, ndim: int) -> np.ndarray:
+        """Zero or less keeps an axis whole."""
         if "crop" in self.given:
             wanted = call.vectors("crop")
             wanted = wanted.repeat(2, axis=1) if wanted.shape[1] == 1 else wanted
@@ -90,15 +103,19 @@ class CropWindow(Operator):
             if (wanted[:, 0] > 1).any():
                 warn_of_unused_depth(call, "the window's depth")
             wanted = wanted[:, 1:]
-        sizes = extents.copy()
+        sizes = np.zeros((len(wanted), ndim), np.int64)
         sizes[:, ndim - wanted.shape[1] :] = wanted
-        sizes = np.where(sizes > 0, sizes, extents)
-        places = np.stack([call.scalars(name) for name in ("crop_pos_z", "crop_pos_y", "crop_pos_x")[-ndim:]], axis=1)
+        return sizes
+
+    @remembered
+    def _places(self, call: Call, ndim: int) -> np.ndarray:
+        places = np.empty((call.batch_size, ndim), np.float32)
+        for axis, name in enumerate(("crop_pos_z", "crop_pos_y", "crop_pos_x")[-ndim:]):
+            places[:, axis] = call.scalars(name)
         require(
             (places >= 0) & (places <= 1), "'crop_pos_x', 'crop_pos_y' and 'crop_pos_z' must be between 0 and 1", places
         )
-        anchors = places.astype(np.float64) * (extents - sizes)
-        return round_half_away(anchors) if self.rounding == "round" else anchors.astype(np.int64), sizes
+        return places
 
 
 class RandomWindow(RandomOperator):
@@ -118,9 +135,14 @@ class RandomWindow(RandomOperator):
             raise ValueError("'random_aspect_ratio' and the upper limit of 'random_area' must be above zero.")
 
     def random_window(self, call: Call, extents: np.ndarray) -> Window:
+        windows = self.draw_windows(call, extents)
+        return windows[:, :2], windows[:, 2:]
+
+    def draw_windows(self, call: Call, extents: np.ndarray) -> np.ndarray:
+        """Each window's top, left, height and width."""
         extents, windows = np.asarray(extents, np.int64), np.empty((len(extents), 4), np.int64)
         area, aspect = self.random_area, self.random_aspect_ratio
         _native.draw_windows(
             extents, call.positions, call.key, area[0], area[-1], aspect[0], aspect[-1], self.num_attempts, windows
         )
-        return windows[:, :2], windows[:, 2:]
+        return windows

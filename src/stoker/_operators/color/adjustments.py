@@ -1,14 +1,17 @@
 """fn.brightness, contrast, brightness_contrast, hue, saturation, hsv and color_twist."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._graph.remembering import remembered
 from stoker._operators.color.chain import ColorChain, ColorStep
 from stoker._operators.frames import FrameOperator
 from stoker._operators.image.color_space import full_scale
@@ -23,13 +26,15 @@ _LEAST_WHITE = 3  # floats that all lie below it run from 0 to 1, or are standar
 # Hue turns, and saturation scales, the chroma plane of YIQ. These are the coefficients that reproduce DALI's results.
 _TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
 _IN_YIQ = np.array([np.diag([1, 0, 0]), np.diag([0, 1, 1]), [[0, 0, 0], [0, 0, 1], [0, -1, 0]]])
-_LUMA, _CHROMA, _TURNED_CHROMA = (np.linalg.inv(_TO_YIQ) @ _IN_YIQ @ _TO_YIQ).reshape(3, 9)
+_LUMA, _CHROMA, _TURNED_CHROMA = (np.linalg.inv(_TO_YIQ) @ _IN_YIQ @ _TO_YIQ).reshape(3, 9, 1)
 
 
 def twist_matrices(hue: np.ndarray, saturation: np.ndarray, gain: np.ndarray) -> np.ndarray:
     """The maps of RGB, as (N, 9), for hues in degrees."""
-    angle = np.radians(hue, dtype=np.float64)[:, None]
-    return gain[:, None] * (_LUMA + saturation[:, None] * (np.cos(angle) * _CHROMA + np.sin(angle) * _TURNED_CHROMA))
+    angle = np.radians(hue, dtype=np.float64)
+    # With the samples along the last axis, NumPy's inner loops are long.
+    saturation, gain = saturation.astype(np.float64), gain.astype(np.float64)
+    return (gain * (_LUMA + saturation * (np.cos(angle) * _CHROMA + np.sin(angle) * _TURNED_CHROMA))).T
 
 
 def _gray(dtype: DALIDataType) -> float:
@@ -54,8 +59,11 @@ class Adjustment(FrameOperator):
         choices=_TYPES,
     )
 
-    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> ColorStep:
-        """`dtype` is the output's."""
+    def check_images(self, images: ColorChain) -> None:
+        """Refuses those that the step cannot take."""
+
+    def step(self, call: Call, source: DALIDataType, dtype: DALIDataType) -> ColorStep:
+        """The types are the input's and the output's."""
         raise NotImplementedError
 
     def execute(self, call: Call, *inputs: Any) -> Any:
@@ -76,14 +84,21 @@ class Adjustment(FrameOperator):
 
     def compute(self, call: Call, *inputs: Any) -> ColorChain:
         chain = ColorChain.of(call, inputs[0])
+        self.check_images(chain)
         dtype = self.output_type(chain.dtype)
+        # Constant arguments give one row for all samples, however many a branch leaves.
+        own = call if call.per_sample else replace(call, positions=call.positions[:1])
         with np.errstate(over="ignore", invalid="ignore"):
-            return chain.then(self.step(call, chain, dtype), dtype)
+            return chain.then(self._known_step(own, chain.dtype, dtype), dtype)
+
+    @remembered
+    def _known_step(self, call: Call, source: DALIDataType, dtype: DALIDataType) -> ColorStep:
+        return self.step(call, source, dtype)
 
     def _value(self, call: Call, name: str, neutral: float) -> np.ndarray:
-        """An argument's value for each sample, or `neutral` where it was not given."""
+        """An argument's value for each sample, or one `neutral` for all where it was not given."""
         if name not in self.given:
-            return np.full(call.batch_size, neutral, np.float32)
+            return np.array([neutral], np.float32)
         values = call.scalars(name)
         require(np.isfinite(values), f"'{name}' must be finite", values)
         return values
@@ -94,8 +109,8 @@ class Adjustment(FrameOperator):
 
 
 class _Levels(Adjustment):
-    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> ColorStep:
-        gain, offset, _ = self._gain_and_offset(call, self._value(call, "contrast_center", _gray(images.dtype)))
+    def step(self, call: Call, source: DALIDataType, dtype: DALIDataType) -> ColorStep:
+        gain, offset, _ = self._gain_and_offset(call, self._value(call, "contrast_center", _gray(source)))
         return ColorStep(gain, self._value(call, "brightness_shift", 0) * full_scale(dtype) + offset)
 
 
@@ -125,13 +140,15 @@ class BrightnessContrast(Brightness, Contrast, name="brightness_contrast"):
 class _Twist(Adjustment):
     inputs = (Input("images", "RGB or gray images, frames or volumes, with channels last."),)
 
-    def step(self, call: Call, images: ColorChain, dtype: DALIDataType) -> ColorStep:
+    def check_images(self, images: ColorChain) -> None:
         require_channels_last(images.layout)
-        channels = images.shapes[:, -1]
-        require((channels == 3) | (channels == 1), "images must have 3 channels, or 1", channels, images.sources)
+        if not _native.all_between(channels := images.shapes[:, -1], 3, 4):
+            require((channels == 3) | (channels == 1), "images must have 3 channels, or 1", channels, images.sources)
+
+    def step(self, call: Call, source: DALIDataType, dtype: DALIDataType) -> ColorStep:
         # Unlike fn.contrast, DALI's color_twist takes these types for uint8 levels after some arithmetic.
-        is_widened = images.dtype in (DALIDataType.INT16, DALIDataType.INT32)
-        gain, offset, _ = self._gain_and_offset(call, 128 if is_widened else _gray(images.dtype))
+        is_widened = source in (DALIDataType.INT16, DALIDataType.INT32)
+        gain, offset, _ = self._gain_and_offset(call, 128 if is_widened else _gray(source))
         gain = gain * self._value(call, "value", 1)
         matrices = twist_matrices(self._value(call, "hue", 0), self._value(call, "saturation", 1), gain)
         is_reversed = self.constants.get("image_type") == DALIImageType.BGR

@@ -55,7 +55,10 @@ class ColorChain(Deferred):
         source, jobs = self._source, self._jobs
         output = call.allocate(self.shapes, self.dtype, self.layout)
         output.sources = self.sources
-        group = np.where(self.shapes[:, -1] == 3, 3, 1) if self._mixes else 1
+        group: np.ndarray | int = 1
+        if self._mixes:
+            channels = self.shapes[:, -1]
+            group = 3 if _native.all_between(channels, 3, 4) else np.where(channels == 3, 3, 1)
         jobs["count"], jobs["group"], jobs["step_count"] = source.volumes // group, group, self._step_count
         jobs["source"], jobs["source_type"], jobs["output"] = source.addresses, int(source.dtype), output.addresses
         call.lane.keep(source.owners)

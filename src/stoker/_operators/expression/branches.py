@@ -11,7 +11,7 @@ import numpy as np
 
 from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType, numpy_dtype
-from stoker._graph.call import Call, require
+from stoker._graph.call import Call, KnownNumbers, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.class_ids import JoinsIds, KeepsIds
 
@@ -46,11 +46,17 @@ class Branch(Operator, name="_branch"):
 
     def execute(self, call: Call, *inputs: Batch) -> list[Side]:
         (condition,) = inputs
+        holds = self._values(call, condition) != 0
+        (chosen,), (others,) = holds.nonzero(), (~holds).nonzero()
+        positions, sources = call.positions, condition.sources
+        return [Side(chosen, positions[chosen], sources), Side(others, positions[others], sources)]
+
+    def _values(self, call: Call, condition: Batch) -> np.ndarray:
+        if isinstance(condition, KnownNumbers):
+            return condition.numbers
         rule = "a condition must be one value for each sample, so its shape must be []"
         require(condition.volumes == 1, rule, condition.shapes[:, None], condition.sources)
-        holds = call.readable(condition).replace(shapes=condition.shapes[:, :0]).dense() != 0
-        sides = np.flatnonzero(holds), np.flatnonzero(~holds)
-        return [Side(indices, call.positions[indices], condition.sources) for indices in sides]
+        return call.readable(condition).replace(shapes=condition.shapes[:, :0]).dense()
 
 
 class Select(KeepsIds, name="_select"):
@@ -83,7 +89,9 @@ class Merge(JoinsIds, name="_merge"):
         if not (len(if_true) and len(if_false)):
             return (if_true if len(if_true) else if_false).replace()
         joined = Batch.joined([if_true, if_false])
-        return joined.select(np.concatenate([true_side.indices, false_side.indices]).argsort())
+        order = np.empty(len(joined), np.int64)
+        order[np.concatenate([true_side.indices, false_side.indices])] = np.arange(len(order))
+        return joined.select(order)
 
     def _require_alike(self, *batches: Batch) -> None:
         for side, batch in enumerate(batches):

@@ -12,6 +12,7 @@ from stoker._data.dtypes import DALIDataType, DALIImageType, numpy_dtype
 from stoker._graph.arguments import Arg, flag, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._graph.remembering import remembered
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image_view import RENDER_TYPES, ImageView, Normalization
 from stoker._operators.layouts import VOLUMES_FIRST, Spatial, find_spatial, labelled
@@ -46,6 +47,7 @@ class Cropper(CropWindow, KeepsIds):
     def with_layout(self, call: Call, images: Any) -> Any:
         return images if images.layout else labelled(call.concrete(images), VOLUMES_FIRST, self.crops_depth(call))
 
+    @remembered
     def bounded_window(self, call: Call, images: Any) -> tuple[Spatial, Window, bool]:
         """The window over the spatial axes, and whether it needs padding."""
         shapes = images.shapes
@@ -124,13 +126,18 @@ class Crop(Cropper, name="crop"):
         elif self.out_of_bounds_policy in BORDERS:
             images = call.concrete(images)
             return extend(call, images, _on_all_axes(images, spatial, window), dtype, self.out_of_bounds_policy)
-        fill = self.fill_for(_channel_counts(images.shapes, spatial.layout), dtype, images.sources) if pads else _ZERO
+        fill, element = self._padding(call, images, dtype) if pads else (_ZERO, _ZERO)
         images = call.concrete(images)
         if pads and len(fill) == 1:
-            element = clamped(fill[None], numpy_dtype(dtype))
             return pad_window(call, images, _on_all_axes(images, spatial, window), dtype, element)
         gather = _gather_window(images, spatial, window)
         return gather.compute(call, dtype, spatial.layout, channel_axis=_channel_axis(spatial.layout), fill=fill)
+
+    @remembered
+    def _padding(self, call: Call, images: Any, dtype: DALIDataType) -> tuple[np.ndarray, np.ndarray]:
+        """The fill values, and the same as a row of elements."""
+        fill = self.fill_for(_channel_counts(images.shapes, images.layout), dtype, images.sources)
+        return fill, clamped(fill[None], numpy_dtype(dtype))
 
 
 class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
@@ -149,10 +156,6 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
         "Adds channels until their number is a power of two: zeros, or `fill_values` if the policy is to pad.",
     )
 
-    def check(self) -> None:
-        super().check()
-        self._constant_terms: Normalization | None = None  # one row for all samples, once it has been found valid
-
     def gives_ids(self, call: Call, inputs: Sequence[Any]) -> bool:
         if not super().gives_ids(call, inputs) or (self.given - self.constants.keys()) & {"mean", "std"}:
             return False
@@ -161,13 +164,8 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
     def execute(self, call: Call, *inputs: Any) -> Any:
         images = self.with_layout(call, inputs[0])
         spatial, window, pads = self.bounded_window(call, images)
-        layout = _layout_for(spatial.layout, self.output_layout, "output_layout" in self.given)
-        channels = padded = _channel_counts(images.shapes, spatial.layout)
-        if self.pad_output:
-            padded = (channels > 0) << np.ceil(np.log2(np.maximum(channels, 1))).astype(np.int64)
-        normalization, mirrored = self._normalization(call, channels, padded, images), call.scalars("mirror")
-        needs_fill = pads or (self.pad_output and (padded != channels).any())
-        fill = self._padded_fill(channels, padded, images.sources) if needs_fill else _ZERO
+        layout, padded, normalization, fill = self._conversion(call, images, pads)
+        mirrored = call.scalars("mirror")
 
         if not pads and layout in ("HWC", "CHW"):
             images = ImageView.of(call, images, to_normalize=True)
@@ -189,6 +187,18 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
             call, self.dtype, layout, channel_axis=_channel_axis(layout), normalization=normalization, fill=fill
         )
 
+    @remembered
+    def _conversion(self, call: Call, images: Any, pads: bool) -> tuple[str, np.ndarray, Normalization, np.ndarray]:
+        """The output's layout, its counts of channels, the arithmetic, and the value of padding."""
+        layout = _layout_for(images.layout, self.output_layout, "output_layout" in self.given)
+        channels = padded = _channel_counts(images.shapes, images.layout)
+        if self.pad_output:
+            padded = (channels > 0) << np.ceil(np.log2(np.maximum(channels, 1))).astype(np.int64)
+        normalization = self._normalization(call, channels, padded, images)
+        needs_fill = pads or (self.pad_output and (padded != channels).any())
+        fill = self._padded_fill(channels, padded, images.sources) if needs_fill else _ZERO
+        return layout, padded, normalization, fill
+
     def _padded_fill(self, channels: np.ndarray, padded: np.ndarray, sources: Sources | None) -> np.ndarray:
         """Values for only the input's channels leave the added ones zero."""
         count = len(self.fill_values)
@@ -198,7 +208,7 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
         return self.fill_for(padded, self.dtype, sources)
 
     def _normalization(self, call: Call, channels: np.ndarray, padded: np.ndarray, images: Any) -> Normalization:
-        terms = self._constant_terms or self._find_terms(call)
+        terms = self._find_terms(call)
         for name, count in (("mean", terms.mean.shape[1]), ("std", terms.scale.shape[1])):
             fits = count == 1 or _native.all_between(channels, count, count + 1)
             if not (fits or (self.pad_output and (padded == count).all())):
@@ -206,13 +216,13 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
                 require(channels == count, rule, channels, images.sources)
         return terms
 
+    @remembered
     def _find_terms(self, call: Call) -> Normalization:
         mean, std = call.vectors("mean"), call.vectors("std")
         require(std != 0, "'std' cannot be zero", std)
         scale = np.float32(self.scale) / std
-        if len(std) and "mean" not in call.per_sample and "std" not in call.per_sample:
-            self._constant_terms = Normalization(mean[:1], scale[:1], self.shift)
-        return self._constant_terms or Normalization(mean, scale, self.shift)
+        rows = None if "mean" in call.per_sample or "std" in call.per_sample else 1
+        return Normalization(mean[:rows], scale[:rows], self.shift)
 
 
 @lru_cache

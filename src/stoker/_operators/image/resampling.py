@@ -14,7 +14,7 @@ from stoker._graph.operator import Input
 from stoker._operators.checks import count_given, is_set
 from stoker._operators.class_ids import KeepsIds, filter_for_ids
 from stoker._operators.image.resize_geometry import ResizeMapping
-from stoker._operators.image_view import MAX_CHANNELS, ImageView
+from stoker._operators.image_view import MAX_CHANNELS, ImageView, Stretching
 from stoker._operators.layouts import Spatial, find_spatial, labelled
 
 RESAMPLE = ElementKernel(_native.resample, Kernel("_operators/image/resample.cu", "resample"))
@@ -50,6 +50,13 @@ class Resampler(KeepsIds):
         shapes = images.shapes
         spatial = find_spatial(images.layout, shapes.shape[1])
         return spatial, shapes[:, spatial.axes]
+
+    def stretching(self, size: tuple[int, int] | None) -> Stretching | None:
+        """How an ImageView resamples to a constant size, if the other arguments leave nothing to plan."""
+        kernel = self.only_filter
+        if size is None or kernel in (None, DALIInterpType.INTERP_NN) or self.dtype not in (None, DALIDataType.UINT8):
+            return None
+        return Stretching(*size, int(kernel or 0), self.antialias, WIDEST_FILTER)
 
     def resample(self, call: Call, images: Any, spatial: Spatial, mapping: ResizeMapping) -> Any:
         dtype = images.dtype if self.dtype is None else self.dtype

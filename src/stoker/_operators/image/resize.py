@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIDataType, DALIImageType, DALIInterpType
+from stoker._data.dtypes import DALIDataType, DALIImageType
 from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg, flag, hint
 from stoker._graph.call import Call
-from stoker._operators.image.resampling import WIDEST_FILTER, Resampler
+from stoker._operators.image.resampling import Resampler
 from stoker._operators.image.resize_geometry import ResizeGeometry, ResizeMapping
-from stoker._operators.image_view import ImageView
-from stoker._operators.windows import CropWindow, RandomWindow
+from stoker._operators.image_view import WHOLE_IMAGES, ImageView
+from stoker._operators.windows import LARGEST_EXTENT, CropWindow, RandomWindow
 
 
 class Resize(Resampler, ResizeGeometry, name="resize"):
@@ -30,17 +30,14 @@ class Resize(Resampler, ResizeGeometry, name="resize"):
 
     def check(self) -> None:
         super().check()
-        kernel = self.only_filter
-        is_plain = kernel not in (None, DALIInterpType.INTERP_NN) and self.dtype in (None, DALIDataType.UINT8)
-        self._stretching = None
-        if self.flat_size and is_plain and not self.save_attrs:
-            self._stretching = (*self.flat_size, int(kernel or 0), self.antialias, WIDEST_FILTER)
+        self._stretching = None if self.save_attrs else self.stretching(self.flat_size)
 
     def execute(self, call: Call, *inputs: Any) -> Any:
         images = self.with_layout(call, inputs[0])
-        is_plain_view = isinstance(images, ImageView) and not images.holds_ids
-        if self._stretching and is_plain_view and images.stretch_to(*self._stretching):
-            return images
+        if self._stretching and not images.holds_ids:
+            images = ImageView.of(call, images, to_resample=True)
+            if isinstance(images, ImageView) and images.stretch(WHOLE_IMAGES, self._stretching):
+                return images
         spatial, extents = self.spatial(images)
         resized = self.resample(call, images, spatial, self.mapping(call, extents, images.sources))
         if not self.save_attrs:
@@ -53,12 +50,22 @@ class RandomResizedCrop(Resampler, RandomWindow, name="random_resized_crop"):
 
     size = Arg(int, REQUIRED, "The output's (height, width).", many=True, minimum=1)
 
+    def check(self) -> None:
+        super().check()
+        is_flat = len(self.size) in (1, 2) and max(self.size) < LARGEST_EXTENT
+        self._stretching = self.stretching((self.size[0], self.size[-1]) if is_flat else None)
+
     def execute(self, call: Call, *inputs: Any) -> Any:
         images = self.with_layout(call, inputs[0])
         spatial, extents = self.spatial(images)
         if spatial.ndim != 2:
             raise ValueError(f"the input must hold flat images, but its layout is '{spatial.layout}'.")
-        anchors, sizes = self.random_window(call, extents)
+        windows = self.draw_windows(call, extents)
+        if self._stretching and not images.holds_ids:
+            images = ImageView.of(call, images, to_resample=True)
+            if isinstance(images, ImageView) and images.stretch(windows, self._stretching):
+                return images
+        anchors, sizes = windows[:, :2], windows[:, 2:]
         return self.resample(
             call, images, spatial, ResizeMapping(call.vectors("size", 2) * (extents > 0), anchors, anchors + sizes)
         )

@@ -76,6 +76,21 @@ bool stretch_to(ImageJobs& images, i32 height, i32 width, i32 filter, bool antia
   return true;
 }
 
+// The common case of `resample`: a window of each image (top, left, height and width, where an extent of zero stands
+// for all), to one size. Refuses if an axis could shrink by more than `most`.
+bool stretch(ImageJobs& images, Array window_table, i32 height, i32 width, i32 filter, bool antialias, i64 most) {
+  Grid<i64> windows(window_table, images.jobs.size(), 4);
+  for (const RenderJob& job : images.jobs)
+    if (job.y.count > most * height || job.x.count > most * width) return false;
+  for_each_axis(images, [&](i64 i, i32 side, Axis& axis) {
+    const i32 count = axis.count ? (side ? width : height) : 0;
+    const double origin = windows(i, side), extent = windows(i, 2 + side);
+    const double scale = (extent ? extent : axis.count) / greater(count, 1);
+    replace_axis(images.jobs[i], side, {origin, scale, antialias ? float(greater(scale, 1.0)) : 1, filter, 0, count});
+  });
+  return true;
+}
+
 void normalize_to(ImageJobs& images, Array mean_table, Array scale_table, float shift, Array channel_table,
                   float fill) {
   Grid<float> means(mean_table, images.jobs.size()), scales(scale_table, images.jobs.size());
@@ -209,6 +224,7 @@ STOKER_BINDINGS(module) {
       .def("mirror", mirror)
       .def("resample", resample)
       .def("stretch_to", stretch_to)
+      .def("stretch", stretch)
       .def("normalize", normalize_to)
       .def("find_shapes", find_shapes)
       .def("set_sources", set_sources)

@@ -8,10 +8,10 @@ import numpy as np
 
 from stoker import _native
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIDataType, kernel_type
+from stoker._data.dtypes import DALIDataType, kernel_type, numpy_dtype
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
-from stoker._graph.call import Call, require
+from stoker._graph.call import Call, KnownNumbers, require
 from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.checks import chances
 from stoker._operators.ragged import ragged_argument
@@ -59,21 +59,31 @@ class Distribution(RandomOperator):
 
     shape = Arg(int, None, "The shape of each sample. By default, one number.", many=True, per_sample=True)
     dtype = Arg(DALIDataType, None, "The output's type. Draws are rounded and clamped to fit it.")
-    _constant_job = bytearray()  # what `describe_draws` gave, if it is the same for every sample
+    _constant_job = bytearray()  # what `_describe` gave, if it is the same for every sample
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
+        dtype = self.default_dtype if self.dtype is None else self.dtype
+        if self._constant_job and not (inputs or call.on_gpu or "shape" in self.given):
+            numbers = np.empty(len(call.positions), numpy_dtype(dtype))
+            _native.draw_one_each(self._constant_job, call.positions, call.key, numbers)
+            call.lane.adopt(output := KnownNumbers(numbers, dtype))
+            return output
         shapes = shapes_to_draw(call, inputs)
-        if self._constant_job:
-            jobs = np.frombuffer(self._constant_job * len(shapes), _native.DRAW_JOB)
-        else:
-            self.describe_draws(call, jobs := np.zeros(len(shapes), _native.DRAW_JOB))
-            if not call.per_sample and "values" not in self.given:  # whose table is the batch's own
-                self._constant_job = bytearray(jobs[:1].tobytes())
-        output = call.allocate(shapes, self.default_dtype if self.dtype is None else self.dtype)
-        jobs["count"], jobs["output"], jobs["output_type"] = output.volumes, output.addresses, kernel_type(output.dtype)
+        jobs = self._describe(call, dtype)
+        output = call.allocate(shapes, dtype)
+        jobs["count"], jobs["output"] = output.volumes, output.addresses
         jobs["key"], jobs["position"] = call.key, call.positions
         DRAW.run(call.lane, jobs, call.on_gpu)
         return output
+
+    def _describe(self, call: Call, dtype: DALIDataType) -> np.ndarray:
+        if self._constant_job:
+            return np.frombuffer(self._constant_job * call.batch_size, _native.DRAW_JOB)
+        self.describe_draws(call, jobs := np.zeros(call.batch_size, _native.DRAW_JOB))
+        jobs["output_type"] = kernel_type(dtype)
+        if not call.per_sample and "values" not in self.given:  # whose table is the batch's own
+            self._constant_job = bytearray(jobs[:1].tobytes())
+        return jobs
 
     def describe_draws(self, call: Call, jobs: np.ndarray) -> None:
         raise NotImplementedError

@@ -5,6 +5,7 @@
 
 #include "_operators/random/stream.h"
 #include "bindings/kernel.h"
+#include "instruction_set.h"
 
 namespace stoker {
 
@@ -75,6 +76,21 @@ inline void compute_element(const BetaJob& job, i64 index) {
   store(job.output, job.output_type, index, draw_beta(stream, job.alpha, job.beta));
 }
 
+// The first draw of each position, from the distribution of the one job, into an array of the job's type.
+static void draw_one_each(Span<DrawJob> jobs, Span<i64> positions, u64 key, Span<u8> output) {
+  constexpr i64 kAtOnce = 64;
+  DrawJob job = jobs[0];
+  job.output = Address(output.data);
+  vectorized([&] {
+    for (i64 first = 0; first < positions.size; first += kAtOnce) {
+      const i64 count = lesser(kAtOnce, positions.size - first);
+      RandomBits bits[kAtOnce];
+      for (i64 i = 0; i < count; i++) bits[i] = philox(key, positions[first + i], 0);
+      for (i64 i = 0; i < count; i++) store_draw(job, first + i, bits[i]);
+    }
+  });
+}
+
 STOKER_TABLE(CHOICE_JOB, ChoiceJob, count, output, source, cumulative, choices, choice_bytes, key, position,
              output_type);
 STOKER_TABLE(BETA_JOB, BetaJob, count, output, key, position, alpha, beta, output_type);
@@ -84,6 +100,7 @@ STOKER_BINDINGS(module) {
   bind_elements<DrawJob>(module, "draw");
   bind_elements<ChoiceJob>(module, "draw_choices");
   bind_elements<BetaJob>(module, "draw_beta");
+  module.def("draw_one_each", draw_one_each);
   module.def("draw_fractions", [](Array array, i64 each, Span<i64> positions, u64 key) {
     double* fraction = table<double>(array, positions.size * each).data;
     for (i64 position : positions) {

@@ -25,8 +25,7 @@ STOKER_SHARED double within_range(double value, const DrawJob& job) {
   return rounded < job.b ? value : job.a;
 }
 
-STOKER_SHARED void compute_element(const DrawJob& job, i64 index) {
-  RandomBits bits = philox(job.key, job.position, index);
+STOKER_SHARED void store_draw(const DrawJob& job, i64 index, RandomBits bits) {
   double unit = unit_interval(bits.first), value;
   if (job.distribution == kUniform) {
     value = within_range(job.a + unit * (job.b - job.a), job);
@@ -38,6 +37,10 @@ STOKER_SHARED void compute_element(const DrawJob& job, i64 index) {
     value = unit < job.a;
   }
   store(job.output, job.output_type, index, value);
+}
+
+STOKER_SHARED void compute_element(const DrawJob& job, i64 index) {
+  store_draw(job, index, philox(job.key, job.position, index));
 }
 
 }  // namespace stoker

@@ -34,11 +34,14 @@ def argument_rows(call: Call, name: str, used: np.ndarray) -> np.ndarray:
 
 
 def read_rows(call: Call, batch: Batch, name: str, used: np.ndarray) -> np.ndarray:
-    require(batch.volumes == used.sum(axis=1), f"{name} must have as many values as there are axes", batch.volumes)
+    counts = used.shape[1] if used.all() else used.sum(axis=1)
+    require(batch.volumes == counts, f"{name} must have as many values as there are axes", batch.volumes)
     return _spread(flat_values(call, batch), used)
 
 
 def _spread(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+    if len(values) == used.size:
+        return values.astype(np.float64).reshape(used.shape)
     rows = np.zeros(used.shape)
     rows[used] = values
     return rows

@@ -9,10 +9,11 @@ from stoker._caller import user_frame
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
 from stoker._graph.call import Call, require
+from stoker._graph.remembering import remembered
 from stoker._operators.border import Border
 from stoker._operators.tensor.fills import clamped
-from stoker._operators.tensor.gather import Gather, convert
-from stoker._operators.tensor.strided import copy_strided
+from stoker._operators.tensor.gather import Gather, GatherPlan, convert
+from stoker._operators.tensor.strided import with_long_rows
 from stoker._operators.tensor.take import take_window
 from stoker._operators.windows import Window, all_inside, is_inside
 
@@ -61,9 +62,19 @@ def pad_window(call: Call, data: Batch, window: Window, dtype: DALIDataType, fil
 
 
 def copy_window(call: Call, data: Batch, window: Window, dtype: DALIDataType, fill: np.ndarray | float = 0.0) -> Batch:
-    gather, sizes = Gather.of(data).window(*window), window[1]
-    if dtype == data.dtype and (sizes == data.shapes)[:, 1:].all() and all_inside(window, data.shapes):
-        return data.replace(addresses=gather.addresses, shapes=sizes)
-    output = call.allocate(sizes, dtype, data.layout)
-    copy_strided(call, gather, output, fill)
+    offsets, plan = _plan_copy(call, data, *window, dtype, fill)
+    if plan is None:
+        return data.replace(addresses=data.addresses + offsets, shapes=window[1])
+    output = call.allocate(window[1], dtype, data.layout)
+    plan.run(call, data, data.addresses + offsets, output)
     return output
+
+
+@remembered
+def _plan_copy(
+    call: Call, data: Batch, anchors: np.ndarray, sizes: np.ndarray, dtype: DALIDataType, fill: np.ndarray | float
+) -> tuple[np.ndarray, GatherPlan | None]:
+    """Where each window starts in its sample, in bytes; and the copy, unless the windows can be used where they lie."""
+    gather = Gather.of(data).window(anchors, sizes)
+    is_view = dtype == data.dtype and (sizes == data.shapes)[:, 1:].all() and all_inside((anchors, sizes), data.shapes)
+    return gather.addresses - data.addresses, None if is_view else with_long_rows(gather).plan(dtype, fill=fill)

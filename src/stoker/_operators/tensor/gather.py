@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,20 @@ def strides_of(shapes: np.ndarray) -> np.ndarray:
     strides = np.ones_like(shapes)
     strides[:, :-1] = shapes[:, :0:-1].cumprod(axis=1)[:, ::-1]
     return strides
+
+
+class GatherPlan(NamedTuple):
+    """The kernel's tables, without the addresses."""
+
+    jobs: np.ndarray
+    terms: np.ndarray
+
+    def run(self, call: Call, source: Batch, addresses: np.ndarray, output: Batch) -> None:
+        jobs = self.jobs if self.jobs.flags.writeable else self.jobs.view(np.uint8).copy().view(self.jobs.dtype)
+        jobs["count"], jobs["source"], jobs["output"] = output.volumes, addresses, output.addresses
+        jobs["per_channel"] += call.table(self.terms)
+        call.lane.keep(source.owners)
+        GATHER.run(call.lane, jobs, call.on_gpu)
 
 
 @dataclass
@@ -83,6 +98,16 @@ class Gather:
         normalization: Normalization | None = None,
         fill: np.ndarray | float = 0.0,
     ) -> None:
+        plan = self.plan(output.dtype, channel_axis, normalization, fill)
+        plan.run(call, self.source, self.addresses, output)
+
+    def plan(
+        self,
+        dtype: DALIDataType,
+        channel_axis: int | None = None,
+        normalization: Normalization | None = None,
+        fill: np.ndarray | float = 0.0,
+    ) -> GatherPlan:
         count, ndim = self.shapes.shape
         if ndim > MAX_AXES:
             raise ValueError(f"samples may have at most {MAX_AXES} dimensions here, not {ndim}.")
@@ -101,14 +126,11 @@ class Gather:
             ("end", self.end),
         ):
             jobs[field][:, first_axis:] = table
-        jobs["count"] = output.volumes
-        jobs["source"], jobs["source_type"] = self.addresses, kernel_type(self.source.dtype)
-        jobs["output"], jobs["output_type"] = output.addresses, kernel_type(output.dtype)
-        jobs["per_channel"] = call.table(terms) + np.arange(count) * (12 * channels)
+        jobs["source_type"], jobs["output_type"] = kernel_type(self.source.dtype), kernel_type(dtype)
+        jobs["per_channel"] = np.arange(count) * (12 * channels)
         jobs["channel_axis"] = -1 if channel_axis is None or channels == 1 else first_axis + channel_axis
         jobs["normalizes"], jobs["shift"] = normalization is not None, shift
-        call.lane.keep(self.source.owners)
-        GATHER.run(call.lane, jobs, call.on_gpu)
+        return GatherPlan(jobs, terms)
 
 
 def convert(call: Call, batch: Batch, dtype: DALIDataType, normalization: Normalization | None = None) -> Batch:

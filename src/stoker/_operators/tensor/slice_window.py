@@ -9,6 +9,7 @@ from stoker._data.dtypes import numpy_dtype
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
+from stoker._graph.remembering import remembered
 from stoker._operators.ragged import flat_values
 from stoker._operators.tensor.axis_rows import argument_rows, axis_rows, read_rows
 from stoker._operators.windows import Window, round_half_away
@@ -39,22 +40,25 @@ class SliceWindow(Operator):
 
     def slice_window(self, call: Call, shapes: np.ndarray, layout: str, inputs: Sequence[Batch]) -> Window:
         """A window over all the axes, which may reach outside `shapes`."""
-        axes, used = self._sliced_axes(call, shapes.shape[1], layout)
-        extents = np.take_along_axis(shapes, axes, axis=1)
+        places, used = self._sliced_axes(call, shapes.shape[1], layout)
+        extents = shapes.take(places)
         if inputs:
             start, end = self._from_inputs(call, extents, used, inputs)
         else:
             start, end = self._from_arguments(call, extents, used)
-        bounds = np.c_[start, end]
+        bounds = np.concatenate([start, end], axis=1)
         require(np.abs(bounds) < 2.0**40, "a slice's bounds must be finite", bounds)
-        start, end = round_half_away(start), round_half_away(end)
-        require(end >= start, "a slice cannot end before it starts (start, then end)", np.c_[start, end])
-        anchors, sizes, places = np.zeros_like(shapes), shapes.copy(), (used.nonzero()[0], axes[used])
-        anchors[places], sizes[places] = start[used], (end - start)[used]
+        bounds = round_half_away(bounds)
+        start, end = bounds[:, : used.shape[1]], bounds[:, used.shape[1] :]
+        require(end >= start, "a slice cannot end before it starts (start, then end)", bounds)
+        anchors, sizes, places = np.zeros(shapes.shape, np.int64), shapes.copy(), places[used]
+        anchors.put(places, start[used])
+        sizes.put(places, (end - start)[used])
         return anchors, sizes
 
+    @remembered
     def _sliced_axes(self, call: Call, ndim: int, layout: str) -> tuple[np.ndarray, np.ndarray]:
-        """A row of axes for each sample, and which of its entries are in use: samples need not slice equally many."""
+        """For each sample, its axes' places in the flat table of shapes, and which are in use: their numbers vary."""
         is_named = "axes" not in self.given or "axis_names" in self.given
         if is_named:
             if not set(self.axis_names) <= set(layout):
@@ -65,7 +69,8 @@ class SliceWindow(Operator):
             counts, listed = call.per_sample["axes"].volumes, flat_values(call, call.per_sample["axes"])
         else:
             counts, listed = np.full(call.batch_size, len(self.axes)), np.tile(self.axes, call.batch_size)
-        return axis_rows(counts, listed, ndim)
+        axes, used = axis_rows(counts, listed, ndim)
+        return axes + ndim * np.arange(len(axes))[:, None], used
 
     def _from_arguments(self, call: Call, extents: np.ndarray, used: np.ndarray) -> Window:
         names = [name for name in STARTS + STOPS if name in self.given]

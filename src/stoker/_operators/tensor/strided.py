@@ -8,6 +8,10 @@ from stoker._operators.tensor.gather import Gather
 
 
 def copy_strided(call: Call, gather: Gather, output: Batch, fill: np.ndarray | float = 0.0) -> None:
+    with_long_rows(gather).write(call, output, fill=fill)
+
+
+def with_long_rows(gather: Gather) -> Gather:
     """Axes that are read whole and in order join the axis before them."""
     shapes, strides, begin, end = (
         np.concatenate([np.full((len(table), 1), leading), table], axis=1)
@@ -27,7 +31,7 @@ def copy_strided(call: Call, gather: Gather, output: Batch, fill: np.ndarray | f
     if kept and (shapes[:, 0] == 1).all() and (end[:, 0] > begin[:, 0]).all():
         del axes[0]
     tables = (table[:, axes] for table in (shapes, strides, begin, end))
-    Gather(gather.source, gather.addresses, *tables).write(call, output, fill=fill)
+    return Gather(gather.source, gather.addresses, *tables)
 
 
 def broadcast(call: Call, batch: Batch, shapes: np.ndarray) -> Batch:
