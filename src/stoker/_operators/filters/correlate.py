@@ -11,6 +11,8 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._operators.border import Border
+from stoker._operators.filters.bands import correlation_kernel
 from stoker._operators.filters.stencil import (
     LinearFilter,
     filtered_type,
@@ -83,9 +85,10 @@ class Filter(LinearFilter, name="filter"):
             require(is_inside | is_empty, "'anchor' must be inside the filter, or -1", anchors)
             jobs["anchor"][:, -rank:] = np.where(anchors < 0, window // 2, anchors)
         jobs["window"][:, -rank:], jobs["weights"] = window, weights.addresses
-        jobs["border"] = parse_border("border", self.border)
+        jobs["border"] = border = parse_border("border", self.border)
         for values in fill:
             require((values.volumes[:, None] == 1) | is_empty, "the fill value must be one number", values.shapes)
             jobs["fill"], jobs["fill_type"] = values.addresses, kernel_type(values.dtype)
         output = call.allocate(shapes, filtered_type(images, self.dtype), images.layout)
-        return run_stencil(call, CORRELATE, jobs, images, output)
+        tiled = call.on_gpu and rank > 1 and correlation_kernel(jobs, images, output.dtype, border == Border.CONSTANT)
+        return run_stencil(call, tiled or CORRELATE, jobs, images, output)

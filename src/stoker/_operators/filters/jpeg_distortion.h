@@ -70,6 +70,20 @@ STOKER_SHARED i32 quantize(i32 coefficient, float reciprocal) {
   return i32((value + copysignf(0.5f, value)) * reciprocal + copysignf(0.5f, value));
 }
 
+// Takes a block of samples there and back.
+template <class Reciprocal>
+STOKER_SHARED void requantize_block(i32* block, const i32* steps, Reciprocal reciprocal) {
+  STOKER_UNROLL
+  for (i32 i = 0; i < 64; i++) block[i] -= 128;
+  STOKER_UNROLL
+  for (i32 row = 0; row < 8; row++) forward_dct_8<true>(block + 8 * row, 1);
+  STOKER_UNROLL
+  for (i32 column = 0; column < 8; column++) forward_dct_8<false>(block + column, 8);
+  STOKER_UNROLL
+  for (i32 i = 0; i < 64; i++) block[i] = quantize(block[i], reciprocal(i)) * steps[i];
+  inverse_dct(block);
+}
+
 // Edge pixels repeat, except that below the image it is the last row of chroma that does.
 STOKER_SHARED i32 encoder_sample(const Distortion& job, i32 component, i32 y, i32 x) {
   auto pixel = [&](i32 row, i32 column) {
@@ -89,18 +103,18 @@ STOKER_SHARED void compute_element(const DistortionJob<kQuantize>& job, i64 inde
   const i32 top = 8 * i32(number / plane.blocks_across), left = 8 * i32(number % plane.blocks_across);
   const i32* steps = at<const i32>(job.steps) + (component ? 64 : 0);
   i32 block[64];
-  for (i32 i = 0; i < 64; i++) block[i] = encoder_sample(job, component, top + i / 8, left + i % 8) - 128;
-  for (i32 row = 0; row < 8; row++) forward_dct_8<true>(block + 8 * row, 1);
-  for (i32 column = 0; column < 8; column++) forward_dct_8<false>(block + column, 8);
-  for (i32 i = 0; i < 64; i++) block[i] = quantize(block[i], reciprocal_of(steps[i])) * steps[i];
-  inverse_dct(block);
+  for (i32 i = 0; i < 64; i++) block[i] = encoder_sample(job, component, top + i / 8, left + i % 8);
+  requantize_block(block, steps, [&](i32 i) { return reciprocal_of(steps[i]); });
   for (i32 i = 0; i < 64; i++) *const_cast<u8*>(plane.address(top + i / 8, left + i % 8)) = u8(block[i]);
 }
 
-STOKER_SHARED void compute_element(const DistortionJob<kRestore>& job, i64 index) {
-  const i32 y = i32(index / job.width), x = i32(index % job.width);
+STOKER_SHARED void restore_pixel(const Distortion& job, i32 y, i32 x) {
   const Rgb pixel = ycbcr_to_rgb(job.plane(0).sample(y, x), job.plane(1).upsampled(y, x), job.plane(2).upsampled(y, x));
-  write_pixel(at<u8>(job.output) + 3 * index, pixel, kRgb);
+  write_pixel(at<u8>(job.output) + 3 * (i64(y) * job.width + x), pixel, kRgb);
+}
+
+STOKER_SHARED void compute_element(const DistortionJob<kRestore>& job, i64 index) {
+  restore_pixel(job, i32(index / job.width), i32(index % job.width));
 }
 
 }  // namespace stoker::filters

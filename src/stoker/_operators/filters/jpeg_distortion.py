@@ -1,5 +1,6 @@
 """fn.jpeg_compression_distortion."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
-from stoker._device.kernels import ELEMENTS_PER_TILE, ElementKernel, Kernel
+from stoker._device.kernels import Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
@@ -15,9 +16,10 @@ from stoker._operators.frames import FrameOperator
 from stoker._operators.layouts import labelled
 
 _SOURCE = "_operators/filters/jpeg_distortion.cu"
-QUANTIZE = Kernel(_SOURCE, "quantize_blocks")
-RESTORE = ElementKernel(_native.distort_as_jpeg, Kernel(_SOURCE, "restore_pixels"))
-_BLOCKS_PER_UNIT = 6  # in 16x16 pixels
+QUANTIZE = Kernel(_SOURCE, "quantize_blocks", threads=128)
+RESTORE = Kernel(_SOURCE, "restore_pixels")
+_UNITS_PER_TILE, _RUNS_PER_TILE = 16, 1024  # as in jpeg_distortion.cu
+_SAMPLES_PER_UNIT = 6 * 64  # in 16x16 pixels
 
 # The example tables of the JPEG standard (ITU-T T.81, annex K), which are quality 50.
 _LUMA_STEPS = [
@@ -34,7 +36,9 @@ _CHROMA_CORNER = [[17, 18, 24, 47], [18, 21, 26, 66], [24, 26, 56, 99], [47, 66,
 _STEPS = np.stack([_LUMA_STEPS, np.pad(_CHROMA_CORNER, (0, 4), constant_values=99)]).ravel()
 
 
-def _steps_for(qualities: np.ndarray) -> np.ndarray:
+@cache
+def _steps_by_quality() -> np.ndarray:
+    qualities = np.arange(1, 101)
     percent = np.where(qualities < 50, 5000 // qualities, 200 - 2 * qualities)
     return ((percent[:, None] * _STEPS + 50) // 100).clip(1, 255).astype(np.int32)
 
@@ -58,15 +62,21 @@ class JpegCompressionDistortion(FrameOperator, name="jpeg_compression_distortion
         (images,) = inputs
         extents = images.shapes[:, :2]
         require(extents < 2**30, "the height and width must be under 2**30", extents, images.sources)
-        steps = _steps_for(call.scalars("quality").clip(1, 100))
+        pixels = extents[:, 0] * extents[:, 1]
         output = call.allocate(images.shapes, images.dtype, images.layout)
         jobs = np.zeros(len(images), _native.JPEG_DISTORTION_JOB)
         jobs["source"], jobs["output"], (jobs["height"], jobs["width"]) = images.addresses, output.addresses, extents.T
-        jobs["steps"] = call.table(steps) + steps.strides[0] * np.arange(len(images))
-        if call.on_gpu:
-            jobs["count"] = blocks = _BLOCKS_PER_UNIT * (-(-extents // 16)).prod(axis=1)
-            jobs["samples"] = call.allocate(64 * blocks[:, None], DALIDataType.UINT8).addresses
-            QUANTIZE.launch_tiles(call.lane, call.table(jobs), blocks, ELEMENTS_PER_TILE)
-        jobs["count"] = extents.prod(axis=1)
-        RESTORE.run(call.lane, jobs, call.on_gpu)
+        qualities = call.scalars("quality").clip(1, 100)
+        lowest = qualities.min(initial=100)
+        steps = _steps_by_quality()[lowest - 1 : qualities.max(initial=1)]
+        jobs["steps"], jobs["count"] = call.table(steps) + steps.strides[0] * (qualities - lowest), pixels
+        if not call.on_gpu:
+            call.lane.submit(_native.distort_as_jpeg(jobs))
+            return output
+        require(pixels < 2**32, "on the GPU, an image must have under 2**32 pixels", extents, images.sources)
+        units = (extents[:, 0] // -16) * (extents[:, 1] // -16)
+        jobs["samples"] = call.allocate(_SAMPLES_PER_UNIT * units[:, None], DALIDataType.UINT8).addresses
+        table = call.table(jobs)
+        QUANTIZE.launch_tiles(call.lane, table, units, _UNITS_PER_TILE)
+        RESTORE.launch_tiles(call.lane, table, extents[:, 0] * -(extents[:, 1] // -4), _RUNS_PER_TILE)
         return output

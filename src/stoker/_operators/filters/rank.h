@@ -41,18 +41,24 @@ STOKER_SHARED void compute_element(const StencilJob<kMaximum>& job, i64 index) {
 }
 
 // The median is the largest key with at most half of the window below it, and is found a bit at a time.
+template <class Key, class VisitWindow>
+STOKER_SHARED Key median_by_bits(i32 area, VisitWindow visit_keys) {
+  Key median = 0;
+  for (Key bit = Key(1) << Keys<Key>::kSign; bit; bit >>= 1) {
+    const Key guess = median | bit;
+    i32 below = 0;
+    visit_keys([&](Key key) { below += key < guess; });
+    if (below <= area / 2) median = guess;
+  }
+  return median;
+}
+
 STOKER_SHARED void compute_element(const StencilJob<kMedian>& job, i64 index) {
   const Site site(job, index);
-  const i32 half = i32(job.window[1] * job.window[2] / 2);
-  with_key_type(job, [&](auto median) {
-    using Key = decltype(median);
-    for (Key bit = Key(1) << Keys<Key>::kSign; bit; bit >>= 1) {
-      const Key guess = median | bit;
-      i32 below = 0;
-      visit_window<Key>(job, site, [&](Key key) { below += key < guess; });
-      if (below <= half) median = guess;
-    }
-    at<Key>(job.output)[index] = Keys<Key>(job).to_bits(median);
+  with_key_type(job, [&](auto tag) {
+    using Key = decltype(tag);
+    auto visit_keys = [&](auto visit) { visit_window<Key>(job, site, visit); };
+    at<Key>(job.output)[index] = Keys<Key>(job).to_bits(median_by_bits<Key>(job.window[1] * job.window[2], visit_keys));
   });
 }
 

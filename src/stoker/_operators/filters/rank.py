@@ -13,7 +13,8 @@ from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.border import Border
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.filters.stencil import StencilOperator, parse_border, run_stencil, stencil_jobs
+from stoker._operators.filters.bands import maximum_kernel, median_kernel
+from stoker._operators.filters.stencil import StencilOperator, connect, parse_border, run_stencil, stencil_jobs
 from stoker._operators.layouts import find_spatial, labelled
 
 MAXIMUM = ElementKernel(_native.window_maximum, Kernel("_operators/filters/rank.cu", "window_maximum"))
@@ -51,7 +52,16 @@ class MedianBlur(RankFilter, name="experimental.median_blur"):
         is_valid = (sizes > 0) & (sizes <= _LARGEST_MEDIAN) & (sizes % 2 == 1)
         require(is_valid, f"'window_size' must be odd, from 1 to {_LARGEST_MEDIAN}", sizes)
         jobs["window"][:, 1:], jobs["anchor"][:, 1:], jobs["border"] = sizes[:, ::-1], sizes[:, ::-1] // 2, Border.CLAMP
-        return run_stencil(call, MEDIAN, jobs, images, call.allocate(images.shapes, images.dtype, layout))
+        output = call.allocate(images.shapes, images.dtype, layout)
+        if not call.on_gpu:
+            return run_stencil(call, MEDIAN, jobs, images, output)
+        connect(jobs, images, output)
+        windows = sizes @ [1, _LARGEST_MEDIAN + 1]
+        for window in np.unique(windows).tolist():  # each has a kernel of its own
+            alike = jobs.compress(windows == window)
+            tiled = median_kernel(alike, images, *divmod(window, _LARGEST_MEDIAN + 1))
+            (tiled or MEDIAN).run(call.lane, alike, on_gpu=True)
+        return output
 
 
 class Morphology(RankFilter):
@@ -86,12 +96,15 @@ class Morphology(RankFilter):
         border = parse_border("border_mode", self.border_mode)
         # A repeated edge pixel is in the window anyway, so it changes nothing.
         jobs["border"] = Border.CLAMP if border == Border.CONSTANT else border
-        # On the GPU, where threads share nothing, an axis at a time takes fewer reads.
-        for is_filtered in ([1, 0], [0, 1]) if call.on_gpu else ([1, 1],):
+
+        def run(source: Batch, is_filtered: list[int]) -> Batch:
             jobs["anchor"][:, 1:], jobs["window"][:, 1:] = before * is_filtered, (before + after) * is_filtered + 1
-            output = call.allocate(images.shapes, images.dtype, layout)
-            images = run_stencil(call, MAXIMUM, jobs, images, output)
-        return images
+            tiled = call.on_gpu and maximum_kernel(jobs, source)
+            if tiled is None and all(is_filtered):  # where threads share nothing, an axis at a time takes fewer reads
+                return run(run(source, [1, 0]), [0, 1])
+            return run_stencil(call, tiled or MAXIMUM, jobs, source, call.allocate(source.shapes, source.dtype, layout))
+
+        return run(images, [1, 1])
 
 
 class Dilate(Morphology, name="experimental.dilate"):

@@ -14,6 +14,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
 from stoker._operators.checks import count_given
+from stoker._operators.filters.bands import convolution_kernel
 from stoker._operators.filters.stencil import LinearFilter, filtered_type, run_stencil, spatial_axes, stencil_jobs
 
 SEPARABLE = ElementKernel(_native.separable, Kernel("_operators/filters/linear.cu", "separable"))
@@ -32,26 +33,37 @@ def convolve(call: Call, images: Batch, windows: Windows, dtype: DALIDataType, a
     axes = spatial_axes(images)
     weights = np.ascontiguousarray(windows.weights, np.float32)
     tables = call.table(weights) + 4 * weights.shape[2] * np.arange(windows.radii.size).reshape(windows.radii.shape)
-    # The CPU takes the last axis with the one before it. Any other pass sees what follows its axis as one long row.
-    passes = len(axes) if call.on_gpu else max(len(axes) - 1, 1)
-    for number in range(passes):
-        is_last = number == passes - 1
-        takes_rows = is_last and not call.on_gpu
-        jobs = stencil_jobs(images, axes[number : number + 1 + takes_rows])
-        if takes_rows:
-            jobs["row_weights"], jobs["anchor"][:, 2] = tables[:, -1], windows.radii[:, -1]
+
+    def jobs_for(column: int | None, row: int | None) -> np.ndarray:
+        """Columns that are filtered alone see what follows their axis as one long row."""
+        jobs = stencil_jobs(images, axes[column or 0 : (column if row is None else row) + 1])
+        if row is None:
+            jobs["extent"][:, 1], jobs["extent"][:, 2] = images.shapes[:, axes[column]], 1
+            jobs["output_extent"] = jobs["extent"]
         else:
-            jobs["extent"][:, 1], jobs["extent"][:, 2] = images.shapes[:, axes[number]], 1
-        if takes_rows and len(axes) == 1:
+            jobs["row_weights"], jobs["anchor"][:, 2] = tables[:, row], windows.radii[:, row]
+        if column is None:
             jobs["column_weights"] = call.table(np.ones(1, np.float32))
         else:
-            jobs["column_weights"], jobs["anchor"][:, 1] = tables[:, number], windows.radii[:, number]
-        jobs["window"], jobs["output_extent"] = 2 * jobs["anchor"] + 1, jobs["extent"]
+            jobs["column_weights"], jobs["anchor"][:, 1] = tables[:, column], windows.radii[:, column]
+        jobs["window"] = 2 * jobs["anchor"] + 1
+        return jobs
+
+    def run(source: Batch, column: int | None, row: int | None) -> Batch:
+        jobs, is_last = jobs_for(column, row), last in (column, row)
+        output_type = dtype if is_last else DALIDataType.FLOAT
+        tiled = call.on_gpu and column != last and convolution_kernel(jobs, source, output_type)
+        if tiled is None and row is not None:
+            return run(run(source, column, None), row, None)
         if is_last and addend is not None:
             jobs["addend"] = addend.addresses
-        output = call.allocate(images.shapes, dtype if is_last else DALIDataType.FLOAT, images.layout)
-        images = run_stencil(call, SEPARABLE, jobs, images, output)
-    return images
+        output = call.allocate(images.shapes, output_type, images.layout)
+        return run_stencil(call, tiled or SEPARABLE, jobs, source, output)
+
+    last = len(axes) - 1
+    if not last:
+        return run(images, 0, None) if call.on_gpu else run(images, None, 0)
+    return run(run(images, 0, None) if last == 2 else images, last - 1, last)
 
 
 class SeparableFilter(LinearFilter):

@@ -12,6 +12,7 @@ from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ElementKernel
 from stoker._graph.call import Call
 from stoker._operators.border import Border
+from stoker._operators.filters.bands import BandKernel
 from stoker._operators.frames import FrameOperator, Frames
 from stoker._operators.layouts import MOST_BANDS, MOST_COLORS, guess_layout, labelled, unclear_layout
 
@@ -58,9 +59,15 @@ def stencil_jobs(images: Batch, axes: range) -> np.ndarray:
     return jobs
 
 
-def run_stencil(call: Call, kernel: ElementKernel, jobs: np.ndarray, source: Batch, output: Batch) -> Batch:
+def connect(jobs: np.ndarray, source: Batch, output: Batch) -> None:
     jobs["source"], jobs["source_type"] = source.addresses, kernel_type(source.dtype)
     jobs["output"], jobs["output_type"], jobs["count"] = output.addresses, kernel_type(output.dtype), output.volumes
+
+
+def run_stencil(
+    call: Call, kernel: ElementKernel | BandKernel, jobs: np.ndarray, source: Batch, output: Batch
+) -> Batch:
+    connect(jobs, source, output)
     kernel.run(call.lane, jobs, call.on_gpu)
     return output
 

@@ -1,0 +1,97 @@
+"""The GPU's tiled filters (see bands.cuh), each compiled for its types and window when it is first used.
+
+The functions here give None for jobs that a tile cannot hold. Those are left to a kernel with a thread for each element.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from stoker._data.batch import Batch
+from stoker._data.dtypes import DALIDataType
+from stoker._device.compiler import Text
+from stoker._device.kernels import Kernel
+from stoker._device.lane import Lane
+
+_BAND, _TILE_ROWS = 16, 64  # as in bands.cuh
+_LONGEST_REACH = 256  # as in sweep.cuh
+_BAND_BYTES = 42 << 10  # of the 48 kB of shared memory that every GPU gives a thread block
+_WIDEST_FILTER, _WEIGHTS_IN_REGISTERS = 128, 64
+_RESIDENT_THREADS = {
+    "sweep": 768,
+    "correlate": 1024,
+    "median": 512,
+}  # on a multiprocessor, which limits their registers
+_FLOAT_NAMES = {"FLOAT16": "Half", "BFLOAT16": "BFloat", "FLOAT": "float", "FLOAT64": "double"}
+
+
+class BandKernel(NamedTuple):
+    kernel: Kernel
+    halos: np.ndarray  # the elements by which each job's window widens a row
+
+    def run(self, lane: Lane, jobs: np.ndarray, on_gpu: bool) -> None:
+        _, heights, widths = jobs["output_extent"].T
+        widths = widths * jobs["channels"]
+        slices = jobs["count"] // np.maximum(heights * widths, 1)
+        tiles = slices * (heights // -_TILE_ROWS) * (widths // (self.halos - self.kernel.threads))  # both round up
+        self.kernel.launch_tiles(lane, lane.table(jobs, on_gpu), tiles)
+
+
+@cache
+def _kernel(name: str, threads: int, *parameters: object) -> Kernel:
+    code = f"""#include "_operators/filters/{name}.cuh"
+using namespace stoker;
+using namespace stoker::filters;
+#define BOUNDS {threads}, {_RESIDENT_THREADS[name] // threads}
+STOKER_KERNEL({name}_bands, BOUNDS, Stencil) {{
+  __shared__ Stencil job;
+  {name}<{threads}, {", ".join(map(str, parameters))}>(job, load_job(job, jobs, first_tile, job_count, blockIdx.x));
+}}
+"""
+    return Kernel(Text(f"{name}.cu", code), f"{name}_bands", threads)
+
+
+@cache
+def _type_name(dtype: DALIDataType) -> str:
+    return _FLOAT_NAMES.get(dtype.name) or dtype.name.replace("UINT", "u").replace("INT", "i")
+
+
+def _fitted(images: Batch, halos: np.ndarray, column_bytes: int, name: str, *parameters: object) -> BandKernel | None:
+    widest = halos.max(initial=0)
+    threads = 256 if widest <= 96 or 512 * column_bytes > _BAND_BYTES else 512
+    if widest > threads - 32 or threads * column_bytes > _BAND_BYTES or images.volumes.max(initial=0) >= 2**31:
+        return None
+    return BandKernel(_kernel(name, threads, *parameters), halos)
+
+
+def _sweep(jobs: np.ndarray, images: Batch, value_bytes: int, operation: str) -> BandKernel | None:
+    _, heights, widths = jobs["window"].T
+    if heights.max(initial=0) > _LONGEST_REACH:
+        return None
+    return _fitted(images, (widths - 1) * jobs["channels"], _BAND * value_bytes, "sweep", operation)
+
+
+def convolution_kernel(jobs: np.ndarray, images: Batch, dtype: DALIDataType) -> BandKernel | None:
+    return _sweep(jobs, images, 4, f"Convolution<{_type_name(images.dtype)}, {_type_name(dtype)}>")
+
+
+def maximum_kernel(jobs: np.ndarray, images: Batch) -> BandKernel | None:
+    return _sweep(jobs, images, max(images.itemsize, 4), f"Maximum<u{8 * images.itemsize}>")
+
+
+def median_kernel(jobs: np.ndarray, images: Batch, height: int, width: int) -> BandKernel | None:
+    halos, column_bytes = (width - 1) * jobs["channels"], (_BAND + height - 1) * images.itemsize
+    return _fitted(images, halos, column_bytes, "median", f"u{8 * images.itemsize}", height, width)
+
+
+def correlation_kernel(jobs: np.ndarray, images: Batch, dtype: DALIDataType, fills: bool) -> BandKernel | None:
+    """One kernel serves the batch, since smaller filters are padded."""
+    _, height, width = jobs["window"].max(axis=0, initial=1).tolist()
+    if width > _WIDEST_FILTER:
+        return None
+    groups = -(-height // min(max(_WEIGHTS_IN_REGISTERS // width, 1), _BAND))
+    rows = -(-height // groups)
+    is_finite = images.dtype.name not in _FLOAT_NAMES and not jobs["fill"].any()
+    parameters = _type_name(images.dtype), _type_name(dtype), rows, width, int(fills), int(is_finite)
+    return _fitted(images, (width - 1) * jobs["channels"], 4 * (_BAND + rows - 1), "correlate", *parameters)
