@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -17,7 +18,11 @@ WHOLE_IMAGES = np.zeros((1, 4), np.int64)
 RENDER_TYPES = frozenset(  # with_render_type in render.h
     (DALIDataType.UINT8, DALIDataType.INT8, DALIDataType.FLOAT16, DALIDataType.BFLOAT16, DALIDataType.FLOAT)
 )
-_KERNELS = (("_operators/image/render.cu", "render_weights"), ("_operators/image/render.cu", "render"))
+_KERNELS = (  # in the order of render_gpu.cpp
+    ("_operators/image/render.cu", "render_weights"),
+    ("_operators/image/render.cu", "render"),
+    ("_operators/image/pick.cu", "pick"),
+)
 _RUNS_INLINE_BELOW = 1 << 14  # pixels
 
 
@@ -40,17 +45,24 @@ class Stretching(NamedTuple):
 
 
 class PixelSource(Protocol):
-    def attach(self, call: Call, jobs: Any) -> Any:
-        """Points the jobs at their pixels. On the CPU, it may instead give a step that makes and renders them."""
+    def supply_cpu(self, call: Call, jobs: Any) -> Any:
+        """Points the jobs at their pixels, or gives a step that makes and renders them."""
+
+    def supply_gpu(self, call: Call, jobs: Any) -> Iterable[tuple[int, int]]:
+        """Points one range of the jobs after another at their pixels, which last until the next range is asked for."""
 
 
 class StoredPixels:
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
 
-    def attach(self, call: Call, jobs: Any) -> None:
+    def supply_cpu(self, call: Call, jobs: Any) -> None:
         jobs.set_sources(self._batch.addresses)
         call.lane.keep(self._batch.owners)
+
+    def supply_gpu(self, call: Call, jobs: Any) -> Iterable[tuple[int, int]]:
+        self.supply_cpu(call, jobs)
+        return [(0, len(self._batch))]
 
 
 class ImageView(Deferred):
@@ -154,18 +166,30 @@ class ImageView(Deferred):
         return self
 
     def materialize(self, call: Call) -> Batch:
-        lane, jobs = call.lane, self._jobs
-        step = self.source.attach(call, jobs)
-        # Allocated last, since reused memory may make the stream wait for the training step that last read it.
+        if call.on_gpu:
+            return self._render_on_gpu(call)
+        step = self.source.supply_cpu(call, self._jobs)
+        output = self._allocate(call)
+        if step is None and self._jobs.pixels_touched() < _RUNS_INLINE_BELOW:
+            call.lane.submit_small(self._jobs.render())
+        else:
+            call.lane.submit(step or self._jobs.render())
+        return output
+
+    def _render_on_gpu(self, call: Call) -> Batch:
+        lane, jobs, output = call.lane, self._jobs, None
+        assert lane.gpu is not None
+        kernels = functions_of(lane.gpu, _KERNELS)
+        for part in self.source.supply_gpu(call, jobs):
+            # Allocated last, since reused memory may make the stream wait for the training step that last read it.
+            if output is None:
+                output = self._allocate(call)
+            lane.enqueue(jobs.render_on_gpu(lane.stream, kernels, *lane.take_staged(*jobs.gpu_memory(*part)), *part))
+        assert output is not None
+        return output
+
+    def _allocate(self, call: Call) -> Batch:
         output = call.allocate(self.shapes, self.dtype, self.layout)
         output.sources = self.sources
-        jobs.set_outputs(output.addresses, int(self.dtype), self.layout == "CHW")
-        if call.on_gpu:
-            assert lane.gpu is not None
-            kernels = functions_of(lane.gpu, _KERNELS)
-            lane.enqueue(jobs.render_on_gpu(lane.stream, kernels, *lane.take_staged(*jobs.gpu_memory())))
-        elif step is None and jobs.pixels_touched() < _RUNS_INLINE_BELOW:
-            lane.submit_small(jobs.render())
-        else:
-            lane.submit(step or jobs.render())
+        self._jobs.set_outputs(output.addresses, int(self.dtype), self.layout == "CHW")
         return output

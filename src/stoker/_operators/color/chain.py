@@ -9,10 +9,10 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
-from stoker._device.kernels import ElementKernel, Kernel
+from stoker._device.kernels import ELEMENTS_PER_TEAM_TILE, ElementKernel, Kernel
 from stoker._graph.call import Call, Deferred
 
-ADJUST = ElementKernel(_native.adjust, Kernel("_operators/color/adjust.cu", "adjust"))
+ADJUST = ElementKernel(_native.adjust, Kernel("_operators/color/adjust.cu", "adjust"), ELEMENTS_PER_TEAM_TILE)
 _MOST_STEPS = _native.ADJUST_JOB["steps"].shape[0]
 
 

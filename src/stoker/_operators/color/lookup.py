@@ -8,7 +8,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, kernel_type, numpy_dtype
-from stoker._device.kernels import ElementKernel, Kernel
+from stoker._device.kernels import ELEMENTS_PER_TEAM_TILE, ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
 from stoker._graph.operator import Input
@@ -16,7 +16,7 @@ from stoker._operators.class_ids import KeepsIds
 from stoker._operators.tensor.constant import ConstantValue
 from stoker._operators.tensor.fills import checked_fill
 
-LOOKUP = ElementKernel(_native.lookup, Kernel("_operators/color/lookup.cu", "lookup"))
+LOOKUP = ElementKernel(_native.lookup, Kernel("_operators/color/lookup.cu", "lookup"), ELEMENTS_PER_TEAM_TILE)
 _LARGEST_KEY = 65535
 
 

@@ -1,11 +1,15 @@
 #include "_operators/color/tone.cuh"
 
-STOKER_KERNEL(histograms, 256, stoker::ToneJob) {
-  __shared__ stoker::ToneJob job;
-  stoker::i32 tile = stoker::load_job(job, jobs, first_tile, job_count, blockIdx.x);
-  stoker::count_levels(job, tile);
+using namespace stoker;
+
+STOKER_KERNEL(histograms, 256, ToneJob) {
+  __shared__ ToneJob job;
+  count_levels(job, join_job(job, jobs, first_tile, job_count));
 }
 
-STOKER_KERNEL(tables, 256, stoker::ToneJob) { stoker::make_tables(jobs[blockIdx.x]); }
+STOKER_KERNEL(tables, 256, ToneJob) { make_tables(jobs[blockIdx.x]); }
 
-STOKER_ELEMENT_KERNEL(pixels, stoker::ToneJob)
+STOKER_KERNEL(pixels, 256, ToneJob) {
+  __shared__ ToneJob job;
+  apply_tables(job, join_job(job, jobs, first_tile, job_count));
+}

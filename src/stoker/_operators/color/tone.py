@@ -9,7 +9,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch, offsets_of
 from stoker._data.dtypes import DALIDataType, numpy_dtype
-from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel
+from stoker._device.kernels import Kernel
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.geometry.warping import MAX_EXTENT
@@ -18,6 +18,7 @@ from stoker._operators.ragged import places_within
 
 _WORKSPACE_PER_CHANNEL = 256 * 5  # a histogram and a table
 _MOST_CHANNELS = 4096
+_PIXELS_PER_TILE = 8192
 _LAYOUTS = ("HW", "HWC", "CHW", "FHW", "FHWC", "FCHW")
 
 
@@ -48,7 +49,7 @@ class ToneKernels:
             for stage in jobs:
                 lane.submit(self.on_cpu(stage))
             return
-        tiles = (tones["count"] + (ELEMENTS_PER_TILE - 1)) // ELEMENTS_PER_TILE
+        tiles = (tones["count"] + (_PIXELS_PER_TILE - 1)) // _PIXELS_PER_TILE
         offsets, size = offsets_of((np.minimum(tiles, 1) * tones["channels"]).ravel() * _WORKSPACE_PER_CHANNEL)
         if not size:
             return

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,13 +10,14 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType, kernel_type
-from stoker._device.kernels import ElementKernel, Kernel
+from stoker._device.kernels import ELEMENTS_PER_TEAM_TILE, ElementKernel, Kernel
 from stoker._graph.call import Call, Deferred
+from stoker._operators.expression.compiled import INSTRUCTION, compiled
 from stoker._operators.expression.promotion import COMPARISONS, HALF_TYPES, common_type
 from stoker._operators.tensor.gather import convert
 
 EXPRESSION = ElementKernel(_native.expression, Kernel("_operators/expression/program.cu", "expression"))
-INSTRUCTION = struct.Struct("8B8s")
+_COMPILED_FROM = 1 << 20  # elements in a batch: with fewer, a kernel of its own would not repay its compilation
 _OPCODES = {name: number for number, name in enumerate(_native.OPCODES)}
 _OPCODES |= {"fdiv": _OPCODES["div"], "fpow": _OPCODES["pow"]}
 _SIGNED = (DALIDataType.INT8, DALIDataType.INT16, DALIDataType.INT32, DALIDataType.INT64)
@@ -121,7 +121,9 @@ class Expression(Deferred):
 
     def materialize(self, call: Call) -> Batch:
         code, loads = self.program.code, self.program.loads
-        if call.on_gpu and code == StackProgram.load(loads[0]).converted(self.dtype).code:
+        is_large = call.on_gpu and self.shapes.prod(axis=1).sum() >= _COMPILED_FROM
+        own_kernel = compiled(code, kernel_type(self.dtype)) if is_large else None
+        if call.on_gpu and not own_kernel and code == StackProgram.load(loads[0]).converted(self.dtype).code:
             # A lone cast need not wait for the much larger kernel to be compiled.
             return convert(call, loads[0], self.dtype).replace(sources=self.sources)
         output = call.allocate(self.shapes, self.dtype, self.layout)
@@ -138,5 +140,8 @@ class Expression(Deferred):
         first = call.table(operands)
         jobs["operands"] = np.arange(first, first + operands.size, row_bytes)
         call.lane.keep(loads)
-        EXPRESSION.run(call.lane, jobs, call.on_gpu)
+        if own_kernel:
+            own_kernel.launch_tiles(call.lane, call.table(jobs), jobs["count"], ELEMENTS_PER_TEAM_TILE)
+        else:
+            EXPRESSION.run(call.lane, jobs, call.on_gpu)
         return output

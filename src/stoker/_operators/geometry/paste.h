@@ -13,7 +13,7 @@ struct PasteRegion {
 struct PasteJob {
   i64 count;
   Address output, regions;
-  Address fill;  // a pixel of the output's type; null for zeros
+  Address fill;  // a pixel of the output's type; null for zeros. The GPU needs it repeated for kLongestRun more
   i64 width;
   i32 region_count, channels;
   i32 source_type, output_type;

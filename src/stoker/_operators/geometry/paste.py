@@ -6,8 +6,8 @@ import numpy as np
 
 from stoker import _native
 from stoker._data.batch import Batch, offsets_of
-from stoker._data.dtypes import DALIDataType, kernel_type
-from stoker._device.kernels import ElementKernel, Kernel
+from stoker._data.dtypes import DALIDataType, kernel_type, numpy_dtype
+from stoker._device.kernels import ELEMENTS_PER_TEAM_TILE, LONGEST_RUN, ElementKernel, Kernel
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
@@ -18,7 +18,7 @@ from stoker._operators.layouts import with_layout
 from stoker._operators.ragged import listed_argument, places_within
 from stoker._operators.table_arguments import table
 
-PASTE = ElementKernel(_native.paste, Kernel("_operators/geometry/paste.cu", "paste"))
+PASTE = ElementKernel(_native.paste, Kernel("_operators/geometry/paste.cu", "paste"), ELEMENTS_PER_TEAM_TILE)
 
 
 class Regions(NamedTuple):
@@ -45,11 +45,14 @@ def paste(call: Call, shapes: np.ndarray, dtype: DALIDataType, regions: Regions,
     placed["top"], placed["left"] = regions.anchors[:, 0], regions.anchors[:, 1] * channels
     placed["height"], placed["width"] = regions.sizes[:, 0], regions.sizes[:, 1] * channels
 
+    if call.on_gpu:  # where the fill is copied like a region
+        pixel, most = np.zeros(1, numpy_dtype(dtype)) if fill is None else fill, int(shapes[:, 2].max(initial=0))
+        fill = np.tile(pixel, (LONGEST_RUN + most) // len(pixel) + 1)
     jobs = np.zeros(len(shapes), _native.PASTE_JOB)
     jobs["count"], jobs["output"] = output.volumes, output.addresses
     jobs["width"], jobs["channels"] = shapes[:, 1] * shapes[:, 2], shapes[:, 2]
     jobs["regions"] = call.table(rows) + offsets_of(regions.counts)[0] * rows.itemsize
-    jobs["region_count"], jobs["fill"] = regions.counts, 0 if fill is None else call.table(fill)
+    jobs["region_count"], jobs["fill"] = regions.counts, 0 if fill is None else call.table(fill.view(np.uint8))
     jobs["source_type"], jobs["output_type"] = kernel_type(sources.dtype), kernel_type(dtype)
     PASTE.run(call.lane, jobs, call.on_gpu)
     return output

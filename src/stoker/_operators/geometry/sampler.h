@@ -103,18 +103,27 @@ STOKER_SHARED void sample_bilinear(const Sampler& image, WarpPoint point, Out* o
 }
 
 // Bytes are blended in integers, with four weights that total exactly kWarpWeightOne.
+struct ByteWeights {
+  i32 right, bottom, both;
+
+  STOKER_SHARED ByteWeights(i32 x_fraction, i32 y_fraction)
+      : right(x_fraction), bottom(y_fraction), both((right * bottom + kWarpWeightOne / 2) >> kWarpWeightBits) {}
+
+  STOKER_SHARED u8 blend(i32 top_left, i32 top_right, i32 bottom_left, i32 bottom_right) const {
+    i32 sum = top_left * (kWarpWeightOne - right - bottom + both) + top_right * (right - both) +
+              bottom_left * (bottom - both) + bottom_right * both;
+    return u8((sum + kWarpWeightOne / 2) >> kWarpWeightBits);
+  }
+};
+
 template <>
 STOKER_SHARED void sample_bilinear<u8, u8>(const Sampler& image, WarpPoint point, u8* out) {
   WarpPair x = pair_at(image, point.x, image.width), y = pair_at(image, point.y, image.height);
   WarpSquare<u8> square(image, x, y);
-  i32 right = i32(x.fraction * kWarpWeightOne), bottom = i32(y.fraction * kWarpWeightOne);
-  i32 both = (right * bottom + kWarpWeightOne / 2) >> kWarpWeightBits;
+  ByteWeights weights(i32(x.fraction * kWarpWeightOne), i32(y.fraction * kWarpWeightOne));
   for (i32 channel = 0; channel < image.channels; channel++) {
-    i32 sum = image.value(square.top_left, channel) * (kWarpWeightOne - right - bottom + both) +
-              image.value(square.top_right, channel) * (right - both) +
-              image.value(square.bottom_left, channel) * (bottom - both) +
-              image.value(square.bottom_right, channel) * both;
-    out[channel] = u8((sum + kWarpWeightOne / 2) >> kWarpWeightBits);
+    out[channel] = weights.blend(image.value(square.top_left, channel), image.value(square.top_right, channel),
+                                 image.value(square.bottom_left, channel), image.value(square.bottom_right, channel));
   }
 }
 

@@ -97,22 +97,4 @@ STOKER_SHARED void warp_affine_pixel(const WarpJob& job, i32 x, i32 y, u8* out) 
   sample_bilinear<u8>(job.source, point, out);
 }
 
-template <class T, class Out>
-STOKER_SHARED void warp_pixel(const WarpJob& job, u32 index) {
-  u32 row = index / u32(job.width), z = job.mapping == kMapVolume ? row / u32(job.height) : 0;
-  i32 x = index - row * job.width, y = row - z * job.height;
-  WarpPoint point;
-  with_mapping(job.mapping, [&](auto tag) { point = map_pixel<decltype(tag)::kValue>(job, matrix_of(job), x, y, z); });
-  sample_point<T>(job, point, at<Out>(job.output) + i64(index) * job.source.channels);
-}
-
-// A job whose types are known when it is compiled. One kernel for all of them would take NVRTC ten seconds.
-template <class T, class Out>
-struct TypedWarpJob : WarpJob {};
-
-template <class T, class Out>
-STOKER_SHARED void compute_element(const TypedWarpJob<T, Out>& job, i64 index) {
-  warp_pixel<T, Out>(job, index);
-}
-
 }  // namespace stoker

@@ -4,7 +4,7 @@
 
 namespace stoker {
 
-// Fills output pixels [begin, end), with the bytes that warp_pixel gives.
+// Fills output pixels [begin, end), with the bytes that sample_point gives.
 void compute_range(const WarpJob& job, i64 begin, i64 end);
 
 struct PointRun {

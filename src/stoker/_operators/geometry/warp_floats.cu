@@ -1,6 +1,5 @@
-#include "_device/tiles.cuh"
-#include "_operators/geometry/warp.h"
+#include "_operators/geometry/warp.cuh"
 
 using namespace stoker;
 
-STOKER_ELEMENT_KERNEL(warp_float32_to_float32, TypedWarpJob<float, float>)
+STOKER_TEAM_KERNEL(warp_float32_to_float32, TypedWarpJob<float, float>)

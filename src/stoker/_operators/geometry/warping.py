@@ -30,6 +30,7 @@ NEAREST_OR_LINEAR = (DALIInterpType.INTERP_NN, DALIInterpType.INTERP_LINEAR)
 FILTER_HELP = "The filter. For class ids, it is always nearest."
 IMAGE_LAYOUTS = ("HW", "HWC", "FHWC", "CHW", "FHW", "FCHW")
 VOLUME_LAYOUTS = ("DHWC", "FDHWC", "DHW", "CDHW", "FDHW", "FCDHW")
+_PIXELS_PER_TILE = 7680  # up to four of the kernel's tiles, since those at the edges are not full
 MAX_EXTENT = 1 << 23  # float32 holds the centre of every pixel below this
 
 
@@ -48,7 +49,7 @@ class WarpMapping(IntEnum):
 @cache
 def warp_kernel(source: DALIDataType, output: DALIDataType) -> ElementKernel:
     name = f"warp_{numpy_dtype(source).name}_to_{numpy_dtype(output).name}"
-    return ElementKernel(_native.warp, Kernel(f"_operators/geometry/{WARP_TYPES[source]}", name))
+    return ElementKernel(_native.warp, Kernel(f"_operators/geometry/{WARP_TYPES[source]}", name), _PIXELS_PER_TILE)
 
 
 def spatial_axes(layout: str) -> slice:

@@ -7,13 +7,13 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIImageType, kernel_type, numpy_dtype
-from stoker._device.kernels import ElementKernel, Kernel
+from stoker._device.kernels import ELEMENTS_PER_TEAM_TILE, ElementKernel, Kernel
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.layouts import labelled, require_channels_last
 
-COLOR = ElementKernel(_native.color, Kernel("_operators/image/color.cu", "color"))
+COLOR = ElementKernel(_native.color, Kernel("_operators/image/color.cu", "color"), ELEMENTS_PER_TEAM_TILE)
 _SPACES = (DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY, DALIImageType.YCbCr)
 
 

@@ -1,16 +1,15 @@
-#include "_device/tiles.cuh"
-#include "_operators/image/render.h"
+// The fused pass for images that are resampled. A block takes a band of a few rows: its threads blend the source's
+// rows into shared memory, then each blends the columns for one of the output's, and then a warp writes each row.
+#include "_operators/image/render.cuh"
 
 using namespace stoker;
 
 namespace {
 
-constexpr i32 kRowsPerThread = kRenderTile * kRenderTile / kRenderThreads;
-constexpr i32 kSegment = 320;  // blended values of one row that shared memory holds at a time
+constexpr i32 kSegment = 1792;                           // blended values of one row that shared memory holds at a time
+constexpr i32 kGroup = 4, kGroups = kBandRows / kGroup;  // rows that are blended, and stored, side by side
 
-struct alignas(8) Blended {
-  i16 value[4];
-};
+using Blended = Pack<i16, kGroup>;
 
 struct WeightTable {
   i32* starts;
@@ -19,73 +18,82 @@ struct WeightTable {
       : starts(at<i32>(address)), weights(at<i16>(address + 4ull * axis.count)) {}
 };
 
-// Blends four neighbouring bytes of `taps` rows. Unless they fill an aligned word, only `wanted` are sure to exist.
-__device__ inline Blended blend_rows(const u8* bytes, i64 pitch, const i16* weights, i32 weight_pitch, i32 taps,
-                                     bool aligned, i32 wanted) {
-  i32 sums[4] = {};
-  for (i32 tap = 0; tap < taps; tap++, bytes += pitch) {
-    u32 word = 0;
-    if (aligned) {
-      word = __ldg(reinterpret_cast<const u32*>(bytes));
-    } else {
-      for (i32 i = 0; i < lesser(wanted, 4); i++) word |= u32(__ldg(bytes + i)) << 8 * i;
-    }
-    i32 weight = __ldg(weights + tap * weight_pitch);
-    STOKER_UNROLL
-    for (i32 i = 0; i < 4; i++) sums[i] += weight * i32(word >> 8 * i & 255);
-  }
-  return {{round_blend(sums[0]), round_blend(sums[1]), round_blend(sums[2]), round_blend(sums[3])}};
+// Four neighbouring bytes. Unless they fill an aligned word, only `wanted` are sure to exist.
+template <bool kAligned>
+STOKER_SHARED u32 load_word(Address from, i32 wanted) {
+  if (kAligned) return __ldg(at<const u32>(from));
+  const i32 skipped = from % 4;
+  const u32* words = at<const u32>(from - skipped);
+  return shifted(__ldg(words), skipped + lesser(wanted, 4) > 4 ? __ldg(words + 1) : 0, skipped);
 }
 
-template <i32 kChannels>
-__device__ inline void render_tile(const RenderJob& job, i32 tile, Blended (*blended)[kSegment / 4]) {
-  const i32 width = job.x.count, height = job.y.count, across = ceil_div(width, kRenderTile);
-  const i32 top = tile / across * kRenderTile, left = tile % across * kRenderTile;
-  const i32 rows = lesser(kRenderTile, height - top), right = lesser(left + kRenderTile, width) - 1;
-  const i32 taps_y = Taps(job.y).count(), taps_x = Taps(job.x).count();
-  const WeightTable along_y(job.weights, job.y), along_x(job.weights + weight_table_bytes(job.y), job.x);
-  const i32 x = lesser(left + i32(threadIdx.x % kRenderTile), right),
-            first_row = threadIdx.x / kRenderTile * kRowsPerThread;
-  const i32 start = along_x.starts[x] - job.left;
-  const i32 begin = lesser(along_x.starts[left], along_x.starts[right]) - job.left;
-  const i32 end = greater(along_x.starts[left], along_x.starts[right]) - job.left + taps_x;
-  const bool aligned = (job.source | job.pitch) % 4 == 0;
-  constexpr i32 kSegmentPixels = (kSegment - 3) / kChannels;
+// Blends the source's bytes from `begin` to `end`, for the band that starts at row `top`.
+template <bool kAligned>
+STOKER_SHARED void blend_rows(const RenderJob& job, i32 top, i32 begin, i32 end, Blended (*blended)[kSegment]) {
+  constexpr i32 kThreads = kRenderThreads / kGroups;
+  constexpr Width<kGroup> group_width;
+  const WeightTable table(job.weights, job.y);
+  const i32 group = threadIdx.x / kThreads, height = job.y.count, taps = Taps(job.y).count();
+  const auto rows = pack_of(group_width, [&](i32 i) { return lesser(top + group * kGroup + i, height - 1); });
+  const auto starts = pack_of(group_width, [&](i32 i) { return __ldg(table.starts + rows[i]) - job.top; });
+  const u32 pitch = job.pitch;
+  for (i32 byte = begin + threadIdx.x % kThreads * 4; byte < end; byte += kThreads * 4) {
+    i32 sums[4][kGroup] = {};
+    Address source = job.source + byte;
+    const i16* weights = table.weights;
+#pragma unroll 2
+    for (i32 tap = 0; tap < taps; tap++, source += pitch, weights += height) {
+      STOKER_UNROLL
+      for (i32 row = 0; row < kGroup; row++) {
+        const u32 word = load_word<kAligned>(source + u64(u32(starts[row])) * pitch, end - byte);
+        const i32 weight = __ldg(weights + rows[row]);
+        STOKER_UNROLL
+        for (i32 i = 0; i < 4; i++) sums[i][row] += weight * byte_of(word, i);
+      }
+    }
+    const auto rounded = [&](i32 i) { return round_blend(sums[i / kGroup][i % kGroup]); };
+    *reinterpret_cast<Pack<i16, 4 * kGroup>*>(blended[group] + byte - begin) = pack_of(Width<4 * kGroup>{}, rounded);
+  }
+}
 
-  i32 sums[kRowsPerThread][kChannels] = {};
+// Gives each thread the band's pixels in its column, which is one of those from `left` to `right` inclusive.
+template <i32 kChannels>
+STOKER_SHARED Pack<u32, kBandRows> blend_band(const RenderJob& job, i32 top, i32 left, i32 right,
+                                              Blended (*blended)[kSegment]) {
+  constexpr i32 kSegmentPixels = (kSegment - 3) / kChannels;
+  const WeightTable table(job.weights + weight_table_bytes(job.y), job.x);
+  const i32 x = left + threadIdx.x, taps = Taps(job.x).count(), width = job.x.count;
+  const i32 start = __ldg(table.starts + lesser(x, right)) - job.left, stop = x <= right ? start + taps : start;
+  const i32 at_left = __ldg(table.starts + left) - job.left, at_right = __ldg(table.starts + right) - job.left;
+  const i32 begin = lesser(at_left, at_right), end = greater(at_left, at_right) + taps;
+  i32 sums[kBandRows][kChannels] = {};
   for (i32 from = begin; from < end; from += kSegmentPixels) {
     const i32 to = lesser(from + kSegmentPixels, end), first_byte = from * kChannels & ~3;
-    const i32 words = ceil_div(to * kChannels - first_byte, 4);
     if (from != begin) __syncthreads();
-    for (i32 item = threadIdx.x; item < rows * words; item += kRenderThreads) {
-      i32 row = u32(item) / u32(words), word = item - row * words, byte = first_byte + 4 * word;
-      const u8* bytes = at<const u8>(job.source) + (along_y.starts[top + row] - job.top) * job.pitch + byte;
-      blended[row][word] =
-          blend_rows(bytes, job.pitch, along_y.weights + top + row, height, taps_y, aligned, to * kChannels - byte);
+    if ((job.source | job.pitch) % 4 == 0) {
+      blend_rows<true>(job, top, first_byte, to * kChannels, blended);
+    } else {
+      blend_rows<false>(job, top, first_byte, to * kChannels, blended);
     }
     __syncthreads();
-    for (i32 column = greater(start, from); column < lesser(start + taps_x, to); column++) {
-      i32 weight = __ldg(along_x.weights + (column - start) * width + x);
-      const i16* values = reinterpret_cast<const i16*>(blended[first_row]) + column * kChannels - first_byte;
+#pragma unroll 1
+    for (i32 column = greater(start, from); column < lesser(stop, to); column++) {
+      const i32 weight = __ldg(table.weights + (column - start) * width + x);
       STOKER_UNROLL
-      for (i32 row = 0; row < kRowsPerThread; row++) {
+      for (i32 i = 0; i < kGroups * kChannels; i++) {
+        const i32 group = i / kChannels, c = i % kChannels;
+        const Blended values = blended[group][column * kChannels - first_byte + c];
         STOKER_UNROLL
-        for (i32 c = 0; c < kChannels; c++) sums[row][c] += weight * values[row * kSegment + c];
+        for (i32 row = 0; row < kGroup; row++) sums[group * kGroup + row][c] += weight * values[row];
       }
     }
   }
-  if (left + i32(threadIdx.x % kRenderTile) > right) return;
-  auto write = [&](auto tag) {
+  return pack_of(Width<kBandRows>{}, [&](i32 row) {
+    u32 pixel = 0;
     STOKER_UNROLL
-    for (i32 row = 0; row < kRowsPerThread; row++) {
-      if (first_row + row >= rows) break;
-      STOKER_UNROLL
-      for (i32 c = 0; c < kChannels; c++)
-        store_channel<decltype(tag)>(job, top + first_row + row, x, c, round_pixel(sums[row][c]));
-      if (kChannels == 3 && job.output_channels == 4) store_channel<decltype(tag)>(job, top + first_row + row, x, 3, 0);
-    }
-  };
-  with_render_type(job.output_type, write);
+    for (i32 c = 0; c < kChannels; c++) pixel += u32(round_pixel(sums[row][c])) << 8 * c;
+    return pixel;
+  });
 }
 
 }  // namespace
@@ -102,18 +110,24 @@ STOKER_KERNEL(render_weights, kRenderThreads, RenderJob) {
   table.starts[index] = Taps(axis).fixed_weights(index, table.weights + index, axis.count);
 }
 
-STOKER_KERNEL(render, kRenderThreads, RenderJob) {
+STOKER_KERNEL(render, STOKER_TEAM_BOUNDS, RenderJob) {
   __shared__ RenderJob job;
-  __shared__ Blended blended[kRenderTile][kSegment / 4];
-  i32 tile = load_job(job, jobs, first_tile, job_count, blockIdx.x);
-  switch (job.channels) {
-    case 1:
-      return render_tile<1>(job, tile, blended);
-    case 2:
-      return render_tile<2>(job, tile, blended);
-    case 3:
-      return render_tile<3>(job, tile, blended);
-    default:
-      return render_tile<4>(job, tile, blended);
+  alignas(16) __shared__ Blended blended[kGroups][kSegment];
+  alignas(16) __shared__ u32 pixels[kBandRows][kRenderThreads];
+  const Team<i64> team = join_job(job, jobs, first_tile, job_count);
+  const u32 across = ceil_div(job.x.count, kRenderThreads), bands = across * ceil_div(job.y.count, kBandRows);
+  const PixelWriter writer(job);
+  for (u32 band = team.number / kRenderThreads; band < bands; band += team.size / kRenderThreads) {
+    const i32 top = band / across * kBandRows, left = band % across * kRenderThreads;
+    const i32 columns = lesser(kRenderThreads, job.x.count - left), row = threadIdx.x / 32;
+    with_channels(job.channels, [&](auto channels) {
+      const auto column = blend_band<decltype(channels)::kValue>(job, top, left, left + columns - 1, blended);
+      STOKER_UNROLL
+      for (i32 i = 0; i < kBandRows; i++) pixels[i][threadIdx.x] = column[i];
+    });
+    __syncthreads();
+    if (top + row >= job.y.count) continue;
+    const auto load = [&](auto width, i32 x) { return load_pack(width, pixels[row] + x); };
+    writer.write(Team<i32>{i32(threadIdx.x % 32), 32}, i64(top + row) * job.x.count + left, columns, load);
   }
 }

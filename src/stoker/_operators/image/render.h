@@ -53,6 +53,6 @@ STOKER_SHARED i64 weight_table_bytes(const Axis& axis) {
   return (i64(axis.count) * (4 + 2 * Taps(axis).count()) + 3) / 4 * 4;
 }
 
-constexpr i32 kRenderTile = 32, kRenderThreads = 256;
+constexpr i32 kRenderThreads = 256, kBandRows = kRenderThreads / 32;  // a band has a column for each thread
 
 }  // namespace stoker

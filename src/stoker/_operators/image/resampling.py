@@ -17,7 +17,7 @@ from stoker._operators.image.resize_geometry import ResizeMapping
 from stoker._operators.image_view import MAX_CHANNELS, ImageView, Stretching
 from stoker._operators.layouts import Spatial, find_spatial, labelled
 
-RESAMPLE = ElementKernel(_native.resample, Kernel("_operators/image/resample.cu", "resample"))
+RESAMPLE = ElementKernel(_native.resample, Kernel("_operators/image/resample.cu", "resample"), tile_size=8192)
 _LINEAR = DALIInterpType.INTERP_LINEAR
 WIDEST_FILTER = 1 << 20
 _NEAREST_BY_PRODUCT, _NEAREST_BY_SUM = 6, 7  # Filter in filters.h

@@ -14,7 +14,7 @@ from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.checks import chances
 from stoker._operators.layouts import MOST_COLORS, labelled
 
-NOISE = ElementKernel(_native.add_noise, Kernel("_operators/random/noise.cu", "add_noise"))
+NOISE = ElementKernel(_native.add_noise, Kernel("_operators/random/noise.cu", "add_noise"), tile_size=4096)
 _GROUP = 4  # kGroup in noise.h
 
 

@@ -5,6 +5,10 @@
 
 namespace stoker {
 
+STOKER_SHARED float value_of(const Columns& columns, i64 column) {
+  return __ldg(at<const float>(columns.values) + (columns.step ? column : 0));
+}
+
 // A thread's part of one column of one chunk. Threads past the last column get no rows, but still join the shuffles.
 struct Share {
   i64 number;  // in (outer, chunks, inner)
@@ -25,7 +29,7 @@ struct Share {
   }
 
   __device__ float read(const Columns& columns) const {
-    return exists && columns.values ? at<const float>(columns.values)[column * columns.step] : 0.0f;
+    return exists && columns.values ? value_of(columns, column) : 0.0f;
   }
 };
 

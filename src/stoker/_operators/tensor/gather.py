@@ -11,11 +11,11 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, kernel_type
-from stoker._device.kernels import ElementKernel, Kernel
+from stoker._device.kernels import ELEMENTS_PER_TEAM_TILE, ElementKernel, Kernel
 from stoker._graph.call import Call
 from stoker._operators.image_view import Normalization
 
-GATHER = ElementKernel(_native.gather, Kernel("_operators/tensor/gather.cu", "gather"))
+GATHER = ElementKernel(_native.gather, Kernel("_operators/tensor/gather.cu", "gather"), ELEMENTS_PER_TEAM_TILE)
 MAX_AXES = _native.GATHER_JOB["shape"].shape[0]
 
 
@@ -33,11 +33,14 @@ class GatherPlan(NamedTuple):
     terms: np.ndarray
 
     def run(self, call: Call, source: Batch, addresses: np.ndarray, output: Batch) -> None:
+        call.lane.keep(source.owners)
+        GATHER.run(call.lane, self.completed(call, addresses, output), call.on_gpu)
+
+    def completed(self, call: Call, addresses: np.ndarray, output: Batch) -> np.ndarray:
         jobs = self.jobs if self.jobs.flags.writeable else self.jobs.view(np.uint8).copy().view(self.jobs.dtype)
         jobs["count"], jobs["source"], jobs["output"] = output.volumes, addresses, output.addresses
         jobs["per_channel"] += call.table(self.terms)
-        call.lane.keep(source.owners)
-        GATHER.run(call.lane, jobs, call.on_gpu)
+        return jobs
 
 
 @dataclass

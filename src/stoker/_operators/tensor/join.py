@@ -7,7 +7,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import numpy_dtype
-from stoker._device.kernels import ElementKernel, Kernel
+from stoker._device.kernels import ELEMENTS_PER_TEAM_TILE, ElementKernel, Kernel
 from stoker._device.lane import Lane
 from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg
@@ -16,7 +16,7 @@ from stoker._graph.operator import Input
 from stoker._operators.class_ids import JoinsIds, KeepsIds
 from stoker._operators.tensor.axes import axes_from_names, axes_from_numbers, require_layout
 
-PLACE = ElementKernel(_native.place, Kernel("_operators/tensor/place.cu", "place"))
+PLACE = ElementKernel(_native.place, Kernel("_operators/tensor/place.cu", "place"), ELEMENTS_PER_TEAM_TILE)
 
 
 def widest_unit(bits: np.ndarray) -> np.ndarray:
@@ -39,7 +39,7 @@ def concatenate(lane: Lane, parts: Sequence[Batch], axis: int, layout: str) -> B
     jobs["row"], jobs["pitch"] = rows // unit, pitch // unit
     jobs["count"] = jobs["row"] * shapes[:, :axis].prod(axis=1)
     lane.keep(parts)
-    PLACE.run(lane, jobs.reshape(-1), on_gpu)
+    PLACE.run(lane, jobs.T.ravel(), on_gpu)  # a sample's parts together, so that its rows are joined in the cache
     return output
 
 

@@ -1,6 +1,26 @@
 #include "_operators/tensor/columns.cuh"
+#include "_operators/tensor/floats.cuh"
 
 using namespace stoker;
+
+// With the means and factors known, elements are taken in the order in which they lie.
+STOKER_SHARED void compute_job(const NormalizeJob& job, Team<i64> team) {
+  const i64 inner = job.slabs.inner, slab = job.slabs.length * inner;
+  for_each_pack<4>(team, job.slabs.outer * slab, job.output, type_size(job.output_type), [&](auto width, i64 first) {
+    const auto values = load_floats(width, job.slabs.source, job.slabs.type, first);
+    const i64 outer = job.slabs.outer == 1 ? 0 : divide(first, slab);
+    i64 first_column = outer * inner, slab_end = (outer + 1) * slab, x = first - divide(first, inner) * inner;
+    const auto normalized = [&](i32 i) {
+      if (x == inner) x = 0;
+      if (first + i == slab_end) first_column += inner, slab_end += slab;
+      const i64 column = first_column + x++;
+      return normalize(values[i], value_of(job.means, column), value_of(job.factors, column), job.shift);
+    };
+    store_floats(job.output, job.output_type, first, pack_of(width, normalized));
+  });
+}
+
+STOKER_TEAM_KERNEL(normalize_elements, NormalizeJob)
 
 STOKER_KERNEL(normalize_columns, 256, NormalizeJob) {
   __shared__ NormalizeJob job;

@@ -9,7 +9,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch, offsets_of
 from stoker._data.dtypes import DALIDataType, kernel_type
-from stoker._device.kernels import Kernel
+from stoker._device.kernels import ELEMENTS_PER_TEAM_TILE, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.constants import exact_array
@@ -31,6 +31,7 @@ from stoker._operators.tensor.columns import (
 from stoker._operators.tensor.strided import with_rank
 
 NORMALIZE = ColumnKernel(_native.normalize, Kernel("_operators/tensor/normalize.cu", "normalize_columns"))
+NORMALIZE_ELEMENTS = Kernel("_operators/tensor/normalize.cu", "normalize_elements")
 
 
 @lru_cache
@@ -135,7 +136,10 @@ class Normalize(Operator, name="normalize"):
         jobs["divisor"], jobs["epsilon"] = jobs["slabs"]["length"] - self.ddof, self.epsilon
         jobs["scale"], jobs["shift"] = self.scale, self.shift
         call.lane.keep(data.owners)
-        NORMALIZE.run(call, jobs)
+        if call.on_gpu and means is not None and factors is not None:
+            NORMALIZE_ELEMENTS.launch_tiles(call.lane, call.table(jobs), data.volumes, ELEMENTS_PER_TEAM_TILE)
+        else:
+            NORMALIZE.run(call, jobs)
         return output
 
     def _given(self, call: Call, name: str, data: Batch) -> Batch | None:

@@ -42,8 +42,10 @@ class Transpose(KeepsIds, name="transpose"):
             layout = checked_layout(self.output_layout, ndim)
         elif layout and self.transpose_layout:
             layout = "".join(layout[axis] for axis in order)
-        if isinstance(data, ImageView) and (data.layout, order, layout) == ("HWC", [2, 0, 1], "CHW"):
-            return data.channels_first()
+        if (data.layout, order, layout) == ("HWC", [2, 0, 1], "CHW"):
+            data = ImageView.of(call, data) if call.on_gpu else data
+            if isinstance(data, ImageView):
+                return data.channels_first()
         return transpose(call, call.concrete(data), order).replace(layout=layout)
 
 
