@@ -70,6 +70,11 @@ class Lane:
         self._stream_busy = True
         self._host_awaits_stream |= writes_host
 
+    def mark(self) -> int:
+        """An event that follows what is now on the stream. Marking again moves it on."""
+        self.stream.mark().run_here()
+        return self._event
+
     def charge_to(self, owner: object) -> None:
         """In a batch that is timed, says whose work follows."""
         if self.timeline:

@@ -66,7 +66,8 @@ class Prefetcher:
             oldest = self.oldest(is_alone=ahead <= 1)
             if oldest.step.ends_epoch:
                 raise StopIteration
-            self.fill(ahead)
+            if not (refills and oldest.done.is_open()):
+                self.fill(ahead)
             self.executor.complete(oldest, self._started_batches)
             if refills:
                 self.fill(ahead + 1)

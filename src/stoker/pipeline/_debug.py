@@ -25,7 +25,7 @@ from stoker._graph.node import CallSite, Edge, Node
 from stoker._graph.operator import Operator
 from stoker._graph.rewrites import prune
 from stoker._graph.tracing import TRACES, DataNode
-from stoker._operators.python.external_source import Delivery, ExternalSource
+from stoker._operators.python.external_source import ExternalSource
 from stoker._operators.python.opening import open_sources
 from stoker._operators.python.sources import DataSource, FedSource, InputCopier
 from stoker.errors import InvalidValue, StokerError
@@ -229,4 +229,4 @@ class _DebugStep(TraceFrame):
             raise error
         self._count = count
         for node, deliveries in tickets.items():
-            self._tickets[node] = [Delivery(batch, False) for batch, _ in deliveries]
+            self._tickets[node] = [delivery._replace(is_private=False) for delivery in deliveries]

@@ -26,8 +26,7 @@ class Schedule:
     def requested(self) -> int:
         """Batches asked for, and not yet taken."""
         with self._executor.caller:
-            count, queued = self._asked_up_to - self.prefetcher.state.batches, self.prefetcher.queued()
-        return max(min(count, len(queued) - 1) if queued and queued[-1].step.ends_epoch else count, 0)
+            return self._requested_after(self.prefetcher.state.batches)
 
     def request(self, count: int | None = None) -> None:
         """By default one batch; or at an epoch's start, `depth` of them."""
@@ -37,14 +36,12 @@ class Schedule:
 
     def top_up(self) -> None:
         with self._executor.caller:
-            self._ask_for(max(self.requested, self.depth))
-            self.prefetcher.fill(self._ahead())
+            self.prefetcher.fill(self._ask_for_depth())
 
     def peek(self) -> Iteration:
         """The next batch, as `run` waits for it."""
         with self._executor.caller:
-            self._ask_for(max(self.requested, self.depth))
-            return self.prefetcher.peek(self._ahead(), refills=not self._is_paced)
+            return self.prefetcher.peek(self._ask_for_depth(), refills=not self._is_paced)
 
     def peek_requested(self) -> Iteration:
         with self._executor.caller:
@@ -72,6 +69,17 @@ class Schedule:
 
     def _ask_for(self, count: int) -> None:
         self._asked_up_to, self._epoch_is_new = self.prefetcher.state.batches + count, False
+
+    def _ask_for_depth(self) -> int:
+        """Gives the number of batches that should then be under way."""
+        taken = self.prefetcher.state.batches
+        count = self.depth if self._asked_up_to <= taken + self.depth else max(self._requested_after(taken), self.depth)
+        self._asked_up_to, self._epoch_is_new = taken + count, False
+        return count if self._is_paced else self._executor.depth
+
+    def _requested_after(self, taken: int) -> int:
+        count, queued = self._asked_up_to - taken, self.prefetcher.queued()
+        return max(min(count, len(queued) - 1) if queued and queued[-1].step.ends_epoch else count, 0)
 
     def _ahead(self) -> int:
         return self.requested if self._is_paced else self._executor.depth

@@ -21,6 +21,7 @@ class Delivery(NamedTuple):
 
     batch: Batch
     is_private: bool
+    ready: int | None = None  # an event, if the user's stream may still be writing it
 
 
 class ExternalSource(Operator, name="external_source"):
@@ -121,11 +122,13 @@ class ExternalSource(Operator, name="external_source"):
         self.constants.pop("source", None)
 
     def select_samples(self, ticket: list[Delivery], places: np.ndarray) -> list[Delivery]:
-        return [Delivery(batch.select(places), is_private) for batch, is_private in ticket]
+        return [delivery._replace(batch=delivery.batch.select(places)) for delivery in ticket]
 
     def execute(self, call: Call, *inputs: Batch) -> list[Batch]:
         outputs = []
-        for batch, is_private in call.ticket:
+        for batch, is_private, ready in call.ticket:
+            if ready is not None:
+                call.lane.enqueue(call.lane.stream.wait_for(ready))
             if is_private:
                 call.lane.adopt(batch)
             moves = call.on_gpu != (batch.gpu is not None)

@@ -40,4 +40,7 @@ def open_sources(
         else:
             kind = (operator.fed_source or FedSource) if operator.is_fed else CalledSource
             sources.append(kind(node, batch_size))
+    uploaded = {edge.node for node in nodes if node.device != "cpu" for edge in node.inputs}
+    for source in sources:
+        source.is_uploaded |= source.node in uploaded
     return sources, pool

@@ -38,29 +38,27 @@ class InputCopier:
         self._is_inherited = False
         notify_of_forks(self)
 
-    def take(self, data: Any, to_gpu: bool, no_copy: bool, stream: Any) -> Delivery:
+    def take(self, data: Any, to_gpu: bool, no_copy: bool, stream: Any, pins: bool = False) -> Delivery:
+        """`pins` says that host data will be uploaded, so its copy is made where the GPU can read it."""
         with self._lock:
-            lane = self._lane
+            lane, ready = self._lane, None
             try:
                 batch = view_batch(data, lane, stream)
-                if batch.gpu is not None and lane.gpu is None:
+                if batch.gpu is None:
+                    batch = batch if no_copy else pack_on_host(lane, batch, "pinned" if pins and lane.gpu else "host")
+                elif lane.gpu is None:
                     batch = host_copy(batch)
-                elif no_copy:
-                    if batch.gpu is not None and lane.gpu:
-                        lane.gpu.synchronize(lane.stream_handle)
-                        if batch.gpu != lane.gpu.number:
-                            raise ValueError(
-                                f"with no_copy the data must be on GPU {lane.gpu.number}, not {batch.gpu}."
-                            )
-                elif batch.gpu is None:
-                    batch = pack_on_host(lane, batch, "pinned" if to_gpu and lane.gpu else "host")
-                else:
+                elif not no_copy:
                     batch = copy_batch(lane, batch, to_gpu)
+                elif batch.gpu == lane.gpu.number:
+                    ready = lane.mark()  # waiting here would hold the caller until its training step had ended
+                else:
+                    raise ValueError(f"with no_copy the data must be on GPU {lane.gpu.number}, not {batch.gpu}.")
                 lane.finish()
             except BaseException:
                 lane.abandon()
                 raise
-        return Delivery(batch, not no_copy)
+        return Delivery(batch, not no_copy, ready)
 
     def copy_sample(self, value: Any, stream: Any, block: SampleBlock) -> np.ndarray | Batch:
         """For a sample that must wait for the rest of its batch."""
@@ -108,6 +106,7 @@ class DataSource:
     def __init__(self, node: Node, batch_size: int) -> None:
         assert isinstance(node.operator, ExternalSource)
         self.node, self.operator, self.batch_size = node, node.operator, batch_size
+        self.is_uploaded = node.device == "gpu"  # by itself, or by an operator that takes it
         self.seconds = 0.0  # that the caller has spent on it
         self._held: tuple[SourceCursor, Answer] | None = None
         self._met_end = False  # in the last batch
@@ -177,7 +176,7 @@ class DataSource:
             )
         if len(set(counts)) > 1:
             raise ValueError(f"the outputs have {counts} samples. Give as many for each.")
-        return [Delivery(self._conforming(index, batch), private) for index, (batch, private) in enumerate(deliveries)]
+        return [Delivery(self._conforming(index, each.batch), *each[1:]) for index, each in enumerate(deliveries)]
 
     def _conforming(self, output: int, batch: Batch) -> Batch:
         """What was not declared is fixed by the first batch."""
@@ -201,7 +200,7 @@ class DataSource:
 
     def _take(self, copier: InputCopier, data: Any, stream: Any = None) -> Delivery:
         stream = self.operator.cuda_stream if stream is None else stream
-        return copier.take(data, self.node.device == "gpu", self.operator.no_copy, stream)
+        return copier.take(data, self.node.device == "gpu", self.operator.no_copy, stream, self.is_uploaded)
 
 
 class CalledSource(DataSource):
@@ -292,7 +291,7 @@ class CalledSource(DataSource):
         epoch, iteration, *_, whole_epochs = cursor
         errors: list[Exception] = []
         for block in () if self._given else self._blocks:
-            block.use(copier.allocate(block.wanted_bytes, self.node.device == "gpu") if block.wanted_bytes else None)
+            block.use(copier.allocate(block.wanted_bytes, self.is_uploaded) if block.wanted_bytes else None)
         for index in range(len(self._given), 0 if self._met_end else self.batch_size):
             self._copy_last_sample(copier)
             try:
@@ -324,9 +323,9 @@ class FedSource(DataSource):
         try:
             if layout and declared and layout != declared:
                 raise ValueError(f"the data is fed with the layout {layout!r}, but {declared!r} was declared.")
-            batch, is_private = self._take(copier, data, stream)
+            batch, is_private, ready = self._take(copier, data, stream)
             batch = batch.replace(layout=layout or batch.layout)
-            deliveries = self._checked([Delivery(batch, is_private and not self.operator.repeat_last)])
+            deliveries = self._checked([Delivery(batch, is_private and not self.operator.repeat_last, ready)])
         except (TypeError, ValueError) as error:
             raise self.node.site.blame(error) from None
         with self._arrival:
