@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from support.check import EXACT, check_operator
+from support.pipelines import Data
 from support.samples import LAYOUTS, calling, images, ints
 
 
@@ -19,3 +20,12 @@ def test_each_axis_by_sample(layout):
 )
 def test_mirrors_by_default(dtype, channels):
     check_operator(calling("flip"), images("HWC", dtype, channels), reference=lambda s: s[:, ::-1], dali=EXACT)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "channels"), [*(("u1", count) for count in range(1, 9)), ("u2", 3), ("f4", 1), ("f4", 3), ("f4", 5)]
+)
+def test_rows_of_every_length(dtype, channels):
+    rng = np.random.default_rng(0)
+    samples = [rng.integers(256, size=(2, width, channels)).astype(dtype) for width in range(1, 40)]
+    check_operator(calling("flip"), Data(samples, "HWC"), reference=lambda s: s[:, ::-1], dali=None)

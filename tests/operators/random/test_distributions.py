@@ -117,3 +117,17 @@ def test_bad_arguments(name, arguments, message):
 
 def test_a_shape_and_an_input_are_refused_together():
     assert_refused(calling("random.uniform", shape=2), images(), saying="not both")
+
+
+@pytest.mark.parametrize(
+    ("mean", "stddev"), [(0.0, 0.1), (3.0, 1.0), (1e6, 1e-3), (0.0, 0.0), (0.0, 1e-40), (0.0, 3e38)]
+)
+def test_normal_floats_are_the_doubles_rounded(mean, stddev):
+    def drawn(dtype):
+        graph = calling("random.normal", shape=[300_001], mean=mean, stddev=stddev, dtype=dtype)
+        return run(graph, batch_size=1)[0].samples[0]
+
+    with np.errstate(over="ignore"):
+        floats = drawn(types.FLOAT64).astype("f4")
+        assert drawn(types.FLOAT).tobytes() == floats.tobytes()
+        assert drawn(types.FLOAT16).tobytes() == floats.astype("f2").tobytes()

@@ -1,6 +1,7 @@
 #include "_operators/image/render_rows.h"
 #include "_operators/image/render_steps.h"
 #include "instruction_set.h"
+#include "reverse.h"
 #include "scratch.h"
 
 namespace stoker {
@@ -44,10 +45,12 @@ void render(const RenderJob& job) {
   u32* pixels = pixel_memory.reserve<u32>(job.x.count + 8);
 
   if (only_crops(job.y) && only_crops(job.x)) {
-    const bool copies = job.x.step == 1 && (!job.planar || job.channels == 1) && keeps_values(job);
+    const bool copies = (!job.planar || job.channels == 1) && keeps_values(job);
     for (i32 y = 0; y < job.y.count; y++) {
       const u8* row = corner + (rows.start(y) - job.top) * job.pitch;
-      if (copies) {
+      if (copies && job.x.step < 0) {
+        reverse_pixels(job.output + i64(y) * bytes, Address(row), job.x.count, job.channels, kU8);
+      } else if (copies) {
         memcpy(at<u8>(job.output) + i64(y) * bytes, row, bytes);
       } else {
         stages.unpack(row, job.x.count, job.channels, job.x.step < 0, pixels);

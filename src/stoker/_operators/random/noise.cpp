@@ -2,6 +2,7 @@
 #include "_operators/random/noise.h"
 
 #include "_operators/filters/floats.h"
+#include "_operators/random/philox_run.h"
 #include "bindings/kernel.h"
 #include "instruction_set.h"
 
@@ -10,10 +11,6 @@ namespace noise {
 namespace {
 
 constexpr i64 kRun = 1024;
-
-void draw_groups(u64 key, u64 position, i64 first, i64 count, u32* words) {
-  for (i64 i = 0; i < count; i++) draw_group(key, position, first + i, words + kGroup * i);
-}
 
 void add_normals(float mean, float deviation, const u32* __restrict words, i64 count, float* __restrict values) {
   for (i64 i = 0; i < (count + 1) / 2; i++) {
@@ -70,8 +67,9 @@ void compute_range(const NoiseJob& shared, i64 begin, i64 end) {
   for (i64 group = begin; group < end; group += kRun / kGroup) {
     const i64 groups = lesser(kRun / kGroup, end - group), first = group * kGroup;
     const i64 count = lesser(groups * kGroup, job.sites - first);
-    u32 words[kRun];
-    vectorized([&] { draw_groups(job.key, job.position, group, groups, words); });
+    RandomBits bits[kRun / kGroup];
+    philox_run(job.key, job.position, group, groups, bits);
+    const u32* words = reinterpret_cast<const u32*>(bits);  // in the order of `draw_group`
     with_type(job.type, [&](auto tag) {
       if (job.kind == kGaussian) add_gaussian(job, words, first, count);
       if (job.kind == kShot) add_shot<decltype(tag)>(job, words, first, count);

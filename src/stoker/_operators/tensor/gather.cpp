@@ -1,6 +1,6 @@
-#include "_operators/tensor/gather.h"
-
+#include "_operators/tensor/gather_rows.h"
 #include "bindings/kernel.h"
+#include "reverse.h"
 #include "rows.h"
 
 namespace stoker {
@@ -57,12 +57,14 @@ void gather_row(const GatherJob& job, i64 index, i32 axis, i64 output_stride) {
   }
 }
 
-// Rows along `axis` that are contiguous in the source, of pixels of `channels` elements: 1, or the last axis.
+// Rows along `axis` that are contiguous in the source, or mirrored. A pixel's `channels` are 1, or the last axis.
 void copy_rows(const GatherJob& job, i64 first, i64 last, i32 axis, i64 channels) {
   const i64 size = type_size(job.output_type), source_size = type_size(job.source_type);
   const i64 length = job.shape[axis] * channels, begin = clamp<i64>(job.begin[axis] * channels, 0, length);
   const i64 end = clamp(job.end[axis] * channels, begin, length), rows = job.shape[axis - 1];
   const i64 period = job.channel_axis == kGatherAxes - 1 ? channels : 1;
+  const bool is_mirrored = job.stride[axis] < 0;
+  const i64 lowest = is_mirrored ? channels - end : begin, pixels = (end - begin) / channels;
   const ChannelTerms* terms = at<const ChannelTerms>(job.per_channel);
   u64 fill[8];
   for (i64 index = first; index < last;) {
@@ -74,9 +76,11 @@ void copy_rows(const GatherJob& job, i64 first, i64 last, i32 axis, i64 channels
         repeat_bytes(to, length * size, fill, period * size);
         continue;
       }
-      const Address from = job.source + (start.offset + row * job.stride[axis - 1] + begin) * source_size;
+      const Address from = job.source + (start.offset + row * job.stride[axis - 1] + lowest) * source_size;
       if (begin > 0) repeat_bytes(to, begin * size, fill, period * size);
-      if (job.source_type != job.output_type) {
+      if (is_mirrored) {
+        reverse_pixels(Address(to + begin * size), from, pixels, channels, job.output_type);
+      } else if (job.source_type != job.output_type) {
         convert_row({Address(to + begin * size), job.output_type, 1}, {from, job.source_type, 1}, end - begin);
       } else if (end > begin) {
         memcpy(to + begin * size, at<const u8>(from), (end - begin) * size);
@@ -96,10 +100,13 @@ i64 indivisible_elements(const GatherJob& job) {
 void compute_range(const GatherJob& job, i64 begin, i64 end) {
   constexpr i32 kLast = kGatherAxes - 1;
   const i64 last = job.shape[kLast], unit = indivisible_elements(job);
-  if (!job.normalizes && job.stride[kLast] == 1) {
-    const bool has_pixels =
-        last < 8 && job.stride[kLast - 1] == last && job.begin[kLast] <= 0 && job.end[kLast] >= last;
-    if (last >= 8 && job.channel_axis < kLast - 1) return copy_rows(job, begin, end, kLast, 1);
+  auto is_run = [&](i32 axis, i64 step) {
+    return job.stride[axis] == step || (job.stride[axis] == -step && job.source_type == job.output_type);
+  };
+  if (!job.normalizes) {
+    const bool has_pixels = last < 8 && job.stride[kLast] == 1 && is_run(kLast - 1, last) && job.begin[kLast] <= 0 &&
+                            job.end[kLast] >= last;
+    if (last >= 8 && is_run(kLast, 1) && job.channel_axis < kLast - 1) return copy_rows(job, begin, end, kLast, 1);
     if (has_pixels && (job.channel_axis == kLast || job.channel_axis < kLast - 2))
       return copy_rows(job, begin, end, kLast - 1, last);
   }

@@ -1,0 +1,10 @@
+// Mirrors a row of pixels.
+#pragma once
+#include "_data/convert.h"
+
+namespace stoker {
+
+// `from` is the row's lowest address. Each pixel keeps the order of its channels.
+void reverse_pixels(Address to, Address from, i64 pixels, i64 channels, i32 type);
+
+}  // namespace stoker
