@@ -16,7 +16,6 @@ namespace {
 
 constexpr i64 kSectorBytes = 4096;
 constexpr i64 kSampleAlignment = 64;
-constexpr i64 kLargestGap = 4096;  // reading through this much is cheaper than another system call
 constexpr int kMostPieces = 256;
 
 int open_for_reading(const char* path, bool bypass_cache) {
@@ -30,28 +29,6 @@ int open_for_reading(const char* path, bool bypass_cache) {
 #endif
   return open(path, kFlags);
 }
-
-struct OpenFile {
-  int descriptor, error = 0;
-  i64 size = 0;
-
-  OpenFile(const char* name, const std::string& root, bool bypass_cache) {
-    std::string path = root.empty() || !name[0] || name[0] == '/' ? name : root + '/' + name;
-    descriptor = open_for_reading(path.c_str(), bypass_cache);
-    struct stat status;
-    if (descriptor < 0 || fstat(descriptor, &status)) {
-      error = errno;
-    } else if (!S_ISREG(status.st_mode)) {
-      error = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
-    } else {
-      size = status.st_size;
-    }
-  }
-  OpenFile(const OpenFile&) = delete;
-  ~OpenFile() {
-    if (descriptor >= 0) close(descriptor);
-  }
-};
 
 i64 rounded_up(i64 bytes, i64 alignment) { return ceil_div<i64>(bytes, alignment) * alignment; }
 
@@ -81,19 +58,6 @@ int find_room(ReadJob& job, const OpenFile& file, Arena& arena, bool trims) {
   if (job.offset < 0 || job.size < 0 || job.size > file.size - job.offset) return ERANGE;
   if (!job.data) job.data = Address(arena.take(rounded_up(job.size, kSampleAlignment), kSampleAlignment));
   return job.data || !job.size ? 0 : ENOMEM;
-}
-
-int read_range(ReadJob& job, int descriptor) {
-  for (i64 done = 0; done < job.size;) {
-    ssize_t got = pread(descriptor, at<u8>(job.data + done), job.size - done, job.offset + done);
-    if (got < 0 && errno != EINTR) return errno;
-    if (got == 0) {
-      job.file_size = job.offset + done;
-      return ERANGE;
-    }
-    done += greater<i64>(got, 0);
-  }
-  return 0;
 }
 
 // Reads the first range with as many as follow it closely, and gives the job after those.
@@ -132,6 +96,36 @@ constexpr i64 kReadPriority = i64(1) << 60;
 constexpr i64 kMostNarrowBytes = 1 << 26;
 
 }  // namespace
+
+OpenFile::OpenFile(const char* name, const std::string& root, bool bypass_cache) {
+  std::string path = root.empty() || !name[0] || name[0] == '/' ? name : root + '/' + name;
+  descriptor = open_for_reading(path.c_str(), bypass_cache);
+  struct stat status;
+  if (descriptor < 0 || fstat(descriptor, &status)) {
+    error = errno;
+  } else if (!S_ISREG(status.st_mode)) {
+    error = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
+  } else {
+    size = status.st_size;
+  }
+}
+
+OpenFile::~OpenFile() {
+  if (descriptor >= 0) close(descriptor);
+}
+
+int read_range(ReadJob& job, int descriptor) {
+  for (i64 done = 0; done < job.size;) {
+    ssize_t got = pread(descriptor, at<u8>(job.data + done), job.size - done, job.offset + done);
+    if (got < 0 && errno != EINTR) return errno;
+    if (got == 0) {
+      job.file_size = job.offset + done;
+      return ERANGE;
+    }
+    done += greater<i64>(got, 0);
+  }
+  return 0;
+}
 
 u8* Arena::take(i64 bytes, i64 alignment) {
   i64 offset = demand_.fetch_add(bytes);

@@ -17,6 +17,20 @@ struct ReadJob {
   i32 error;      // an errno; ERANGE if the range does not lie in the file
 };
 
+constexpr i64 kLargestGap = 4096;  // reading through this much is cheaper than another system call
+
+struct OpenFile {
+  int descriptor, error = 0;
+  i64 size = 0;
+
+  OpenFile(const char* name, const std::string& root, bool bypass_cache);
+  OpenFile(const OpenFile&) = delete;
+  ~OpenFile();
+};
+
+// Reads to the job's `data`, and gives what belongs in its `error`.
+int read_range(ReadJob& job, int descriptor);
+
 // Where the files of a batch go. Their sizes are not known in advance, so those that do not fit the block
 // get memory of their own, which lives as long as the arena.
 class Arena {

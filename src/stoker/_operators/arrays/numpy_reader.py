@@ -1,24 +1,24 @@
 """fn.readers.numpy."""
 
+from typing import Any
+
 import numpy as np
 
 from stoker import _settings
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIDataType, numpy_dtype
+from stoker._data.dtypes import DALIDataType
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._operators.arrays.array_reader import ArrayReader
 from stoker._operators.arrays.npy import HEADER_CUT, Arrays, read_headers
-from stoker._operators.arrays.pieces import Pieces, copy_swapped
-from stoker._operators.arrays.to_gpu import DirectStorage, through_pinned
-from stoker._operators.ragged import places_within
-from stoker._operators.tensor.gather import Gather
+from stoker._operators.arrays.npy_files import NpyFiles
+from stoker._operators.arrays.to_gpu import DirectStorage
+from stoker._operators.region import Region
+from stoker._operators.tensor.gather import MAX_AXES
 from stoker._operators.tensor.slice_window import STARTS, STOPS, slice_bounds
 from stoker._operators.windows import Window, require_inside, round_half_away
 
 _START_BYTES = 4096  # holds any header that NumPy writes for a plain array
-_SKIP_BYTES = 4096  # a shorter gap is quicker to read than to skip
-_TASK_BYTES = 1 << 22
 
 
 def _roi_name(name: str) -> str:
@@ -36,6 +36,7 @@ class NumpyReader(ArrayReader, name="readers.numpy"):
     must share a type and a number of dimensions. A complex array becomes floats, with a last axis for the two parts.
     """
 
+    defers_output = True
     file_filter = Arg(str, "*.npy", "A glob pattern for the names to list. If none is given, .NPY is listed too.")
     suffixes = rb"\.npy\Z"
     roi_axes = Arg(int, (), "The axes that the region's values belong to. By default, all of them.", many=True)
@@ -65,31 +66,17 @@ class NumpyReader(ArrayReader, name="readers.numpy"):
         self._chunk, self._direct = _settings.GDS_CHUNK_SIZE.get(), DirectStorage()
         super().prepare(key)
 
-    def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
-        sources = self.sources(indices)
+    def fetch(self, call: Call, indices: np.ndarray) -> list[Any]:
         if not len(indices):
             return [call.allocate(np.zeros((0, 1), np.int64), DALIDataType.UINT8)]
-        arrays, files = self._open_files(call, indices)
-        dtype, region = DALIDataType(int(arrays.dtypes[0])), self._region(call, arrays, indices)
-        if region is None and not arrays.is_fortran.any():
-            output = call.allocate(arrays.shapes, dtype)
-            self._load(
-                call, indices, arrays, files, Pieces.of(np.arange(len(indices)), arrays.offsets, arrays.sizes), output
-            )
-        else:
-            anchors, shapes = region or (np.zeros_like(arrays.shapes), arrays.shapes)
-            first, last = anchors.clip(0, arrays.shapes), (anchors + shapes).clip(0, arrays.shapes)
-            itemsize = numpy_dtype(dtype).itemsize
-            pieces, counts, strides = _covering(arrays, first, last, itemsize)
-            stored = call.allocate(counts[:, None], dtype)
-            self._load(call, indices, arrays, files, pieces, stored)
-            origins = stored.addresses + ((anchors - first) * strides).sum(axis=1) * itemsize
-            gather = Gather(
-                stored, origins, shapes, strides, *((end - anchors).clip(0, shapes) for end in (first, last))
-            )
-            output = gather.compute(call, dtype, "", fill=self.fill_value)
-        output.sources = sources
-        return [output]
+        sources, (arrays, files) = self.sources(indices), self._open_files(call, indices)
+        stored = NpyFiles(
+            call, self.contents, indices, sources, arrays, files, self._direct, self._chunk, self.fill_value
+        )
+        region = Region(stored, arrays.shapes, DALIDataType(int(arrays.dtypes[0])), sources)
+        if window := self._region(call, arrays, indices):
+            region.crop(*window)
+        return [region if arrays.shapes.shape[1] <= MAX_AXES else call.concrete(region)]
 
     def _open_files(self, call: Call, indices: np.ndarray) -> tuple[Arrays, Batch | None]:
         """What the files hold; and the files themselves, if all of each has been read."""
@@ -125,49 +112,3 @@ class NumpyReader(ArrayReader, name="readers.numpy"):
         elif self.out_of_bounds_policy == "trim_to_shape":
             start, end = start.clip(0, arrays.shapes), end.clip(0, arrays.shapes)
         return start, end - start
-
-    def _load(
-        self, call: Call, indices: np.ndarray, arrays: Arrays, files: Batch | None, pieces: Pieces, output: Batch
-    ) -> None:
-        """Lays the pieces end to end in `output`, in this machine's byte order."""
-        lane, target, swaps = call.lane, int(output.addresses[0]), (arrays.swap_widths > 1).any()
-
-        def fill(some: Pieces, targets: np.ndarray) -> None:
-            if files is None:
-                self.contents.read_into(call, indices, self.sources(indices), *some[:3], targets)
-            if files is not None or swaps:
-                origins = targets if files is None else files.addresses[some.samples] + some.offsets
-                copy_swapped(lane, targets, origins, some.sizes, arrays.swap_widths[some.samples])
-
-        if not call.on_gpu:
-            pieces = pieces.cut(_TASK_BYTES) if pieces.sizes.max(initial=0) > _TASK_BYTES else pieces
-            fill(pieces, target + pieces.starts)
-        else:
-            pieces = pieces.cut(self._chunk)
-            path_of = lambda sample: self.contents.path(int(indices[sample]))  # noqa: E731
-            if files is not None or swaps or not self._direct.read(lane, pieces, path_of, target):
-                through_pinned(lane, pieces, target, self._chunk, fill)
-        lane.keep(files)
-
-
-def _covering(
-    arrays: Arrays, first: np.ndarray, last: np.ndarray, itemsize: int
-) -> tuple[Pieces, np.ndarray, np.ndarray]:
-    """What to read for a box in each array: the pieces, the elements that they come to, and the strides among those.
-
-    It is all from the box's first element to its last, less any long gaps between its slices on the outermost axis.
-    """
-    strides, extents, rows = arrays.strides(), last - first, np.arange(len(first))
-    lengths = (((extents - 1) * strides).sum(axis=1) + 1) * (extents > 0).all(axis=1)
-    starts = arrays.offsets + (first * strides).sum(axis=1) * itemsize * (lengths > 0)
-    if not arrays.own_ndim:
-        return Pieces.of(rows, starts, lengths * itemsize), lengths, strides
-    outer = rows, arrays.is_fortran * (arrays.own_ndim - 1)
-    steps = strides[outer]
-    slice_lengths = lengths - (extents[outer] - 1) * steps
-    is_split = (lengths > 0) & ((steps - slice_lengths) * itemsize >= _SKIP_BYTES)
-    counts, lengths = np.where(is_split, extents[outer], 1), np.where(is_split, slice_lengths, lengths)
-    strides[outer] = np.where(is_split, lengths, steps)
-    samples, numbers = places_within(counts)
-    offsets = starts[samples] + numbers * steps[samples] * itemsize
-    return Pieces.of(samples, offsets, lengths[samples] * itemsize), counts * lengths, strides

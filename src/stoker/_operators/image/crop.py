@@ -16,10 +16,11 @@ from stoker._graph.remembering import remembered
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image_view import RENDER_TYPES, ImageView, Normalization
 from stoker._operators.layouts import VOLUMES_FIRST, Spatial, find_spatial, labelled
+from stoker._operators.region import Region, reshaped
 from stoker._operators.tensor.borders import BORDERS, extend, pad_window, warn_of_unused_fill
 from stoker._operators.tensor.fills import checked_fill, clamped
 from stoker._operators.tensor.gather import Gather
-from stoker._operators.windows import CropWindow, Window, all_inside, require_inside
+from stoker._operators.windows import CropWindow, Window, all_inside, require_inside, whole_window
 
 _ZERO = np.zeros(1, np.float32)
 
@@ -45,7 +46,9 @@ class Cropper(CropWindow, KeepsIds):
         warn_of_unused_fill(self.fill_values, self.out_of_bounds_policy)
 
     def with_layout(self, call: Call, images: Any) -> Any:
-        return images if images.layout else labelled(call.concrete(images), VOLUMES_FIRST, self.crops_depth(call))
+        if images.layout:
+            return images
+        return reshaped(call, images, lambda batch: labelled(batch, VOLUMES_FIRST, self.crops_depth(call)))
 
     @remembered
     def bounded_window(self, call: Call, images: Any) -> tuple[Spatial, Window, bool]:
@@ -80,10 +83,15 @@ def _frames_as_depth(spatial: Spatial) -> Spatial:
     return Spatial(layout, [layout.index(letter) for letter in "FHW"])
 
 
-def _on_all_axes(batch: Batch, spatial: Spatial, window: Window) -> Window:
+def _on_all_axes(batch: Batch | Region, spatial: Spatial, window: Window) -> Window:
     anchors, sizes = np.zeros_like(batch.shapes), batch.shapes.copy()
     anchors[:, spatial.axes], sizes[:, spatial.axes] = window
     return anchors, sizes
+
+
+def _narrowed(region: Region, spatial: Spatial, window: Window) -> tuple[Region, Window]:
+    """The region with only the window left to read, and where the window then lies."""
+    return region.crop(*_on_all_axes(region, spatial, window)), whole_window(window[1])
 
 
 def _gather_window(batch: Batch, spatial: Spatial, window: Window, channels: np.ndarray | None = None) -> Gather:
@@ -117,6 +125,10 @@ class Crop(Cropper, name="crop"):
         images = self.with_layout(call, inputs[0])
         spatial, window, pads = self.bounded_window(call, images)
         dtype = images.dtype if self.dtype is None else self.dtype
+        if not pads and isinstance(images, Region):
+            images, window = _narrowed(images, spatial, window)
+            if dtype == images.dtype:
+                return images
         if not pads:
             images = ImageView.of(call, images)
             if isinstance(images, ImageView) and dtype == images.dtype:
@@ -167,6 +179,8 @@ class CropMirrorNormalize(Cropper, name="crop_mirror_normalize"):
         layout, padded, normalization, fill = self._conversion(call, images, pads)
         mirrored = call.scalars("mirror")
 
+        if not pads and isinstance(images, Region):
+            images, window = _narrowed(images, spatial, window)
         if not pads and layout in ("HWC", "CHW"):
             images = ImageView.of(call, images, to_normalize=True)
             if isinstance(images, ImageView):

@@ -11,6 +11,7 @@ from stoker._operators.checks import is_set
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image_view import ImageView
 from stoker._operators.layouts import find_spatial, labelled
+from stoker._operators.region import Region
 from stoker._operators.tensor.gather import Gather
 
 
@@ -32,6 +33,8 @@ class Flip(KeepsIds, name="flip"):
         names = ("depthwise", "vertical", "horizontal")[-spatial.ndim :]
         flipped = np.zeros(shapes.shape, bool)
         flipped[:, spatial.axes] = np.stack([call.scalars(name) != 0 for name in names], axis=1)
+        if isinstance(images, Region):
+            return images.flip(flipped)
         if not isinstance(images, ImageView):  # a view takes flips in any layout
             images = ImageView.of(call, images)
         if isinstance(images, ImageView):

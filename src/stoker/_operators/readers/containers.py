@@ -16,12 +16,14 @@ from stoker._device.threads import PythonThreads
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
 from stoker._operators.readers.contents import BufferHints, Contents
-from stoker._operators.readers.pieces import Records
+from stoker._operators.readers.pieces import Records, new_pieces
 from stoker._operators.readers.reader import Reader
 from stoker._storage.cache_folder import Busy, without_waiting
 from stoker._storage.formats.container import Container, Index, Warn, open_container
 
 T = TypeVar("T")
+ParseRecords = Callable[[np.ndarray, np.ndarray], Sequence[Any]]
+"""Gives the native steps that fill a table of pieces from one of reads. They run in the same call as the reads."""
 
 _REMOTE_FILES_AT_ONCE = 16
 _MOST_WARNINGS = 8
@@ -108,14 +110,18 @@ class ContainerReader(Reader):
     def describe_record(self, row: int) -> str:
         return f"{self.names[self.files_of(row)]} at index {self.offsets[row]}"
 
-    def read_records(self, call: Call, rows: np.ndarray, payload: str, unwrap: Any = None) -> Records:
-        """Queues the native step `unwrap`, if the format frames its records."""
-        offsets = self.offsets[rows]
-        raw = self.contents.read(call, self.files_of(rows), self.sources_of(rows), offsets, self.sizes[rows])
-        records = Records(call, raw, offsets, payload)
-        if unwrap:
-            call.lane.submit(unwrap(records.pieces))
-        return records
+    def read_records(
+        self, call: Call, rows: np.ndarray, payload: str, parse: ParseRecords | None = None, header: int = 0
+    ) -> Records:
+        """Each record is read with `header` bytes that come before it."""
+        offsets, sizes, pieces = self.offsets[rows], self.sizes[rows], new_pieces(len(rows))
+        files, sources = self.files_of(rows), self.sources_of(rows)
+        raw = self.contents.read(
+            call, files, sources, offsets - header, sizes + header, lambda reads: parse(reads, pieces) if parse else ()
+        )
+        if not parse:
+            pieces["data"], pieces["size"] = raw.addresses, raw.shapes[:, 0]
+        return Records(call, raw, pieces, offsets, payload)
 
     def sources_of(self, rows: np.ndarray) -> Sources:
         return lambda sample: self.describe_record(int(rows[sample]))

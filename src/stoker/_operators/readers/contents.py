@@ -2,7 +2,8 @@
 
 import errno
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +19,16 @@ from stoker._storage.remote.download import Download
 from stoker.errors import SampleError
 
 _ALIGNMENT = 64
+_HEADROOM = 1.15
 _MOST_UNCHECKED = 1 << 28  # bytes set aside on an index's word, before its ranges have met their files
 _CAUSES = {
     errno.ENOENT: "there is no such file",
     errno.EISDIR: "it is a folder",
     errno.ESPIPE: "it is not a regular file",
 }
+
+Parse = Callable[[np.ndarray], Sequence[Any]]
+"""Gives native steps that follow the reads in a table of READ_JOB, some of which may have failed."""
 
 
 class BufferHints:
@@ -36,7 +41,7 @@ class BufferHints:
         self.last_read: tuple[PathTable, np.ndarray] | None = None  # files that were there
 
     def measure(self, bytes_per_sample: float) -> None:
-        self.room_per_sample = max(1.15 * bytes_per_sample, 0.99 * self.room_per_sample * self.is_measured)
+        self.room_per_sample = max(_HEADROOM * bytes_per_sample, 0.99 * self.room_per_sample * self.is_measured)
         self.is_measured = True
 
     def affordable(self, lane: Lane, room: int) -> int:
@@ -72,16 +77,18 @@ class Contents:
         sources: Sources,
         offsets: np.ndarray | None = None,
         sizes: np.ndarray | None = None,
+        parse: Parse = lambda reads: (),
     ) -> Batch:
         """One uint8 sample for each of `files`, which index the table: the file, or `sizes` bytes from `offsets` on.
 
-        The samples can be read when this returns. Each starts at a multiple of 64 bytes.
+        The samples can be read when this returns, and `parse`'s steps have run. Each starts at a multiple of 64 bytes.
         """
         lane, hints = call.lane, self._hints
         if self._paths.has_remote:
-            batch, upload = self._download(call, files, sources, offsets, sizes)
+            batch, upload = self._download(call, files, sources, offsets, sizes, parse)
         else:
-            batch, upload = self._read_local(call, self._jobs(files, offsets, sizes), files, sources, sizes is None)
+            jobs = self._jobs(files, offsets, sizes)
+            batch, upload = self._read_local(call, jobs, files, sources, sizes is None, parse)
         hints.last_read = self._paths, files
         if hints.head and upload.device and not lane.is_callers:
             upload.head_start = (batch.addresses, batch.shapes, hints.head(lane, batch))
@@ -111,6 +118,12 @@ class Contents:
         jobs["data"] = targets
         call.lane.submit(_native.read_ranges(jobs, self._encoded_root, _native.Arena(0, 0), False))
         call.lane.check_later(lambda: self._check(call, jobs, files, sources, samples))
+
+    def gather(self, call: Call, files: np.ndarray, sources: Sources, gathers: np.ndarray) -> None:
+        """Queues a GATHER_JOB for each local file, whose `source` is an offset in it. Its array is in C order."""
+        jobs = self._jobs(files, None, None)
+        call.lane.submit(_native.read_regions(jobs, gathers, self._encoded_root))
+        call.lane.check_later(lambda: self._check(call, jobs, files, sources))
 
     def path(self, file: int) -> str:
         return join(self._root, self._paths.name(file))
@@ -146,13 +159,15 @@ class Contents:
         return EarlyUpload(block, copy, lane.gpu, self._hints.start_uploading)
 
     def _read_local(
-        self, call: Call, jobs: np.ndarray, files: np.ndarray, sources: Sources, whole: bool
+        self, call: Call, jobs: np.ndarray, files: np.ndarray, sources: Sources, whole: bool, parse: Parse
     ) -> tuple[Batch, EarlyUpload]:
         lane, hints, count = call.lane, self._hints, len(jobs)
         room = int(hints.room_per_sample * count)
         if not whole:
-            wanted = sum(map(abs, jobs["size"].tolist())) + _ALIGNMENT * count
-            room = min(wanted, max(room, _MOST_UNCHECKED))
+            # A block of the usual size is in the pool, while each new largest size would have to be pinned.
+            wanted = abs(_native.total_of(jobs["size"])) + _ALIGNMENT * count
+            if not (hints.is_measured and wanted <= room):
+                room = min(int(_HEADROOM * wanted), max(room, _MOST_UNCHECKED))
         upload = self._take_block(lane, hints.affordable(lane, room))
         arena = _native.Arena(upload.host.address, upload.host.size)
         if whole:
@@ -161,7 +176,7 @@ class Contents:
             lane.submit(_native.read_ranges(jobs, self._encoded_root, arena, False))
         if upload.device:
             lane.enqueue(arena.upload(lane.stream, upload.device.address))
-        lane.flush()
+        _run(lane, parse(jobs))
         hints.measure(arena.demand / max(count, 1))
         self._check(call, jobs, files, sources)
         if arena.has_overflowed:
@@ -169,7 +184,13 @@ class Contents:
         return _as_batch(jobs, (upload.host, arena, upload), sources), upload
 
     def _download(
-        self, call: Call, files: np.ndarray, sources: Sources, offsets: np.ndarray | None, sizes: np.ndarray | None
+        self,
+        call: Call,
+        files: np.ndarray,
+        sources: Sources,
+        offsets: np.ndarray | None,
+        sizes: np.ndarray | None,
+        parse: Parse,
     ) -> tuple[Batch, EarlyUpload]:
         lane, download = call.lane, Download(self._paths, self._root, files, offsets, sizes, self._versions)
         scratch = lane.take(self._hints.affordable(lane, int(self._hints.room_per_sample * len(files))), "host")
@@ -184,7 +205,9 @@ class Contents:
         lane.submit(_native.copy_samples(addresses, fetched.addresses, lengths))
         if upload.device:
             lane.enqueue(lane.stream.copy(upload.device.address, upload.host.address, total))
-        lane.flush()
+        jobs = np.zeros(len(files), _native.READ_JOB)
+        jobs["data"], jobs["size"] = addresses, lengths
+        _run(lane, parse(jobs))
         return Batch(addresses, lengths[:, None], DALIDataType.UINT8, "", None, (upload.host, upload), sources), upload
 
     def _explain(self, job: np.void, file: int) -> str:
@@ -200,6 +223,12 @@ class Contents:
         if code == errno.ENOENT and not os.path.isabs(name):
             return f"{_CAUSES[code]} in {self._encoded_root.decode(errors='backslashreplace')}"
         return _CAUSES.get(code, os.strerror(code).lower())
+
+
+def _run(lane: Lane, steps: Sequence[Any]) -> None:
+    for step in steps:
+        lane.submit(step)
+    lane.flush()
 
 
 def _exceeds_memory(job: np.void, path: str) -> bool:

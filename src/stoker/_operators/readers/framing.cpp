@@ -5,7 +5,7 @@
 
 #include "_operators/readers/piece.h"
 #include "bindings/kernel.h"
-#include "engine/step.h"
+#include "engine/transfer.h"
 
 namespace stoker {
 namespace {
@@ -109,14 +109,19 @@ Fault unwrap_recordio(Piece& record) {
   return 4 * record.value <= record.size - kImageHeaderBytes ? kSound : kMalformed;
 }
 
-template <Fault (*kUnwrap)(Piece&)>
-Step unwrap_all(Span<Piece> pieces) {
-  return {[records = pieces](StepContext context) {
+// The records are what `reads` will have read. Only formats with checksums take long enough to need the workers.
+template <Fault (*kUnwrap)(Piece&), bool kReadsPayloads = false>
+Step unwrap_all(Span<ReadJob> reads, Span<Piece> records) {
+  if (reads.size != records.size) throw nb::value_error("a job table has the wrong size");
+  return {[=](StepContext context) {
     context.rank -= i64(1) << 60;  // as for reads: nothing else about the batch can be planned before this
     constexpr i64 kTaskBytes = 1 << 19;
     i64 total = 1;
-    for (const Piece& record : records) total += record.size;
-    if (total <= kTaskBytes) context.pool = nullptr;
+    for (i64 i = 0; i < reads.size; i++) {
+      records[i].data = reads[i].data;
+      total += records[i].size = reads[i].error ? 0 : reads[i].size;
+    }
+    if (!kReadsPayloads || total <= kTaskBytes) context.pool = nullptr;
     context.parallel_for(records.size, greater<i64>(records.size * kTaskBytes / total, 1),
                          [&](i64 i) { records[i].fault = kUnwrap(records[i]); });
   }};
@@ -132,9 +137,12 @@ i64 read_header(nb::bytes header) {
 STOKER_TABLE(RECORD_PIECE, Piece, data, size, count, value, fault);
 
 STOKER_BINDINGS(module) {
-  module.def("unwrap_tfrecords", unwrap_all<unwrap_tfrecord>, nb::keep_alive<0, 1>());
-  module.def("unwrap_tar_members", unwrap_all<unwrap_tar_member>, nb::keep_alive<0, 1>());
-  module.def("unwrap_recordio", unwrap_all<unwrap_recordio>, nb::keep_alive<0, 1>());
+  auto bind = [&](const char* name, auto step) {
+    module.def(name, step, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());
+  };
+  bind("unwrap_tfrecords", unwrap_all<unwrap_tfrecord, true>);
+  bind("unwrap_tar_members", unwrap_all<unwrap_tar_member>);
+  bind("unwrap_recordio", unwrap_all<unwrap_recordio>);
   module.def("tfrecord_length", read_header<tfrecord_length>);
   module.def("tar_member_size", read_header<tar_member_size>);
   module.def("tar_header_has_name", [](nb::bytes header, nb::bytes name) {

@@ -47,8 +47,9 @@ class MXNet(IndexedReader, name="readers.mxnet"):
         return self.set_records(self.load_indices(recordio.load, containers, listed))
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
-        records = self.read_records(call, indices, "an image with its labels", _native.unwrap_recordio)
-        call.lane.flush()
+        records = self.read_records(
+            call, indices, "an image with its labels", lambda reads, pieces: [_native.unwrap_recordio(reads, pieces)]
+        )
         records.raise_if_bad()
         starts, label_counts = records.pieces["data"], records.pieces["value"]
         labels = records.allocate(np.maximum(label_counts, 1), DALIDataType.FLOAT)

@@ -8,9 +8,9 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType
-from stoker._device.transfer import pack_on_host
 from stoker._graph.call import Call
 
+_COPIED_AT_ONCE = 1 << 18  # bytes. A queued step would cost the decoder another turn without the GIL
 _STALE = "the file is damaged or has changed, or its index is stale"
 
 
@@ -38,13 +38,11 @@ def new_pieces(*shape: int) -> np.ndarray:
 class Records:
     """Native steps narrow `pieces` to the payloads. Checks note their objections, and `raise_if_bad` reports all."""
 
-    def __init__(self, call: Call, raw: Batch, offsets: np.ndarray, payload: str) -> None:
+    def __init__(self, call: Call, raw: Batch, pieces: np.ndarray, offsets: np.ndarray, payload: str) -> None:
         """`payload` says what each record should hold, as in "a Caffe Datum"."""
-        self.call, self.raw, self._offsets, self._payload = call, raw, offsets, payload
-        self.pieces = new_pieces(len(raw))
-        self.pieces["data"], self.pieces["size"] = raw.addresses, raw.shapes[:, 0]
+        self.call, self.raw, self.pieces, self._offsets, self._payload = call, raw, pieces, offsets, payload
         self._objections: dict[int, str] = {}
-        self._total_bytes = sum(raw.shapes.ravel().tolist())  # quicker than NumPy's, at a batch's size
+        self._total_bytes = _native.total_of(raw.shapes)
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -86,8 +84,16 @@ class Records:
 
     def detached_if_small(self, view: Batch) -> Batch:
         """Labels that a caller keeps should not keep all the images' memory."""
-        is_small = 8 * sum(view.sample_bytes.tolist()) < self._total_bytes
-        return pack_on_host(self.call.lane, view) if is_small else view
+        sizes = view.sample_bytes
+        if 8 * (total := _native.total_of(sizes)) >= self._total_bytes:
+            return view
+        lane = self.call.lane
+        copy = lane.allocate(view.shapes, view.dtype, view.layout)
+        copy.sources = view.sources
+        step = _native.copy_samples(copy.addresses, view.addresses, sizes)
+        (lane.submit_small if total < _COPIED_AT_ONCE else lane.submit)(step)
+        lane.keep(view.owners)
+        return copy
 
     def allocate(self, shapes: np.ndarray, dtype: DALIDataType) -> Batch:
         """Memory for an output whose values come from the records."""

@@ -55,10 +55,12 @@ class TFRecord(IndexedReader, name="readers.tfrecord"):
         return self.set_records(self.load_indices(tfrecord.load, containers, self.index_path))
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
-        records = self.read_records(call, indices, "a tf.train.Example", _native.unwrap_tfrecords)
-        found = new_pieces(len(records), len(self._keys))
-        call.lane.submit(_native.find_features(records.pieces, self._keys, found))
-        call.lane.flush()
+        found = new_pieces(len(indices), len(self._keys))
+
+        def parse(reads: np.ndarray, pieces: np.ndarray) -> list[object]:
+            return [_native.unwrap_tfrecords(reads, pieces), _native.find_features(pieces, self._keys, found)]
+
+        records = self.read_records(call, indices, "a tf.train.Example", parse)
         columns = list(zip(self._features.items(), found.T, strict=True))
         for (name, feature), values in columns:
             _check(records, name, feature, values)

@@ -137,15 +137,15 @@ class Webdataset(IndexedReader, name="readers.webdataset"):
         return f"{self.names[self.files_of(row)]}:{self.offsets[row]}:{self._members.name(row)}"
 
     def fetch(self, call: Call, indices: np.ndarray) -> list[Batch]:
-        table = self._rows[indices]
-        is_present = table != MISSING
-        rows = table[is_present]  # sample by sample, so that neighbours in the archive are neighbours here
-        records = self._read_members(call, indices, rows, is_present)
+        table = self._rows.take(indices, axis=0)
+        places = (table.ravel() != MISSING).nonzero()[0]
+        rows = table.take(places)  # sample by sample, so that neighbours in the archive are neighbours here
+        records = self._read_members(call, indices, rows, places)
         pieces = records.pieces
         if len(rows) < table.size:
             pieces = new_pieces(table.size)
             pieces["data"] = records.pieces["data"][0] if len(rows) else 0
-            pieces[is_present.ravel()] = records.pieces
+            pieces[places] = records.pieces
         addresses, sizes = pieces["data"].reshape(table.shape), pieces["size"].reshape(table.shape)
         outputs = []
         for output, dtype in enumerate(self._dtypes):
@@ -155,25 +155,25 @@ class Webdataset(IndexedReader, name="readers.webdataset"):
             outputs.append(records.detached_if_small(batch))
         return outputs
 
-    def _read_members(self, call: Call, indices: np.ndarray, rows: np.ndarray, is_present: np.ndarray) -> Records:
-        """Each comes with its header, which shows whether the index still holds."""
-        offsets, sizes = self.offsets[rows], self.sizes[rows]
-        samples, outputs = is_present.nonzero()
+    def _read_members(self, call: Call, indices: np.ndarray, rows: np.ndarray, places: np.ndarray) -> Records:
+        """Each comes with its header, which shows whether the index still holds. `places` are in the batch's table."""
+
+        def unwrap(reads: np.ndarray, pieces: np.ndarray) -> list[object]:
+            if self._unconfirmed:
+                pieces["value"] = self._members.starts[rows] + _native.address_of(self._members.blob)
+            return [_native.unwrap_tar_members(reads, pieces)]
+
+        samples = places // len(self.ext)
         try:
-            files, sources = self.files_of(rows), self.sources_of(rows)
             by_member = dataclasses.replace(call, positions=call.positions[samples])
-            raw = self.contents.read(by_member, files, sources, offsets - tar.BLOCK, sizes + tar.BLOCK)
+            records = self.read_records(by_member, rows, "a file", unwrap, tar.BLOCK)
         except SampleError as error:
             causes = {failure.sample: failure.cause for failure in error.failures}
         else:
-            records = Records(call, raw, offsets, "a file")
-            if self._unconfirmed:
-                records.pieces["value"] = self._members.starts[rows] + self._members.blob.ctypes.data
-            call.lane.submit_small(_native.unwrap_tar_members(records.pieces))
-            call.lane.flush()
             if self._unconfirmed and np.count_nonzero(has_other_name := records.pieces["count"]):
-                self._confirm_names(files[has_other_name != 0])
+                self._confirm_names(self.files_of(rows[has_other_name != 0]))
             if self.dtypes:
+                sizes, outputs = self.sizes[rows], places % len(self.ext)
                 widths = np.array([numpy_dtype(dtype).itemsize for dtype in self.dtypes])[outputs]
                 records.refuse(
                     sizes % widths != 0,

@@ -1,5 +1,7 @@
 """fn.reshape, fn.reinterpret, fn.expand_dims and fn.squeeze, which copy nothing."""
 
+from typing import Any
+
 import numpy as np
 
 from stoker._data.batch import Batch
@@ -8,6 +10,7 @@ from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
+from stoker._operators.region import reshaped
 from stoker._operators.tensor.axes import axes_from_names, axes_from_numbers, checked_layout, require_layout
 from stoker._operators.tensor.join import pack
 
@@ -23,7 +26,18 @@ def _reshaped(data: Batch, shapes: np.ndarray, layout: str) -> Batch:
     return data.replace(shapes=np.ascontiguousarray(shapes), layout=checked_layout(layout, shapes.shape[1]))
 
 
-class Reshape(KeepsIds, name="reshape"):
+class Reshaper(KeepsIds):
+    defers_output = accepts_deferred = True
+
+    def execute(self, call: Call, *inputs: Any) -> Any:
+        return reshaped(call, inputs[0], lambda data: self.change(call, data, *inputs[1:]))
+
+    def change(self, call: Call, *inputs: Batch) -> Batch:
+        """The first input with other shapes or another layout. Its values may not be there yet."""
+        raise NotImplementedError
+
+
+class Reshape(Reshaper, name="reshape"):
     """Gives samples another shape or layout, with their elements in the same order."""
 
     inputs = (
@@ -40,7 +54,7 @@ class Reshape(KeepsIds, name="reshape"):
     def check(self) -> None:
         self.exclusive("shape", "rel_shape")
 
-    def execute(self, call: Call, *inputs: Batch) -> Batch:
+    def change(self, call: Call, *inputs: Batch) -> Batch:
         return self._with_shapes(inputs[0], self._requested(call, *inputs))
 
     def _with_shapes(self, data: Batch, shapes: np.ndarray) -> Batch:
@@ -86,12 +100,13 @@ class Reshape(KeepsIds, name="reshape"):
 class Reinterpret(Reshape, name="reinterpret"):
     """Reads the same bytes as another type. Unless a shape is given, the last extent changes to suit."""
 
+    defers_output = accepts_deferred = False
     dtype = Arg(DALIDataType, None, "The type to read them as. By default, the input's.")
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         data = inputs[0]
         if self.dtype is None:
-            return super().execute(call, *inputs)
+            return self.change(call, *inputs)
         is_shaped = len(inputs) > 1 or not self.given.isdisjoint(("shape", "rel_shape"))
         shapes = self._requested(call, *inputs) if is_shaped or "src_dims" in self.given else data.shapes
         size = numpy_dtype(self.dtype).itemsize
@@ -109,7 +124,7 @@ class Reinterpret(Reshape, name="reinterpret"):
         return self._with_shapes(flat, shapes).replace(layout=layout)
 
 
-class ExpandDims(KeepsIds, name="expand_dims"):
+class ExpandDims(Reshaper, name="expand_dims"):
     """Inserts axes of extent 1."""
 
     inputs = (Input("data", "Any batch."),)
@@ -120,7 +135,7 @@ class ExpandDims(KeepsIds, name="expand_dims"):
         if self.new_axis_names and len(self.new_axis_names) != len(self.axes):
             raise ValueError(f"'new_axis_names' must have a letter for each of the {len(self.axes)} axes.")
 
-    def execute(self, call: Call, *inputs: Batch) -> Batch:
+    def change(self, call: Call, *inputs: Batch) -> Batch:
         (data,) = inputs
         ndim = data.ndim + len(self.axes)
         new = axes_from_numbers(self.axes, ndim)
@@ -134,7 +149,7 @@ class ExpandDims(KeepsIds, name="expand_dims"):
         return data.replace(shapes=shapes, layout=layout)
 
 
-class Squeeze(KeepsIds, name="squeeze"):
+class Squeeze(Reshaper, name="squeeze"):
     """Removes axes of extent 1."""
 
     inputs = (Input("data", "Any batch."),)
@@ -146,7 +161,7 @@ class Squeeze(KeepsIds, name="squeeze"):
         if self.given.isdisjoint(("axes", "axis_names")):
             raise ValueError("give the axes to remove, as 'axes' or 'axis_names'.")
 
-    def execute(self, call: Call, *inputs: Batch) -> Batch:
+    def change(self, call: Call, *inputs: Batch) -> Batch:
         (data,) = inputs
         kept = np.ones(data.shapes.shape, bool)
         if self.axis_names is not None:

@@ -12,9 +12,10 @@ from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image_view import ImageView
 from stoker._operators.layouts import channel_axis, guess_layout
+from stoker._operators.region import Region
 from stoker._operators.tensor.borders import BORDERS, copy_window, extend, pad_window, warn_of_unused_fill
 from stoker._operators.tensor.fills import as_elements
-from stoker._operators.tensor.gather import Gather
+from stoker._operators.tensor.gather import Gather, convert
 from stoker._operators.tensor.join import copy_scattered
 from stoker._operators.tensor.slice_window import SLICE_INPUTS, SliceWindow
 from stoker._operators.windows import Window, all_inside, require_inside
@@ -62,6 +63,9 @@ class Slice(SliceWindow, KeepsIds, name="slice"):
             starts = window[0].clip(0, extents)
             window = starts, (window[0] + window[1]).clip(0, extents) - starts
         anchors, sizes = window
+        if isinstance(data, Region):
+            data = data.crop(anchors, sizes)
+            return data if dtype == data.dtype else convert(call, call.concrete(data), dtype)
         if data.layout == "HWC" and dtype == data.dtype and sizes.all() and (sizes[:, 2] == extents[:, 2]).all():
             data = ImageView.of(call, data)
             if isinstance(data, ImageView):

@@ -13,6 +13,8 @@ def copy_strided(call: Call, gather: Gather, output: Batch, fill: np.ndarray | f
 
 def with_long_rows(gather: Gather) -> Gather:
     """Axes that are read whole and in order join the axis before them."""
+    if gather.shapes.shape[1] == 1:
+        return gather
     shapes, strides, begin, end = (
         np.concatenate([np.full((len(table), 1), leading), table], axis=1)
         for table, leading in ((gather.shapes, 1), (gather.strides, 0), (gather.begin, 0), (gather.end, 1))
