@@ -15,6 +15,7 @@ std::vector<Block> pieces;
 // The planner lays a job's buffers side by side, where an overrun would hide in the next. Each gets its own here.
 void spread_out(DeviceJpeg& job) {
   auto move = [](Address& buffer, i64 bytes) { buffer = pieces.emplace_back(bytes).address(); };
+  move(job.links, job.tables - job.links);
   move(job.tables, job.tile_counts - job.tables);
   move(job.tile_counts, job.stream - job.tile_counts);
   move(job.stream, job.slice_dc - job.stream);
@@ -34,14 +35,14 @@ int launch(decltype(kernel) function, u32 blocks, u32, u32, u32 threads, u32, u3
 }  // namespace
 
 // The regions are chosen by the input, and not by a resampling.
-void ImageFiles::choose_regions(ImageJobs&) {}
+void ImageFiles::choose_region(i64, RenderJob&) {}
 
 FUZZ_TARGET(data, size) {
   const JpegCase input(data, size);
   if (!input.is_usable() || input.header.route != kDeviceJpeg) return;
   ImageFiles batch{{{input.header, input.job(), 0, 0, input.format == kGray ? 1 : 3}}};
   ImageJobs images{{{}}};
-  DeviceDecoder decoder(batch, images, nullptr);
+  DeviceDecoder decoder(batch, images, nullptr, 0, 1);
 
   // Device memory is read in aligned runs of 16 bytes, and a file may start anywhere in one.
   const i64 shift = data[4] / 16;

@@ -1,7 +1,8 @@
 """A batch of image files: their sizes now, and the pixels of any region of them later."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from stoker._operators.image.jpeg.engines import decode_on_engines
 
 T = TypeVar("T")
 
+SCRATCH_BYTES = 512 << 20  # on the GPU, for each batch in flight; enough images at a time to fill it
 _NO_ADDRESSES = np.empty(0, np.int64)
 _FORMATS = {DALIImageType.BGR: 1, DALIImageType.GRAY: 2, DALIImageType.ANY_DATA: -1}  # DecodeOptions::format
 _COLORS = {DALIImageType.BGR: "bgr", DALIImageType.GRAY: "gray", DALIImageType.ANY_DATA: "any"}
@@ -97,36 +99,37 @@ class EncodedImages:
             raise self._call.fail(verb, causes, self._files.sources)
         return results
 
-    def attach(self, call: Call, jobs: Any) -> Any:
+    def supply_cpu(self, call: Call, jobs: Any) -> Any:
         """See PixelSource."""
-        call.lane.keep(self._files.owners)
-        step = None if call.on_gpu else self._native.decode_and_render(jobs)
-        if call.on_gpu:
-            self._decode_for_gpu(call.lane, jobs)
-        self._call.check_later("decode", partial(self._native.failures, _codecs.IN_PART_REMEDY), self._files.sources)
-        return step
+        self._watch(call.lane)
+        return self._native.decode_and_render(jobs)
 
-    def _decode_for_gpu(self, lane: Lane, jobs: Any) -> None:
+    def supply_gpu(self, call: Call, jobs: Any) -> Iterator[tuple[int, int]]:
+        """See PixelSource. Large images are decoded a few at a time, in the same scratch memory."""
+        lane = call.lane
         assert lane.gpu is not None
         if share := _settings.JPEG_ENGINE_SHARE.get():
             self._decode_on_engines(lane, share)
         # A caller who waits for this lane is spared the longest kernel if the reader has run it already.
         upload_later_batches(lane, self._files, _index_scans)
-        decoder = _native.DeviceDecoder(self._native, jobs, self._index and self._index.decoder)
+        index, bounds, decoders = self._index and self._index.decoder, [0], list[Any]()
+        while not decoders or bounds[-1] < len(self._files):
+            decoders.append(_native.DeviceDecoder(self._native, jobs, index, bounds[-1], SCRATCH_BYTES))
+            bounds.append(decoders[-1].end)
         files, kernels = _NO_ADDRESSES, []
-        if decoder.for_kernels:
+        if any(decoder.for_kernels for decoder in decoders):
             files, kernels = addresses_on_gpu(lane, self._files), functions_of(lane.gpu, KERNELS)
-        lane.enqueue(decoder.step(lane.stream, kernels, files, *lane.take_staged(*decoder.gpu_memory())))
-        count = lane.resources.count
+        needs = [decoder.gpu_memory() for decoder in decoders]
+        scratch = lane.take(max(device for _, device in needs), "device").address
+        for decoder, (pinned, _), part in zip(decoders, needs, pairwise(bounds), strict=True):
+            lane.enqueue(decoder.step(lane.stream, kernels, files, lane.take(pinned, "pinned").address, scratch))
+            yield part
+        lane.check_later(partial(_count_fallbacks, lane.resources.count, decoders))
+        self._watch(lane)
 
-        def count_fallbacks() -> None:
-            count("images_decoded_on_gpu", decoder.for_kernels - decoder.redone)
-            count("images_decoded_on_cpu", decoder.for_cpu + decoder.redone)
-            if decoder.for_cpu or decoder.redone:
-                unsuited = f"{decoder.for_cpu} file(s) that are not sequential JPEG"
-                log(FALLBACKS, lambda: f"the CPU decoded {unsuited}, and {decoder.redone} that seemed damaged")
-
-        lane.check_later(count_fallbacks)
+    def _watch(self, lane: Lane) -> None:
+        lane.keep(self._files.owners)
+        self._call.check_later("decode", partial(self._native.failures, _codecs.IN_PART_REMEDY), self._files.sources)
 
     def _decode_on_engines(self, lane: Lane, share: float) -> None:
         places = np.array(self._native.suit_engines()[: round(share * len(self._files))], np.int64)
@@ -143,6 +146,15 @@ class EncodedImages:
             f"{describe_sample(i, self._files.source(i))} is {tuple(shape)}"
             for i, shape in enumerate(self.shapes.tolist())
         )
+
+
+def _count_fallbacks(count: Callable[[str, int], None], decoders: list[Any]) -> None:
+    unsuited, redone = sum(decoder.for_cpu for decoder in decoders), sum(decoder.redone for decoder in decoders)
+    count("images_decoded_on_gpu", sum(decoder.for_kernels for decoder in decoders) - redone)
+    count("images_decoded_on_cpu", unsuited + redone)
+    if unsuited or redone:
+        others = f"{unsuited} file(s) that are not sequential JPEG"
+        log(FALLBACKS, lambda: f"the CPU decoded {others}, and {redone} that seemed damaged or had to be read in order")
 
 
 def _read_headers(lane: Lane, files: Any) -> None:

@@ -21,10 +21,11 @@ void render(const RenderJob& job);
 struct GpuMemory {
   i64 pinned_bytes, device_bytes;
 };
-GpuMemory gpu_render_memory(const ImageJobs& images);
+// For the jobs from `begin` to `end`.
+GpuMemory gpu_render_memory(const ImageJobs& images, i64 begin, i64 end);
 
 // `kernels` are render_weights and render. Their table is staged in `pinned`, and lives at the start of `device`.
 Step render_on_gpu(const ImageJobs& images, const CudaStream& stream, std::vector<Address> kernels, Address pinned,
-                   Address device);
+                   Address device, i64 begin, i64 end);
 
 }  // namespace stoker

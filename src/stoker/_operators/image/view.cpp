@@ -64,18 +64,6 @@ void mirror(ImageJobs& images, Array flag_table) {
   for (size_t i = 0; i < images.jobs.size(); i++) reverse_if(mirrored(i), images.jobs[i].x);
 }
 
-// The common case of `resample`: all of each image, to one size. Refuses if an axis would shrink by more than `most`.
-bool stretch_to(ImageJobs& images, i32 height, i32 width, i32 filter, bool antialias, i64 most) {
-  for (const RenderJob& job : images.jobs)
-    if (job.y.count > most * height || job.x.count > most * width) return false;
-  for_each_axis(images, [&](i64 i, i32 side, Axis& axis) {
-    const i32 count = axis.count ? (side ? width : height) : 0;
-    const double scale = double(axis.count) / greater(count, 1);
-    replace_axis(images.jobs[i], side, {0, scale, antialias ? float(greater(scale, 1.0)) : 1, filter, 0, count});
-  });
-  return true;
-}
-
 // The common case of `resample`: a window of each image (top, left, height and width, where an extent of zero stands
 // for all), to one size. Refuses if an axis could shrink by more than `most`.
 bool stretch(ImageJobs& images, Array window_table, i32 height, i32 width, i32 filter, bool antialias, i64 most) {
@@ -223,7 +211,6 @@ STOKER_BINDINGS(module) {
       .def("flip", flip)
       .def("mirror", mirror)
       .def("resample", resample)
-      .def("stretch_to", stretch_to)
       .def("stretch", stretch)
       .def("normalize", normalize_to)
       .def("find_shapes", find_shapes)
@@ -231,7 +218,8 @@ STOKER_BINDINGS(module) {
       .def("set_outputs", set_outputs)
       .def("pixels_touched", pixels_touched)
       .def("render", render_all, KeepsSelf())
-      .def("gpu_memory", [](const ImageJobs& images) { return as_pair(gpu_render_memory(images)); })
+      .def("gpu_memory",
+           [](const ImageJobs& images, i64 begin, i64 end) { return as_pair(gpu_render_memory(images, begin, end)); })
       .def("render_on_gpu", render_on_gpu, KeepsSelf(), KeepsArgument());
   nb::class_<ImageFiles>(module, "ImageFiles")
       .def("__init__", open_files)
@@ -245,8 +233,9 @@ STOKER_BINDINGS(module) {
       .def("decode_and_render", decode_and_render, KeepsSelf(), KeepsArgument());
   nb::class_<DeviceDecoder>(module, "DeviceDecoder")
       .def(nb::init<ImageFiles&>(), nb::keep_alive<1, 2>(), Unlocked())
-      .def(nb::init<ImageFiles&, ImageJobs&, const DeviceDecoder*>(), nb::arg(), nb::arg(), nb::arg().none(),
-           nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>(), Unlocked())
+      .def(nb::init<ImageFiles&, ImageJobs&, const DeviceDecoder*, i64, i64>(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg(), nb::arg(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>(), Unlocked())
+      .def_prop_ro("end", &DeviceDecoder::end)
       .def_prop_ro("for_kernels", &DeviceDecoder::for_kernels)
       .def_prop_ro("for_cpu", &DeviceDecoder::for_cpu)
       .def_prop_ro("redone", &DeviceDecoder::redone)

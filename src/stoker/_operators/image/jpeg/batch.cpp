@@ -41,22 +41,19 @@ void ImageFiles::copy_headers(const ImageFiles& other) {
   for (size_t i = 0; i < files.size(); i++) set_header(files[i], other.files.at(i).header, options);
 }
 
-void ImageFiles::choose_regions(ImageJobs& images) {
-  for (size_t i = 0; i < files.size(); i++) {
-    RenderJob& job = images.jobs[i];
-    const Region read = source_region(job);
-    files[i].decode.region = {read.top - job.top, read.left - job.left, read.height, read.width};
-    job.top = read.top, job.left = read.left;
-  }
+void ImageFiles::choose_region(i64 index, RenderJob& job) {
+  const Region read = source_region(job);
+  files[index].decode.region = {read.top - job.top, read.left - job.left, read.height, read.width};
+  job.top = read.top, job.left = read.left;
 }
 
 Step decode_and_render(ImageFiles& batch, ImageJobs& images) {
   return {[&](const StepContext& context) {
-    batch.choose_regions(images);
     context.parallel_for(batch.files.size(), 1, [&](i64 i) {
+      RenderJob job = images.jobs[i];
+      batch.choose_region(i, job);
       if (!batch.files[i].is_wanted()) return;
       const Pixels pixels = batch.files[i].region_pixels();
-      RenderJob job = images.jobs[i];
       job.source = Address(pixels.data), job.pitch = pixels.pitch;
       if (pixels.data) render(job);
     });

@@ -34,8 +34,8 @@ struct ImageFiles {
   void read_headers();
   // The same, from a batch of the same files whose options left no more of them to Python.
   void copy_headers(const ImageFiles& other);
-  // Chooses the region of each file that its job reads, and makes that the job's source.
-  void choose_regions(ImageJobs& images);
+  // Chooses the region of a file that its job reads, and makes that the job's source.
+  void choose_region(i64 index, RenderJob& job);
 };
 
 // Each image is rendered as soon as it is decoded, while it is still in the cache.

@@ -1,15 +1,14 @@
 #include "_operators/image/jpeg/device_decoder.h"
 
+#include <algorithm>
+
 #include "_operators/image/jpeg/header.h"
 #include "engine/bump_allocator.h"
 
 namespace stoker {
 namespace {
 
-i64 scan_bytes(const JpegHeader& header) { return header.scan_end - header.scan_begin; }
-i32 index_chunks(const JpegHeader& header) {
-  return i32(ceil_div<i64>(8 * scan_bytes(header), kChunkSlices * kSliceBits));
-}
+i64 sample_bytes(const Plane& plane) { return i64(plane.blocks_down) * plane.blocks_across * 64; }
 
 void decode_on_cpu(ImageFile& file, u8* output) {
   const Pixels pixels = file.region_pixels();
@@ -33,37 +32,47 @@ DeviceDecoder::DeviceDecoder(ImageFiles& batch) : batch_(batch) {
   lay_out(0);
 }
 
-DeviceDecoder::DeviceDecoder(ImageFiles& batch, ImageJobs& images, const DeviceDecoder* index)
-    : batch_(batch), images_(&images) {
-  batch.choose_regions(images);
-  jobs_.reserve(batch.files.size());
-  for (size_t i = 0; i < batch.files.size(); i++) {
-    ImageFile& file = batch.files[i];
-    DecodeJob& decode = file.decode;
-    if (!file.is_wanted()) continue;
-    if (file.supplied_on_gpu) {
-      RenderJob& job = images.jobs[i];
-      job.source = file.supplied_on_gpu, job.pitch = decode.pitch;
-      job.top -= decode.region.top, job.left -= decode.region.left;
-      continue;
-    }
-    const bool suits_gpu = file.header.route == kDeviceJpeg;
-    (suits_gpu ? on_gpu_ : on_cpu_).push_back(i);
-    if (suits_gpu && decode.orientation == 1) {
-      const i32 extra = decode.region.left % kColorRun;
-      decode.region.left -= extra, decode.region.width += extra, images.jobs[i].left -= extra;
-    }
-    // Whole runs, so that rows start on words and the colour kernel never writes part of one.
-    images.jobs[i].pitch = decode.pitch = i64(ceil_div(decode.region.width, kColorRun)) * kColorRun * file.channels;
-    if (!suits_gpu) continue;
-    DeviceJpeg& job = jobs_.emplace_back();
-    job.header = file.header;
-    job.pitch = decode.pitch, job.orientation = decode.orientation, job.format = decode.format;
-    job.region = stored_region(decode.region, job.orientation, file.header.height, file.header.width);
-    job.layout = lay_out_scan(file.header, job.region, job.format);
+DeviceDecoder::DeviceDecoder(ImageFiles& batch, ImageJobs& images, const DeviceDecoder* index, i64 begin, i64 budget)
+    : batch_(batch), images_(&images), end_(begin) {
+  jobs_.reserve(batch.files.size() - begin);
+  while (end_ < i64(batch.files.size()) && budget > 0) budget -= add_file(end_++);
+  if (index) {
+    const auto place = [&](i64 file) { return std::lower_bound(index->on_gpu_.begin(), index->on_gpu_.end(), file); };
+    first_in_index_ = place(begin) - index->on_gpu_.begin();
+    if (std::equal(place(begin), place(end_), on_gpu_.begin(), on_gpu_.end())) index_ = index;
   }
-  if (index && index->on_gpu_ == on_gpu_) index_ = index;
   lay_out(0);
+}
+
+i64 DeviceDecoder::add_file(i64 index) {
+  ImageFile& file = batch_.files[index];
+  DecodeJob& decode = file.decode;
+  RenderJob& image = images_->jobs[index];
+  batch_.choose_region(index, image);
+  if (!file.is_wanted()) return 0;
+  if (file.supplied_on_gpu) {
+    image.source = file.supplied_on_gpu, image.pitch = decode.pitch;
+    image.top -= decode.region.top, image.left -= decode.region.left;
+    return 0;
+  }
+  const bool suits_gpu = file.header.route == kDeviceJpeg;
+  (suits_gpu ? on_gpu_ : on_cpu_).push_back(index);
+  if (suits_gpu && decode.orientation == 1) {
+    const i32 extra = decode.region.left % kColorRun;
+    decode.region.left -= extra, decode.region.width += extra, image.left -= extra;
+  }
+  // Whole runs, so that rows start on words and the colour kernel never writes part of one.
+  image.pitch = decode.pitch = i64(ceil_div(decode.region.width, kColorRun)) * kColorRun * file.channels;
+  const i64 pixel_bytes = decode.pitch * decode.region.height;
+  if (!suits_gpu) return pixel_bytes;
+  DeviceJpeg& job = jobs_.emplace_back();
+  job.header = file.header;
+  job.pitch = decode.pitch, job.orientation = decode.orientation, job.format = decode.format;
+  job.region = stored_region(decode.region, job.orientation, file.header.height, file.header.width);
+  job.layout = lay_out_scan(file.header, job.region, job.format);
+  i64 bytes = greater<i64>(pixel_bytes, scan_bytes(job.header) + job.layout.needed_blocks * sizeof(BlockEntry));
+  for (const Plane& plane : job.layout.plane) bytes += sample_bytes(plane);
+  return bytes;
 }
 
 void DeviceDecoder::lay_out(Address device) {
@@ -74,16 +83,17 @@ void DeviceDecoder::lay_out(Address device) {
   };
   memory.take(jobs_.size() * sizeof(DeviceJpeg));
   tiles_at_ = memory.take(kTilings * (jobs_.size() + 1) * sizeof(i32)) - device;
+  chunks_ = 0;
+  for (const DeviceJpeg& job : jobs_) chunks_ += index_ ? 0 : index_chunks(job.header);
+  order_at_ = memory.take(2 * chunks_ * sizeof(i32)) - device;
   staged_at_ = memory.used();
   for (i64 i : on_cpu_) take_pixels(memory, i);
   verdicts_at_ = memory.take(jobs_.size() * sizeof(JpegVerdict)) - device;
   memory_.pinned_bytes = memory.used();
-  for (DeviceJpeg& job : jobs_) job.links = memory.take(index_chunks(job.header) * sizeof(ChunkLink));
-  zeroed_bytes_ = memory.used() - verdicts_at_;
   for (DeviceJpeg& job : jobs_) {
     for (i32 c = 0; images_ && c < job.layout.planes; c++) {
       Plane& plane = job.layout.plane[c];
-      plane.samples = memory.take(i64(plane.blocks_down) * plane.blocks_across * 64);
+      plane.samples = memory.take(sample_bytes(plane));
     }
   }
 
@@ -93,20 +103,33 @@ void DeviceDecoder::lay_out(Address device) {
     DeviceJpeg& job = jobs_[n];
     if (images_) job.output = take_pixels(pixel_memory, on_gpu_[n]);
     if (index_) {
-      const DeviceJpeg& done = index_->jobs_[n];
+      const DeviceJpeg& done = index_->jobs_[first_in_index_ + n];
       job.verdict = done.verdict, job.tables = done.tables, job.stream = done.stream, job.slice_dc = done.slice_dc;
       job.entries = done.entries + job.layout.first_needed_block * sizeof(BlockEntry);
       continue;
     }
     const i64 bytes = scan_bytes(job.header);
     job.verdict = device + verdicts_at_ + n * sizeof(JpegVerdict);
-    job.tables = memory.take(4 * sizeof(HuffmanTable));
+    job.links = memory.take(index_chunks(job.header) * sizeof(ChunkLink));
+    job.tables = memory.take(4 * kHuffmanTableBytes);
     job.tile_counts = memory.take((bytes / kUnstuffTileBytes + 2) * sizeof(u32));
     job.stream = memory.take(bytes + 4 * kStreamSlackWords + 4);
     job.slice_dc = memory.take(ceil_div<i64>(8 * bytes, kSliceBits) * sizeof(DcSums));
     job.entries = memory.take(job.layout.needed_blocks * sizeof(BlockEntry));
   }
   memory_.device_bytes = greater(memory.used(), pixel_memory.used());
+}
+
+// A job and one of its chunks for each ticket. A chunk waits for the one before it, so the files take turns, and those
+// with the most chunks left go first.
+void DeviceDecoder::order_chunks(i32* table) const {
+  std::vector<std::pair<i32, i32>> files;
+  for (const DeviceJpeg& job : jobs_) files.emplace_back(index_chunks(job.header), files.size());
+  std::sort(files.rbegin(), files.rend());
+  for (i32 left = files[0].first; left > 0; left--) {
+    for (size_t n = 0; n < files.size() && files[n].first >= left; n++)
+      *table++ = files[n].second, *table++ = files[n].first - left;
+  }
 }
 
 void DeviceDecoder::launch(const CudaStream& stream, const std::vector<Address>& kernels, Address pinned,
@@ -120,21 +143,20 @@ void DeviceDecoder::launch(const CudaStream& stream, const std::vector<Address>&
     for (i32 tiling = 0; tiling < kTilings; tiling++) at<i32>(first_tiles(pinned, tiling))[n] = totals[tiling];
     totals[kUnstuffTiles] +=
         ceil_div<i64>((job.file + job.header.scan_begin) % 16 + scan_bytes(job.header), kUnstuffTileBytes);
-    totals[kIndexTiles] += index_chunks(job.header);
     for (const Plane& plane : job.layout.plane)
       totals[kBlockTiles] += ceil_div(plane.blocks_down * plane.blocks_across, kBlockThreads);
     totals[kColorTiles] += ceil_div(color_runs(job.region), kColorTileRuns);
   }
+  if (!index_) order_chunks(at<i32>(pinned + order_at_));
   stream.copy(device, pinned, staged_at_);
   auto start = [&](i32 kernel, Tiling tiling, u32 threads) {
     stream.launch(kernels.at(kernel), totals[tiling], threads, {device, first_tiles(device, tiling), count});
   };
   if (!index_) {
-    stream.zero(device + verdicts_at_, zeroed_bytes_);
     stream.launch(kernels.at(0), 4 * count, kJpegThreads, {device, 0, count});
     start(1, kUnstuffTiles, kJpegThreads);
     start(2, kUnstuffTiles, kJpegThreads);
-    start(3, kIndexTiles, kJpegThreads);
+    stream.launch(kernels.at(3), chunks_, kJpegThreads, {device, device + order_at_, count});
   }
   if (!images_) return;
   start(4, kBlockTiles, kBlockThreads);
@@ -148,7 +170,7 @@ void DeviceDecoder::launch(const CudaStream& stream, const std::vector<Address>&
 void DeviceDecoder::redo_doubted(const StepContext& context, const CudaStream& stream, const JpegVerdict* verdicts) {
   std::vector<i64> doubted;
   for (size_t n = 0; n < on_gpu_.size(); n++) {
-    if (!verdicts[n].complete || verdicts[n].damaged) doubted.push_back(on_gpu_[n]);
+    if (!verdicts[n].is_good()) doubted.push_back(on_gpu_[n]);
   }
   redone_ = doubted.size();
   context.parallel_for(redone_, 1, [&](i64 n) {

@@ -10,13 +10,19 @@ constexpr i32 kJpegThreads = 256;
 constexpr i32 kUnstuffPasses = 2;
 constexpr i32 kUnstuffTileBytes = kJpegThreads * 16 * kUnstuffPasses;
 
-// Indexing: a thread takes a slice, and a thread block a chunk of slices. The first few threads decode the end of
-// the chunk before, so that the first slice of this one is nearly always entered in the right state.
-constexpr i32 kSliceWords = 33;  // odd, to spread the threads over the shared memory banks
+// Indexing: a thread takes a slice, and a thread block a chunk of slices. The last warp has none, and listens to the
+// chunk before.
+constexpr i32 kSliceWords = 25;  // odd, to spread the threads over the shared memory banks
 constexpr i32 kSliceBits = 32 * kSliceWords;
-constexpr i32 kLeadInSlices = 8;
-constexpr i32 kChunkSlices = kJpegThreads - kLeadInSlices;
+constexpr i32 kChunkSlices = kJpegThreads - 32;
+constexpr i32 kHandedTrails = 30;
+constexpr i32 kHuffmanTableBytes = 5456;
 constexpr i32 kStreamSlackWords = 76;  // a block that starts inside the stream cannot read further past its end
+
+STOKER_SHARED i32 scan_bytes(const JpegHeader& header) { return header.scan_end - header.scan_begin; }
+STOKER_SHARED i32 index_chunks(const JpegHeader& header) {
+  return ceil_div(scan_bytes(header), kChunkSlices * kSliceBits / 8);
+}
 
 constexpr i32 kBlockThreads = 128;
 
@@ -37,16 +43,19 @@ struct alignas(8) BlockEntry {
   u8 dc_bits, restarted;
 };
 
-// Starts as zeros. The image is good if `complete` is set and `damaged` is not.
+// Starts as zeros.
 struct JpegVerdict {
   u32 complete, damaged;
   u32 bytes_after_scan, stream_bits;
   u32 tickets;  // the first image's counts the chunks that have started, over the whole batch
+
+  STOKER_SHARED bool is_good() const { return complete && !damaged; }
 };
 
-// How one chunk hands over to the next. Starts as zeros; each word carries its own ready bit.
+// How one chunk hands over to the next. Starts as zeros.
 struct ChunkLink {
-  u64 state_and_blocks;
+  u64 guesses[kHandedTrails];  // the states in which trails leave it
+  u64 exit_and_blocks;         // the true one, and how many blocks have started by then
   DcSums dc;
 };
 

@@ -1,206 +1,192 @@
 // Stage 2 of the CUDA JPEG decoder: where each 8x8 block starts in the scan, and its DC value.
 //
-// A Huffman decoder that starts at the wrong place soon falls into step with one that started at the right one
-// (Weissenberger and Schmidt, "Accelerating JPEG Decompression on GPUs"). So each thread decodes its slice from a
-// guess, and again whenever its left neighbour's exit state changes. Each round settles at least one more slice, so a
-// stream that never falls into step costs one serial decode and no more.
+// A Huffman decoder that starts at the wrong place falls into step with one that started at the right one
+// (Weissenberger and Schmidt, "Accelerating JPEG Decompression on GPUs"). So a trail starts from a guess in every
+// slice, and crosses a slice in each round, until it enters one in a state in which any other trail has entered it.
+// There it joins that trail. The true states are then found by following the joins from the true start.
+//
+// Blocks with no end-of-block code keep two decoders out of step for hundreds of slices. But the longer trails run, the
+// more of them each slice has seen, so the rounds grow only as the square root of that distance. A true trail that
+// crosses a whole chunk alone is given up, and the file is left to the CPU, which is the faster serial decoder.
 #include "_device/tiles.cuh"
-#include "_operators/image/jpeg/device_job.h"
+#include "_operators/image/jpeg/sixteen.cuh"
+#include "_operators/image/jpeg/slice.h"
 
 using namespace stoker;
 
 namespace {
 
+// A trail has the number of the slice in which it starts. Those that come from the chunk before have the next ones.
+constexpr u32 kTrueTrail = kChunkSlices + kHandedTrails, kNoTrail = kTrueTrail + 1, kNever = 255;
+static_assert(kNoTrail == kJpegThreads - 1 && kSliceBits / 2 < 1 << 9);
+constexpr u32 kMostVisits = 64, kRoundsBetweenLooks = 8;
+
+// A trail at the start of a slice. Bits 0-14 are its state within the slice, and 15-22 its number. Once it has crossed,
+// the bits above count the blocks that started.
+using Visit = u32;
+constexpr Visit kNoVisit = kNoTrail << 15;
+__device__ inline ScanState state_of(Visit visit) { return visit & 0x7fff; }
+__device__ inline u32 trail_of(Visit visit) { return visit >> 15 & 255; }
+
+// A link's words start as zeros, and each carries its own ready bit.
 constexpr u64 kLinkReady = 1ull << 62;
+__device__ inline u64 peek(const u64& word) { return *static_cast<const volatile u64*>(&word); }
+__device__ inline void publish(u64& word, u64 value) { *static_cast<volatile u64*>(&word) = value | kLinkReady; }
 
-struct BlockCounter {
-  u32 blocks = 0;
-  bool met_marker = false;
-  __device__ void marker(bool) { met_marker = true; }
-  __device__ void block_start(u32, Symbol, u32) { blocks++; }
-  __device__ void block_end(u32) {}
-};
+// Takes over the trails that leave the chunk before, one in each round, and last the true one.
+struct Handover {
+  const ChunkLink* link;  // null for the first chunk
+  u32 taken = 0, blocks_before = 0;
+  bool is_over = false;
 
-// A flat area repeats one short MCU, and a wrong guess there can stay wrong for ever, which leaves it to one thread
-// after another. So once a decoder has come round to the same state, it skips as many whole turns as the bits repeat.
-__device__ inline ScanState skip_flat_area(const u32* words, const HuffmanTable* tables, TablePattern pattern,
-                                           ScanState state, u32 limit, BlockCounter& counter) {
-  constexpr u32 kLongestTurn = 32;
-  const u32 begin = state >> kStatePositionShift;
-  if (begin + 4 * kLongestTurn > limit) return state;
-  const u32 first_bits = window_at(words, begin), next_bits = window_at(words, begin + 32);
-  bool repeats = first_bits == next_bits;
-  STOKER_UNROLL
-  for (u32 turn = kLongestTurn / 2; turn < kLongestTurn; turn++)
-    repeats |= bits_from(first_bits, next_bits, turn) == first_bits;
-  if (!repeats) return state;
-
-  BlockCounter trial;
-  ScanState reached = state;
-  u32 turn = 0;
-  do {
-    reached = walk(words, tables, pattern, reached, begin + turn + 1, trial);
-    turn = (reached >> kStatePositionShift) - begin;
-  } while (reached != state + state_at(turn) && turn <= kLongestTurn);
-  if (turn > kLongestTurn || trial.met_marker) return state;
-  u32 same = 0;
-  while (begin + turn + same + 32 <= limit && window_at(words, begin + same) == window_at(words, begin + turn + same))
-    same += 32;
-  const u32 turns = 1 + same / turn;
-  counter.blocks += turns * trial.blocks;
-  return state + state_at(turns * turn);
-}
-
-// Walks a slice whose state is known to be right: records its blocks, and checks them against the header.
-struct BlockRecorder {
-  const DeviceJpeg& job;
-  const u32* words;
-  u32 base_position, stream_bits;
-  i32 block;  // the next to start
-  u32 place;
-  i32 restart_block;
-  DcSums dc = 0;
-  bool inside_block = false, damaged = false, complete = false;
-
-  __device__ BlockRecorder(const DeviceJpeg& job, const u32* words, u32 base_position, u32 stream_bits, i32 block)
-      : job(job),
-        words(words),
-        base_position(base_position),
-        stream_bits(stream_bits),
-        block(block),
-        place(block % job.layout.blocks_per_mcu) {
-    i32 span = job.header.restart_interval * job.layout.blocks_per_mcu;
-    restart_block = span ? greater(ceil_div(block, span), 1) * span : -1;
-  }
-
-  __device__ void marker(bool all_ones) {
-    bool past_image = block - inside_block >= job.layout.total_blocks;  // what follows the last block may be anything
-    damaged |= !past_image && (inside_block || !all_ones || block != restart_block);
-  }
-
-  __device__ void block_start(u32 position, Symbol symbol, u32 window) {
-    if (block == restart_block) {
-      bool follows_marker = position % 8 == 0 && position >= 16 && window_at(words, position - 16) >> 16 == 0xffff;
-      damaged |= !follows_marker && block < job.layout.total_blocks;
-      restart_block += job.header.restart_interval * job.layout.blocks_per_mcu;
-      dc = kDcRestarted;
+  // Chunks take tickets in order, so the one before has at least started, and can be waited for.
+  __device__ Visit next(bool waits) {
+    while (!is_over) {
+      const u64 truth = link ? peek(link->exit_and_blocks) : kLinkReady | u64(kTrueTrail << 15) << 32;
+      const u64 guess = link && taken < kHandedTrails ? peek(link->guesses[taken]) : 0;
+      if (truth) {
+        is_over = true, blocks_before = u32(truth);
+        const Visit exit = truth >> 32;
+        return trail_of(exit) == kNoTrail ? kNoVisit : kTrueTrail << 15 | state_of(exit);
+      }
+      if (guess) return (kChunkSlices + taken++) << 15 | state_of(guess);
+      if (!waits) break;
     }
-    u32 lane = (job.layout.block_components >> 2 * place & 3) * 21;
-    dc = add_dc(dc, u64(u16(symbol_value(symbol, window))) << lane);
-    u32 entry = block - job.layout.first_needed_block;
-    if (entry < u32(job.layout.needed_blocks)) {
-      at<BlockEntry>(job.entries)[entry] = {base_position + position, u16(dc >> lane), u8(symbol_bits(symbol)),
-                                            u8(dc >> 63)};
-    }
-    place = place + 1 == u32(job.layout.blocks_per_mcu) ? 0 : place + 1;
-    block++;
-    inside_block = true;
-  }
-
-  __device__ void block_end(u32 position) {
-    complete |= block == job.layout.total_blocks && base_position + position <= stream_bits;
-    inside_block = false;
+    return kNoVisit;
   }
 };
 
-// One thread waits, and tells the rest. Chunks take tickets in order, so the one before has at least started.
-__device__ inline u64 await_link(const u64* link) {
-  __shared__ u64 value;
-  __syncthreads();
-  if (threadIdx.x == 0) {
-    u64 seen;
-    while (!((seen = *static_cast<const volatile u64*>(link)) & kLinkReady)) {
-    }
-    value = seen & ~kLinkReady;
-  }
-  __syncthreads();
-  return value;
-}
+struct Join {
+  u8 trail, slice;
+};
 
-__device__ inline void publish_link(u64* link, u64 value) { *static_cast<volatile u64*>(link) = value | kLinkReady; }
+// Finds the slice from which each trail is true, following twice as many joins in each step.
+__device__ inline void find_true_trails(const Join* joins, u8* true_from) {
+  __shared__ Join leaps[kJpegThreads];
+  const u32 trail = threadIdx.x;
+  Join leap = leaps[trail] = joins[trail];
+  true_from[trail] = trail == kTrueTrail ? 0 : kNever;
+  while (__syncthreads_or(trail == kTrueTrail && leap.trail != kNoTrail)) {
+    const bool passes_on = true_from[trail] != kNever && leap.trail != kNoTrail;
+    const Join further = leaps[leap.trail];
+    __syncthreads();
+    if (passes_on) true_from[leap.trail] = leap.slice;
+    leap = leaps[trail] = further;
+  }
+}
 
 }  // namespace
 
+// `first_tile` holds the job and the chunk for each ticket.
 STOKER_KERNEL(jpeg_index, kJpegThreads, DeviceJpeg) {
   __shared__ DeviceJpeg job;
   __shared__ HuffmanTable tables[4];
-  __shared__ u32 words[kJpegThreads * kSliceWords + 4];
-  __shared__ ScanState exits[kJpegThreads];
-  __shared__ u32 queue[kJpegThreads], queued[2];  // an entry state within its slice, above the slice's number
-  __shared__ u16 block_counts[kJpegThreads];
-  __shared__ u32 ticket;
-  const i32 thread = threadIdx.x;
+  alignas(16) __shared__ u32 words[4 + kChunkSlices * kSliceWords + 4];
+  __shared__ Visit arrivals[kChunkSlices + 1];
+  __shared__ u32 queue[kChunkSlices], queued[2];  // a visit, above the slice's number
+  __shared__ u16 block_counts[kChunkSlices];
+  __shared__ Join joins[kJpegThreads];
+  __shared__ u8 true_from[kJpegThreads];
+  __shared__ u32 ticket, blocks_before;
+  __shared__ DcSums dc_carried;
+  const u32 thread = threadIdx.x;
   if (thread == 0) ticket = atomicAdd(&at<JpegVerdict>(jobs->verdict)->tickets, 1u);
   __syncthreads();
-  const i32 chunk = load_job(job, jobs, first_tile, job_count, ticket);
+  const u32 chunk = first_tile[2 * ticket + 1];
+  block_copy(&job, jobs + first_tile[2 * ticket]);
+  __syncthreads();
   JpegVerdict& verdict = *at<JpegVerdict>(job.verdict);
-  const u32 stream_bits = verdict.stream_bits;
-  if (u32(chunk) * kChunkSlices * kSliceBits >= stream_bits) return;
+  if (chunk * kChunkSlices * kSliceBits >= verdict.stream_bits) return;
 
-  // Positions count from the first lead-in slice, which for the first chunk lies before the stream.
-  const i32 first_word = (chunk * kChunkSlices - kLeadInSlices) * kSliceWords, stream_words = stream_bits / 32 + 5;
-  const u32 base_position = u32(first_word) * 32, end = stream_bits - base_position;
-  block_copy(tables, at<const HuffmanTable>(job.tables), 4);
-  for (i32 i = thread; i < lesser(kJpegThreads * kSliceWords + 4, stream_words - first_word); i += kJpegThreads) {
-    words[i] = first_word + i >= 0 ? at<const u32>(job.stream)[first_word + i] : 0;
-  }
-  const TablePattern pattern = job.layout.pattern;
-  const u32 begin = thread * kSliceBits;
-  const bool owned = thread >= kLeadInSlices && begin < end;
-  bool active = owned || (chunk > 0 && thread < kLeadInSlices);
-  ScanState entry = state_at(begin);
-  exits[thread] = state_at(begin + kSliceBits);
-  if (thread < 2) queued[thread] = 0;
-
-  // Later rounds have few slices to redo, so they are dealt to the first threads and the other warps rest.
-  u32 round = 0;
-  auto settle = [&](bool stale) {
-    for (;; round++) {
-      __syncthreads();
-      if (active && thread > 0 && exits[thread - 1] != entry) entry = exits[thread - 1], stale = true;
-      if (stale) queue[atomicAdd(&queued[round % 2], 1u)] = (entry - state_at(begin)) << 8 | thread;
-      if (thread == 0) queued[(round + 1) % 2] = 0;
-      __syncthreads();
-      const u32 count = queued[round % 2];
-      if (!count) return;
-      if (u32(thread) < count) {
-        const u32 slice = queue[thread] & 255, limit = lesser((slice + 1) * kSliceBits, end);
-        ScanState state = (queue[thread] >> 8) + state_at(slice * kSliceBits);
-        BlockCounter counter;
-        if (round > 0) state = skip_flat_area(words, tables, pattern, state, limit, counter);
-        exits[slice] = walk(words, tables, pattern, state, limit, counter);
-        block_counts[slice] = u16(counter.blocks);
-      }
-      stale = false;
-    }
-  };
-  settle(active);
-
+  // The text starts a little before the chunk, for a look back at a restart marker.
+  constexpr u32 kMargin = 4 * 32;
+  const u32 origin = chunk * kChunkSlices * kSliceBits - kMargin, end = verdict.stream_bits - origin;
+  const u32 slices = lesser<u32>(ceil_div<u32>(end - kMargin, kSliceBits), kChunkSlices);
+  copy_wide(tables, at<const HuffmanTable>(job.tables), sizeof tables);
+  const u32 skipped = chunk ? 0 : 4;
+  if (thread < skipped) words[thread] = 0;
+  copy_wide(words + skipped, at<const u32>(job.stream) + (chunk * kChunkSlices * kSliceWords + skipped - 4),
+            lesser<u32>(sizeof words, end / 8 + 16) - 4 * skipped);
+  const ScanText text = {words, tables, job.layout.pattern};
+  auto start_of = [&](u32 slice) { return kMargin + slice * kSliceBits; };
   ChunkLink* link = at<ChunkLink>(job.links) + chunk;
-  u32 blocks_before = 0, blocks;
-  if (chunk > 0) {
-    u64 before = await_link(&link[-1].state_and_blocks);
-    blocks_before = u32(before);
-    active = owned;
-    if (thread == 0) exits[kLeadInSlices - 1] = ScanState(before >> 32);
-    settle(false);
+
+  // Half a slice is mostly enough to fall into step. Guesses vary, so that some meet a repeating pattern in phase.
+  const u32 guess = kSliceBits / 2 - ((thread + chunk * kChunkSlices) * 0x9e3779b1u >> 26);
+  joins[thread] = {kNoTrail, 0};
+  if (thread <= slices) arrivals[thread] = kNoVisit;
+  __syncthreads();
+
+  // A thread keeps its slice's visits. The one past the last slice keeps those that leave the chunk.
+  Visit visits[kMostVisits], entry = kNoVisit;
+  u32 visit_count = 0, walks = slices;
+  Handover handover = {chunk ? link - 1 : nullptr};
+  bool is_crossed = false;
+  for (u32 round = 0;; round++) {
+    // Later rounds have few trails, so they are dealt to the first threads and the other warps rest.
+    if (thread < walks) {
+      const u32 slice = round ? queue[thread] & 255 : thread, limit = lesser(start_of(slice + 1), end);
+      const Visit visit = round ? queue[thread] >> 8 : thread << 15;
+      const ScanState state = state_at(start_of(slice) + (round ? 0 : guess)) + state_of(visit);
+      BlockCount blocks;
+      const ScanState exit = walk(text, skip_flat_area(text, state, limit, blocks), limit, blocks);
+      arrivals[slice + 1] = trail_of(visit) << 15 | state_of(exit - state_at(limit));
+      block_counts[slice] = u16(blocks.started);
+    }
+    if (thread == kJpegThreads - 1) {
+      arrivals[0] = handover.next(!walks);
+      blocks_before = handover.blocks_before;
+      queued[round % 2] = 0;
+    }
+    const bool knows_start = __syncthreads_or(handover.is_over);
+
+    if (is_crossed) visits[visit_count - 1] |= u32(block_counts[thread]) << 23;
+    is_crossed = false;
+    const Visit visit = thread <= slices ? arrivals[thread] : kNoVisit;
+    if (visit != kNoVisit) {
+      arrivals[thread] = kNoVisit;
+      u32 met = kNoTrail;
+      for (u32 i = 0; i < visit_count; i++) met = state_of(visits[i]) == state_of(visit) ? trail_of(visits[i]) : met;
+      const bool crossed_alone = thread == kChunkSlices && trail_of(visit) >= kChunkSlices;
+      if (met != kNoTrail) {
+        joins[trail_of(visit)] = {u8(met), u8(thread)};
+      } else if (visit_count < kMostVisits && !crossed_alone) {
+        is_crossed = thread < slices;
+        if (is_crossed) queue[atomicAdd(&queued[round % 2], 1u)] = visit << 8 | thread;
+        if (!is_crossed && visit_count < kHandedTrails) publish(link->guesses[visit_count], visit);
+        visits[visit_count++] = visit;
+      }
+    }
+    __syncthreads();
+    walks = queued[round % 2];
+
+    // A wrong trail may run on long after the true ones reach the end.
+    if (!knows_start || (walks && (round + 1) % kRoundsBetweenLooks)) continue;
+    find_true_trails(joins, true_from);
+    for (u32 i = 0; i < visit_count; i++) entry = true_from[trail_of(visits[i])] <= thread ? visits[i] : entry;
+    if (__syncthreads_or(thread == slices && entry != kNoVisit) || !walks) break;
   }
+
   // Saturating, because a damaged stream may hold far more blocks than the image.
-  const u32 most = job.layout.total_blocks + 1;
-  const u32 first_block = lesser(blocks_before + block_sum(owned ? u32(block_counts[thread]) : 0, blocks), most);
-  if (thread == kJpegThreads - 1) {
-    ScanState exit = exits[thread] - state_at(kChunkSlices * kSliceBits);
-    publish_link(&link->state_and_blocks, u64(exit) << 32 | lesser(blocks_before + blocks, most));
+  u32 blocks;
+  const u32 first_block = lesser<u32>(blocks_before + block_sum(entry >> 23, blocks), job.layout.total_blocks + 1);
+  if (thread == slices) publish(link->exit_and_blocks, u64(entry) << 32 | first_block);
+
+  // If the true trail was given up, no slice sees the last block, and so the scan is not complete.
+  SliceRecord record;
+  if (thread < slices && entry != kNoVisit) {
+    const ScanState state = state_at(start_of(thread)) + state_of(entry);
+    record = record_blocks(job, text, state, lesser(start_of(thread + 1), end), first_block, origin, end);
   }
+  if (record.damaged) verdict.damaged = 1;
+  if (record.complete) verdict.complete = 1;
 
-  BlockRecorder recorder(job, words, base_position, stream_bits, first_block);
-  recorder.inside_block = is_inside_block(entry);
-  if (owned) walk(words, tables, pattern, entry, lesser(begin + kSliceBits, end), recorder);
-  if (recorder.damaged) verdict.damaged = 1;
-  if (recorder.complete) verdict.complete = 1;
-
-  DcSums chunk_dc, dc_before = block_scan(recorder.dc, chunk_dc, [](DcSums a, DcSums b) { return add_dc(a, b); });
-  DcSums carried = chunk > 0 ? await_link(&link[-1].dc) : 0;
-  if (thread == 0) publish_link(&link->dc, add_dc(carried, chunk_dc));
-  if (owned) at<DcSums>(job.slice_dc)[chunk * kChunkSlices + thread - kLeadInSlices] = add_dc(carried, dc_before);
+  DcSums chunk_dc, dc_before = block_scan(record.dc, chunk_dc, [](DcSums a, DcSums b) { return add_dc(a, b); });
+  if (thread == 0) {
+    DcSums carried = chunk ? 0 : kLinkReady;
+    while (!carried) carried = peek(link[-1].dc);
+    publish(link->dc, add_dc(dc_carried = carried & ~kLinkReady, chunk_dc));
+  }
+  __syncthreads();
+  if (thread < slices) at<DcSums>(job.slice_dc)[chunk * kChunkSlices + thread] = add_dc(dc_carried, dc_before);
 }

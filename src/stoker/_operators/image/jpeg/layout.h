@@ -1,9 +1,14 @@
 // How a sequential scan orders its blocks, and which of them a region needs.
 #pragma once
-#include "_operators/image/jpeg/entropy.h"
 #include "_operators/image/jpeg/pixels.h"
 
 namespace stoker {
+
+// The tables that the blocks of an MCU use, two bits for each block, and after how many blocks that pattern repeats.
+// A decoder needs its place only in the pattern, which it finds far sooner than its place in the MCU.
+struct TablePattern {
+  u32 dc_slots, ac_slots, period;
+};
 
 struct ScanLayout {
   Plane plane[3];

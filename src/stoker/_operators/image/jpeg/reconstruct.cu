@@ -1,6 +1,7 @@
 // Stage 3 of the CUDA JPEG decoder: the blocks that a region needs become planes, and the planes become pixels.
 #include "_device/tiles.cuh"
-#include "_operators/image/jpeg/device_job.h"
+#include "_operators/image/jpeg/entropy.h"
+#include "_operators/image/jpeg/sixteen.cuh"
 
 using namespace stoker;
 
@@ -47,7 +48,7 @@ STOKER_KERNEL(jpeg_blocks, kBlockThreads, DeviceJpeg) {
     tile -= tiles;
   }
   const JpegComponent& coding = job.header.component[component];
-  block_copy(&table, at<const HuffmanTable>(job.tables) + coding.ac_slot);
+  copy_wide(&table, at<const HuffmanTable>(job.tables) + coding.ac_slot, sizeof table);
   if (threadIdx.x < 64) {
     const u8* step = at<const u8>(job.file) + coding.quant_at + threadIdx.x * coding.quant_bytes;
     natural[threadIdx.x] = u8(natural_index(threadIdx.x));
@@ -59,7 +60,7 @@ STOKER_KERNEL(jpeg_blocks, kBlockThreads, DeviceJpeg) {
 
   const Plane plane = job.layout.plane[component];
   i32 index = tile * kBlockThreads + threadIdx.x, y = index / plane.blocks_across, x = index % plane.blocks_across;
-  if (y >= plane.blocks_down || !verdict.complete) return;  // an incomplete scan has left entries unwritten
+  if (y >= plane.blocks_down || !verdict.is_good()) return;  // otherwise, entries may be unwritten
   i32 order = scan_order(job, component, plane.top / 8 + y, plane.left / 8 + x);
   BlockEntry entry = at<const BlockEntry>(job.entries)[order - job.layout.first_needed_block];
   DcSums before = entry.restarted ? 0 : at<const DcSums>(job.slice_dc)[entry.position / kSliceBits];

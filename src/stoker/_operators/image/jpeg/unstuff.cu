@@ -1,14 +1,11 @@
 // Stage 1 of the CUDA JPEG decoder: Huffman tables, and the scan without its byte stuffing.
 #include "_device/tiles.cuh"
-#include "_operators/image/jpeg/device_job.h"
+#include "_operators/image/jpeg/entropy.h"
+#include "_operators/image/jpeg/sixteen.cuh"
 
 using namespace stoker;
 
 namespace {
-
-struct alignas(16) Sixteen {
-  u32 word[4];
-};
 
 // Bit i of the result says whether byte i is 0xFF (or zero, if `flip` is 0).
 __device__ inline u32 match_bytes(const Sixteen& bytes, u32 flip) {
@@ -46,21 +43,35 @@ struct Piece {
 
 }  // namespace
 
+// Four thread blocks for each image. They also clear what the later kernels expect to be zeros.
 STOKER_KERNEL(jpeg_tables, kJpegThreads, DeviceJpeg) {
-  __shared__ HuffmanTable table;
+  __shared__ CodeBook book;
+  __shared__ u16 short_codes[1 << kLookupBits];
   __shared__ u8 counts[16 + 256];
   const DeviceJpeg& job = jobs[blockIdx.x / 4];
-  i32 slot = blockIdx.x % 4, begin = job.header.huffman_at[slot];
-  for (i32 i = threadIdx.x; i < 16 + 256; i += kJpegThreads) {
+  const i32 slot = blockIdx.x % 4, begin = job.header.huffman_at[slot], thread = threadIdx.x;
+  if (slot + thread == 0) *at<JpegVerdict>(job.verdict) = {};
+  const i32 link_words = index_chunks(job.header) * sizeof(ChunkLink) / 8;
+  for (i32 i = slot * kJpegThreads + thread; i < link_words; i += 4 * kJpegThreads) at<u64>(job.links)[i] = 0;
+
+  for (i32 i = thread; i < 16 + 256; i += kJpegThreads) {
     counts[i] = begin && begin + i < job.header.scan_begin ? at<const u8>(job.file)[begin + i] : 0;
   }
   __syncthreads();
-  if (threadIdx.x == 0) table.set_limits(counts);
-  table.set_rank(threadIdx.x, counts, slot < 2);
+  if (thread == 0) book.set_limits(counts);
+  book.set_rank(thread, counts, slot < 2);
   __syncthreads();
-  for (i32 prefix = threadIdx.x; prefix < 1 << kLookupBits; prefix += kJpegThreads) table.set_short_code(prefix);
+  for (i32 prefix = thread; prefix < 1 << kLookupBits; prefix += kJpegThreads)
+    short_codes[prefix] = u16(book.short_code(prefix));
   __syncthreads();
-  block_copy(at<HuffmanTable>(job.tables) + slot, &table);
+  HuffmanTable& table = at<HuffmanTable>(job.tables)[slot];
+  for (i32 prefix = thread; prefix < 1 << kLookupBits; prefix += kJpegThreads) {
+    const Symbol symbol = short_codes[prefix];
+    table.short_codes[prefix] = symbol | (slot < 2 ? symbol : join_symbols(short_codes, prefix)) << 16;
+  }
+  for (u32 pattern = kFirstLongCode + thread; pattern < 0x10000; pattern += kJpegThreads)
+    table.long_codes[pattern - kFirstLongCode] = u16(book.search(pattern, kLookupBits + 1));
+  block_copy(&table.book, &book);
 }
 
 // Counts what each tile keeps, and finds the first marker that is not a restart: the scan ends there.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "_operators/image/jpeg/layout.h"
+#include "_operators/image/jpeg/symbol.h"
 #include "avx2.h"
 
 namespace stoker {
