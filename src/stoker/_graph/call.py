@@ -63,6 +63,12 @@ class Call:
     def batch_size(self) -> int:
         return len(self.positions)
 
+    @property
+    def keys(self) -> np.ndarray:
+        """`key` as an array of one; or, in a stack of random operators, each sample's key."""
+        own = self.per_sample.get("seed")
+        return own.numbers if isinstance(own, KnownNumbers) else np.array([self.key], np.int64)
+
     def allocate(self, shapes: np.ndarray, dtype: DALIDataType, layout: str = "") -> Batch:
         return self.lane.allocate(shapes, dtype, layout, "device" if self.on_gpu else "host")
 

@@ -63,6 +63,7 @@ class Node:
     name: str | None = None
     serial: int = field(default_factory=lambda: next(_serials))  # a node is always younger than its inputs
     branch: Edge | None = None  # under a traced `if`: the output of a `_branch` node that says which samples it gets
+    stands_for: Node | None = None  # in a stack: the node of the plain graph that is charged with its time
 
     @property
     def output_device(self) -> str:

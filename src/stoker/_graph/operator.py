@@ -71,6 +71,7 @@ class Operator:
     devices: ClassVar[tuple[str, ...]] = ("cpu", "gpu")
     renamed: ClassVar[Mapping[str, str]] = {}  # old argument names
     is_random: ClassVar[bool] = False
+    keys_may_vary: ClassVar[bool] = False  # it draws from `call.keys`, and never from `call.key`
     is_stateful: ClassVar[bool] = False  # a feed keeps its state, and gives each batch a `call.ticket`
     is_pure: ClassVar[bool] = True  # equal calls give equal results; False in a user's class that does not set it
     takes_turns: ClassVar[bool] = False  # it calls the user's code, which must see the batches in order

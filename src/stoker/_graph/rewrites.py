@@ -6,6 +6,7 @@ from collections.abc import Callable
 from stoker import _settings
 from stoker._graph.graph import Graph, reachable
 from stoker._graph.node import Node
+from stoker._graph.operator import Operator
 
 
 def needed_nodes(graph: Graph) -> list[Node]:
@@ -33,15 +34,19 @@ def merge_duplicates(graph: Graph) -> None:
             node.branch and graph.resolve(node.branch),
             tuple(map(graph.resolve, node.inputs)),
             frozenset((name, graph.resolve(edge)) for name, edge in node.per_sample.items()),
-            # By repr, because 0.0 equals -0.0; arbitrary objects by identity.
-            frozenset(
-                (name, id(value) if operator.arguments[name].kind is object else repr(value))
-                for name, value in operator.constants.items()
-            ),
+            constants_signature(operator),
         )
         if seen.setdefault(signature, node) is not node:
             graph.merged[node] = seen[signature]
     graph.nodes = [node for node in graph.nodes if node not in graph.merged]
+
+
+def constants_signature(operator: Operator) -> frozenset[tuple[str, object]]:
+    """By repr, because 0.0 equals -0.0; arbitrary objects by identity."""
+    return frozenset(
+        (name, id(value) if operator.arguments[name].kind is object else repr(value))
+        for name, value in operator.constants.items()
+    )
 
 
 def fuse(graph: Graph) -> None:

@@ -25,7 +25,7 @@ OPERATORS_BY_MODULE: dict[str, tuple[str, ...]] = {
     "color.lookup": ("lookup_table",),
     "color.tone": ("equalize",),
     "expression.arithmetic": ("_arithmetic",),
-    "expression.branches": ("_branch", "_merge", "_select"),
+    "expression.branches": ("_branch", "_keys", "_merge", "_repeat", "_select"),
     "expression.cast": ("cast", "cast_like"),
     "filters.clahe": ("clahe",),
     "filters.correlate": ("filter",),

@@ -119,6 +119,7 @@ class CropWindow(Operator):
 
 
 class RandomWindow(RandomOperator):
+    keys_may_vary = True
     random_area = Arg(float, (0.08, 1.0), "The range of the window's share of the area, drawn evenly.", many=True)
     random_aspect_ratio = Arg(
         float, (3 / 4, 4 / 3), "The range of its width over its height, drawn evenly in the logarithm.", many=True
@@ -143,6 +144,6 @@ class RandomWindow(RandomOperator):
         extents, windows = np.asarray(extents, np.int64), np.empty((len(extents), 4), np.int64)
         area, aspect = self.random_area, self.random_aspect_ratio
         _native.draw_windows(
-            extents, call.positions, call.key, area[0], area[-1], aspect[0], aspect[-1], self.num_attempts, windows
+            extents, call.positions, call.keys, area[0], area[-1], aspect[0], aspect[-1], self.num_attempts, windows
         )
         return windows

@@ -11,6 +11,7 @@ import numpy as np
 
 from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType, numpy_dtype
+from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, KnownNumbers, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.class_ids import JoinsIds, KeepsIds
@@ -57,6 +58,33 @@ class Branch(Operator, name="_branch"):
         rule = "a condition must be one value for each sample, so its shape must be []"
         require(condition.volumes == 1, rule, condition.shapes[:, None], condition.sources)
         return call.readable(condition).replace(shapes=condition.shapes[:, :0]).dense()
+
+
+class Repeat(Operator, name="_repeat"):
+    """Gives the `Side` of a stack, which takes all the samples several times over."""
+
+    devices = ("cpu",)
+    count = Arg(int, REQUIRED, "How many times.")
+
+    def execute(self, call: Call, *inputs: Batch) -> Side:
+        indices = np.tile(np.arange(call.batch_size), self.count)
+        return Side(indices, call.positions[indices], None)
+
+
+class Keys(Operator, name="_keys"):
+    """Gives each sample of a stack the random key of its copy."""
+
+    inputs = (Input("sides", "That of the stack, and then those of the branches within it.", on_host=True),)
+    variadic = True
+    devices = ("cpu",)
+    keys = Arg(int, REQUIRED, "One for each copy.", many=True)
+
+    def execute(self, call: Call, *inputs: Any) -> Batch:
+        stack, *sides = inputs
+        keys = np.array(self.keys, np.int64).repeat(len(stack.indices) // len(self.keys))
+        for side in sides:
+            keys = keys[side.indices]
+        return KnownNumbers(keys, DALIDataType.INT64)
 
 
 class Select(KeepsIds, name="_select"):

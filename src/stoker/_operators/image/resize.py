@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIDataType, DALIImageType
+from stoker._data.dtypes import DALIImageType
 from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg, flag, hint
 from stoker._graph.call import Call

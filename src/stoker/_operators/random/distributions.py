@@ -56,6 +56,7 @@ def draw_uniform(call: Call, count: int) -> np.ndarray:
 class Distribution(RandomOperator):
     inputs = (Input("shape_like", "The output takes this batch's shapes.", optional=True, shape_only=True),)
     default_dtype: ClassVar[DALIDataType] = DALIDataType.FLOAT
+    keys_may_vary = True
 
     shape = Arg(int, None, "The shape of each sample. By default, one number.", many=True, per_sample=True)
     dtype = Arg(DALIDataType, None, "The output's type. Draws are rounded and clamped to fit it.")
@@ -65,14 +66,14 @@ class Distribution(RandomOperator):
         dtype = self.default_dtype if self.dtype is None else self.dtype
         if self._constant_job and not (inputs or call.on_gpu or "shape" in self.given):
             numbers = np.empty(len(call.positions), numpy_dtype(dtype))
-            _native.draw_one_each(self._constant_job, call.positions, call.key, numbers)
+            _native.draw_one_each(self._constant_job, call.positions, call.keys, numbers)
             call.lane.adopt(output := KnownNumbers(numbers, dtype))
             return output
         shapes = shapes_to_draw(call, inputs)
         jobs = self._describe(call, dtype)
         output = call.allocate(shapes, dtype)
         jobs["count"], jobs["output"] = output.volumes, output.addresses
-        jobs["key"], jobs["position"] = call.key, call.positions
+        jobs["key"], jobs["position"] = call.keys, call.positions
         DRAW.run(call.lane, jobs, call.on_gpu)
         return output
 
@@ -81,7 +82,7 @@ class Distribution(RandomOperator):
             return np.frombuffer(self._constant_job * call.batch_size, _native.DRAW_JOB)
         self.describe_draws(call, jobs := np.zeros(call.batch_size, _native.DRAW_JOB))
         jobs["output_type"] = kernel_type(dtype)
-        if not call.per_sample and "values" not in self.given:  # whose table is the batch's own
+        if self.given <= self.constants.keys() - {"values"}:  # whose table is the batch's own
             self._constant_job = bytearray(jobs[:1].tobytes())
         return jobs
 

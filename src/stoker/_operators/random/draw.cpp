@@ -77,15 +77,18 @@ inline void compute_element(const BetaJob& job, i64 index) {
 }
 
 // The first draw of each position, from the distribution of the one job, into an array of the job's type.
-static void draw_one_each(Span<DrawJob> jobs, Span<i64> positions, u64 key, Span<u8> output) {
+static void draw_one_each(Span<DrawJob> jobs, Span<i64> positions, Array key_table, Span<u8> output) {
   constexpr i64 kAtOnce = 64;
+  const Grid<i64> keys(key_table, positions.size, 1);
   DrawJob job = jobs[0];
   job.output = Address(output.data);
   vectorized([&] {
     for (i64 first = 0; first < positions.size; first += kAtOnce) {
       const i64 count = lesser(kAtOnce, positions.size - first);
       RandomBits bits[kAtOnce];
-      for (i64 i = 0; i < count; i++) bits[i] = philox(key, positions[first + i], 0);
+      u64 own_keys[kAtOnce];
+      for (i64 i = 0; i < count; i++) own_keys[i] = keys(first + i);
+      for (i64 i = 0; i < count; i++) bits[i] = philox(own_keys[i], positions[first + i], 0);
       for (i64 i = 0; i < count; i++) store_draw(job, first + i, bits[i]);
     }
   });

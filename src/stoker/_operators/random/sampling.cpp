@@ -73,9 +73,9 @@ void permute(Span<i64> indices, i64 size, u64 key, u64 round) {
 }
 
 // Each row of the result is the top, left, height and width of a random part of an image.
-void draw_windows(Array extent_table, Array position_table, u64 key, double min_area, double max_area,
+void draw_windows(Array extent_table, Array position_table, Array key_table, double min_area, double max_area,
                   double min_aspect, double max_aspect, i32 attempts, Array result) {
-  Grid<i64> extents(extent_table, -1, 2);
+  Grid<i64> extents(extent_table, -1, 2), keys(key_table, extents.rows, 1);
   Span<i64> positions = table<i64>(position_table, extents.rows);
   i64* row = table<i64>(result, 4 * extents.rows).data;
   const WindowRange range{min_area, max_area, min_aspect, max_aspect, attempts};
@@ -84,8 +84,8 @@ void draw_windows(Array extent_table, Array position_table, u64 key, double min_
     const i32 height = i32(extents(i, 0)), width = i32(extents(i, 1));
     Region window{0, 0, height, width};
     if (height > 0 && width > 0) {
-      window = draw_size(height, width, key, positions[i], range, log_min, log_max);
-      RandomBits bits = philox(key, positions[i], 0);
+      window = draw_size(height, width, keys(i), positions[i], range, log_min, log_max);
+      RandomBits bits = philox(keys(i), positions[i], 0);
       window.top = i32(unit_interval(bits.first) * (height - window.height + 1));
       window.left = i32(unit_interval(bits.second) * (width - window.width + 1));
     }
