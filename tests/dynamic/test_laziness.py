@@ -24,10 +24,11 @@ def this_line():
 
 @pytest.fixture
 def graphs(monkeypatch):
-    """The graphs that have been run."""
+    """The graphs that have been run, of which none starts by itself."""
     seen, run_nodes = [], recording.run_nodes
     monkeypatch.setattr(recording, "run_nodes", lambda graph, *rest: seen.append(graph) or run_nodes(graph, *rest))
-    return seen
+    with ndd.EvalMode.deferred:
+        yield seen
 
 
 @every_mode

@@ -66,7 +66,8 @@ def test_changing_arguments_cost_a_steady_call_nothing(with_arrays):
     """Capture knows a call by its form, so that must outlast any number of others."""
     source, forms = ndd.tensor(1), set()
     for step in range(1500):
-        steady, _ = source * 2, source + step
+        with ndd.EvalMode.deferred:
+            steady, _ = source * 2, source + step
         for extra in range(with_arrays):  # these are never remembered
             ndd.full(np.ones(1), shape=[with_arrays * step + extra])
         forms.add(steady._value.source.form)

@@ -8,6 +8,7 @@ import threading
 from typing import Any
 
 from stoker import _settings
+from stoker._engine.dynamic.background import BACKGROUND
 from stoker._engine.dynamic.backlog import Backlog
 from stoker._engine.dynamic.capture import Capture
 from stoker._engine.dynamic.recording import Invocation, run
@@ -25,7 +26,8 @@ _MOST_THREADS_PER_CORE = 100
 class EvalMode(enum.Enum):
     """When calls run, for this thread, inside a `with` block.
 
-    With `deferred` and `eager`, a call runs when its result is needed, which lets neighbouring calls share one pass.
+    With `deferred`, a call runs when its result is needed, which lets neighbouring calls share one pass.
+    With `eager`, it also starts in the background, once a millisecond has passed with no further call.
     With `sync_cpu` and `sync_full`, it is complete when it returns, on the GPU too.
     """
 
@@ -47,6 +49,7 @@ class EvalMode(enum.Enum):
         THREAD.modes.pop()
 
 
+_EAGER = EvalMode.eager
 SYNC_MODES = (EvalMode.sync_cpu, EvalMode.sync_full)
 
 
@@ -190,6 +193,9 @@ def workers_of(context: EvalContext) -> Workers:
 
 def put_off(invocation: Invocation, pool: Workers) -> None:
     THREAD.contexts[-1]._pending.add(invocation, pool)
+    # A capturing loop runs its calls ahead by itself, and must see which results are asked for.
+    if THREAD.modes[-1] is _EAGER and THREAD.capture is None:
+        BACKGROUND.add(invocation, pool)
 
 
 def stream_of_inputs(gpu: int) -> _streams.Stream | None:

@@ -11,6 +11,7 @@ import numpy as np
 from stoker._data.batch import Batch
 from stoker._device.lane import Lane
 from stoker._engine.dynamic.plans import Form, GraphPlan, Operand, plan_for_last
+from stoker._engine.dynamic.right_of_way import RIGHT_OF_WAY
 from stoker._engine.dynamic.workers import Workers
 from stoker._engine.evaluate import hand_over, run_nodes
 from stoker._graph.node import Edge
@@ -139,6 +140,9 @@ class Invocation:
             self.outputs.append(weakref.ref(value))
         return values
 
+    def is_computed(self) -> bool:
+        return all(value.batch is not None for output in self.outputs if (value := output()) is not None)
+
     def deliver(self, batches: Sequence[Batch | None]) -> None:
         self.ran = True
         for output, batch in zip(self.outputs, batches, strict=True):
@@ -156,6 +160,12 @@ def compute(value: Value, workers: Workers) -> Batch:
 
 def run(target: Invocation, workers: Workers) -> None:
     """Computes a call's outputs, with the pending calls behind it."""
+    with RIGHT_OF_WAY as has_waited:
+        if not (has_waited and target.is_computed()):
+            _run(target, workers)
+
+
+def _run(target: Invocation, workers: Workers) -> None:
     if _was_run_ahead(target, claimed=False):
         return
     pending = _Pending()
