@@ -66,6 +66,11 @@ def remembered(function: Function) -> Function:
     return cast(Function, recall)
 
 
+def writable(table: np.ndarray) -> np.ndarray:
+    """A plan's table of jobs, to be completed: a copy, if it is shared. NumPy copies bytes far faster than records."""
+    return table if table.flags.writeable else table.view(np.uint8).copy().view(table.dtype)
+
+
 def _key(parts: list[Any], facts: tuple[Any, ...]) -> tuple[Any, ...] | None:
     """None if the samples differ."""
     for fact in facts:

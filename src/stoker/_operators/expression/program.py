@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +36,7 @@ class StackProgram:
 
     code: bytes
     dtype: DALIDataType
-    loads: tuple[Batch, ...] = ()
+    loads: tuple[Any, ...] = ()  # batches
     depth: int = 1
     value: float | None = None  # if the program is a constant
 
@@ -63,6 +65,21 @@ _ZERO = StackProgram.constant(np.zeros((), np.int8), DALIDataType.INT8)
 
 
 def apply_function(function: str, operands: Sequence[StackProgram]) -> StackProgram:
+    outline = _outline(function, *[(each.code, each.dtype, each.depth, each.value) for each in operands])
+    loads = tuple([batch for place in outline.loads for batch in operands[place].loads])
+    return StackProgram(outline.code, outline.dtype, loads, outline.depth)
+
+
+@lru_cache(1024)
+def _outline(function: str, *operands: tuple[bytes, DALIDataType, int, float | None]) -> StackProgram:
+    """In place of its loads, the result has the operands' places, in the order in which they are computed."""
+    programs = [
+        StackProgram(code, dtype, (place,), depth, value) for place, (code, dtype, depth, value) in enumerate(operands)
+    ]
+    return _apply(function, programs)
+
+
+def _apply(function: str, operands: Sequence[StackProgram]) -> StackProgram:
     types = tuple(operand.dtype for operand in operands)
     common = common_type(function, types)
     if function in COMPARISONS and DALIDataType.UINT64 in types and common in _SIGNED:
@@ -71,9 +88,7 @@ def apply_function(function: str, operands: Sequence[StackProgram]) -> StackProg
         function, operands = "square", operands[:1]
     if function == "mod" and common == DALIDataType.FLOAT and not _WIDE_INTEGERS.isdisjoint(types):
         # Rounding an integer to float32 first would give an unrelated remainder.
-        return apply_function("mod", [operand.converted(DALIDataType.FLOAT64) for operand in operands]).converted(
-            common
-        )
+        return _apply("mod", [operand.converted(DALIDataType.FLOAT64) for operand in operands]).converted(common)
     if function == "invert" and common == DALIDataType.BOOL:
         function, operands = "eq", (operands[0], _ZERO.converted(common))
     computed = (
@@ -121,7 +136,10 @@ class Expression(Deferred):
 
     def materialize(self, call: Call) -> Batch:
         code, loads = self.program.code, self.program.loads
-        is_large = call.on_gpu and self.shapes.prod(axis=1).sum() >= _COMPILED_FROM
+        is_large = (
+            call.on_gpu
+            and _native.total_of(loads[0].replace(shapes=np.ascontiguousarray(self.shapes)).volumes) >= _COMPILED_FROM
+        )
         own_kernel = compiled(code, kernel_type(self.dtype)) if is_large else None
         if call.on_gpu and not own_kernel and code == StackProgram.load(loads[0]).converted(self.dtype).code:
             # A lone cast need not wait for the much larger kernel to be compiled.

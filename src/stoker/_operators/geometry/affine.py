@@ -10,6 +10,7 @@ from stoker._data.dtypes import DALIDataType, DALIInterpType
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call
 from stoker._graph.operator import Input
+from stoker._graph.remembering import remembered
 from stoker._operators.checks import count_given
 from stoker._operators.frames import Frames, is_sequence
 from stoker._operators.geometry import warping
@@ -40,6 +41,12 @@ class AffineWarp(warping.Warp):
     def requested_sizes(self, call: Call, images: Batch) -> np.ndarray:
         return warping.requested_sizes(call, images, rounds="size" not in call.per_sample)
 
+    def unmapped(self, call: Call, images: Batch, sizes: np.ndarray, kernel: DALIInterpType) -> warping.WarpPlan:
+        """A plan that lacks only its matrices."""
+        plan = warping.plan_warp(call, images, sizes, kernel, self.fill_value, self.dtype).writable()
+        plan.jobs["mapping"] = warping.WarpMapping.AFFINE if sizes.shape[1] == 2 else warping.WarpMapping.VOLUME
+        return plan
+
 
 class WarpAffine(AffineWarp, name="warp_affine"):
     """Applies an affine transform. Points are (x, y[, z]), and (0, 0) is the outer corner of the first pixel."""
@@ -52,15 +59,17 @@ class WarpAffine(AffineWarp, name="warp_affine"):
         return count_given(call, "matrix") == 12 or any((given.shapes[:, -2:] == (3, 4)).all() for given in inputs)
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
-        images, given = (*inputs, None)[:2]
-        assert images is not None
-        sizes = self.requested_sizes(call, images)
-        ndim = sizes.shape[1]
-        output = warping.allocate_warped(call, images, sizes, self.dtype)
-        jobs = warping.warp_jobs(images, output, self.filter_for(call, images), self.fill_value)
-        jobs["mapping"] = warping.WarpMapping.AFFINE if ndim == 2 else warping.WarpMapping.VOLUME
-        set_matrices(call, jobs, given, (ndim, ndim + 1), invert=not self.inverse_map)
-        return warping.run_warp(call, jobs, images, output, self.dtype)
+        images, *given = inputs
+        plan = self._plan if given else self._known_plan
+        return plan(call, images, self.filter_for(call, images), *given).run(call, images)
+
+    def _plan(self, call: Call, images: Batch, kernel: DALIInterpType, given: Batch | None = None) -> warping.WarpPlan:
+        plan = self.unmapped(call, images, self.requested_sizes(call, images), kernel)
+        ndim = warping.extents_of(images).shape[1]
+        set_matrices(call, plan.jobs, given, (ndim, ndim + 1), invert=not self.inverse_map)
+        return plan
+
+    _known_plan = remembered(_plan)
 
 
 class Rotate(AffineWarp, name="rotate"):
@@ -86,12 +95,14 @@ class Rotate(AffineWarp, name="rotate"):
         if not is_sequence(images):
             return super().execute(call, images)
         frames = Frames(call, images.shapes[:, 0])
-        return frames.fold(self._rotate(frames.unfolded_call(), frames.unfold(images), frames))
+        call, images = frames.unfolded_call(), frames.unfold(images)
+        return frames.fold(self._plan(call, images, self.filter_for(call, images), frames).run(call, images))
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
-        return self._rotate(call, inputs[0], None)
+        (images,) = inputs
+        return self._known_plan(call, images, self.filter_for(call, images), None).run(call, images)
 
-    def _rotate(self, call: Call, images: Batch, frames: Frames | None) -> Batch:
+    def _plan(self, call: Call, images: Batch, kernel: DALIInterpType, frames: Frames | None) -> warping.WarpPlan:
         extents, angles = warping.extents_of(images)[:, ::-1], call.scalars("angle")
         if extents.shape[1] == 2:
             to_source = rotations(angles, None)  # y points down
@@ -103,11 +114,14 @@ class Rotate(AffineWarp, name="rotate"):
             sizes = self.requested_sizes(call, images)
         else:
             sizes = enclosing_canvas(extents, to_source, frames)[:, ::-1]
-        output = warping.allocate_warped(call, images, sizes, self.dtype)
+        plan = self.unmapped(call, images, sizes, kernel)
         # Rounding error would otherwise keep right angles from being exact.
         matrices = affine(np.where(np.abs(to_source) < 5e-7, 0, to_source), sizes[:, ::-1] / 2, extents / 2)
-        jobs = warping.affine_jobs(images, output, matrices, self.filter_for(call, images), self.fill_value)
-        return warping.run_warp(call, jobs, images, output, self.dtype)
+        size = matrices.shape[1] * matrices.shape[2]
+        plan.jobs["matrix"][:, :size] = matrices.reshape(-1, size)
+        return plan
+
+    _known_plan = remembered(_plan)
 
 
 def enclosing_canvas(extents: np.ndarray, to_source: np.ndarray, frames: Frames | None) -> np.ndarray:

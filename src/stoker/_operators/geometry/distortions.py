@@ -24,11 +24,12 @@ class Distortion(warping.Warp):
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         (images,) = inputs
         applies = call.scalars("mask") != 0
-        output = warping.allocate_warped(call, images, warping.extents_of(images))
-        jobs = warping.warp_jobs(images, output, applies * int(self.filter_for(call, images)), self.fill_value)
+        kernels = applies * int(self.filter_for(call, images))
+        plan = warping.plan_warp(call, images, warping.extents_of(images), kernels, self.fill_value).writable()
+        jobs = plan.jobs
         self.set_mapping(call, jobs)
         jobs["mapping"][~applies], jobs["matrix"][:, :6] = warping.WarpMapping.AFFINE, (1, 0, 0, 0, 1, 0)
-        return warping.run_warp(call, jobs, images, output)
+        return plan.run(call, images)
 
 
 class Sphere(Distortion, name="sphere"):

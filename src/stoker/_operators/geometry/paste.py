@@ -11,6 +11,7 @@ from stoker._device.kernels import ELEMENTS_PER_TEAM_TILE, LONGEST_RUN, ElementK
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._graph.remembering import remembered, writable
 from stoker._operators.checks import count_given
 from stoker._operators.class_ids import JoinsIds, KeepsIds
 from stoker._operators.frames import Frames, is_sequence
@@ -31,31 +32,48 @@ class Regions(NamedTuple):
     sizes: np.ndarray
 
 
-def paste(call: Call, shapes: np.ndarray, dtype: DALIDataType, regions: Regions, fill: np.ndarray | None) -> Batch:
-    """`fill` is a pixel of the output's type, or None for zeros."""
+class PastePlan(NamedTuple):
+    """The canvases, and the kernel's tables without the addresses."""
+
+    shapes: np.ndarray
+    dtype: DALIDataType
+    jobs: np.ndarray
+    regions: np.ndarray
+    fill: np.ndarray  # bytes; none for zeros
+
+    def run(self, call: Call, sources: Batch) -> Batch:
+        output = call.allocate(self.shapes, self.dtype, "HWC")
+        jobs, regions = writable(self.jobs), writable(self.regions)
+        regions["source"][: len(sources)] += sources.addresses
+        jobs["count"], jobs["output"] = output.volumes, output.addresses
+        jobs["regions"] += call.table(regions)
+        jobs["fill"] = call.table(self.fill) if len(self.fill) else 0
+        PASTE.run(call.lane, jobs, call.on_gpu)
+        return output
+
+
+def plan_paste(shapes: np.ndarray, dtype: DALIDataType, regions: Regions, fill: np.ndarray) -> PastePlan:
+    """`fill` is a pixel of the output's type, or one element for all."""
     pixels = shapes[:, :2].prod(axis=1, dtype=np.float64)
     require(pixels < 2**31, "the canvas must have fewer than 2**31 pixels", shapes[:, :2])
-    output, sources = call.allocate(shapes, dtype, "HWC"), regions.sources
+    sources = regions.sources
     channels = sources.shapes[:, 2]
     rows = np.zeros(max(len(sources), 1), _native.PASTE_REGION)
     placed = rows[: len(sources)]
     placed["pitch"] = sources.shapes[:, 1] * channels
     first = regions.source_anchors[:, 0] * placed["pitch"] + regions.source_anchors[:, 1] * channels
-    placed["source"] = sources.addresses + first * sources.itemsize
+    placed["source"] = first * sources.itemsize
     placed["top"], placed["left"] = regions.anchors[:, 0], regions.anchors[:, 1] * channels
     placed["height"], placed["width"] = regions.sizes[:, 0], regions.sizes[:, 1] * channels
 
-    if call.on_gpu:  # where the fill is copied like a region
-        pixel, most = np.zeros(1, numpy_dtype(dtype)) if fill is None else fill, int(shapes[:, 2].max(initial=0))
-        fill = np.tile(pixel, (LONGEST_RUN + most) // len(pixel) + 1)
     jobs = np.zeros(len(shapes), _native.PASTE_JOB)
-    jobs["count"], jobs["output"] = output.volumes, output.addresses
     jobs["width"], jobs["channels"] = shapes[:, 1] * shapes[:, 2], shapes[:, 2]
-    jobs["regions"] = call.table(rows) + offsets_of(regions.counts)[0] * rows.itemsize
-    jobs["region_count"], jobs["fill"] = regions.counts, 0 if fill is None else call.table(fill.view(np.uint8))
+    jobs["regions"], jobs["region_count"] = offsets_of(regions.counts)[0] * rows.itemsize, regions.counts
     jobs["source_type"], jobs["output_type"] = kernel_type(sources.dtype), kernel_type(dtype)
-    PASTE.run(call.lane, jobs, call.on_gpu)
-    return output
+    # The GPU copies the fill like a region.
+    repeats = (LONGEST_RUN + int(shapes[:, 2].max(initial=0))) // len(fill) + 1
+    is_needed = bool(sources.gpu is not None or fill.any())
+    return PastePlan(shapes, dtype, jobs, rows, np.tile(fill, repeats * is_needed).view(np.uint8))
 
 
 class Paste(KeepsIds, name="paste"):
@@ -77,6 +95,10 @@ class Paste(KeepsIds, name="paste"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         images = with_layout(inputs[0], ("HWC",))
+        return self._plan(call, images, call.on_gpu).run(call, images)
+
+    @remembered
+    def _plan(self, call: Call, images: Batch, on_gpu: bool) -> PastePlan:
         if images.dtype != DALIDataType.UINT8:
             raise TypeError(f"the input must be uint8, not {images.dtype}. Convert it with fn.cast first.")
         extents, channels = images.shapes[:, :2], images.shapes[:, 2]
@@ -92,8 +114,9 @@ class Paste(KeepsIds, name="paste"):
         margins = sizes - extents
         anchors = np.minimum((places * margins.astype(np.float32)).astype(np.int64), margins)
         regions = Regions(np.ones(len(images), np.int64), images, np.zeros_like(extents), anchors, extents)
-        fill = np.resize(np.array(self.fill_value, np.uint8), channels.max(initial=1))
-        return paste(call, np.column_stack([sizes, channels]), images.dtype, regions, fill)
+        return plan_paste(
+            np.column_stack([sizes, channels]), images.dtype, regions, np.array(self.fill_value, np.uint8)
+        )
 
 
 def _pairs(kind: type, doc: str) -> Arg:
@@ -211,7 +234,9 @@ class MultiPaste(JoinsIds, name="multi_paste"):
                 _require(fits, f"fit its {what} (anchor, shape, {what})", np.stack([corner, sizes, limit], 1), counts)
         dtype = pool.dtype if self.dtype is None else self.dtype
         regions = Regions(counts, sources, starts, anchors, sizes)
-        return paste(call, np.column_stack([canvases, channels]), dtype, regions, None)
+        return plan_paste(np.column_stack([canvases, channels]), dtype, regions, np.zeros(1, numpy_dtype(dtype))).run(
+            call, sources
+        )
 
 
 def _require(holds: np.ndarray, rule: str, values: np.ndarray, counts: np.ndarray) -> None:

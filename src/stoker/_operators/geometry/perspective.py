@@ -7,6 +7,7 @@ from stoker._data.dtypes import DALIDataType, DALIInterpType
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._graph.remembering import remembered
 from stoker._operators.geometry import warping
 from stoker._operators.geometry.matrices import as_floats, set_matrices
 from stoker._operators.table_arguments import table
@@ -48,21 +49,27 @@ class WarpPerspective(OriginWarp, name="experimental.warp_perspective"):
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         images, *given = inputs
-        output = warping.allocate_warped(call, images, warping.requested_sizes(call, images, rounds=True))
-        kernel = self.filter_for(call, images)
-        jobs = warping.warp_jobs(images, output, kernel, self._fill(images), self.border_mode)
+        plan = self._plan if given else self._known_plan
+        return plan(call, images, self.filter_for(call, images), *given).run(call, images)
+
+    def _plan(self, call: Call, images: Batch, kernel: DALIInterpType, given: Batch | None = None) -> warping.WarpPlan:
+        sizes = warping.requested_sizes(call, images, rounds=True)
+        plan = warping.plan_warp(call, images, sizes, kernel, self._fill(images), None, self.border_mode).writable()
+        jobs = plan.jobs
         self.set_mapping(jobs, warping.WarpMapping.PERSPECTIVE)
         if (images.dtype, kernel) == (DALIDataType.INT16, DALIInterpType.INTERP_LINEAR):
             jobs["grid"] = 32  # as in DALI, for this type alone
-        set_matrices(call, jobs, given[0] if given else None, (3, 3), invert=not self.inverse_map)
-        return warping.run_warp(call, jobs, images, output)
+        set_matrices(call, jobs, given, (3, 3), invert=not self.inverse_map)
+        return plan
 
-    def _fill(self, images: Batch) -> np.ndarray:
+    _known_plan = remembered(_plan)
+
+    def _fill(self, images: Batch) -> tuple[float, ...]:
         if len(self.fill_value) > 1:
             channels = images.shapes[:, images.layout.index("C")] if "C" in images.layout else np.ones(len(images), int)
             rule = f"'fill_value' is for images with {len(self.fill_value)} channels"
             require(channels == len(self.fill_value), rule, channels, images.sources)
-        return np.resize(self.fill_value or 0.0, 4)
+        return tuple(np.resize(self.fill_value or 0.0, 4).tolist())
 
 
 class Remap(OriginWarp, name="experimental.remap"):
@@ -84,8 +91,7 @@ class Remap(OriginWarp, name="experimental.remap"):
             require(is_plane, f"'{name}' must have the shape (height, width) or (height, width, 1)", given.shapes)
         sizes = maps[0].shapes[:, :2]
         require(maps[1].shapes[:, :2] == sizes, "'mapy' must have the size of 'mapx'", maps[1].shapes)
-        output = warping.allocate_warped(call, images, sizes)
-        jobs = warping.warp_jobs(images, output, self.filter_for(call, images, "interp"), 0.0)
-        self.set_mapping(jobs, warping.WarpMapping.TABLES)
-        jobs["x_table"], jobs["y_table"] = (as_floats(call, given).addresses for given in maps)
-        return warping.run_warp(call, jobs, images, output)
+        plan = warping.plan_warp(call, images, sizes, self.filter_for(call, images, "interp"), 0.0).writable()
+        self.set_mapping(plan.jobs, warping.WarpMapping.TABLES)
+        plan.jobs["x_table"], plan.jobs["y_table"] = (as_floats(call, given).addresses for given in maps)
+        return plan.run(call, images)

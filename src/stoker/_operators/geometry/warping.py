@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, DALIInterpType, kernel_type, numpy_dtype
 from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.call import Call, require
+from stoker._graph.remembering import remembered, writable
 from stoker._operators.class_ids import KeepsIds, filter_for_ids
 from stoker._operators.frames import FrameOperator
 from stoker._operators.layouts import with_layout
@@ -61,32 +62,59 @@ def extents_of(images: Batch) -> np.ndarray:
     return images.shapes[:, spatial_axes(images.layout)]
 
 
-def warp_jobs(images: Batch, output: Batch, interp_type: Any, fill: Any, border: str = "constant") -> np.ndarray:
-    """A job for each sample, with no mapping yet. If channels come first, it covers only the first of them.
+class WarpPlan(NamedTuple):
+    """A job for each sample, without the addresses. If channels come first, it covers only the first of them."""
 
-    `interp_type` is one filter or (N,). `fill` is a number or (4,); None repeats the edge instead.
-    """
+    jobs: np.ndarray
+    shapes: np.ndarray
+    dtype: DALIDataType
+
+    def writable(self) -> "WarpPlan":
+        return WarpPlan(writable(self.jobs), self.shapes, self.dtype)
+
+    def run(self, call: Call, images: Batch) -> Batch:
+        """The kernel writes the source's type or floats, which are then converted to any other."""
+        output = call.allocate(self.shapes, _written_type(images.dtype, self.dtype), images.layout)
+        jobs = writable(self.jobs)
+        jobs["source"]["data"], jobs["output"] = images.addresses, output.addresses
+        if images.layout.startswith("C"):
+            jobs = _for_each_plane(jobs, images, output)
+        warp_kernel(images.dtype, output.dtype).run(call.lane, jobs, call.on_gpu)
+        return output if self.dtype == output.dtype else convert(call, output, self.dtype)
+
+
+def _written_type(source: DALIDataType, wanted: DALIDataType) -> DALIDataType:
+    return source if wanted == source else DALIDataType.FLOAT
+
+
+@remembered
+def plan_warp(
+    call: Call,
+    images: Batch,
+    sizes: np.ndarray,
+    interp_type: Any,
+    fill: float | tuple[float, ...] | None,
+    dtype: DALIDataType | None = None,
+    border: str = "constant",
+) -> WarpPlan:
+    """With no mapping yet. `interp_type` is one filter or (N,). `fill` is 1 or 4 numbers; None repeats the edge."""
+    if sizes.max(initial=0) > 1024:
+        fits = (sizes.max(axis=1) <= MAX_EXTENT) & (sizes.prod(axis=1, dtype=np.float64) < 2**31)
+        require(fits, "the output must have fewer than 2**31 pixels, and at most 2**23 a side", sizes, images.sources)
+    shapes, dtype = images.shapes.copy(), images.dtype if dtype is None else dtype
+    shapes[:, spatial_axes(images.layout)] = sizes
     jobs = np.zeros(len(images), _native.WARP_JOB)
-    source, extents, sizes = jobs["source"], extents_of(images), extents_of(output)
-    jobs["count"], jobs["output"], jobs["output_type"] = sizes.prod(axis=1), output.addresses, kernel_type(output.dtype)
+    source, extents = jobs["source"], extents_of(images)
+    jobs["count"], jobs["output_type"] = sizes.prod(axis=1), kernel_type(_written_type(images.dtype, dtype))
     jobs["height"], jobs["width"] = sizes[:, -2], sizes[:, -1]
-    source["data"], source["type"], source["filter"] = images.addresses, kernel_type(images.dtype), interp_type
+    source["type"], source["filter"] = kernel_type(images.dtype), interp_type
     source["height"], source["width"] = extents[:, -2], extents[:, -1]
     source["depth"] = extents[:, 0] if extents.shape[1] == 3 else 1
     source["channels"] = images.shapes[:, -1] if images.layout.endswith("C") else 1
     source["border"] = BORDERS.index("replicate" if fill is None else border)
     if fill is not None:
         source["fill"] = _representable(fill, images.dtype)
-    return jobs
-
-
-def affine_jobs(images: Batch, output: Batch, matrices: np.ndarray, interp_type: Any, fill: Any) -> np.ndarray:
-    """Jobs for `run_warp`. `matrices` is (N, 2, 3) or (N, 3, 4), and maps the output's (x, y[, z]) to the source's."""
-    jobs = warp_jobs(images, output, interp_type, fill)
-    count, rows, columns = matrices.shape
-    jobs["mapping"] = WarpMapping.AFFINE if rows == 2 else WarpMapping.VOLUME
-    jobs["matrix"][:, : rows * columns] = matrices.reshape(count, rows * columns)
-    return jobs
+    return WarpPlan(jobs, shapes, dtype)
 
 
 def _representable(fill: Any, dtype: DALIDataType) -> Any:
@@ -101,23 +129,6 @@ def _whole_fill(doubles: bytes, dtype: np.dtype) -> np.ndarray:
     if (inexact := whole.astype(np.float32) != whole).any():
         raise ValueError(f"'fill_value' is {whole[inexact][0]}, but a warp fills in float32. Pass one up to 2**24.")
     return whole
-
-
-def allocate_warped(call: Call, images: Batch, sizes: np.ndarray, dtype: DALIDataType | None = None) -> Batch:
-    """The kernel writes the source's type or floats. `run_warp` converts to any other."""
-    if sizes.max(initial=0) > 1024:
-        fits = (sizes.max(axis=1) <= MAX_EXTENT) & (sizes.prod(axis=1, dtype=np.float64) < 2**31)
-        require(fits, "the output must have fewer than 2**31 pixels, and at most 2**23 a side", sizes, images.sources)
-    shapes = images.shapes.copy()
-    shapes[:, spatial_axes(images.layout)] = sizes
-    return call.allocate(shapes, images.dtype if dtype in (None, images.dtype) else DALIDataType.FLOAT, images.layout)
-
-
-def run_warp(call: Call, jobs: np.ndarray, images: Batch, output: Batch, dtype: DALIDataType | None = None) -> Batch:
-    if images.layout.startswith("C"):
-        jobs = _for_each_plane(jobs, images, output)
-    warp_kernel(images.dtype, output.dtype).run(call.lane, jobs, call.on_gpu)
-    return output if dtype in (None, output.dtype) else convert(call, output, dtype)
 
 
 def _for_each_plane(jobs: np.ndarray, images: Batch, output: Batch) -> np.ndarray:
@@ -155,7 +166,7 @@ class Warp(FrameOperator, KeepsIds):
                 f"the input must be uint8, uint16, int16, int32 or float, not {images.dtype}. Convert it with fn.cast."
             )
         images = with_layout(images, self.layouts, not images.layout and self.asks_for_depth(call, others))
-        if images.shapes.max(initial=0) > MAX_EXTENT:
+        if not _native.all_between(images.shapes.ravel(), 0, MAX_EXTENT + 1):
             require(images.shapes <= MAX_EXTENT, "no extent may be above 2**23", images.shapes, images.sources)
         return images
 

@@ -12,6 +12,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, kernel_type, numpy_dtype
 from stoker._device.kernels import Kernel
 from stoker._graph.call import Call
+from stoker._graph.remembering import remembered, writable
 from stoker._operators.tensor.strided import broadcast
 
 _RUNS_INLINE_BELOW = 1 << 14
@@ -86,10 +87,40 @@ def cut(jobs: np.ndarray, data: Batch, run: slice, on_gpu: bool) -> bool:
 def set_columns(call: Call, columns: np.ndarray, values: Batch, data: Batch, run: slice) -> None:
     """Fills in a table's Columns from float samples that broadcast to the data, and do not vary along the run."""
     varies = values.volumes != 1
-    if varies.any():
+    if np.count_nonzero(varies):
         values = broadcast(call, values, collapsed(data.shapes, run))
     call.lane.keep(values.owners)
     columns["values"], columns["step"] = values.addresses, varies
+
+
+class Pass(NamedTuple):
+    """One launch of a reduction, whose jobs lack their addresses."""
+
+    jobs: np.ndarray
+    shapes: np.ndarray
+    dtype: DALIDataType
+
+
+@remembered
+def _passes(
+    call: Call, data: Batch, axes: tuple[int, ...], reduction: Reduction, dtype: DALIDataType, on_gpu: bool
+) -> tuple[Pass, ...]:
+    passes, runs = [], runs_of(axes)
+    run = runs.pop()
+    while True:
+        jobs = np.zeros(len(data), _native.REDUCE_JOB)
+        is_split = cut(jobs, data, run, on_gpu)
+        is_last = not (is_split or runs)
+        shapes = collapsed(data.shapes, run)
+        if is_split:
+            shapes[:, run.start] = jobs["slabs"]["chunks"]
+        data = data.replace(shapes=shapes, dtype=dtype if is_last else partial_type(reduction, data.dtype))
+        jobs["output_type"], jobs["reduction"] = kernel_type(data.dtype), reduction
+        passes.append(Pass(jobs, shapes, data.dtype))
+        if is_last:
+            return tuple(passes)
+        run = run if is_split else runs.pop()
+        reduction = Reduction.REAL_SUM if reduction == Reduction.SQUARES else reduction
 
 
 def reduce(
@@ -103,27 +134,25 @@ def reduce(
 ) -> Batch:
     """The reduced axes stay, with extent 1."""
     call.lane.keep(data.owners)
-    shapes, runs = data.shapes, runs_of(axes)
-    run = runs.pop()
-    jobs = np.zeros(len(data), _native.REDUCE_JOB)
-    if centres is not None:
-        set_columns(call, jobs["centres"], centres, data, run)
-    while True:
-        is_split = cut(jobs, data, run, call.on_gpu)
-        is_last = not (is_split or runs)
-        shapes = collapsed(shapes, run)
-        if is_split:
-            shapes[:, run.start] = jobs["slabs"]["chunks"]
-        if is_last:
+    passes = _passes(call, data, tuple(axes), reduction, dtype, call.on_gpu)
+    for step in passes:
+        jobs = writable(step.jobs)
+        if step is passes[0] and centres is not None:
+            set_columns(call, jobs["centres"], centres, data, runs_of(axes)[-1])
+        if step is passes[-1]:
             jobs["finish"], jobs["divisor"], jobs["epsilon"], jobs["scale"] = ending
-        data = call.allocate(shapes, dtype if is_last else partial_type(reduction, data.dtype))
-        jobs["output"], jobs["output_type"], jobs["reduction"] = data.addresses, kernel_type(data.dtype), reduction
+        jobs["slabs"]["source"] = data.addresses
+        data = call.allocate(step.shapes, step.dtype)
+        jobs["output"] = data.addresses
         REDUCE.run(call, jobs)
-        if is_last:
-            return data
-        run = run if is_split else runs.pop()
-        reduction = Reduction.REAL_SUM if reduction == Reduction.SQUARES else reduction
-        jobs = np.zeros(len(data), _native.REDUCE_JOB)
+    return data
+
+
+@remembered
+def counts_along(call: Call, data: Batch, axes: tuple[int, ...]) -> np.ndarray:
+    """How many elements each result of a reduction is made of."""
+    counts: np.ndarray = data.shapes[:, axes].prod(axis=1)
+    return counts
 
 
 def partial_type(reduction: Reduction, dtype: DALIDataType) -> DALIDataType:

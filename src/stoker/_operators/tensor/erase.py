@@ -9,6 +9,7 @@ from stoker._device.kernels import ELEMENTS_PER_TILE, Kernel, first_tiles_of
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input
+from stoker._graph.remembering import remembered, writable
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.layouts import channel_axis
 from stoker._operators.ragged import listed_argument
@@ -55,7 +56,7 @@ class Erase(KeepsIds, name="erase"):
             require(data.shapes[:, axis] == channels, rule, data.shapes[:, axis], data.sources)
         if not _native.total_of(jobs["count"]):
             return data
-        lane = call.lane
+        lane, jobs = call.lane, writable(jobs)
         output = pack(lane, data) if call.on_gpu else call.allocate(data.shapes, data.dtype, data.layout)
         values, pitch = call.table(fill.view(np.uint8)), fill.strides[0] * (len(fill) > 1)
         _native.aim_boxes(jobs, first_boxes, output.addresses, data.shapes, dtype.itemsize, values, pitch, axis)
@@ -67,6 +68,7 @@ class Erase(KeepsIds, name="erase"):
             lane.submit(_native.copy_and_erase(output.addresses, sources, data.sample_bytes, jobs, first_boxes))
         return output
 
+    @remembered
     def _boxes(self, call: Call, data: Batch) -> tuple[np.ndarray, np.ndarray]:
         """A job for each box, cut to fit but not yet aimed at any memory; and where each sample's jobs start."""
         axes = chosen_axes(self.axes, self.axis_names, data.ndim, data.layout)

@@ -13,6 +13,7 @@ from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, kernel_type
 from stoker._device.kernels import ELEMENTS_PER_TEAM_TILE, ElementKernel, Kernel
 from stoker._graph.call import Call
+from stoker._graph.remembering import writable
 from stoker._operators.image_view import Normalization
 
 GATHER = ElementKernel(_native.gather, Kernel("_operators/tensor/gather.cu", "gather"), ELEMENTS_PER_TEAM_TILE)
@@ -37,7 +38,7 @@ class GatherPlan(NamedTuple):
         GATHER.run(call.lane, self.completed(call, addresses, output), call.on_gpu)
 
     def completed(self, call: Call, addresses: np.ndarray, output: Batch) -> np.ndarray:
-        jobs = self.jobs if self.jobs.flags.writeable else self.jobs.view(np.uint8).copy().view(self.jobs.dtype)
+        jobs = writable(self.jobs)
         jobs["count"], jobs["source"], jobs["output"] = output.volumes, addresses, output.addresses
         jobs["per_channel"] += call.table(self.terms)
         return jobs

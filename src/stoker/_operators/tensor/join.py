@@ -1,6 +1,7 @@
 """fn.cat, fn.stack and fn.copy."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,19 @@ from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, describe_sample
 from stoker._graph.operator import Input
+from stoker._graph.remembering import remembered
 from stoker._operators.class_ids import JoinsIds, KeepsIds
 from stoker._operators.tensor.axes import axes_from_names, axes_from_numbers, require_layout
 
 PLACE = ElementKernel(_native.place, Kernel("_operators/tensor/place.cu", "place"), ELEMENTS_PER_TEAM_TILE)
+
+
+class Rows(NamedTuple):
+    """Those that a part fills in the output. Sizes are in bytes."""
+
+    size: np.ndarray
+    pitch: np.ndarray
+    number: np.ndarray | int
 
 
 def widest_unit(bits: np.ndarray) -> np.ndarray:
@@ -24,29 +34,45 @@ def widest_unit(bits: np.ndarray) -> np.ndarray:
     return (bits | 8) & -(bits | 8)
 
 
-def concatenate(lane: Lane, parts: Sequence[Batch], axis: int, layout: str) -> Batch:
-    """One launch, whatever the number of parts. Their shapes must agree on the other axes."""
-    shapes = parts[0].shapes.copy()
-    shapes[:, axis] = sum(part.shapes[:, axis] for part in parts)
-    on_gpu = parts[0].gpu is not None
-    output = lane.allocate(shapes, parts[0].dtype, layout, "device" if on_gpu else "host")
-    rows = np.stack([part.shapes[:, axis:].prod(axis=1) for part in parts]) * output.itemsize
-    sources = np.stack([part.addresses for part in parts])
-    targets, pitch = output.addresses + rows.cumsum(axis=0) - rows, rows.sum(axis=0)
-    unit = widest_unit(rows | sources | targets | pitch)
-    jobs = np.empty(rows.shape, _native.PLACE_JOB)
+def _place(lane: Lane, sources: np.ndarray, targets: np.ndarray, rows: Rows, on_gpu: bool) -> None:
+    jobs = np.empty(sources.shape, _native.PLACE_JOB)
+    unit = widest_unit(rows.size | rows.pitch | sources | targets)
     jobs["source"], jobs["output"], jobs["unit"] = sources, targets, unit
-    jobs["row"], jobs["pitch"] = rows // unit, pitch // unit
-    jobs["count"] = jobs["row"] * shapes[:, :axis].prod(axis=1)
-    lane.keep(parts)
-    PLACE.run(lane, jobs.T.ravel(), on_gpu)  # a sample's parts together, so that its rows are joined in the cache
+    jobs["row"], jobs["pitch"] = (row := rows.size // unit), rows.pitch // unit
+    jobs["count"] = row * rows.number
+    PLACE.run(lane, jobs.reshape(-1), on_gpu)
+
+
+@remembered
+def _joined(call: Call, axis: int, is_new: bool, *parts: Batch) -> tuple[np.ndarray, np.ndarray, Rows]:
+    """The output's shapes; and with a column for each part, the bytes before its first row, and its rows."""
+    _require_alike(parts, None if is_new else axis)
+    tables = [np.insert(parts[0].shapes, axis, 1, axis=1)] * len(parts) if is_new else [part.shapes for part in parts]
+    shapes, extents = tables[0].copy(), np.array([table[:, axis] for table in tables]).T
+    shapes[:, axis] = extents.sum(axis=1)
+    sizes = extents * (shapes[:, axis + 1 :].prod(axis=1, keepdims=True) * parts[0].itemsize)
+    ends = sizes.cumsum(axis=1)
+    return shapes, ends - sizes, Rows(sizes, ends[:, -1:], shapes[:, :axis].prod(axis=1, keepdims=True))
+
+
+def _concatenate(call: Call, parts: Sequence[Batch], axis: int, is_new: bool, layout: str) -> Batch:
+    """One launch, in which a sample's parts follow each other, so that its rows are joined in the cache."""
+    shapes, offsets, rows = _joined(call, axis, is_new, *parts)
+    output = call.allocate(shapes, parts[0].dtype, layout)
+    call.lane.keep(parts)
+    sources = np.array([part.addresses for part in parts]).T
+    _place(call.lane, sources, output.addresses[:, None] + offsets, rows, call.on_gpu)
     return output
 
 
 def pack(lane: Lane, batch: Batch) -> Batch:
     """A contiguous copy, in one launch however scattered the samples are."""
-    packed = concatenate(lane, [batch.replace(shapes=batch.volumes[:, None])], 0, "")
-    return packed.replace(shapes=batch.shapes, layout=batch.layout, sources=batch.sources)
+    on_gpu, sizes = batch.gpu is not None, batch.sample_bytes
+    output = lane.allocate(batch.shapes, batch.dtype, batch.layout, "device" if on_gpu else "host")
+    output.sources = batch.sources
+    lane.keep(batch)
+    _place(lane, batch.addresses, output.addresses, Rows(sizes, sizes, 1), on_gpu)
+    return output
 
 
 def copy_scattered(lane: Lane, batch: Batch, to_gpu: bool) -> Batch:
@@ -113,8 +139,7 @@ class Cat(Join, name="cat"):
         else:
             layout = inputs[0].layout
             (axis,) = axes_from_numbers([self.axis], inputs[0].ndim, "axis")
-        _require_alike(inputs, axis)
-        return concatenate(call.lane, inputs, axis, layout)
+        return _concatenate(call, inputs, axis, False, layout)
 
 
 class Stack(Join, name="stack"):
@@ -124,15 +149,13 @@ class Stack(Join, name="stack"):
     axis_name = Arg(str, None, "Its letter in the layout. Without one, the output has no layout.")
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
-        _require_alike(inputs, None)
         (axis,) = axes_from_numbers([self.axis], inputs[0].ndim + 1, "axis")
         layout = ""
         if self.axis_name:
             layout = _shared_layout(inputs)
             require_layout(layout, inputs[0].ndim)
             layout = layout[:axis] + self.axis_name + layout[axis:]
-        shapes = np.insert(inputs[0].shapes, axis, 1, axis=1)
-        return concatenate(call.lane, [part.replace(shapes=shapes) for part in inputs], axis, layout)
+        return _concatenate(call, inputs, axis, True, layout)
 
 
 class Copy(KeepsIds, name="copy"):

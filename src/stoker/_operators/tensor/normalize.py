@@ -23,6 +23,7 @@ from stoker._operators.tensor.columns import (
     Finish,
     Reduction,
     collapsed,
+    counts_along,
     cut,
     reduce,
     runs_of,
@@ -175,7 +176,7 @@ class Normalize(Operator, name="normalize"):
 
     def _measure(self, call: Call, data: Batch, axes: list[int], means: Batch | None) -> Batch:
         """The means, or given those, the factors."""
-        counts = data.shapes[:, axes].prod(axis=1)
+        counts = counts_along(call, data, tuple(axes))
         counts = counts.sum() if self.batch else counts
         reduction, ending = Reduction.REAL_SUM, Ending(Finish.QUOTIENT, counts)
         if means is not None:

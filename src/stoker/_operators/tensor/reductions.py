@@ -10,7 +10,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
 from stoker._operators.tensor.axes import chosen_axes
-from stoker._operators.tensor.columns import Ending, Finish, Reduction, collapsed, partial_type, reduce
+from stoker._operators.tensor.columns import Ending, Finish, Reduction, collapsed, counts_along, partial_type, reduce
 from stoker._operators.tensor.gather import Gather, convert
 
 
@@ -94,7 +94,9 @@ class Average(Reducer):
     def reduced(self, call: Call, axes: list[int], *inputs: Batch) -> Batch:
         (data,) = inputs
         dtype = _real_type(data) if self.dtype is None else self.dtype
-        return reduce(call, data, axes, self.reduction, dtype, Ending(self.finish, data.shapes[:, axes].prod(axis=1)))
+        return reduce(
+            call, data, axes, self.reduction, dtype, Ending(self.finish, counts_along(call, data, tuple(axes)))
+        )
 
 
 class Mean(Average, name="reductions.mean"):
@@ -126,7 +128,7 @@ class Spread(Reducer):
         means = means.replace(shapes=np.where(counts[:, None] == 1, 1, shapes))
         if means.dtype != DALIDataType.FLOAT:
             means = convert(call, means, DALIDataType.FLOAT)
-        ending = Ending(self.finish, np.maximum(data.shapes[:, axes].prod(axis=1) - self.ddof, 0))
+        ending = Ending(self.finish, np.maximum(counts_along(call, data, tuple(axes)) - self.ddof, 0))
         return reduce(call, data, axes, Reduction.SQUARES, _real_type(data), ending, means)
 
 

@@ -38,7 +38,7 @@ def with_long_rows(gather: Gather) -> Gather:
 
 def broadcast(call: Call, batch: Batch, shapes: np.ndarray) -> Batch:
     """Repeats samples along their axes of extent 1. They must have the rank of `shapes`, and otherwise match them."""
-    if np.array_equal(batch.shapes, shapes):
+    if batch.shapes.tobytes() == shapes.tobytes():
         return batch
     strides = Gather.of(batch).strides * (batch.shapes == shapes)
     output = call.allocate(shapes, batch.dtype)
