@@ -64,7 +64,16 @@ def long_scans():
     pixels = picture(260, 330, seed=2)
     framed = np.full((900, 1100, 3), 255, np.uint8)
     framed[300:560, 400:730] = pixels
+    # With a coefficient in the last place of every block, there are no end-of-block codes to fall into step on.
+    y, x = np.indices((400, 600, 1))[:2]
+    dithered = np.uint8((picture(400, 600, noise=0) // 4 + 96 + 25 * (2 * ((x + y) % 2) + y % 2)) // 51 * 51)
+    noise = np.random.default_rng(0).integers(0, 256, (120, 200, 3), np.uint8)
     return {
+        "dithered": encode(dithered, quality=90, subsampling="4:2:0", optimize=True),
+        "noise": encode(noise, quality=100, subsampling="4:2:0"),
+        "gray noise": encode(noise[..., 0], quality=100, optimize=True),
+        "gray frame": encode(framed[..., 0]),
+        "white, with restarts": encode(framed[:280], restart_marker_blocks=1),
         "busy": encode(pixels, quality=97, subsampling="4:4:4", optimize=True),
         "busy, subsampled": encode(pixels, quality=100, subsampling="4:2:0"),
         "restarts": encode(pixels, quality=97, subsampling="4:4:4", restart_marker_blocks=7),

@@ -8,6 +8,7 @@ from support.pipelines import Data, environment, feed, run
 
 import stoker
 from stoker import _native, fn
+from stoker._operators.image import encoded
 
 pytestmark = pytest.mark.skipif(not _native.HAS_LIBJPEG, reason="built without libjpeg-turbo")
 on_both_devices = pytest.mark.parametrize("device", ["cpu", "gpu"])
@@ -68,6 +69,25 @@ def test_a_cropped_decode_is_a_crop_of_the_whole(device, color):
     for instruction_set in ("portable", "avx2") if device == "cpu" else ("avx2",):
         with environment(STOKER_INSTRUCTION_SET=instruction_set):
             assert_close(run(sliced, files * repeats, starts, ends, device=device), [Data(expected, "HWC")])
+
+
+def test_a_pattern_on_which_decoders_never_fall_into_step():
+    board = np.uint8(np.indices((600, 800, 3))[:2].sum(axis=0) % 2 * 255)
+    files = [jpegs.encode(board, quality=90, subsampling=sampling) for sampling in jpegs.SAMPLINGS[:3]]
+    assert_close(run(whole, files, device="gpu"), run(whole, files))
+
+
+@pytest.mark.parametrize("count", [3, 12])
+def test_a_batch_that_outgrows_the_scratch_memory_is_decoded_in_parts(count, monkeypatch):
+    options = [{}, {"progressive": True}, {"subsampling": "4:4:4"}, {"orientation": 6}]
+    files = [jpegs.encode(jpegs.picture(90 + 9 * n, 120, seed=n), **options[n % 4]) for n in range(count)]
+    files[2] = files[2][:-2] + b"\xff\xd0\xff\xd9"  # a stray marker, which leaves it to the CPU
+
+    def resized(api, data):
+        return api.fn.resize(whole(api, data), size=[40, 50])
+
+    monkeypatch.setattr(encoded, "SCRATCH_BYTES", 70_000)
+    assert_close(run(resized, files, device="gpu"), run(resized, files))
 
 
 @pytest.mark.gpu

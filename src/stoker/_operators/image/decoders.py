@@ -105,6 +105,7 @@ class Decoder(KeepsIds):
             return to_wide_ycbcr(call, pixels, self.dtype) if to_ycbcr else pixels
         view = ImageView(images, images.shapes, files.sources).crop(*window)
         if not to_ycbcr:
+            images.start_early()
             return view
         return convert_colors(call, view.materialize(call), DALIImageType.RGB, DALIImageType.YCbCr)
 

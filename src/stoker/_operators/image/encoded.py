@@ -24,6 +24,7 @@ from stoker._operators.image.jpeg.engines import decode_on_engines
 T = TypeVar("T")
 
 SCRATCH_BYTES = 512 << 20  # on the GPU, for each batch in flight; enough images at a time to fill it
+FILES_IN_A_REQUEST = 8
 _NO_ADDRESSES = np.empty(0, np.int64)
 _FORMATS = {DALIImageType.BGR: 1, DALIImageType.GRAY: 2, DALIImageType.ANY_DATA: -1}  # DecodeOptions::format
 _COLORS = {DALIImageType.BGR: "bgr", DALIImageType.GRAY: "gray", DALIImageType.ANY_DATA: "any"}
@@ -49,6 +50,7 @@ class EncodedImages:
             self._native.copy_headers(self._index.files)
         else:
             _read_headers(call.lane, self._native)
+        self._addresses_on_gpu: np.ndarray | None = None
         self.shapes = np.empty((len(files), 3), np.int64)
         self._others: list[int] = self._native.find_shapes(self.shapes)
         self.decoded: dict[int, np.ndarray] = {}
@@ -99,6 +101,19 @@ class EncodedImages:
             raise self._call.fail(verb, causes, self._files.sources)
         return results
 
+    def start_early(self) -> None:
+        """For a few files that someone waits for, the GPU indexes the scans while the next operators are planned."""
+        lane = self._call.lane
+        is_request = self._call.on_gpu and lane.is_callers and len(self._files) <= FILES_IN_A_REQUEST
+        if is_request and not self._index and not _settings.JPEG_ENGINE_SHARE.get():
+            self._index = _queue_index(lane, self._native, partial(self._upload, lane))
+            lane.flush()
+
+    def _upload(self, lane: Lane) -> np.ndarray:
+        if self._addresses_on_gpu is None:
+            self._addresses_on_gpu = addresses_on_gpu(lane, self._files)
+        return self._addresses_on_gpu
+
     def supply_cpu(self, call: Call, jobs: Any) -> Any:
         """See PixelSource."""
         self._watch(call.lane)
@@ -118,7 +133,7 @@ class EncodedImages:
             bounds.append(decoders[-1].end)
         files, kernels = _NO_ADDRESSES, []
         if any(decoder.for_kernels for decoder in decoders):
-            files, kernels = addresses_on_gpu(lane, self._files), functions_of(lane.gpu, KERNELS)
+            files, kernels = self._upload(lane), functions_of(lane.gpu, KERNELS)
         needs = [decoder.gpu_memory() for decoder in decoders]
         scratch = lane.take(max(device for _, device in needs), "device").address
         for decoder, (pinned, _), part in zip(decoders, needs, pairwise(bounds), strict=True):
@@ -170,14 +185,18 @@ class _Index(NamedTuple):
 
 
 def _index_scans(lane: Lane, files: Batch) -> _Index | None:
-    assert lane.gpu is not None
     _read_headers(lane, parsed := _native.ImageFiles(files.addresses, files.shapes, 0, False, False, *_limits()))
+    return _queue_index(lane, parsed, partial(addresses_on_gpu, lane, files))
+
+
+def _queue_index(lane: Lane, parsed: Any, upload: Callable[[], np.ndarray]) -> _Index | None:
+    assert lane.gpu is not None
     index = _native.DeviceDecoder(parsed)
     if not index.for_kernels:
         return None
     staging, memory = lane.take(index.gpu_memory()[0], "pinned"), lane.take(index.gpu_memory()[1], "device")
     kernels = functions_of(lane.gpu, KERNELS)
-    lane.enqueue(index.step(lane.stream, kernels, addresses_on_gpu(lane, files), staging.address, memory.address))
+    lane.enqueue(index.step(lane.stream, kernels, upload(), staging.address, memory.address))
     return _Index(parsed, index, memory)
 
 
