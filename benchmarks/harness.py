@@ -42,12 +42,13 @@ def names_from(known: list[str]) -> Callable[[str], list[str]]:
     return names
 
 
-def common_parser(description: str | None, seconds: float) -> argparse.ArgumentParser:
+def common_parser(description: str | None, seconds: float, batch: bool = True) -> argparse.ArgumentParser:
     cores = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="images, in class folders or not")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
-    parser.add_argument("--batch", type=positive(int), default=256, help="images in a batch")
+    if batch:
+        parser.add_argument("--batch", type=positive(int), default=256, help="images in a batch")
     parser.add_argument(
         "--threads",
         type=int,

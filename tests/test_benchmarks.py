@@ -54,6 +54,16 @@ def test_every_cliff_is_measured(photos):
     assert results["long-list"]["lines"] == 100
 
 
+def test_every_recipe_runs_through_every_interface_that_can_take_it(photos):
+    jobs = "train,val,augment,shards,detection,multi_crop,tiny,serving,mel"  # volumes writes 300 MB
+    options = ("--jobs", jobs, "--scales", 0.02, "--threads", 1, "--seconds", 0.01, "--libraries", "stoker", "--json")
+    rows = map(json.loads, run_python(BENCHMARKS / "interfaces.py", photos, *options).stdout.splitlines())
+    timed = {row["name"]: [each for each in ("run", "iterator", "loader", "dynamic") if each in row] for row in rows}
+    assert timed.pop("serving") == ["run", "dynamic"]
+    assert timed.pop("augment") == timed.pop("multi_crop") == ["run", "iterator", "loader"]
+    assert list(map(len, timed.values())) == [4] * 6
+
+
 def test_a_failing_case_does_not_stop_the_rest(tmp_path):
     (tmp_path / "page.jpg").write_text("<html></html>")
     table = run_python(BENCHMARKS / "cliffs.py", tmp_path, *BRIEFLY, "--cases", "baseline,png,white", status=1).stdout
