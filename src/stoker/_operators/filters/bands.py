@@ -1,6 +1,6 @@
 """The GPU's tiled filters (see bands.cuh), each compiled for its types and window when it is first used.
 
-The functions here give None for jobs that a tile cannot hold. Those are left to a kernel with a thread for each element.
+The functions here give None for jobs that a tile cannot hold, which are left to a kernel with a thread to an element.
 """
 
 from functools import cache

@@ -1,8 +1,5 @@
-// linear.h, a row at a time.
+// The correlation of linear.h, a row at a time.
 #include "_operators/filters/linear.h"
-
-#include <algorithm>
-#include <functional>
 
 #include "_operators/filters/floats.h"
 #include "_operators/filters/rows.h"
@@ -22,21 +19,6 @@ void weighted_sum(const float* const* taps, const float* weights, i64 tap_count,
       Floats sums[kVectors] = {};
       for (i64 tap = 0; tap < tap_count; tap++) {
         for (i32 v = 0; v < kVectors; v++) sums[v] += weights[tap] * vectors(taps[tap] + i)[v];
-      }
-      for (i32 v = 0; v < kVectors; v++) reinterpret_cast<Floats*>(to + i)[v] = sums[v];
-    }
-  });
-}
-
-// `taps` points at the middle one.
-void symmetric_sum(const float* const* taps, const float* weights, i64 radius, i64 length, float* to) {
-  vectorized([=] {
-    for (i64 i = 0; i < length; i += kBlock) {
-      Floats sums[kVectors];
-      for (i32 v = 0; v < kVectors; v++) sums[v] = weights[0] * vectors(taps[0] + i)[v];
-      for (i64 tap = 1; tap <= radius; tap++) {
-        const Floats *before = vectors(taps[-tap] + i), *after = vectors(taps[tap] + i);
-        for (i32 v = 0; v < kVectors; v++) sums[v] += weights[tap] * (before[v] + after[v]);
       }
       for (i32 v = 0; v < kVectors; v++) reinterpret_cast<Floats*>(to + i)[v] = sums[v];
     }
@@ -71,36 +53,10 @@ void compute_range(const StencilJob<kCorrelate>& job, i64 begin, i64 end) {
   }
 }
 
-void compute_range(const StencilJob<kSeparable>& job, i64 begin, i64 end) {
-  const i64 length = indivisible_elements(job), radius_y = job.anchor[1], radius_x = job.anchor[2];
-  RowCache<float> cache(job, 0.f);
-  float* blended = cache.spare(0);
-  float* result = job.row_weights ? cache.spare(1) : blended;
-  std::vector<const float*> down(job.window[1]), across(job.window[2]);
-  for (i64 x = 0; x < job.window[2]; x++) across[x] = blended + x * job.channels;
-  for (i64 first = begin; first < end; first += length) {
-    const Site site(job, first);
-    for (i64 y = 0; y < job.window[1]; y++) down[y] = cache.find(site, 0, y, reader_of(job)) + radius_x * job.channels;
-    symmetric_sum(&down[radius_y], at<const float>(job.column_weights), radius_y, length, cache.interior(blended));
-    if (job.row_weights) {
-      cache.pad(blended);
-      symmetric_sum(&across[radius_x], at<const float>(job.row_weights), radius_x, length, result);
-    }
-    if (job.addend) {
-      vectorized([=, addend = at<const float>(job.addend) + first] {
-        std::transform(result, result + length, addend, result, std::plus<float>());
-      });
-    }
-    write_floats(result, job.output, job.output_type, first, length);
-  }
-}
-
 STOKER_TABLE(STENCIL_JOB, Stencil, count, source, output, extent, output_extent, channels, window, anchor, weights,
-             fill, column_weights, row_weights, addend, flips, border, source_type, output_type, fill_type);
+             fill, column_weights, row_weights, slice_weights, addend, flips, border, source_type, output_type,
+             fill_type);
 
-STOKER_BINDINGS(module) {
-  bind_elements<StencilJob<kCorrelate>>(module, "correlate");
-  bind_elements<StencilJob<kSeparable>>(module, "separable");
-}
+STOKER_BINDINGS(module) { bind_elements<StencilJob<kCorrelate>>(module, "correlate"); }
 
 }  // namespace stoker::filters

@@ -30,7 +30,7 @@ STOKER_SHARED void compute_element(const StencilJob<kCorrelate>& job, i64 index)
   store(job.output, job.output_type, index, sum);
 }
 
-// Filters columns only: the GPU gets a launch for each axis. The CPU may filter rows too, to the same values.
+// Filters columns only. separable.cpp and sweep.cuh take several axes at once, outermost first, to the same values.
 STOKER_SHARED void compute_element(const StencilJob<kSeparable>& job, i64 index) {
   const float* weights = at<const float>(job.column_weights);
   const i64 step = job.channels * job.extent[2], extent = job.extent[1], radius = job.anchor[1];

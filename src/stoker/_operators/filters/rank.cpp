@@ -2,28 +2,36 @@
 #include "_operators/filters/rank.h"
 
 #include <algorithm>
+#include <array>
 #include <type_traits>
 
+#include "_operators/filters/networks.h"
 #include "_operators/filters/rows.h"
 #include "bindings/kernel.h"
 
 namespace stoker::filters {
 namespace {
 
+// Integers have the same bits flipped whatever their sign, which is quicker.
+template <class Key, class Convert>
+void flip_bits(const Stencil& job, const Key* from, i64 count, Key* to, Convert convert) {
+  const Keys<Key> keys(job);
+  if (keys.if_positive != keys.if_negative)
+    return vectorized([=] { std::transform(from, from + count, to, [=](Key value) { return convert(keys, value); }); });
+  if (!keys.if_positive) return void(memcpy(to, from, count * sizeof(Key)));
+  vectorized([=] { std::transform(from, from + count, to, [=](Key value) { return value ^ keys.if_positive; }); });
+}
+
 template <class Key>
 auto reader_of(const Stencil& job) {
   return [&job](i64 first, i64 count, Key* to) {
-    vectorized([=, keys = Keys<Key>(job), from = at<const Key>(job.source) + first] {
-      std::transform(from, from + count, to, [keys](Key bits) { return keys.to_key(bits); });
-    });
+    flip_bits(job, at<const Key>(job.source) + first, count, to, [](auto keys, Key bits) { return keys.to_key(bits); });
   };
 }
 
 template <class Key>
 void write_keys(const Stencil& job, const Key* from, i64 first, i64 count) {
-  vectorized([=, keys = Keys<Key>(job), to = at<Key>(job.output) + first] {
-    std::transform(from, from + count, to, [keys](Key key) { return keys.to_bits(key); });
-  });
+  flip_bits(job, from, count, at<Key>(job.output) + first, [](auto keys, Key key) { return keys.to_bits(key); });
 }
 
 template <class Key>
@@ -84,6 +92,44 @@ void median_rows(const Stencil& job, i64 begin, i64 end) {
   }
 }
 
+// A struct, so that `lesser` and `greater` can be overloaded.
+template <class Key>
+struct Vector {
+  typedef Key Lanes __attribute__((vector_size(32), aligned(1)));
+  Lanes lanes;
+
+  friend Vector lesser(const Vector& a, const Vector& b) { return {a.lanes < b.lanes ? a.lanes : b.lanes}; }
+  friend Vector greater(const Vector& a, const Vector& b) { return {a.lanes > b.lanes ? a.lanes : b.lanes}; }
+};
+
+template <class Key, i32 kSize>
+void square_median_rows(const Stencil& job, i64 begin, i64 end) {
+  using Lanes = typename Vector<Key>::Lanes;
+  constexpr i32 kCount = kSpareRows, kRows = kSize + kCount - 1;
+  const i64 length = job.extent[2] * job.channels;
+  Stencil taller = job;
+  taller.window[1] = kRows;
+  RowCache<Key> cache(taller, 0);
+  for (i64 first = begin; first < end;) {
+    const Site site(job, first);
+    std::array<const Key*, kRows> rows;
+    for (i32 y = 0; y < kRows; y++) rows[y] = cache.find(site, 0, y, reader_of<Key>(job));
+    std::array<Key*, kCount> to;
+    for (i32 y = 0; y < kCount; y++) to[y] = cache.spare(y);
+    vectorized([rows, to, length, step = job.channels] {
+      for (i64 i = 0; i < length; i += sizeof(Lanes) / sizeof(Key)) {
+        Vector<Key> medians[kCount];
+        find_medians<kSize, kSize, kCount>(medians, [&](i32 y, i32 x) {
+          return Vector<Key>{*reinterpret_cast<const Lanes*>(rows[y] + i + x * step)};
+        });
+        for (i32 y = 0; y < kCount; y++) *reinterpret_cast<Lanes*>(to[y] + i) = medians[y].lanes;
+      }
+    });
+    for (i32 y = 0; y < kCount && site.y + y < job.extent[1] && first < end; y++, first += length)
+      write_keys(job, to[y], first, length);
+  }
+}
+
 }  // namespace
 
 void compute_range(const StencilJob<kMaximum>& job, i64 begin, i64 end) {
@@ -91,7 +137,13 @@ void compute_range(const StencilJob<kMaximum>& job, i64 begin, i64 end) {
 }
 
 void compute_range(const StencilJob<kMedian>& job, i64 begin, i64 end) {
-  with_key_type(job, [&](auto key) { median_rows<decltype(key)>(job, begin, end); });
+  with_key_type(job, [&](auto key) {
+    using Key = decltype(key);
+    const i64 size = job.window[1] == job.window[2] ? job.window[1] : 0;
+    if (size == 3) return square_median_rows<Key, 3>(job, begin, end);
+    if (size == 5) return square_median_rows<Key, 5>(job, begin, end);
+    median_rows<Key>(job, begin, end);
+  });
 }
 
 STOKER_BINDINGS(module) {

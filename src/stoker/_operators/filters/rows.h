@@ -10,6 +10,7 @@ namespace stoker::filters {
 
 // Rows are worked on in whole blocks, so each has this much room after its end.
 constexpr i64 kBlock = 64;
+constexpr i64 kSpareRows = 4;
 
 template <Operation kOperation>
 i64 indivisible_elements(const StencilJob<kOperation>& job) {
@@ -27,13 +28,13 @@ class RowCache {
         pitch_(ceil_div((job.extent[2] + job.window[2] - 1) * job.channels, kBlock) * kBlock + kBlock),
         held_(slices_ * lines_, -1) {
     thread_local Scratch memory;
-    rows_ = reinterpret_cast<T*>((Address(memory.reserve<T>((held_.size() + 3) * pitch_)) + 63) & ~Address(63));
-    for (i64 i = 0; i < 3 * pitch_; i++) rows_[i] = fill;
+    rows_ = reinterpret_cast<T*>((Address(memory.reserve<T>((held_.size() + 1 + kSpareRows) * pitch_)) + 63) &
+                                 ~Address(63));
+    for (i64 i = 0; i < pitch_; i++) rows_[i] = fill;
   }
 
-  // One of two padded rows for the caller's own use.
+  // One of the padded rows for the caller's own use.
   T* spare(i32 number) const { return rows_ + (1 + number) * pitch_; }
-  T* interior(T* row) const { return row + job_.anchor[2] * job_.channels; }
 
   // The padded row under a tap, which stays valid for the whole window. `read(first, count, to)` converts elements.
   template <class Read>
@@ -41,16 +42,19 @@ class RowCache {
     const i64 row = site.row(job_, tap_z, tap_y);
     if (row < 0) return rows_;
     const i64 slot = slot_along(0, site.z, tap_z) * lines_ + slot_along(1, site.y, tap_y);
-    T* padded = rows_ + (3 + slot) * pitch_;
+    T* padded = rows_ + (1 + kSpareRows + slot) * pitch_;
     if (held_[slot] != row) {
       const i64 length = job_.extent[2] * job_.channels;
       memset(padded + pitch_ - 2 * kBlock, 0, 2 * kBlock * sizeof(T));  // stale bytes could be slow, subnormal floats
       read(row * length, length, interior(padded));
-      if (job_.row_weights == 0) pad(padded);
+      pad(padded);
       held_[slot] = row;
     }
     return padded;
   }
+
+ private:
+  T* interior(T* row) const { return row + job_.anchor[2] * job_.channels; }
 
   void pad(T* row) const {
     const i64 width = job_.extent[2], channels = job_.channels;
@@ -63,7 +67,6 @@ class RowCache {
     for (i64 x = width; x < job_.output_extent[2] + job_.window[2] - 1 - job_.anchor[2]; x++) extend(x);
   }
 
- private:
   // A ring as long as the window, or a place for every index of an axis that is no longer.
   i64 slot_along(i32 axis, i64 place, i64 tap) const {
     if (job_.window[axis] == 1) return 0;

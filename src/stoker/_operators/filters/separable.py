@@ -1,6 +1,7 @@
 """fn.gaussian_blur and fn.laplacian: filters that are a symmetric window along each axis in turn."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -13,57 +14,76 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._graph.remembering import remembered
 from stoker._operators.checks import count_given
-from stoker._operators.filters.bands import convolution_kernel
+from stoker._operators.filters.bands import BandKernel, convolution_kernel
 from stoker._operators.filters.stencil import LinearFilter, filtered_type, run_stencil, spatial_axes, stencil_jobs
 
 SEPARABLE = ElementKernel(_native.separable, Kernel("_operators/filters/linear.cu", "separable"))
+_WEIGHTS = "slice_weights", "column_weights", "row_weights"
 _LARGEST_GAUSSIAN = 8191
 _NEGLIGIBLE_SIGMAS = 6  # further out, weights are under float32's precision
 _LARGEST_LAPLACIAN = 23
 
 
 class Windows(NamedTuple):
+    """Where all samples, or all axes, share a window, that dimension may have one entry."""
+
     radii: np.ndarray  # (samples, axes)
     weights: np.ndarray  # (samples, axes, taps), from the middle outwards
 
 
-def convolve(call: Call, images: Batch, windows: Windows, dtype: DALIDataType, addend: Batch | None = None) -> Batch:
-    """Filters from the outermost axis inwards, with float32 between the passes, and adds `addend`."""
-    axes = spatial_axes(images)
-    weights = np.ascontiguousarray(windows.weights, np.float32)
-    tables = call.table(weights) + 4 * weights.shape[2] * np.arange(windows.radii.size).reshape(windows.radii.shape)
+class Convolution:
+    """Filters from the outermost axis inwards, with float32 between the axes, and adds `addend`."""
 
-    def jobs_for(column: int | None, row: int | None) -> np.ndarray:
-        """Columns that are filtered alone see what follows their axis as one long row."""
-        jobs = stencil_jobs(images, axes[column or 0 : (column if row is None else row) + 1])
-        if row is None:
-            jobs["extent"][:, 1], jobs["extent"][:, 2] = images.shapes[:, axes[column]], 1
-            jobs["output_extent"] = jobs["extent"]
-        else:
-            jobs["row_weights"], jobs["anchor"][:, 2] = tables[:, row], windows.radii[:, row]
-        if column is None:
-            jobs["column_weights"] = call.table(np.ones(1, np.float32))
-        else:
-            jobs["column_weights"], jobs["anchor"][:, 1] = tables[:, column], windows.radii[:, column]
-        jobs["window"] = 2 * jobs["anchor"] + 1
+    def __init__(self, call: Call, images: Batch, windows: Windows, dtype: DALIDataType, addend: Batch | None) -> None:
+        self._call, self._images, self._dtype, self._addend = call, images, dtype, addend
+        self._axes, self._radii = spatial_axes(images), windows.radii
+        weights = np.ascontiguousarray(windows.weights, np.float32)
+        first, step = call.table(weights), 4 * weights.shape[2]
+        self._tables = np.arange(first, first + weights.nbytes, step).reshape(weights.shape[:2])
+
+    def run(self) -> Batch:
+        call, images, rank = self._call, self._images, len(self._axes)
+        if not call.on_gpu:
+            jobs = self._jobs(range(rank))
+            if rank == 1:
+                jobs["column_weights"] = call.table(np.ones(1, np.float32))
+            return self._pass(SEPARABLE, jobs, images, is_last=True)
+        if rank == 1:
+            return self._along(0, images)
+        source = self._along(0, images) if rank == 3 else images
+        jobs = self._jobs(range(rank - 2, rank))
+        if tiled := convolution_kernel(jobs, source, self._dtype):
+            return self._pass(tiled, jobs, source, is_last=True)
+        return self._along(rank - 1, self._along(rank - 2, source))
+
+    def _jobs(self, numbers: range) -> np.ndarray:
+        """For the last of the spatial axes."""
+        jobs = stencil_jobs(self._images, self._axes[numbers.start :])
+        for place, number in enumerate(numbers, 3 - len(numbers)):
+            self._set_window(jobs, place, number)
         return jobs
 
-    def run(source: Batch, column: int | None, row: int | None) -> Batch:
-        jobs, is_last = jobs_for(column, row), last in (column, row)
-        output_type = dtype if is_last else DALIDataType.FLOAT
-        tiled = call.on_gpu and column != last and convolution_kernel(jobs, source, output_type)
-        if tiled is None and row is not None:
-            return run(run(source, column, None), row, None)
-        if is_last and addend is not None:
-            jobs["addend"] = addend.addresses
-        output = call.allocate(images.shapes, output_type, images.layout)
-        return run_stencil(call, tiled or SEPARABLE, jobs, source, output)
+    def _along(self, number: int, source: Batch) -> Batch:
+        """One axis on the GPU, as columns. What follows the axis is one long row."""
+        jobs, is_last = stencil_jobs(source, self._axes[number : number + 1]), number == len(self._axes) - 1
+        jobs["output_extent"] = jobs["extent"] = jobs["extent"][:, [0, 2, 1]]
+        self._set_window(jobs, 1, number)
+        tiled = None if is_last else convolution_kernel(jobs, source, DALIDataType.FLOAT)
+        return self._pass(tiled or SEPARABLE, jobs, source, is_last)
 
-    last = len(axes) - 1
-    if not last:
-        return run(images, 0, None) if call.on_gpu else run(images, None, 0)
-    return run(run(images, 0, None) if last == 2 else images, last - 1, last)
+    def _set_window(self, jobs: np.ndarray, place: int, number: int) -> None:
+        own = number % self._radii.shape[1]
+        radii = self._radii[:, own]
+        jobs["anchor"][:, place], jobs["window"][:, place] = radii, radii + radii + 1
+        jobs[_WEIGHTS[place]] = self._tables[:, own]
+
+    def _pass(self, kernel: ElementKernel | BandKernel, jobs: np.ndarray, source: Batch, is_last: bool) -> Batch:
+        if is_last and self._addend is not None:
+            jobs["addend"] = self._addend.addresses
+        output = self._call.allocate(source.shapes, self._dtype if is_last else DALIDataType.FLOAT, source.layout)
+        return run_stencil(self._call, kernel, jobs, source, output)
 
 
 class SeparableFilter(LinearFilter):
@@ -89,20 +109,37 @@ class GaussianBlur(SeparableFilter, name="gaussian_blur"):
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         (images,) = inputs
-        rank = len(spatial_axes(images))
-        sigmas, sizes = call.vectors("sigma", rank), call.vectors("window_size", rank)
+        # Constant arguments give one window for all samples.
+        own = call if call.per_sample else replace(call, positions=call.positions[:1])
+        windows = self._windows(own, len(spatial_axes(images)))
+        return Convolution(call, images, windows, filtered_type(images, self.dtype), None).run()
+
+    @remembered
+    def _windows(self, call: Call, rank: int) -> Windows:
+        sigmas, sizes = _axis_values(call, "sigma", rank), _axis_values(call, "window_size", rank)
+        is_positive = sigmas > 0
         require((sigmas >= 0) & (sigmas < 1e30), "'sigma' must be finite, and zero or more", sigmas)
-        require((sizes == 0) | ((sizes > 0) & (sizes % 2 == 1)), "'window_size' must be odd and positive", sizes)
-        require((sigmas > 0) | (sizes > 0), "'sigma' must be above zero where there is no 'window_size'", sigmas)
-        radii = np.where(sizes > 0, sizes // 2, np.ceil(3 * sigmas))
-        rule = f"the window, which is about 6 * sigma by default, can be at most {_LARGEST_GAUSSIAN} wide"
-        require(radii <= _LARGEST_GAUSSIAN // 2, rule, 2 * radii + 1)
-        sigmas = np.where(sigmas > 0, sigmas, 0.3 * (radii - 1) + 0.8)
+        require((sizes == 0) | ((sizes > 0) & (sizes & 1 == 1)), "'window_size' must be odd and positive", sizes)
+        radii = np.where(sizes > 0, sizes >> 1, np.ceil(3 * sigmas))
+        if radii.max(initial=0) > _LARGEST_GAUSSIAN // 2:
+            rule = f"the window, which is about 6 * sigma by default, can be at most {_LARGEST_GAUSSIAN} wide"
+            require(radii <= _LARGEST_GAUSSIAN // 2, rule, 2 * radii + 1)
+        if np.count_nonzero(is_positive) < sigmas.size:
+            require(is_positive | (sizes > 0), "'sigma' must be above zero where there is no 'window_size'", sigmas)
+            sigmas = np.where(is_positive, sigmas, 0.3 * (radii - 1) + 0.8)
+        sigmas = sigmas.astype(np.float64)
         radii = np.minimum(radii, _NEGLIGIBLE_SIGMAS * sigmas).astype(np.int64)
-        taps = np.arange(radii.max(initial=0) + 1)
-        weights = np.exp(-0.5 * (taps / sigmas[..., None]) ** 2) * (taps <= radii[..., None])
-        weights /= 2 * weights.cumsum(axis=2)[..., -1:] - 1  # unlike sum's, its rounding ignores the padding
-        return convolve(call, images, Windows(radii, weights), filtered_type(images, self.dtype))
+        taps = np.arange(radii.max(initial=0) + 1.0)[:, None, None]  # first, so that NumPy's inner loops are long
+        is_used = taps <= radii
+        weights = np.exp(-0.5 * (taps * is_used / sigmas) ** 2) * is_used  # exp is slow where it underflows
+        weights /= 2 * weights.cumsum(axis=0)[-1] - 1  # unlike sum's, its rounding ignores the padding
+        return Windows(radii, weights.transpose(1, 2, 0).astype(np.float32, order="C"))
+
+
+def _axis_values(call: Call, name: str, rank: int) -> np.ndarray:
+    """As `call.vectors`, but one value for all axes is not repeated."""
+    values = call.vectors(name)
+    return values if values.shape[1] == 1 else call.vectors(name, rank)
 
 
 @cache
@@ -152,9 +189,8 @@ class Laplacian(SeparableFilter, name="laplacian"):
             scale = 4.0 ** (1 - radii.sum(axis=1)) if self.normalized_kernel else scales[:, axis]
             weights[:, axis] = _binomial_windows((1, -2, 1))[radii[:, axis]]
             weights[:, -1] *= scale[:, None]
-            total = convolve(
-                call, images, Windows(radii, weights), dtype if axis == rank - 1 else DALIDataType.FLOAT, total
-            )
+            output_type = dtype if axis == rank - 1 else DALIDataType.FLOAT
+            total = Convolution(call, images, Windows(radii, weights), output_type, total).run()
         assert total is not None
         return total
 

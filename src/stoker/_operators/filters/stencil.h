@@ -15,6 +15,7 @@ struct Stencil {
   Address weights;                      // kCorrelate: floats in the window's shape
   Address fill;                         // kCorrelate: the value of a constant border, or null for zero
   Address column_weights, row_weights;  // kSeparable: symmetric windows, from the middle outwards
+  Address slice_weights;                // kSeparable, on the CPU: the same along the depth, or null
   Address addend;                       // kSeparable: floats to add to the result, or null
   u64 flips[2];                         // kMaximum and kMedian: see Keys
   i32 border, source_type, output_type, fill_type;
