@@ -24,6 +24,7 @@ WATCHED = tuple(
         *("pipeline", "loader", "plugin", "tensors", "dynamic/_readers.py", "_engine/prefetcher.py"),
         *("_engine/iteration.py", "_operators/python/sources.py", "_operators/python/producer.py"),
         *("_graph/arguments.py", "_feeds", "_engine/executor.py", "_engine/dynamic/read_ahead.py"),
+        *("_engine/callers_lanes.py", "_engine/computing.py", "_engine/evaluate.py", "_device/lane.py"),
     )
 )
 MANY = {"files": [__file__] * 4000, "labels": list(range(4000))}
@@ -82,6 +83,23 @@ def counting(kind, **options):
 def test_run(kind):
     pipe = counting(kind)
     sweep(pipe.run, lambda batch: batch[0].as_array())
+
+
+@pytest.mark.parametrize("consumer", ["run", "loader"])
+def test_grouped_batches(consumer, monkeypatch):
+    monkeypatch.setenv("STOKER_BATCHES_PER_PLAN", "3")
+    if consumer == "run":
+        sweep(counting("reader").run, lambda batch: batch[0].as_array())
+    else:
+        sweep(iter(Loader(counting("reader"), ["x"], framework="numpy")).__next__, lambda batch: batch["x"])
+
+
+@pytest.mark.parametrize(("device", "depth"), [("cpu", 1), ("gpu", 1), ("gpu", 2)])
+def test_batches_that_the_caller_plans(device, depth):
+    with Pipeline(2, 1, prefetch_queue_depth=depth) as pipe:
+        numbers = fn.external_source(lambda step: np.arange(2) + 2 * step + 1, device=device)
+        pipe.set_outputs(numbers - 1)
+    sweep(pipe.run, lambda batch: batch[0].as_cpu().as_array())
 
 
 def test_a_fed_source():
