@@ -83,7 +83,7 @@ class Keys(Operator, name="_keys"):
         stack, *sides = inputs
         keys = np.array(self.keys, np.int64).repeat(len(stack.indices) // len(self.keys))
         for side in sides:
-            keys = keys[side.indices]
+            keys = keys.take(side.indices)
         return KnownNumbers(keys, DALIDataType.INT64)
 
 

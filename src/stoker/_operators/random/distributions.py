@@ -67,8 +67,8 @@ class Distribution(RandomOperator):
         if self._constant_job and not (inputs or call.on_gpu or "shape" in self.given):
             numbers = np.empty(len(call.positions), numpy_dtype(dtype))
             _native.draw_one_each(self._constant_job, call.positions, call.keys, numbers)
-            call.lane.adopt(output := KnownNumbers(numbers, dtype))
-            return output
+            call.lane.adopt(known := KnownNumbers(numbers, dtype))
+            return known
         shapes = shapes_to_draw(call, inputs)
         jobs = self._describe(call, dtype)
         output = call.allocate(shapes, dtype)

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "_operators/random/draw_runs.h"
+#include "_operators/random/philox_run.h"
 #include "_operators/random/stream.h"
 #include "bindings/kernel.h"
 #include "instruction_set.h"
@@ -19,14 +21,24 @@ struct ChoiceJob {
   i32 output_type;
 };
 
-inline void compute_element(const ChoiceJob& job, i64 index) {
-  double unit = unit_interval(philox(job.key, job.position, index).first);
+inline void store_choice(const ChoiceJob& job, i64 index, double unit) {
   const double* limits = at<const double>(job.cumulative);
   i64 chosen = limits ? std::upper_bound(limits, limits + job.choices, unit) - limits : i64(unit * job.choices);
   chosen = lesser(chosen, job.choices - 1);
   if (!job.source) return store(job.output, job.output_type, index, chosen);
-  const i64 size = job.choice_bytes;
-  memcpy(at<u8>(job.output) + index * size, at<const u8>(job.source) + chosen * size, size);
+  auto copy = [&](i64 size) {
+    memcpy(at<u8>(job.output) + index * size, at<const u8>(job.source) + chosen * size, size);
+  };
+  job.choice_bytes == 4   ? copy(4)
+  : job.choice_bytes == 8 ? copy(8)
+                          : copy(job.choice_bytes);  // known sizes are one move
+}
+
+inline void compute_range(const ChoiceJob& shared, i64 begin, i64 end) {
+  const ChoiceJob job = shared;  // a local copy cannot alias the output
+  each_run(job.key, job.position, begin, end, [&](i64 first, i64 count, const RandomBits* bits) {
+    for (i64 i = 0; i < count; i++) store_choice(job, first + i, unit_interval(bits[i].first));
+  });
 }
 
 struct BetaJob {
@@ -89,7 +101,11 @@ static void draw_one_each(Span<DrawJob> jobs, Span<i64> positions, Array key_tab
       u64 own_keys[kAtOnce];
       for (i64 i = 0; i < count; i++) own_keys[i] = keys(first + i);
       for (i64 i = 0; i < count; i++) bits[i] = philox(own_keys[i], positions[first + i], 0);
-      for (i64 i = 0; i < count; i++) store_draw(job, first + i, bits[i]);
+      if (job.distribution == kBernoulli && job.output_type == kI32) {  // without a branch that chance decides
+        for (i64 i = 0; i < count; i++) at<i32>(job.output)[first + i] = unit_interval(bits[i].first) < job.a;
+      } else {
+        for (i64 i = 0; i < count; i++) store_draw(job, first + i, bits[i]);
+      }
     }
   });
 }
