@@ -13,8 +13,7 @@ from stoker._graph.arguments import Arg
 from stoker._graph.call import Call
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.tensor.constant import ConstantValue
-from stoker._operators.tensor.fills import checked_fill
+from stoker._operators.tensor.fills import checked_fill, clamped
 
 LOOKUP = ElementKernel(_native.lookup, Kernel("_operators/color/lookup.cu", "lookup"), ELEMENTS_PER_TEAM_TILE)
 _LARGEST_KEY = 65535
@@ -44,7 +43,7 @@ class LookupTable(KeepsIds, name="lookup_table"):
         entries = dict(zip(self.keys, self.values, strict=True))
         table = np.full(max((255, *entries)) + 2, self.default_value, np.float64)
         table[list(entries)] = list(entries.values())
-        self._table = ConstantValue({"value": table, "dtype": self.dtype})
+        self._table = clamped(table, numpy_dtype(self.dtype))
         self._renumbers = bool((table == np.floor(table)).all())
 
     def gives_ids(self, call: Call, inputs: Sequence[Any]) -> bool:
@@ -59,8 +58,7 @@ class LookupTable(KeepsIds, name="lookup_table"):
         output = call.allocate(data.shapes, self.dtype, data.layout)
         jobs = np.zeros(len(data), _native.LOOKUP_JOB)
         jobs["count"], jobs["source"], jobs["output"] = data.volumes, data.addresses, output.addresses
-        tables = self._table.execute(call)
-        jobs["table"], jobs["keys"] = tables.addresses, tables.shapes[:, 0] - 1
+        jobs["table"], jobs["keys"] = call.table(self._table.view(np.uint8)), len(self._table) - 1
         jobs["source_type"], jobs["entry_size"] = kernel_type(data.dtype), output.itemsize
         LOOKUP.run(call.lane, jobs, call.on_gpu)
         return output

@@ -12,6 +12,7 @@ from stoker._data.dtypes import DALIDataType, numpy_dtype
 from stoker._device.kernels import Kernel
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, Operator
+from stoker._graph.remembering import remembered, writable
 from stoker._operators.geometry.warping import MAX_EXTENT
 from stoker._operators.layouts import with_layout
 from stoker._operators.ragged import places_within
@@ -86,17 +87,21 @@ class Equalize(Operator, name="equalize"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         images = with_layout(inputs[0], _LAYOUTS)
+        jobs, samples, offsets = self._plan(call, images)
+        output, jobs = call.allocate(images.shapes, images.dtype, images.layout), writable(jobs)
+        jobs["source"], jobs["output"] = images.addresses[samples] + offsets, output.addresses[samples] + offsets
+        TONE.run(call, jobs[None], jobs[None])
+        return output
+
+    @remembered
+    def _plan(self, call: Call, images: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A job for each frame, and for each channel that is a plane of its own; its sample; and its place in that."""
         rows, shapes = images.layout.index("H"), images.shapes
         pixels, channels = shapes[:, rows] * shapes[:, rows + 1], shapes[:, rows + 2 :].prod(axis=1)
         require_countable(images, rows)
-        output = call.allocate(shapes, images.dtype, images.layout)
-
-        # A job for each frame, and for each channel that is a plane of its own.
         planes = shapes[:, :rows].prod(axis=1) * (pixels * channels > 0)
         samples, numbers = places_within(planes)
         offsets = numbers * (pixels * channels)[samples]
         jobs = np.zeros(len(samples), _native.TONE_JOB)
         jobs["count"], jobs["channels"], jobs["curve"] = pixels[samples], channels[samples], Curve.EQUALIZE
-        jobs["source"], jobs["output"] = images.addresses[samples] + offsets, output.addresses[samples] + offsets
-        TONE.run(call, jobs[None], jobs[None])
-        return output
+        return jobs, samples, offsets

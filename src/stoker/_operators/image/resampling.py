@@ -11,6 +11,7 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg, hint
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._graph.remembering import remembered, writable
 from stoker._operators.checks import count_given, is_set
 from stoker._operators.class_ids import KeepsIds, filter_for_ids
 from stoker._operators.image.resize_geometry import ResizeMapping
@@ -59,13 +60,20 @@ class Resampler(KeepsIds):
         return Stretching(*size, int(kernel or 0), self.antialias, WIDEST_FILTER)
 
     def resample(self, call: Call, images: Any, spatial: Spatial, mapping: ResizeMapping) -> Any:
+        kernel = self.filter_for(call, images)
+        return self.resample_axes(call, images, spatial, self.axes_of(call, mapping, kernel, images.sources), kernel)
+
+    def filter_for(self, call: Call, images: Any) -> DALIInterpType | None:
+        return filter_for_ids(call, *self._filter_arguments) if images.holds_ids else self.only_filter
+
+    def resample_axes(
+        self, call: Call, images: Any, spatial: Spatial, axes: np.ndarray, kernel: DALIInterpType | None
+    ) -> Any:
         dtype = images.dtype if self.dtype is None else self.dtype
         if dtype not in (images.dtype, DALIDataType.FLOAT):
             raise ValueError(
                 f"'dtype' must be FLOAT or the input's type, {images.dtype}, not {dtype}. Use fn.cast afterwards."
             )
-        kernel = filter_for_ids(call, *self._filter_arguments) if images.holds_ids else self.only_filter
-        axes = self._axes(call, mapping, kernel, images.sources)
         if dtype == images.dtype and numpy_dtype(dtype).itemsize > 2 and kernel == DALIInterpType.INTERP_NN:
             return _pick_words(call, call.concrete(images), spatial, axes)
         if dtype != DALIDataType.UINT8 or spatial.ndim != 2:
@@ -91,7 +99,7 @@ class Resampler(KeepsIds):
         """The argument for axes that shrink, and the one for axes that grow."""
         return [name if name in self.given else "interp_type" for name in ("min_filter", "mag_filter")]
 
-    def _axes(
+    def axes_of(
         self, call: Call, mapping: ResizeMapping, kernel: DALIInterpType | None, sources: Sources | None
     ) -> np.ndarray:
         """With no `kernel`, the arguments choose a filter for each axis."""
@@ -157,16 +165,30 @@ def _pick_words(call: Call, images: Batch, spatial: Spatial, axes: np.ndarray) -
 
 def _resample_floats(call: Call, images: Batch, spatial: Spatial, axes: np.ndarray, dtype: DALIDataType) -> Batch:
     """One axis at a time, outermost first, in float32, with nothing rounded until the last."""
-    for place, axis in enumerate(range(spatial.first, spatial.first + spatial.ndim)):
-        shapes = images.shapes.copy()
+    words = np.ascontiguousarray(axes).view(np.int64)
+    for jobs, shapes, written in _float_passes(call, images, spatial.first, words, dtype):
+        output, jobs = call.allocate(shapes, written, spatial.layout), writable(jobs)
+        jobs["source"], jobs["output"] = images.addresses, output.addresses
+        RESAMPLE.run(call.lane, jobs, call.on_gpu)
+        images = output
+    return images
+
+
+@remembered
+def _float_passes(
+    call: Call, images: Batch, first_axis: int, words: np.ndarray, dtype: DALIDataType
+) -> tuple[tuple[np.ndarray, np.ndarray, DALIDataType], ...]:
+    """Each one's jobs, and its output's shapes and type. The axes come as `words`, which a plan can be known by."""
+    axes, passes = words.view(_native.AXIS), []
+    for place in range(axes.shape[1]):
+        axis, shapes = first_axis + place, images.shapes.copy()
         shapes[:, axis] = axes["count"][:, place]
-        output = call.allocate(shapes, dtype if place == spatial.ndim - 1 else DALIDataType.FLOAT, spatial.layout)
+        output = images.replace(shapes=shapes, dtype=dtype if place == axes.shape[1] - 1 else DALIDataType.FLOAT)
         jobs = np.zeros(len(images), _native.RESAMPLE_JOB)
         jobs["axis"] = axes[:, place]
         jobs["axis"]["size"], jobs["axis"]["step"] = images.shapes[:, axis], 1
         jobs["count"], jobs["inner"] = output.volumes * (images.volumes > 0), shapes[:, axis + 1 :].prod(axis=1)
-        jobs["source"], jobs["source_type"] = images.addresses, kernel_type(images.dtype)
-        jobs["output"], jobs["output_type"] = output.addresses, kernel_type(output.dtype)
-        RESAMPLE.run(call.lane, jobs, call.on_gpu)
+        jobs["source_type"], jobs["output_type"] = kernel_type(images.dtype), kernel_type(output.dtype)
+        passes.append((jobs, shapes, output.dtype))
         images = output
-    return images
+    return tuple(passes)

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from stoker._data.batch import Batch
-from stoker._data.dtypes import DALIImageType
+from stoker._data.dtypes import DALIImageType, DALIInterpType
 from stoker._device.transfer import copy_batch
 from stoker._graph.arguments import REQUIRED, Arg, flag, hint
 from stoker._graph.call import Call
+from stoker._graph.remembering import remembered
 from stoker._operators.image.resampling import Resampler
 from stoker._operators.image.resize_geometry import ResizeGeometry, ResizeMapping
 from stoker._operators.image_view import WHOLE_IMAGES, ImageView
@@ -39,10 +40,15 @@ class Resize(Resampler, ResizeGeometry, name="resize"):
             if isinstance(images, ImageView) and images.stretch(WHOLE_IMAGES, self._stretching):
                 return images
         spatial, extents = self.spatial(images)
-        resized = self.resample(call, images, spatial, self.mapping(call, extents, images.sources))
+        kernel = self.filter_for(call, images)
+        resized = self.resample_axes(call, images, spatial, self._axes(call, images, kernel), kernel)
         if not self.save_attrs:
             return resized
         return [resized, copy_batch(call.lane, Batch.from_dense(extents.astype(np.int32)), call.on_gpu)]
+
+    @remembered
+    def _axes(self, call: Call, images: Any, kernel: DALIInterpType | None) -> np.ndarray:
+        return self.axes_of(call, self.mapping(call, self.spatial(images)[1], images.sources), kernel, images.sources)
 
 
 class RandomResizedCrop(Resampler, RandomWindow, name="random_resized_crop"):
