@@ -16,7 +16,7 @@ from stoker._device.kernels import ELEMENTS_PER_TEAM_TILE, ElementKernel, Kernel
 from stoker._graph.call import Call, Deferred
 from stoker._operators.expression.compiled import INSTRUCTION, compiled
 from stoker._operators.expression.promotion import COMPARISONS, HALF_TYPES, common_type
-from stoker._operators.tensor.gather import convert
+from stoker._operators.tensor.gather import Gather
 
 EXPRESSION = ElementKernel(_native.expression, Kernel("_operators/expression/program.cu", "expression"))
 _COMPILED_FROM = 1 << 20  # elements in a batch: with fewer, a kernel of its own would not repay its compilation
@@ -136,16 +136,14 @@ class Expression(Deferred):
 
     def materialize(self, call: Call) -> Batch:
         code, loads = self.program.code, self.program.loads
-        is_large = (
-            call.on_gpu
-            and _native.total_of(loads[0].replace(shapes=np.ascontiguousarray(self.shapes)).volumes) >= _COMPILED_FROM
-        )
+        output = call.allocate(self.shapes, self.dtype, self.layout)
+        output.sources, volumes = self.sources, output.volumes
+        is_large = call.on_gpu and _native.total_of(volumes) >= _COMPILED_FROM
         own_kernel = compiled(code, kernel_type(self.dtype)) if is_large else None
         if call.on_gpu and not own_kernel and code == StackProgram.load(loads[0]).converted(self.dtype).code:
             # A lone cast need not wait for the much larger kernel to be compiled.
-            return convert(call, loads[0], self.dtype).replace(sources=self.sources)
-        output = call.allocate(self.shapes, self.dtype, self.layout)
-        output.sources = self.sources
+            Gather.of(loads[0].replace(shapes=volumes[:, None])).write(call, output)
+            return output
         count = len(output)
         row_bytes = len(loads) * _native.OPERAND_BYTES
         operands = np.empty(count * row_bytes, np.uint8)
@@ -153,13 +151,13 @@ class Expression(Deferred):
             addresses, shapes = np.ascontiguousarray(batch.addresses), np.ascontiguousarray(batch.shapes)
             _native.describe_operands(operands, column, addresses, shapes, output.shapes)
         jobs = np.empty(count, _native.EXPRESSION_JOB)
-        jobs["count"], jobs["output"], jobs["output_type"] = output.volumes, output.addresses, kernel_type(self.dtype)
+        jobs["count"], jobs["output"], jobs["output_type"] = volumes, output.addresses, kernel_type(self.dtype)
         jobs["program"], jobs["length"] = call.table(np.frombuffer(code, np.uint8)), len(code) // INSTRUCTION.size
         first = call.table(operands)
         jobs["operands"] = np.arange(first, first + operands.size, row_bytes)
         call.lane.keep(loads)
         if own_kernel:
-            own_kernel.launch_tiles(call.lane, call.table(jobs), jobs["count"], ELEMENTS_PER_TEAM_TILE)
+            own_kernel.launch_tiles(call.lane, call.table(jobs), volumes, ELEMENTS_PER_TEAM_TILE)
         else:
             EXPRESSION.run(call.lane, jobs, call.on_gpu)
         return output
