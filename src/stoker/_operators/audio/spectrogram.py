@@ -20,6 +20,7 @@ from stoker._operators.tensor.axes import axes_from_numbers
 
 SPECTROGRAM = Kernel("_operators/audio/spectrogram.cu", "spectrogram")
 LONGEST_TRANSFORM = 1 << 22
+_VALUES_AT_ONCE = 1 << 17  # of a power spectrum
 _SHARED_VALUES = 4800  # kSharedValues in spectrogram.cu
 _SCRATCH_VALUES = 1 << 23  # shared out among the thread blocks whose frames do not fit there
 
@@ -152,12 +153,15 @@ class PowerSpectrum(Operator, name="power_spectrum"):
         shapes[:, axis] = (self.nfft or shapes[:, axis]) // 2 + 1
         output = call.allocate(shapes, DALIDataType.FLOAT, data.layout)
 
-        def transform(index: int) -> None:
-            sample, result = data.sample(index), output.sample(index)
-            spectrum = rfft(sample, self.nfft, axis) if sample.size else np.complex64(0)
+        # Like samples go together, since the library's vectors hold a value of each of several transforms.
+        step = _VALUES_AT_ONCE // max(int(data.volumes.max(initial=0)), 1) + 1 if data.is_uniform else 1
+
+        def transform(first: int) -> None:
+            samples, result = (batch.part(first, first + step).dense() for batch in (data, output))
+            spectrum = rfft(samples, self.nfft, axis + 1) if samples.size else np.complex64(0)
             np.add(np.square(spectrum.real), np.square(spectrum.imag), out=result)
             if self.power == 1:
                 np.sqrt(result, out=result)
 
-        call.lane.map(transform, list(range(len(data))))
+        call.lane.map(transform, list(range(0, len(data), step)))
         return output

@@ -49,7 +49,8 @@ void render(const RenderJob& job) {
     for (i32 y = 0; y < job.y.count; y++) {
       const u8* row = corner + (rows.start(y) - job.top) * job.pitch;
       if (copies && job.x.step < 0) {
-        reverse_pixels(job.output + i64(y) * bytes, Address(row), job.x.count, job.channels, kU8);
+        reverse_pixels(job.output + i64(y) * bytes, Address(row), job.y.step * job.pitch, job.x.count, job.channels,
+                       kU8);
       } else if (copies) {
         memcpy(at<u8>(job.output) + i64(y) * bytes, row, bytes);
       } else {

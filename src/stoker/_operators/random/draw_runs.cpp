@@ -8,7 +8,7 @@
 namespace stoker {
 namespace {
 
-constexpr i64 kRun = 256, kShortestRun = 16;
+constexpr i64 kShortestRun = 16;
 constexpr double kSeriesError = 1e-10, kSumError = 1e-15;  // as shares of the radius, and of the value
 
 // Vectors cannot convert 64-bit integers, so the bits become the fraction of a number between 1 and 2.
@@ -39,7 +39,7 @@ double cosine_of_turns(double one_plus_turns) {
 // Vectors cannot call the library's logarithm and cosine. Series give ten digits, which nearly always decide the
 // float. Where they do not, it is left as NaN.
 void find_normals(double mean, double deviation, const RandomBits* bits, i64 count, float* __restrict values) {
-  double radii[kRun], cosines[kRun];
+  double radii[kDrawsAtOnce], cosines[kDrawsAtOnce];
   for (i64 i = 0; i < count; i++) radii[i] = 1 - unit_of(bits[i].first), cosines[i] = one_plus_fraction(bits[i].second);
   for (i64 i = 0; i < count; i++) radii[i] = logarithm(radii[i]);
   for (i64 i = 0; i < count; i++) radii[i] = deviation * sqrt(-2 * radii[i]), cosines[i] = cosine_of_turns(cosines[i]);
@@ -52,7 +52,7 @@ void find_normals(double mean, double deviation, const RandomBits* bits, i64 cou
 
 // For float32, and the types that are rounded from it.
 void store_normals(const DrawJob& job, i64 first, const RandomBits* bits, i64 count) {
-  float values[kRun];
+  float values[kDrawsAtOnce];
   i32 doubts = 0;
   vectorized([&] {
     find_normals(job.a, job.b, bits, count, values);
@@ -68,16 +68,13 @@ void store_normals(const DrawJob& job, i64 first, const RandomBits* bits, i64 co
 void compute_range(const DrawJob& shared, i64 begin, i64 end) {
   const DrawJob job = shared;  // a local copy cannot alias the output
   const bool is_float = job.output_type == kF32 || job.output_type == kF16 || job.output_type == kBF16;
-  for (i64 first = begin; first < end; first += kRun) {
-    const i64 count = lesser(kRun, end - first);
-    RandomBits bits[kRun];
-    philox_run(job.key, job.position, first, count, bits);
+  each_run(job.key, job.position, begin, end, [&](i64 first, i64 count, const RandomBits* bits) {
     if (job.distribution == kNormal && is_float && count >= kShortestRun) {
       store_normals(job, first, bits, count);
     } else {
       for (i64 i = 0; i < count; i++) store_draw(job, first + i, bits[i]);
     }
-  }
+  });
 }
 
 }  // namespace stoker

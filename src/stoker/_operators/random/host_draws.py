@@ -11,7 +11,7 @@ from stoker._graph.operator import Input, RandomOperator
 from stoker._operators.ragged import ragged_argument
 from stoker._operators.random.distributions import Distribution, shapes_to_draw
 
-_RUNS_INLINE_BELOW = 1024  # draws
+_RUNS_INLINE_BELOW = 8192  # draws
 
 
 def draw_fractions(call: Call, count: int) -> np.ndarray:
@@ -44,7 +44,7 @@ def _draw_jobs(call: Call, layout: np.dtype, output: Batch, counts: np.ndarray) 
 
 
 def _queue(call: Call, step: object, jobs: np.ndarray) -> None:
-    (call.lane.submit_small if jobs["count"].sum() < _RUNS_INLINE_BELOW else call.lane.submit)(step)
+    (call.lane.submit_small if _native.total_of(jobs["count"]) < _RUNS_INLINE_BELOW else call.lane.submit)(step)
 
 
 class Beta(RandomOperator, name="random.beta"):

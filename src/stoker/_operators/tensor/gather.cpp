@@ -79,7 +79,8 @@ void copy_rows(const GatherJob& job, i64 first, i64 last, i32 axis, i64 channels
       const Address from = job.source + (start.offset + row * job.stride[axis - 1] + lowest) * source_size;
       if (begin > 0) repeat_bytes(to, begin * size, fill, period * size);
       if (is_mirrored) {
-        reverse_pixels(Address(to + begin * size), from, pixels, channels, job.output_type);
+        reverse_pixels(Address(to + begin * size), from, job.stride[axis - 1] * size, pixels, channels,
+                       job.output_type);
       } else if (job.source_type != job.output_type) {
         convert_row({Address(to + begin * size), job.output_type, 1}, {from, job.source_type, 1}, end - begin);
       } else if (end > begin) {
