@@ -1,5 +1,6 @@
 """Tensors to and from other libraries, without copying."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,11 +62,21 @@ def device_holding(array: Any) -> tuple[int, int]:
 
 def export(batch: Batch, index: int, max_version: tuple[int, int] | None, is_copy: bool = False) -> Any:
     """One sample as a capsule. Only one of version 1 has the flags."""
-    element = numpy_dtype(batch.dtype)
-    code = _BFLOAT if batch.dtype == DALIDataType.BFLOAT16 else _KINDS[element.kind]
-    tensor = batch.addresses.item(index), batch.shapes[index].tolist(), code, 8 * element.itemsize
+    tensor = batch.addresses.item(index), batch.shapes[index].tolist(), *_element(batch.dtype)
     flags = _READ_ONLY_FLAG * is_read_only(batch) | _COPIED_FLAG * is_copy
     return _native.to_dlpack(*tensor, *device_of(batch.gpu), batch.owners, has_flags(max_version), flags)
+
+
+def export_whole(batch: Batch) -> Any:
+    """A writable, contiguous batch of one shape as a capsule, in the version that every library takes."""
+    tensor = batch.addresses.item(0), batch.dense_shape, *_element(batch.dtype)
+    return _native.to_dlpack(*tensor, *device_of(batch.gpu), batch.owners, False, 0)
+
+
+@cache
+def _element(dtype: DALIDataType) -> tuple[int, int]:
+    element = numpy_dtype(dtype)
+    return _BFLOAT if dtype == DALIDataType.BFLOAT16 else _KINDS[element.kind], 8 * element.itemsize
 
 
 def has_flags(max_version: tuple[int, int] | None) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stoker import _native
+from stoker._data import dlpack
 from stoker._data.batch import Batch, offsets_of
 from stoker._device import driver, graph_capture
 from stoker._device.memory import Buffer
@@ -20,6 +21,14 @@ def mark_exported(batch: Batch) -> None:
     for owner in batch.owners:
         if isinstance(owner, Buffer):
             owner.exported = True
+
+
+def dense_capsule(batch: Batch) -> Any:
+    """The batch as one DLPack tensor, or None if it is not plainly one. Given an object, torch takes twice as long."""
+    if not (len(batch) and batch.is_uniform and batch.is_contiguous) or dlpack.is_read_only(batch):
+        return None
+    mark_exported(batch)
+    return dlpack.export_whole(batch)
 
 
 def wait_for_every_stream(number: int) -> None:

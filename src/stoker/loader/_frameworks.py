@@ -9,7 +9,7 @@ import numpy as np
 
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, numpy_dtype
-from stoker._device.export import host_copy
+from stoker._device.export import dense_capsule, host_copy
 from stoker._device.lane import Lane
 from stoker._device.resources import Resources
 from stoker._graph.call import Call
@@ -25,7 +25,7 @@ FRAMEWORKS = ("torch", "jax", "numpy")
 
 class Exporter:
     def __init__(self, framework: str, pad_value: float) -> None:
-        self._is_numpy = framework == "numpy"
+        self._is_numpy, self._is_torch = framework == "numpy", framework == "torch"
         self._convert, self.from_numpy = _converters(framework)
         self._pad = Node(Pad({"fill_value": pad_value}), "cpu", (), {}, CallSite.here("Loader"))
         self._pad_value = pad_value
@@ -34,7 +34,7 @@ class Exporter:
         batch = self._reachable(batch)
         if 0 in batch.dense_shape and batch.gpu is None:  # DLPack's consumers refuse a null address
             return self.from_numpy(batch.dense())
-        return self._convert(wrap_batch(batch).as_tensor())
+        return self._convert((self._is_torch and dense_capsule(batch)) or wrap_batch(batch).as_tensor())
 
     def listed(self, batch: Batch) -> list[Any]:
         return [self._convert(sample) for sample in wrap_batch(self._reachable(batch))]

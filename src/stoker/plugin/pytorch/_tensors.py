@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from stoker._data.batch import batch_of
+from stoker._device.export import dense_capsule
 from stoker.types import DALIDataType
 
 try:
@@ -68,8 +70,8 @@ def _as_stream(stream: Any, device: torch.device) -> torch.cuda.Stream:
 
 def as_dense(batch: Any, samples: int | None, name: str) -> torch.Tensor:
     """The first `samples` (None for all) as one tensor, which shares the batch's memory if that is in one piece."""
-    if batch.is_dense_tensor():
-        tensor = torch.from_dlpack(batch.as_tensor())
+    if (capsule := dense_capsule(batch_of(batch))) or batch.is_dense_tensor():
+        tensor = torch.from_dlpack(capsule or batch.as_tensor())
         return tensor if samples is None else tensor[:samples]
     tensors = as_list(batch, samples or None, name)
     for i, tensor in enumerate(tensors):
