@@ -8,7 +8,7 @@ from support.pipelines import Data, run
 from stoker import math, types
 from stoker._operators.expression import program
 
-SIZES = ((67, 131), (1, 1), (33, 97), (70, 66), (5, 259), (90, 3))
+SIZES = ((67, 131), (1, 1), (33, 97), (70, 66), (5, 259), (9, 1901), (90, 3))
 TURN = [0.9, 0.3, -9.5, -0.3, 0.9, 14.0]
 TILT = np.float32([*TURN, 1e-3, 0, 1]).reshape(3, 3)
 PADDED = {"crop": [41, 101], "out_of_bounds_policy": "pad"}

@@ -31,8 +31,6 @@ STOKER_SHARED auto pack_of(Width<kCount>, Make make) {
 // The word that starts `bytes` into `low`, and goes on into `high`.
 STOKER_SHARED u32 shifted(u32 low, u32 high, u32 bytes) { return u32((u64(high) << 32 | low) >> (8 * bytes & 31)); }
 
-STOKER_SHARED i32 byte_of(u32 word, i32 number) { return bit_cast<Pack<u8, 4>>(word)[number]; }
-
 // From any address. It may read the rest of the aligned words that hold its first and last bytes.
 template <class T, i32 kCount>
 STOKER_SHARED Pack<T, kCount> load_pack(Width<kCount> width, const T* from) {

@@ -27,33 +27,54 @@ STOKER_SHARED u32 load_word(Address from, i32 wanted) {
   return shifted(__ldg(words), skipped + lesser(wanted, 4) > 4 ? __ldg(words + 1) : 0, skipped);
 }
 
+// Adds each byte of `word`, times the signed `weight`, to its sum.
+STOKER_SHARED void add_weighted(Pack<i32, 4>& sums, u32 word, u16 weight) {
+#ifdef __CUDACC__
+  // A dot product of two 16-bit numbers and two bytes picks out a byte for nothing.
+  const u32 first = weight, second = first << 16;
+  asm("dp2a.lo.s32.u32 %0, %4, %6, %0; dp2a.lo.s32.u32 %1, %5, %6, %1;"
+      "dp2a.hi.s32.u32 %2, %4, %6, %2; dp2a.hi.s32.u32 %3, %5, %6, %3;"
+      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+      : "r"(first), "r"(second), "r"(word));
+#else
+  for (i32 i = 0; i < 4; i++) sums[i] += i16(weight) * u8(word >> 8 * i);
+#endif
+}
+
 // Blends the source's bytes from `begin` to `end`, for the band that starts at row `top`.
 template <bool kAligned>
 STOKER_SHARED void blend_rows(const RenderJob& job, i32 top, i32 begin, i32 end, Blended (*blended)[kSegment]) {
   constexpr i32 kThreads = kRenderThreads / kGroups;
-  constexpr Width<kGroup> group_width;
   const WeightTable table(job.weights, job.y);
   const i32 group = threadIdx.x / kThreads, height = job.y.count, taps = Taps(job.y).count();
-  const auto rows = pack_of(group_width, [&](i32 i) { return lesser(top + group * kGroup + i, height - 1); });
-  const auto starts = pack_of(group_width, [&](i32 i) { return __ldg(table.starts + rows[i]) - job.top; });
+  const i32 first = lesser(top + group * kGroup, height - 1);  // rows past the end read other weights, and are dropped
+  const auto start_of = [&](i32 row) { return u32(__ldg(table.starts + lesser(first + row, height - 1)) - job.top); };
+  const auto starts = pack_of(Width<kGroup>{}, start_of);
   const u32 pitch = job.pitch;
   for (i32 byte = begin + threadIdx.x % kThreads * 4; byte < end; byte += kThreads * 4) {
-    i32 sums[4][kGroup] = {};
+    Pack<i32, 4> sums[kGroup] = {};
     Address source = job.source + byte;
-    const i16* weights = table.weights;
-#pragma unroll 2
+    const u16* weights = reinterpret_cast<const u16*>(table.weights) + first;
+#pragma unroll(kAligned ? 2 : 1)
     for (i32 tap = 0; tap < taps; tap++, source += pitch, weights += height) {
       STOKER_UNROLL
-      for (i32 row = 0; row < kGroup; row++) {
-        const u32 word = load_word<kAligned>(source + u64(u32(starts[row])) * pitch, end - byte);
-        const i32 weight = __ldg(weights + rows[row]);
-        STOKER_UNROLL
-        for (i32 i = 0; i < 4; i++) sums[i][row] += weight * byte_of(word, i);
-      }
+      for (i32 row = 0; row < kGroup; row++)
+        add_weighted(sums[row], load_word<kAligned>(source + u64(starts[row]) * pitch, end - byte),
+                     __ldg(weights + row));
     }
-    const auto rounded = [&](i32 i) { return round_blend(sums[i / kGroup][i % kGroup]); };
+    const auto rounded = [&](i32 i) { return round_blend(sums[i % kGroup][i / kGroup]); };
     *reinterpret_cast<Pack<i16, 4 * kGroup>*>(blended[group] + byte - begin) = pack_of(Width<4 * kGroup>{}, rounded);
   }
+}
+
+template <i32 kChannels>
+STOKER_SHARED Pack<u32, kBandRows> rounded_pixels(const Pack<i32, kBandRows * kChannels>& sums) {
+  return pack_of(Width<kBandRows>{}, [&](i32 row) {
+    u32 pixel = 0;
+    STOKER_UNROLL
+    for (i32 c = 0; c < kChannels; c++) pixel += u32(round_pixel(sums[row * kChannels + c])) << 8 * c;
+    return pixel;
+  });
 }
 
 // Gives each thread the band's pixels in its column, which is one of those from `left` to `right` inclusive.
@@ -66,16 +87,15 @@ STOKER_SHARED Pack<u32, kBandRows> blend_band(const RenderJob& job, i32 top, i32
   const i32 start = __ldg(table.starts + lesser(x, right)) - job.left, stop = x <= right ? start + taps : start;
   const i32 at_left = __ldg(table.starts + left) - job.left, at_right = __ldg(table.starts + right) - job.left;
   const i32 begin = lesser(at_left, at_right), end = greater(at_left, at_right) + taps;
-  i32 sums[kBandRows][kChannels] = {};
-  for (i32 from = begin; from < end; from += kSegmentPixels) {
+  const auto blend_segment = [&](i32 from) {
     const i32 to = lesser(from + kSegmentPixels, end), first_byte = from * kChannels & ~3;
-    if (from != begin) __syncthreads();
     if ((job.source | job.pitch) % 4 == 0) {
       blend_rows<true>(job, top, first_byte, to * kChannels, blended);
     } else {
       blend_rows<false>(job, top, first_byte, to * kChannels, blended);
     }
     __syncthreads();
+    Pack<i32, kBandRows * kChannels> sums{};
 #pragma unroll 1
     for (i32 column = greater(start, from); column < lesser(stop, to); column++) {
       const i32 weight = __ldg(table.weights + (column - start) * width + x);
@@ -84,16 +104,20 @@ STOKER_SHARED Pack<u32, kBandRows> blend_band(const RenderJob& job, i32 top, i32
         const i32 group = i / kChannels, c = i % kChannels;
         const Blended values = blended[group][column * kChannels - first_byte + c];
         STOKER_UNROLL
-        for (i32 row = 0; row < kGroup; row++) sums[group * kGroup + row][c] += weight * values[row];
+        for (i32 row = 0; row < kGroup; row++) sums[(group * kGroup + row) * kChannels + c] += weight * values[row];
       }
     }
+    return sums;
+  };
+  // Most bands have one segment, and so need no registers for their sums while rows are blended.
+  if (end - begin <= kSegmentPixels) return rounded_pixels<kChannels>(blend_segment(begin));
+  Pack<i32, kBandRows * kChannels> sums{};
+  for (i32 from = begin; from < end; from += kSegmentPixels) {
+    const auto more = blend_segment(from);
+    sums = pack_of(Width<kBandRows * kChannels>{}, [&](i32 i) { return sums[i] + more[i]; });
+    __syncthreads();
   }
-  return pack_of(Width<kBandRows>{}, [&](i32 row) {
-    u32 pixel = 0;
-    STOKER_UNROLL
-    for (i32 c = 0; c < kChannels; c++) pixel += u32(round_pixel(sums[row][c])) << 8 * c;
-    return pixel;
-  });
+  return rounded_pixels<kChannels>(sums);
 }
 
 }  // namespace
