@@ -7,6 +7,7 @@ import pytest
 from support.pipelines import run
 
 from stoker import _native, types
+from stoker._device import transfer
 from stoker._operators.arrays.npy_files import NpyFiles
 from stoker.errors import SampleError
 
@@ -135,3 +136,15 @@ def test_a_file_that_is_cut_outside_the_box_is_still_bad(tmp_path):
     os.truncate(tmp_path / "0.npy", 9000)
     with pytest.raises(SampleError, match="cut short"):
         run(lambda api: api.fn.slice(api.fn.readers.numpy(file_root=root), end=2, axes=0), batch_size=1)
+
+
+@pytest.mark.parametrize("end", [20, None])
+def test_what_is_read_is_uploaded_from_where_it_lies(tmp_path, monkeypatch, end):
+    root = save(tmp_path, arrays := [make((50, 60)), make((40, 70))])
+    monkeypatch.delattr(transfer, "pack_on_host")
+
+    def graph(api):
+        data = api.fn.readers.numpy(file_root=root)
+        return (api.fn.slice(data, end=end, axes=1) if end else data).gpu()
+
+    assert_equal(run(graph, device="gpu", batch_size=2)[0].samples, [array[:, :end] for array in arrays])

@@ -41,13 +41,12 @@ class NpyFiles:
     def read(self, call: Call, anchors: np.ndarray | None, shapes: np.ndarray, flipped: np.ndarray) -> Batch:
         arrays, lane = self.arrays, call.lane
         dtype, is_reordered = DALIDataType(int(arrays.dtypes[0])), arrays.is_fortran.any()
+        # Pinned memory can be uploaded as it is.
+        output = lane.allocate(shapes, dtype, "", "device" if call.on_gpu else "pinned" if lane.gpu else "host")
         if anchors is None and not is_reordered:
-            output = call.allocate(shapes, dtype)
             self._load(Pieces.of(np.arange(len(shapes)), arrays.offsets, arrays.sizes), output)
             return output
         anchors = np.zeros_like(shapes) if anchors is None else anchors
-        # Pinned memory can be uploaded as it is.
-        output = lane.allocate(shapes, dtype, "", "device" if call.on_gpu else "pinned" if lane.gpu else "host")
         if call.on_gpu or is_reordered or self.files is not None or (arrays.swap_widths > 1).any():
             self._load_around(anchors, shapes, dtype).flip(flipped).write(call, output, fill=self.fill_value)
         else:

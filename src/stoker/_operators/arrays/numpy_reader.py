@@ -13,8 +13,8 @@ from stoker._operators.arrays.array_reader import ArrayReader
 from stoker._operators.arrays.npy import HEADER_CUT, Arrays, read_headers
 from stoker._operators.arrays.npy_files import NpyFiles
 from stoker._operators.arrays.to_gpu import DirectStorage
-from stoker._operators.region import Region
 from stoker._operators.tensor.gather import MAX_AXES
+from stoker._operators.tensor.region import Region
 from stoker._operators.tensor.slice_window import STARTS, STOPS, slice_bounds
 from stoker._operators.windows import Window, require_inside, round_half_away
 

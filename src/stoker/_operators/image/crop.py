@@ -16,10 +16,10 @@ from stoker._graph.remembering import remembered
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image_view import RENDER_TYPES, ImageView, Normalization
 from stoker._operators.layouts import VOLUMES_FIRST, Spatial, find_spatial, labelled
-from stoker._operators.region import Region, reshaped
 from stoker._operators.tensor.borders import BORDERS, extend, pad_window, warn_of_unused_fill
 from stoker._operators.tensor.fills import checked_fill, clamped
 from stoker._operators.tensor.gather import Gather
+from stoker._operators.tensor.region import Region, reshaped
 from stoker._operators.windows import CropWindow, Window, all_inside, require_inside, whole_window
 
 _ZERO = np.zeros(1, np.float32)

@@ -11,8 +11,8 @@ from stoker._operators.checks import is_set
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image_view import ImageView
 from stoker._operators.layouts import find_spatial, labelled
-from stoker._operators.region import Region
 from stoker._operators.tensor.gather import Gather
+from stoker._operators.tensor.region import Region
 
 
 class Flip(KeepsIds, name="flip"):

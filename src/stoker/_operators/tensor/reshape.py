@@ -10,9 +10,9 @@ from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, describe_sample, require
 from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
-from stoker._operators.region import reshaped
 from stoker._operators.tensor.axes import axes_from_names, axes_from_numbers, checked_layout, require_layout
 from stoker._operators.tensor.join import pack
+from stoker._operators.tensor.region import reshaped
 
 
 def _reshaped(data: Batch, shapes: np.ndarray, layout: str) -> Batch:

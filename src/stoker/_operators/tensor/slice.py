@@ -12,11 +12,11 @@ from stoker._graph.operator import Input
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.image_view import ImageView
 from stoker._operators.layouts import channel_axis, guess_layout
-from stoker._operators.region import Region
 from stoker._operators.tensor.borders import BORDERS, copy_window, extend, pad_window, warn_of_unused_fill
 from stoker._operators.tensor.fills import as_elements
 from stoker._operators.tensor.gather import Gather, convert
 from stoker._operators.tensor.join import copy_scattered
+from stoker._operators.tensor.region import Region
 from stoker._operators.tensor.slice_window import SLICE_INPUTS, SliceWindow
 from stoker._operators.windows import Window, all_inside, require_inside
 
