@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 from support.check import check_operator
-from support.pipelines import Data
-from support.samples import assert_refused, calling, images, ints
+from support.pipelines import Data, run
+from support.samples import assert_refused, calling, images, ints, noise
 
 BORDERS = {"constant": 0, "replicate": 1, "reflect": 2, "reflect_101": 4}
 
@@ -63,3 +63,10 @@ def test_refusals():
     assert_refused(calling("experimental.dilate", anchor=[3, 0]), images(), saying="inside the mask")
     assert_refused(calling("experimental.erode", mask_size=0), images(), saying="must be positive")
     assert_refused(calling("experimental.erode"), images("DHWC"), saying="not volumes")
+
+
+@pytest.mark.parametrize("size", [3, 5, 9, 11, 255])
+def test_medians_of_planes_that_are_cut_into_tasks(size):
+    planes = noise((3, 301, 299))
+    (result,) = run(calling("experimental.median_blur", window_size=size), Data([planes], "CHW"))
+    np.testing.assert_array_equal(result.samples[0], [cv2.medianBlur(plane, size) for plane in planes])

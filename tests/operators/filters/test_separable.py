@@ -1,7 +1,7 @@
 import pytest
 from scipy import ndimage
-from support.check import DALI, check_operator
-from support.pipelines import Data
+from support.check import DALI, assert_close, check_operator
+from support.pipelines import Data, run
 from support.samples import assert_refused, calling, floats, images, ints, noise
 
 from stoker import types
@@ -89,3 +89,11 @@ def test_refusals(name, arguments, saying):
 
 def test_channels_between_spatial_axes_are_refused():
     assert_refused(calling("laplacian"), images("HCW"), saying="has the layout 'HCW'")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
+@pytest.mark.parametrize(("layout", "shape"), [("CHW", (3, 301, 299)), ("CDHW", (2, 41, 70, 99)), ("HW", (50_001, 6))])
+def test_blur_of_planes_and_volumes_that_are_cut_into_tasks(layout, shape, dtype):
+    sample = noise(shape, dtype)
+    found = run(calling("gaussian_blur", sigma=1.3), Data([sample], layout))
+    assert_close(found, [Data([blurred(layout, 1.3, 4)(sample)], layout)], DALI)

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "avx2.h"
-
 namespace stoker::filters {
 namespace {
 
@@ -11,23 +9,13 @@ namespace {
 // These two give how many elements they took.
 STOKER_AVX2 i64 read_bytes(const u8* from, i64 count, float* to) {
   i64 i = 0;
-  for (; i + 8 <= count; i += 8)
-    _mm256_storeu_ps(to + i, _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from + i))));
+  for (; i + 8 <= count; i += 8) read_vector(from + i, *reinterpret_cast<Floats*>(to + i));
   return i;
 }
 
 STOKER_AVX2 i64 write_bytes(const float* from, i64 count, u8* to) {
   i64 i = 0;
-  for (; i + 32 <= count; i += 32) {
-    // Adding just under a half and truncating rounds halves up. NaN and negative values saturate to zero when packed.
-    __m256i v[4];
-    for (i32 j = 0; j < 4; j++) {
-      const __m256 capped = _mm256_min_ps(_mm256_set1_ps(255), _mm256_loadu_ps(from + i + 8 * j));
-      v[j] = _mm256_cvttps_epi32(_mm256_add_ps(capped, _mm256_set1_ps(0.49999997f)));
-    }
-    const __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(v[0], v[1]), _mm256_packs_epi32(v[2], v[3]));
-    put(to + i, _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
-  }
+  for (; i + 32 <= count; i += 32) write_vectors(reinterpret_cast<const Floats*>(from + i), to + i);
   return i;
 }
 #endif

@@ -96,15 +96,14 @@ class Morphology(RankFilter):
         border = parse_border("border_mode", self.border_mode)
         # A repeated edge pixel is in the window anyway, so it changes nothing.
         jobs["border"] = Border.CLAMP if border == Border.CONSTANT else border
-
-        def run(source: Batch, is_filtered: list[int]) -> Batch:
+        jobs["anchor"][:, 1:], jobs["window"][:, 1:] = before, before + after + 1
+        if kernel := maximum_kernel(jobs, images) if call.on_gpu else MAXIMUM:
+            return run_stencil(call, kernel, jobs, images, call.allocate(images.shapes, images.dtype, layout))
+        for is_filtered in [1, 0], [0, 1]:  # where threads share nothing, an axis at a time takes fewer reads
             jobs["anchor"][:, 1:], jobs["window"][:, 1:] = before * is_filtered, (before + after) * is_filtered + 1
-            tiled = call.on_gpu and maximum_kernel(jobs, source)
-            if tiled is None and all(is_filtered):  # where threads share nothing, an axis at a time takes fewer reads
-                return run(run(source, [1, 0]), [0, 1])
-            return run_stencil(call, tiled or MAXIMUM, jobs, source, call.allocate(source.shapes, source.dtype, layout))
-
-        return run(images, [1, 1])
+            output = call.allocate(images.shapes, images.dtype, layout)
+            images = run_stencil(call, maximum_kernel(jobs, images) or MAXIMUM, jobs, images, output)
+        return images
 
 
 class Dilate(Morphology, name="experimental.dilate"):

@@ -13,23 +13,17 @@
 namespace stoker::filters {
 namespace {
 
-using Floats = float __attribute__((vector_size(32), aligned(4)));
 constexpr i64 kLanes = 8;
-constexpr i64 kBand = 4;     // rows that are filtered together, so that each value read serves several sums
-constexpr i64 kVectors = 4;  // of a row that are filtered together
+constexpr i64 kBand = 4;  // rows that are filtered together, so that each value read serves several sums
+constexpr i64 kVectors = 4, kBlock = kVectors * kLanes;  // of a row that are filtered together
 
 Floats& vector_at(float* values) { return *reinterpret_cast<Floats*>(values); }
-void read_vector(const float* from, Floats& to) { to = *reinterpret_cast<const Floats*>(from); }
-#ifdef STOKER_HAS_AVX2
-STOKER_AVX2 inline void read_vector(const u8* from, Floats& to) {
-  to = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
-}
-#endif
 
 // The usual radii become constants, so that their loops unroll.
 template <class Body>
-void vectorized_for(i64 radius, const Body& body) {
+void vectorized_for(i64 radius, const Body& shared) {
   vectorized([&] {
+    const Body body = shared;  // a local copy cannot alias the output
     if (radius == 1) return body(std::integral_constant<i64, 1>());
     if (radius == 2) return body(std::integral_constant<i64, 2>());
     if (radius == 3) return body(std::integral_constant<i64, 3>());
@@ -49,6 +43,7 @@ void sum_columns(const Source* const* rows, Window window, i64 length, float* co
     const float* weights = window.weights;
     for (i64 next = 0, last = greater<i64>(length - kLanes, 0); next < length; next += kLanes) {
       const i64 i = lesser(next, last);
+      __builtin_prefetch(rows[kBand + radius] + kBand * i);  // the rows that the next band adds
       Floats sums[kBand], above[kBand], below[kBand];
       for (i64 y = 0; y < kBand; y++) read_vector(rows[y] + i, above[y]), below[y] = above[y];
       for (i64 y = 0; y < kBand; y++) sums[y] = weights[0] * above[y];
@@ -64,10 +59,13 @@ void sum_columns(const Source* const* rows, Window window, i64 length, float* co
   });
 }
 
-// Writes whole blocks, so both rows need room for one more.
-void sum_row(float* from, Window window, i64 step, i64 length, float* __restrict to) {
+// Rows shorter than a block need room for one.
+template <class Output>
+void sum_row(float* from, Window window, i64 step, i64 length, Output* to) {
   vectorized_for(window.radius, [=](auto radius) {
-    for (i64 i = 0; i < length; i += kVectors * kLanes) {
+    for (i64 next = 0, last = greater<i64>(length - kBlock, 0); next < length; next += kBlock) {
+      const i64 i = lesser(next, last);
+
       Floats sums[kVectors];
       for (i64 v = 0; v < kVectors; v++) sums[v] = window.weights[0] * vector_at(from + i + v * kLanes);
       for (i64 tap = 1; tap <= radius; tap++) {
@@ -75,7 +73,7 @@ void sum_row(float* from, Window window, i64 step, i64 length, float* __restrict
         for (i64 v = 0; v < kVectors; v++)
           sums[v] += window.weights[tap] * (vector_at(before + v * kLanes) + vector_at(after + v * kLanes));
       }
-      for (i64 v = 0; v < kVectors; v++) vector_at(to + i + v * kLanes) = sums[v];
+      write_vectors(sums, to + i);
     }
   });
 }
@@ -91,11 +89,11 @@ class Columns {
       : window_(window), height_(height), length_(length), memory_(memory) {
     constexpr i64 kLine = 16;  // an odd number of cache lines keeps the rows in different sets
     const i64 lead = ceil_div(margin, kLine) * kLine, rows = lesser(kBand, height);
-    const i64 pitch = (ceil_div(lead + length + margin + kVectors * kLanes, kLine) | 1) * kLine;
+    const i64 pitch = (ceil_div(lead + length + margin + kBlock, kLine) | 1) * kLine;
     float* band = at<float>((Address(memory.band.reserve<float>(rows * pitch)) + 63) & ~Address(63));
     for (i64 y = 0; y < kBand; y++) {
       band_[y] = band + lesser(y, rows - 1) * pitch + lead;
-      std::fill_n(band_[y] + length + margin, kVectors * kLanes, 0.f);  // stale bytes could be slow, subnormal floats
+      std::fill_n(band_[y] + length + margin, kBlock, 0.f);  // stale bytes could be slow, subnormal floats
     }
   }
 
@@ -142,7 +140,7 @@ class Slices {
         margin_(job.anchor[2] * job.channels),
         columns_({at<const float>(job.column_weights), job.anchor[1]}, job.extent[1], length_, margin_,
                  memory().columns),
-        result_(memory().result.reserve<float>(length_ + kVectors * kLanes)) {
+        result_(memory().result.reserve<float>(length_ + kBlock)) {
     for (i64 i = 0; i < 2 * margin_; i++) {
       const i64 pixel = i / job.channels - job.anchor[2] + (i < margin_ ? 0 : job.extent[2]);
       mirrored_.push_back(resolve(pixel, job.extent[2], kReflect101) * job.channels + i % job.channels);
@@ -172,7 +170,16 @@ class Slices {
   }
 
   void finish(float* row, i64 first) const {
-    sum_row(row, {at<const float>(job_.row_weights), job_.anchor[2]}, job_.channels, length_, result_);
+    auto sum_into = [&](auto* to) {
+      sum_row(row, {at<const float>(job_.row_weights), job_.anchor[2]}, job_.channels, length_, to);
+    };
+    if (!job_.addend && length_ >= kBlock) {
+      if (job_.output_type == kF32) return sum_into(at<float>(job_.output) + first);
+#ifdef STOKER_HAS_AVX2
+      if (job_.output_type == kU8 && instruction_set >= kAvx2) return sum_into(at<u8>(job_.output) + first);
+#endif
+    }
+    sum_into(result_);
     if (job_.addend) {
       vectorized([sums = result_, length = length_, addend = at<const float>(job_.addend) + first] {
         std::transform(sums, sums + length, addend, sums, std::plus<float>());
