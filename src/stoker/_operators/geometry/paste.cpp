@@ -17,21 +17,33 @@ void compute_range(const PasteJob& job, i64 begin, i64 end) {
   }
   for (i64 y = begin / job.width; y < end / job.width; y++) {
     Row row = Row{job.output, job.output_type, 1}.from(y * job.width);
-    auto crosses = [&](const PasteRegion& region) { return u64(y - region.top) < u64(region.height); };
+    auto crosses = [&](const PasteRegion& region) {
+      return u64(y - region.top) < u64(region.height) && region.width > 0;
+    };
     auto fill = [&](i64 left, i64 right) {
       u8* to = at<u8>(row.from(left).address);
       job.fill ? memcpy(to, background.data(), (right - left) * size) : memset(to, 0, (right - left) * size);
     };
-    // What the widest region covers needs no filling.
+    // What the widest region covers, with those that adjoin it, needs no filling.
     PasteRegion widest{};
     for (const PasteRegion& region : regions) {
       if (crosses(region) && region.width > widest.width) widest = region;
     }
-    fill(0, widest.left), fill(widest.left + widest.width, job.width);
+    i64 left = widest.left, right = left + widest.width;
+    for (const PasteRegion& region : regions) {
+      if (crosses(region) && region.left <= right && region.left + region.width >= left)
+        left = lesser<i64>(left, region.left), right = greater<i64>(right, region.left + region.width);
+    }
+    if (left > 0) fill(0, left);
+    if (right < job.width) fill(right, job.width);
     for (const PasteRegion& region : regions) {
       if (!crosses(region)) continue;
       Row from = Row{region.source, job.source_type, 1}.from((y - region.top) * region.pitch);
-      convert_row(row.from(region.left), from, region.width);
+      if (job.source_type == job.output_type) {
+        memcpy(at<u8>(row.address + region.left * size), at<const u8>(from.address), region.width * size);
+      } else {
+        convert_row(row.from(region.left), from, region.width);
+      }
     }
   }
 }
