@@ -13,9 +13,12 @@ from stoker._data.dtypes import DALIDataType
 from stoker._device.compiler import Text
 from stoker._device.kernels import Kernel
 from stoker._device.lane import Lane
+from stoker._native import all_between
+from stoker._operators.border import Border
 
 _BAND, _TILE_ROWS = 16, 64  # as in bands.cuh
 _LONGEST_REACH = 256  # as in sweep.cuh
+_WIDE_HALO = 100  # from here on, wider tiles waste less
 _BAND_BYTES = 42 << 10  # of the 48 kB of shared memory that every GPU gives a thread block
 _WIDEST_FILTER, _WEIGHTS_IN_REGISTERS = 128, 64
 _RESIDENT_THREADS = {
@@ -28,14 +31,10 @@ _FLOAT_NAMES = {"FLOAT16": "Half", "BFLOAT16": "BFloat", "FLOAT": "float", "FLOA
 
 class BandKernel(NamedTuple):
     kernel: Kernel
-    halos: np.ndarray  # the elements by which each job's window widens a row
+    tiles: np.ndarray  # of each job
 
     def run(self, lane: Lane, jobs: np.ndarray, on_gpu: bool) -> None:
-        _, heights, widths = jobs["output_extent"].T
-        widths = widths * jobs["channels"]
-        slices = jobs["count"] // np.maximum(heights * widths, 1)
-        tiles = slices * (heights // -_TILE_ROWS) * (widths // (self.halos - self.kernel.threads))  # both round up
-        self.kernel.launch_tiles(lane, lane.table(jobs, on_gpu), tiles)
+        self.kernel.launch_tiles(lane, lane.table(jobs, on_gpu), self.tiles)
 
 
 @cache
@@ -57,23 +56,33 @@ def _type_name(dtype: DALIDataType) -> str:
     return _FLOAT_NAMES.get(dtype.name) or dtype.name.replace("UINT", "u").replace("INT", "i")
 
 
-def _fitted(images: Batch, halos: np.ndarray, column_bytes: int, name: str, *parameters: object) -> BandKernel | None:
-    widest = halos.max(initial=0)
-    threads = 256 if widest <= 96 or 512 * column_bytes > _BAND_BYTES else 512
-    if widest > threads - 32 or threads * column_bytes > _BAND_BYTES or images.volumes.max(initial=0) >= 2**31:
+def _fitted(
+    jobs: np.ndarray, halos: np.ndarray, column_bytes: int, name: str, *parameters: object
+) -> BandKernel | None:
+    """`halos` are the elements by which each job's window widens a row."""
+    threads = 256 if all_between(halos, 0, _WIDE_HALO) or 512 * column_bytes > _BAND_BYTES else 512
+    if threads * column_bytes > _BAND_BYTES or not all_between(halos, 0, threads - 31):
         return None
-    return BandKernel(_kernel(name, threads, *parameters), halos)
+    extents = jobs["output_extent"]
+    heights, widths = extents[:, 1], extents[:, 2] * jobs["channels"]
+    slices = jobs["count"] // np.maximum(heights * widths, 1)
+    tiles = slices * (heights // -_TILE_ROWS) * (widths // (halos - threads))  # both round up
+    return BandKernel(_kernel(name, threads, *parameters), tiles)
+
+
+def _is_small(images: Batch) -> bool:
+    return bool(all_between(images.volumes, 0, 2**31))
 
 
 def _sweep(jobs: np.ndarray, images: Batch, value_bytes: int, operation: str) -> BandKernel | None:
-    _, heights, widths = jobs["window"].T
-    if heights.max(initial=0) > _LONGEST_REACH:
+    windows = jobs["window"]
+    if not (all_between(windows[:, 1], 0, _LONGEST_REACH + 1) and _is_small(images)):
         return None
-    return _fitted(images, (widths - 1) * jobs["channels"], _BAND * value_bytes, "sweep", operation)
+    return _fitted(jobs, (windows[:, 2] - 1) * jobs["channels"], _BAND * value_bytes, "sweep", operation)
 
 
-def convolution_kernel(jobs: np.ndarray, images: Batch, dtype: DALIDataType) -> BandKernel | None:
-    return _sweep(jobs, images, 4, f"Convolution<{_type_name(images.dtype)}, {_type_name(dtype)}>")
+def convolution_kernel(jobs: np.ndarray, images: Batch, source: DALIDataType, dtype: DALIDataType) -> BandKernel | None:
+    return _sweep(jobs, images, 4, f"Convolution<{_type_name(source)}, {_type_name(dtype)}>")
 
 
 def maximum_kernel(jobs: np.ndarray, images: Batch) -> BandKernel | None:
@@ -81,17 +90,20 @@ def maximum_kernel(jobs: np.ndarray, images: Batch) -> BandKernel | None:
 
 
 def median_kernel(jobs: np.ndarray, images: Batch, height: int, width: int) -> BandKernel | None:
+    if not _is_small(images):
+        return None
     halos, column_bytes = (width - 1) * jobs["channels"], (_BAND + height - 1) * images.itemsize
-    return _fitted(images, halos, column_bytes, "median", f"u{8 * images.itemsize}", height, width)
+    return _fitted(jobs, halos, column_bytes, "median", f"u{8 * images.itemsize}", height, width)
 
 
-def correlation_kernel(jobs: np.ndarray, images: Batch, dtype: DALIDataType, fills: bool) -> BandKernel | None:
+def correlation_kernel(jobs: np.ndarray, images: Batch, dtype: DALIDataType, has_fill_value: bool) -> BandKernel | None:
     """One kernel serves the batch, since smaller filters are padded."""
     _, height, width = jobs["window"].max(axis=0, initial=1).tolist()
-    if width > _WIDEST_FILTER:
+    if width > _WIDEST_FILTER or not _is_small(images):
         return None
     groups = -(-height // min(max(_WEIGHTS_IN_REGISTERS // width, 1), _BAND))
     rows = -(-height // groups)
-    is_finite = images.dtype.name not in _FLOAT_NAMES and not jobs["fill"].any()
+    fills = bool((jobs["border"] == Border.CONSTANT).any())
+    is_finite = images.dtype.name not in _FLOAT_NAMES and not (fills and has_fill_value)
     parameters = _type_name(images.dtype), _type_name(dtype), rows, width, int(fills), int(is_finite)
-    return _fitted(images, (width - 1) * jobs["channels"], 4 * (_BAND + rows - 1), "correlate", *parameters)
+    return _fitted(jobs, (width - 1) * jobs["channels"], 4 * (_BAND + rows - 1), "correlate", *parameters)

@@ -11,13 +11,13 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
-from stoker._operators.border import Border
+from stoker._graph.remembering import remembered
 from stoker._operators.filters.bands import correlation_kernel
 from stoker._operators.filters.stencil import (
     LinearFilter,
+    Pass,
     filtered_type,
     parse_border,
-    run_stencil,
     spatial_axes,
     stencil_jobs,
 )
@@ -62,6 +62,14 @@ class Filter(LinearFilter, name="filter"):
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         images, weights, *fill = inputs
+        correlation, shapes, dtype = self._plan(call, *inputs)
+        fields = {"fill": fill[0].addresses, "fill_type": kernel_type(fill[0].dtype)} if fill else {}
+        return correlation.run(
+            call, images, call.allocate(shapes, dtype, images.layout), weights=weights.addresses, **fields
+        )
+
+    @remembered
+    def _plan(self, call: Call, images: Batch, weights: Batch, *fill: Batch) -> tuple[Pass, np.ndarray, DALIDataType]:
         axes, window = spatial_axes(images), weights.shapes
         rank = len(axes)
         if weights.dtype != DALIDataType.FLOAT:
@@ -79,16 +87,15 @@ class Filter(LinearFilter, name="filter"):
             rule = 'with mode="valid", the filter must fit inside the data'
             require((window <= extents) | is_empty, rule, window, images.sources)
             jobs["output_extent"][:, -rank:] = extents[:] = np.clip(extents - window + 1, 0, extents)
+            jobs["count"] = shapes.prod(axis=1)
         else:
             anchors = call.vectors("anchor", rank)
             is_inside = (anchors >= -1) & (anchors < window)
             require(is_inside | is_empty, "'anchor' must be inside the filter, or -1", anchors)
             jobs["anchor"][:, -rank:] = np.where(anchors < 0, window // 2, anchors)
-        jobs["window"][:, -rank:], jobs["weights"] = window, weights.addresses
-        jobs["border"] = border = parse_border("border", self.border)
+        jobs["window"][:, -rank:], jobs["border"] = window, parse_border("border", self.border)
         for values in fill:
             require((values.volumes[:, None] == 1) | is_empty, "the fill value must be one number", values.shapes)
-            jobs["fill"], jobs["fill_type"] = values.addresses, kernel_type(values.dtype)
-        output = call.allocate(shapes, filtered_type(images, self.dtype), images.layout)
-        tiled = call.on_gpu and rank > 1 and correlation_kernel(jobs, images, output.dtype, border == Border.CONSTANT)
-        return run_stencil(call, tiled or CORRELATE, jobs, images, output)
+        dtype = filtered_type(images, self.dtype)
+        tiled = call.on_gpu and rank > 1 and correlation_kernel(jobs, images, dtype, bool(fill))
+        return Pass(tiled or CORRELATE, jobs), shapes, dtype

@@ -11,10 +11,11 @@ from stoker._device.kernels import ElementKernel, Kernel
 from stoker._graph.arguments import Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input
+from stoker._graph.remembering import remembered
 from stoker._operators.border import Border
 from stoker._operators.class_ids import KeepsIds
 from stoker._operators.filters.bands import maximum_kernel, median_kernel
-from stoker._operators.filters.stencil import StencilOperator, connect, parse_border, run_stencil, stencil_jobs
+from stoker._operators.filters.stencil import Pass, StencilOperator, parse_border, stencil_jobs
 from stoker._operators.layouts import find_spatial, labelled
 
 MAXIMUM = ElementKernel(_native.window_maximum, Kernel("_operators/filters/rank.cu", "window_maximum"))
@@ -47,21 +48,29 @@ class MedianBlur(RankFilter, name="experimental.median_blur"):
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         (images,) = inputs
+        groups, layout = self._plan(call, images)
+        output = call.allocate(images.shapes, images.dtype, layout)
+        for samples, median in groups:
+            median.run(call, images.select(samples), output.select(samples))
+        return output
+
+    @remembered
+    def _plan(self, call: Call, images: Batch) -> tuple[tuple[tuple[np.ndarray, Pass], ...], str]:
+        """On the GPU, each size of window has a kernel of its own."""
         jobs, layout = self.describe_images(images)
         sizes = call.vectors("window_size", 2)
         is_valid = (sizes > 0) & (sizes <= _LARGEST_MEDIAN) & (sizes % 2 == 1)
         require(is_valid, f"'window_size' must be odd, from 1 to {_LARGEST_MEDIAN}", sizes)
         jobs["window"][:, 1:], jobs["anchor"][:, 1:], jobs["border"] = sizes[:, ::-1], sizes[:, ::-1] // 2, Border.CLAMP
-        output = call.allocate(images.shapes, images.dtype, layout)
         if not call.on_gpu:
-            return run_stencil(call, MEDIAN, jobs, images, output)
-        connect(jobs, images, output)
-        windows = sizes @ [1, _LARGEST_MEDIAN + 1]
-        for window in np.unique(windows).tolist():  # each has a kernel of its own
-            alike = jobs.compress(windows == window)
+            return ((np.arange(len(jobs)), Pass(MEDIAN, jobs)),), layout
+        windows, groups = sizes @ [1, _LARGEST_MEDIAN + 1], []
+        for window in np.unique(windows).tolist():
+            samples = np.flatnonzero(windows == window)
+            alike = jobs.take(samples)
             tiled = median_kernel(alike, images, *divmod(window, _LARGEST_MEDIAN + 1))
-            (tiled or MEDIAN).run(call.lane, alike, on_gpu=True)
-        return output
+            groups.append((samples, Pass(tiled or MEDIAN, alike)))
+        return tuple(groups), layout
 
 
 class Morphology(RankFilter):
@@ -85,6 +94,13 @@ class Morphology(RankFilter):
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         (images,) = inputs
+        passes, layout = self._plan(call, images)
+        for maximum in passes:
+            images = maximum.run(call, images, call.allocate(images.shapes, images.dtype, layout))
+        return images
+
+    @remembered
+    def _plan(self, call: Call, images: Batch) -> tuple[tuple[Pass, ...], str]:
         jobs, layout = self.describe_images(images)
         sizes, anchors = call.vectors("mask_size", 2), call.vectors("anchor", 2)
         require(sizes > 0, "'mask_size' must be positive", sizes)
@@ -98,12 +114,11 @@ class Morphology(RankFilter):
         jobs["border"] = Border.CLAMP if border == Border.CONSTANT else border
         jobs["anchor"][:, 1:], jobs["window"][:, 1:] = before, before + after + 1
         if kernel := maximum_kernel(jobs, images) if call.on_gpu else MAXIMUM:
-            return run_stencil(call, kernel, jobs, images, call.allocate(images.shapes, images.dtype, layout))
-        for is_filtered in [1, 0], [0, 1]:  # where threads share nothing, an axis at a time takes fewer reads
-            jobs["anchor"][:, 1:], jobs["window"][:, 1:] = before * is_filtered, (before + after) * is_filtered + 1
-            output = call.allocate(images.shapes, images.dtype, layout)
-            images = run_stencil(call, maximum_kernel(jobs, images) or MAXIMUM, jobs, images, output)
-        return images
+            return (Pass(kernel, jobs),), layout
+        # Where threads share nothing, an axis at a time takes fewer reads.
+        down, across = jobs, jobs.copy()
+        down["anchor"][:, 2], down["window"][:, 2] = across["anchor"][:, 1], across["window"][:, 1] = 0, 1
+        return tuple(Pass(maximum_kernel(axis, images) or MAXIMUM, axis) for axis in (down, across)), layout
 
 
 class Dilate(Morphology, name="experimental.dilate"):

@@ -31,6 +31,8 @@ void vectorized_for(i64 radius, const Body& shared) {
   });
 }
 
+constexpr float kOne = 1;  // the window of an axis that is not filtered
+
 struct Window {
   const float* weights;
   i64 radius;
@@ -138,8 +140,8 @@ class Slices {
       : job_(job),
         length_(job.extent[2] * job.channels),
         margin_(job.anchor[2] * job.channels),
-        columns_({at<const float>(job.column_weights), job.anchor[1]}, job.extent[1], length_, margin_,
-                 memory().columns),
+        columns_({job.column_weights ? at<const float>(job.column_weights) : &kOne, job.anchor[1]}, job.extent[1],
+                 length_, margin_, memory().columns),
         result_(memory().result.reserve<float>(length_ + kBlock)) {
     for (i64 i = 0; i < 2 * margin_; i++) {
       const i64 pixel = i / job.channels - job.anchor[2] + (i < margin_ ? 0 : job.extent[2]);

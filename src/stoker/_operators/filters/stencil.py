@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,24 +53,41 @@ def spatial_axes(images: Batch) -> range:
 
 def stencil_jobs(images: Batch, axes: range) -> np.ndarray:
     """Jobs with a window of one pixel. `axes` become the last of (depth, height, width)."""
-    jobs = np.zeros(len(images), _native.STENCIL_JOB)
+    if len(images) and images.is_uniform:
+        return np.frombuffer(_job_bytes(tuple(images.shapes[0].tolist()), axes) * len(images), _native.STENCIL_JOB)
+    return _jobs_for(images.shapes, axes)
+
+
+@lru_cache(maxsize=64)
+def _job_bytes(shape: tuple[int, ...], axes: range) -> bytearray:
+    return bytearray(_jobs_for(np.array([shape]), axes).tobytes())
+
+
+def _jobs_for(shapes: np.ndarray, axes: range) -> np.ndarray:
+    jobs = np.zeros(len(shapes), _native.STENCIL_JOB)
     jobs["extent"] = jobs["window"] = 1
-    jobs["extent"][:, -len(axes) :] = images.shapes[:, axes.start : axes.stop]
-    jobs["output_extent"], jobs["channels"] = jobs["extent"], images.shapes[:, axes.stop :].prod(axis=1)
+    jobs["extent"][:, -len(axes) :] = shapes[:, axes.start : axes.stop]
+    jobs["output_extent"], jobs["channels"] = jobs["extent"], shapes[:, axes.stop :].prod(axis=1)
+    jobs["count"] = shapes.prod(axis=1)
     return jobs
 
 
-def connect(jobs: np.ndarray, source: Batch, output: Batch) -> None:
-    jobs["source"], jobs["source_type"] = source.addresses, kernel_type(source.dtype)
-    jobs["output"], jobs["output_type"], jobs["count"] = output.addresses, kernel_type(output.dtype), output.volumes
+class Pass(NamedTuple):
+    """A kernel's work on a batch, but for its addresses, so that it can be remembered."""
 
+    kernel: ElementKernel | BandKernel
+    jobs: np.ndarray
 
-def run_stencil(
-    call: Call, kernel: ElementKernel | BandKernel, jobs: np.ndarray, source: Batch, output: Batch
-) -> Batch:
-    connect(jobs, source, output)
-    kernel.run(call.lane, jobs, call.on_gpu)
-    return output
+    def run(self, call: Call, source: Batch, output: Batch, **fields: np.ndarray | int) -> Batch:
+        jobs = self.jobs
+        if not jobs.flags.writeable:
+            jobs = np.frombuffer(bytearray(jobs.view(np.uint8)), jobs.dtype)  # NumPy would copy it field by field
+        jobs["source"], jobs["source_type"] = source.addresses, kernel_type(source.dtype)
+        jobs["output"], jobs["output_type"] = output.addresses, kernel_type(output.dtype)
+        for name, values in fields.items():
+            jobs[name] = values
+        self.kernel.run(call.lane, jobs, call.on_gpu)
+        return output
 
 
 def filtered_type(images: Batch, dtype: DALIDataType | None) -> DALIDataType:
