@@ -63,10 +63,10 @@ class Filter(LinearFilter, name="filter"):
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         images, weights, *fill = inputs
         correlation, shapes, dtype = self._plan(call, *inputs)
-        fields = {"fill": fill[0].addresses, "fill_type": kernel_type(fill[0].dtype)} if fill else {}
-        return correlation.run(
-            call, images, call.allocate(shapes, dtype, images.layout), weights=weights.addresses, **fields
-        )
+        fields: dict[str, np.ndarray | int] = {"weights": weights.addresses}
+        for values in fill:
+            fields |= {"fill": values.addresses, "fill_type": kernel_type(values.dtype)}
+        return correlation.run(call, images, call.allocate(shapes, dtype, images.layout), **fields)
 
     @remembered
     def _plan(self, call: Call, images: Batch, weights: Batch, *fill: Batch) -> tuple[Pass, np.ndarray, DALIDataType]:

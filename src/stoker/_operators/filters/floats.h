@@ -31,4 +31,16 @@ STOKER_AVX2 inline void write_vectors(const Floats* from, u8* to) {
 }
 #endif
 
+// Calls `write(to)`, which writes `count` elements by `write_vectors`, and at least `least`. Where that cannot go
+// straight to the output, it goes through `spare`.
+template <class Write>
+void write_through(float* spare, Address base, i32 type, i64 first, i64 count, i64 least, const Write& write) {
+  if (count >= least && type == kF32) return write(at<float>(base) + first);
+#ifdef STOKER_HAS_AVX2
+  if (count >= least && type == kU8 && instruction_set >= kAvx2) return write(at<u8>(base) + first);
+#endif
+  write(spare);
+  write_floats(spare, base, type, first, count);
+}
+
 }  // namespace stoker::filters

@@ -39,10 +39,4 @@ struct Vector {
   friend Vector greater(const Vector& a, const Vector& b) { return {a.lanes > b.lanes ? a.lanes : b.lanes}; }
 };
 
-// Asks for memory that will soon be needed, a little in each turn of a loop, so that the loop hides the wait.
-template <i64 kBytes>
-void prefetch(Address start) {
-  for (i64 i = 0; i < kBytes; i += 64) __builtin_prefetch(at<u8>(start + i));
-}
-
 }  // namespace stoker::filters

@@ -8,21 +8,25 @@
 namespace stoker::filters {
 namespace {
 
-using Floats = float __attribute__((vector_size(32), aligned(4)));
 constexpr i32 kVectors = kBlock / 8;
 
 const Floats* vectors(const float* values) { return reinterpret_cast<const Floats*>(values); }
 
-void weighted_sum(const float* const* taps, const float* weights, i64 tap_count, i64 length, float* to) {
-  vectorized([=] {
-    for (i64 i = 0; i < length; i += kBlock) {
+// `ahead(i)` prefetches for the block at i. Rows shorter than a block need room for one.
+template <class Output, class Ahead>
+void weighted_sum(const float* const* taps, const float* weights, i64 tap_count, i64 length, Output* to, Ahead ahead) {
+  const auto shared = [=] {
+    for (i64 next = 0, last = greater<i64>(length - kBlock, 0); next < length; next += kBlock) {
+      const i64 i = lesser(next, last);
+      ahead(i);
       Floats sums[kVectors] = {};
       for (i64 tap = 0; tap < tap_count; tap++) {
         for (i32 v = 0; v < kVectors; v++) sums[v] += weights[tap] * vectors(taps[tap] + i)[v];
       }
-      for (i32 v = 0; v < kVectors; v++) reinterpret_cast<Floats*>(to + i)[v] = sums[v];
+      write_vectors(sums, to + i), write_vectors(sums + kVectors / 2, to + i + kBlock / 2);
     }
-  });
+  };
+  vectorized([&] { decltype(shared){shared}(); });  // a local copy cannot alias the output
 }
 
 auto reader_of(const Stencil& job) {
@@ -33,6 +37,8 @@ auto reader_of(const Stencil& job) {
 
 void compute_range(const StencilJob<kCorrelate>& job, i64 begin, i64 end) {
   const i64 length = indivisible_elements(job), area = job.window[0] * job.window[1] * job.window[2];
+  const i64 source_size = type_size(job.source_type), output_size = type_size(job.output_type);
+  const i64 row_bytes = job.extent[2] * job.channels * source_size;
   RowCache<float> cache(job, fill_value(job));
   std::vector<const float*> taps(area);
   std::vector<float> weights(area);
@@ -48,8 +54,12 @@ void compute_range(const StencilJob<kCorrelate>& job, i64 begin, i64 end) {
         }
       }
     }
-    weighted_sum(taps.data(), weights.data(), used, length, cache.spare(0));
-    write_floats(cache.spare(0), job.output, job.output_type, first, length);
+    const Address next_row = job.source + (site.row(job, job.window[0] - 1, job.window[1] - 1) + 1) * row_bytes;
+    auto ahead = [=, next_output = job.output + (first + length) * output_size](i64 i) {
+      prefetch<kBlock>(next_row + i * source_size), prefetch<kBlock>(next_output + i * output_size);
+    };
+    write_through(cache.spare(0), job.output, job.output_type, first, length, kBlock,
+                  [&](auto* to) { weighted_sum(taps.data(), weights.data(), used, length, to, ahead); });
   }
 }
 

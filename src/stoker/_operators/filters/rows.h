@@ -17,6 +17,12 @@ i64 indivisible_elements(const StencilJob<kOperation>& job) {
   return job.output_extent[2] * job.channels;
 }
 
+// Asks for memory that will soon be needed, a little in each turn of a loop, so that the loop hides the wait.
+template <i64 kBytes>
+void prefetch(Address start) {
+  for (i64 i = 0; i < kBytes; i += 64) __builtin_prefetch(at<u8>(start + i));
+}
+
 template <class T>
 class RowCache {
  public:

@@ -175,18 +175,11 @@ class Slices {
     auto sum_into = [&](auto* to) {
       sum_row(row, {at<const float>(job_.row_weights), job_.anchor[2]}, job_.channels, length_, to);
     };
-    if (!job_.addend && length_ >= kBlock) {
-      if (job_.output_type == kF32) return sum_into(at<float>(job_.output) + first);
-#ifdef STOKER_HAS_AVX2
-      if (job_.output_type == kU8 && instruction_set >= kAvx2) return sum_into(at<u8>(job_.output) + first);
-#endif
-    }
+    if (!job_.addend) return write_through(result_, job_.output, job_.output_type, first, length_, kBlock, sum_into);
     sum_into(result_);
-    if (job_.addend) {
-      vectorized([sums = result_, length = length_, addend = at<const float>(job_.addend) + first] {
-        std::transform(sums, sums + length, addend, sums, std::plus<float>());
-      });
-    }
+    vectorized([sums = result_, length = length_, addend = at<const float>(job_.addend) + first] {
+      std::transform(sums, sums + length, addend, sums, std::plus<float>());
+    });
     write_floats(result_, job_.output, job_.output_type, first, length_);
   }
 
