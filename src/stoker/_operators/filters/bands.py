@@ -21,11 +21,7 @@ _LONGEST_REACH = 256  # as in sweep.cuh
 _WIDE_HALO = 100  # from here on, wider tiles waste less
 _BAND_BYTES = 42 << 10  # of the 48 kB of shared memory that every GPU gives a thread block
 _WIDEST_FILTER, _WEIGHTS_IN_REGISTERS = 128, 64
-_RESIDENT_THREADS = {
-    "sweep": 768,
-    "correlate": 1024,
-    "median": 512,
-}  # on a multiprocessor, which limits their registers
+_RESIDENT_THREADS = 1024  # on a multiprocessor: enough to hide the waits for memory, with 64 registers each
 _FLOAT_NAMES = {"FLOAT16": "Half", "BFLOAT16": "BFloat", "FLOAT": "float", "FLOAT64": "double"}
 
 
@@ -38,11 +34,11 @@ class BandKernel(NamedTuple):
 
 
 @cache
-def _kernel(name: str, threads: int, *parameters: object) -> Kernel:
+def _kernel(name: str, threads: int, resident: int, parameters: tuple[object, ...]) -> Kernel:
     code = f"""#include "_operators/filters/{name}.cuh"
 using namespace stoker;
 using namespace stoker::filters;
-#define BOUNDS {threads}, {_RESIDENT_THREADS[name] // threads}
+#define BOUNDS {threads}, {resident // threads}
 STOKER_KERNEL({name}_bands, BOUNDS, Stencil) {{
   __shared__ Stencil job;
   {name}<{threads}, {", ".join(map(str, parameters))}>(job, load_job(job, jobs, first_tile, job_count, blockIdx.x));
@@ -57,7 +53,12 @@ def _type_name(dtype: DALIDataType) -> str:
 
 
 def _fitted(
-    jobs: np.ndarray, halos: np.ndarray, column_bytes: int, name: str, *parameters: object
+    jobs: np.ndarray,
+    halos: np.ndarray,
+    column_bytes: int,
+    name: str,
+    *parameters: object,
+    resident: int = _RESIDENT_THREADS,
 ) -> BandKernel | None:
     """`halos` are the elements by which each job's window widens a row."""
     threads = 256 if all_between(halos, 0, _WIDE_HALO) or 512 * column_bytes > _BAND_BYTES else 512
@@ -67,7 +68,7 @@ def _fitted(
     heights, widths = extents[:, 1], extents[:, 2] * jobs["channels"]
     slices = jobs["count"] // np.maximum(heights * widths, 1)
     tiles = slices * (heights // -_TILE_ROWS) * (widths // (halos - threads))  # both round up
-    return BandKernel(_kernel(name, threads, *parameters), tiles)
+    return BandKernel(_kernel(name, threads, resident, parameters), tiles)
 
 
 def _is_small(images: Batch) -> bool:
@@ -93,7 +94,8 @@ def median_kernel(jobs: np.ndarray, images: Batch, height: int, width: int) -> B
     if not _is_small(images):
         return None
     halos, column_bytes = (width - 1) * jobs["channels"], (_BAND + height - 1) * images.itemsize
-    return _fitted(jobs, halos, column_bytes, "median", f"u{8 * images.itemsize}", height, width)
+    resident = 1280 if height * width <= 9 else 512  # larger networks need the registers
+    return _fitted(jobs, halos, column_bytes, "median", f"u{8 * images.itemsize}", height, width, resident=resident)
 
 
 def correlation_kernel(jobs: np.ndarray, images: Batch, dtype: DALIDataType, has_fill_value: bool) -> BandKernel | None:
