@@ -119,3 +119,21 @@ def test_a_lone_draw_equals_the_first_of_several(draw, dtype):
     with draws() as pipe:
         for lone, several in [pipe.run() for _ in range(5)]:
             assert lone.as_array().tobytes() == several.as_array()[:, 0].tobytes()
+
+
+@DEVICES
+@pytest.mark.parametrize("shape", [(5, 4, 6, 3), (3, 1, 30, 3), (2, 0, 4, 1)])
+def test_small_samples_that_are_padded_as_one_job(device, shape):
+    data = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+
+    @pipeline_def(batch_size=len(data), num_threads=1)
+    def padded():
+        images = fn.external_source(lambda: data, layout="HWC")
+        window = {"start": [-2, 1], "shape": [shape[1] + 3, shape[2] + 1], "axes": [0, 1]}
+        images = images.gpu() if device == "gpu" else images
+        return fn.slice(images, **window, out_of_bounds_policy="pad", fill_values=9).cpu()
+
+    expected = np.pad(data[:, :, 1:], [(0, 0), (2, 1), (0, 2), (0, 0)], constant_values=9)
+    with padded() as pipe:
+        for _ in range(3):
+            np.testing.assert_array_equal(pipe.run()[0].as_array(), expected)

@@ -57,7 +57,7 @@ def remembered(function: Function) -> Function:
             return function(*given)
         if plan is None:
             arguments = _WatchedArguments(call.per_sample)
-            plan = function(*given[:place], replace(call, per_sample=arguments), *facts)
+            plan = function(*given[:place], replace(call, per_sample=arguments) if arguments else call, *facts)
             if len(plans) >= MOST_PLANS:
                 plans.clear()
             plans[key] = _VARIES if arguments.were_read else _frozen(plan)
