@@ -98,6 +98,7 @@ STOKER_BINDINGS(module) {
       .def("copy", stream_step<&CudaStream::copy, Address, Address, size_t>, KeepsSelf())
       .def("zero", stream_step<&CudaStream::zero, Address, size_t>, KeepsSelf())
       .def("wait_for", stream_step<&CudaStream::wait_for, Address>, KeepsSelf())
+      .def("follow", stream_step<&CudaStream::follow, Address>, KeepsSelf())
       .def("mark", stream_step<&CudaStream::mark>, KeepsSelf())
       .def("synchronize", stream_step<&CudaStream::synchronize>, KeepsSelf())
       .def("launch", stream_step<&CudaStream::launch, Address, u32, u32, std::vector<u64>>, KeepsSelf());

@@ -30,6 +30,10 @@ class CudaStream {
   void mark() const {
     in_context([&] { call(kEventRecord, event_, stream_); });
   }
+  // Later work comes after what is now on the other stream.
+  void follow(Address other) const {
+    in_context([&] { call(kEventRecord, event_, other), call(kStreamWaitEvent, stream_, event_, 0u); });
+  }
   void wait_for_mark() const {
     in_context([&] { call(kEventSynchronize, event_); });
   }

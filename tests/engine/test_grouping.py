@@ -181,7 +181,7 @@ def test_the_users_code_sees_single_batches(photos, monkeypatch, groups):
 
 @pytest.mark.parametrize(
     ("cpu_share", "samples", "size", "batches"),
-    [(0.9, 32, 1000, 16), (0.9, 32, 20 << 20, 3), (0.9, 1024, 1000, 1), (0.1, 32, 1000, 1)],
+    [(0.9, 64, 1000, 16), (0.9, 32, 20 << 20, 3), (0.9, 1024, 1000, 1), (0.1, 32, 1000, 1)],
     ids=["bound by planning", "large samples", "large batches", "bound by something else"],
 )
 def test_the_size_of_a_group(photos, monkeypatch, cpu_share, samples, size, batches):

@@ -7,7 +7,8 @@ import pytest
 from pipeline.driving import make, play, values
 
 import stoker
-from stoker import types
+from stoker import Pipeline, fn, types
+from stoker._operators.python import sources
 from stoker.errors import StokerError
 
 ONES = np.ones((2, 3), np.float32)
@@ -247,3 +248,45 @@ def test_a_source_that_refers_to_its_pipeline_does_not_keep_it_alive():
     del loader
     gc.collect()
     assert reference() is None
+
+
+@pytest.mark.parametrize("kept_by", ["nothing", "a name", "a view", "a weak reference", "its tuple"])
+def test_a_large_array_is_copied_unless_the_source_has_let_go_of_it(kept_by, monkeypatch):
+    ways_back, kept, is_given_away = [], [], sources.is_given_away
+
+    def source(step):
+        for way_back in ways_back:
+            if (earlier := way_back()) is not None:
+                earlier[...] = -1
+        result = np.full((2, 1 << 16), step), np.arange(2)
+        holder = {"a name": result[0], "a view": result[0][:], "its tuple": result}.get(kept_by)
+        if kept_by == "a weak reference":
+            ways_back.append(weakref.ref(result[0]))
+        elif holder is not None:
+            ways_back.append(lambda: holder[0] if kept_by == "its tuple" else holder)
+        return result
+
+    monkeypatch.setattr(sources, "is_given_away", lambda *path: kept.append(is_given_away(*path)) or kept[-1])
+    with Pipeline(2, 1) as pipe:
+        pipe.set_outputs(*fn.external_source(source, num_outputs=2))
+    batches = [pipe.run()[0] for _ in range(4)]
+    assert [np.unique(batch.as_array()).tolist() for batch in batches] == [[0], [1], [2], [3]]
+    assert kept[:2] == [kept_by == "nothing", False]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("no_copy", [False, True])
+def test_a_torch_tensor_is_read_after_the_work_on_its_stream(no_copy):
+    torch = pytest.importorskip("torch")
+
+    def source(step):
+        images = torch.zeros((2, 1000), device="cuda")
+        torch.cuda._sleep(5_000_000)
+        return images.add_(step + 1).requires_grad_()
+
+    with Pipeline(2, 1, 0) as pipe:
+        pipe.set_outputs(fn.external_source(source, device="gpu", no_copy=no_copy) * 2)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        assert [np.unique(pipe.run()[0].as_cpu().as_array()).tolist() for _ in range(6)] == [
+            [2 * n] for n in range(1, 7)
+        ]

@@ -22,7 +22,7 @@ from stoker._graph.operator import is_built_in
 from stoker._operators.readers.reader import Reader
 from stoker._operators.tensor.join import copy_scattered
 
-_MOST_SAMPLES, _MOST_BATCHES = 512, 32  # in a group. With more, planning is no longer what takes the time
+_MOST_SAMPLES, _MOST_BATCHES = 1024, 32  # in a group. With more, planning is no longer what takes the time
 _MOST_HOST_BYTES, _DEVICE_SHARE = 64 << 20, 1 / 40  # that a group may take
 _BOUND_BY_PLANNING = 0.3  # the lanes' CPU time, as a share of the time that passes
 _ALIGNMENT = 64  # that JAX and TensorFlow ask of an array

@@ -13,7 +13,7 @@ from stoker._native import is_uniform
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-MOST_PLANS = 16  # for each operator
+_FEWEST_PLANS, _SAMPLES_IN_PLANS = 16, 1024  # that each operator keeps. Single requests come in many sizes
 _VARIES = object()
 _BATCHES = (Batch, Deferred)
 
@@ -58,7 +58,7 @@ def remembered(function: Function) -> Function:
         if plan is None:
             arguments = _WatchedArguments(call.per_sample)
             plan = function(*given[:place], replace(call, per_sample=arguments) if arguments else call, *facts)
-            if len(plans) >= MOST_PLANS:
+            if len(plans) >= max(_FEWEST_PLANS, _SAMPLES_IN_PLANS // (len(call.positions) or 1)):
                 plans.clear()
             plans[key] = _VARIES if arguments.were_read else _frozen(plan)
         return plan

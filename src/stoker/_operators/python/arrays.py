@@ -1,12 +1,16 @@
 """Viewing whatever the user's code hands over as a batch, without copying it."""
 
+import math
+import sys
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from stoker import _native
 from stoker._data import dlpack
-from stoker._data.batch import Batch, BatchHolder, batch_of, host_array
+from stoker._data.batch import Batch, BatchHolder, batch_of, host_array, uniform_shapes
 from stoker._data.dtypes import DALIDataType, dali_dtype, numpy_dtype
 from stoker._device import driver
 from stoker._device.export import host_copy, stream_handle
@@ -14,6 +18,8 @@ from stoker._device.lane import Lane
 from stoker._device.transfer import copy_batch
 
 _DEFAULT_STREAM = 1  # in DLPack
+_HELD_ONCE = (lambda holder: sys.getrefcount(holder[0]))([object()])
+_WORTH_KEEPING = 1 << 18  # bytes. Fewer are copied sooner than a lane is woken
 NEEDED_ON_CPU = "the data is on the GPU, and a parallel source must give it on the CPU."
 
 
@@ -26,6 +32,17 @@ def split_outputs(result: Any, count: int | None) -> Sequence[Any]:
     if len(result) != count:
         raise ValueError(f"num_outputs is {count}, but {len(result)} value(s) were returned. Make them agree.")
     return [result[index] for index in range(count)]
+
+
+def is_given_away(holder: Sequence[Any], *path: int) -> bool:
+    """Whether `holder[i][j]...` is a large array that nothing else leads to, so that the user cannot change it."""
+    if sys.getrefcount(holder[path[0]]) != _HELD_ONCE:
+        return False
+    value = holder[path[0]]
+    if len(path) > 1:
+        return type(value) in (tuple, list) and path[1] < len(value) and is_given_away(value, *path[1:])
+    is_plain = type(value) is np.ndarray and value.flags.owndata and not value.dtype.hasobject
+    return is_plain and value.nbytes >= _WORTH_KEEPING and not weakref.getweakrefcount(value)
 
 
 def copy_sample(
@@ -86,9 +103,10 @@ def _split(whole: np.ndarray | Batch) -> Batch:
         raise ValueError("a batch is expected, and this is a single number. Give a list of samples, or batch=False.")
     if not isinstance(whole, Batch):
         return Batch.from_dense(whole)
-    count, shape = int(whole.shapes[0, 0]), whole.shapes[:, 1:]
-    addresses = whole.addresses[0] + np.arange(count) * int(shape.prod()) * whole.itemsize
-    return Batch(addresses, shape.repeat(count, axis=0), whole.dtype, whole.layout[1:], whole.gpu, whole.owners)
+    shape = tuple(whole.shapes[0].tolist())
+    addresses = np.empty(shape[0], np.int64)
+    _native.space_evenly(addresses, whole.addresses.item(0), math.prod(shape[1:]) * whole.itemsize)
+    return Batch(addresses, uniform_shapes(shape), whole.dtype, whole.layout[1:], whole.gpu, whole.owners)
 
 
 def _joined(views: list[Any]) -> Batch:
@@ -122,6 +140,8 @@ def _view(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Batch:
         return value
     if isinstance(value, BatchHolder) and not hasattr(value, "is_dense_tensor"):
         return batch_of(value)
+    if lane is not None and stream is None and (batch := _from_torch_on_gpu(value, lane)):
+        return batch
     if type(value).__name__ == "PyCapsule":
         return _from_foreign(dlpack.from_capsule(value))
     if hasattr(value, "__dlpack__"):
@@ -149,6 +169,18 @@ def _from_numbers(value: Any) -> np.ndarray:
 
 def _holds_arrays(value: Any) -> bool:
     return isinstance(value, list | tuple) and any(hasattr(item, "dtype") for item in value)
+
+
+def _from_torch_on_gpu(value: Any, lane: Lane) -> Batch | None:
+    """A dense tensor on the lane's GPU. torch's own `__dlpack__` takes longer than many an operator."""
+    torch = sys.modules.get("torch")
+    if not (torch and lane.gpu and type(value) is torch.Tensor and value.is_cuda and value.layout is torch.strided):
+        return None
+    if value.get_device() != lane.gpu.number or not value.is_contiguous() or value.is_neg() or value.is_conj():
+        return None
+    # The public `current_stream` makes three objects. Triton's launchers make this call too.
+    lane.stream.follow(torch._C._cuda_getCurrentRawStream(lane.gpu.number)).run_here()
+    return dlpack.from_capsule(torch.utils.dlpack.to_dlpack(value.detach())).as_batch()
 
 
 def _from_dlpack(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Batch:

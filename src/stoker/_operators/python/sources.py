@@ -18,7 +18,7 @@ from stoker._device.resources import Resources
 from stoker._device.threads import notify_of_forks
 from stoker._device.transfer import copy_batch, pack_on_host
 from stoker._graph.node import Node
-from stoker._operators.python.arrays import copy_sample, split_outputs, view_batch
+from stoker._operators.python.arrays import copy_sample, is_given_away, split_outputs, view_batch
 from stoker._operators.python.external_source import Delivery, ExternalSource
 from stoker._operators.python.producer import SourcePosition
 from stoker._operators.python.sample_block import SampleBlock
@@ -34,6 +34,7 @@ class InputCopier:
     ) -> None:
         self.watchdog = SourceWatchdog(timeout, check_open)
         self._lane = Lane(resources)
+        self.may_keep = resources.budget is None  # the user's own arrays, which a limit could not count
         self._lock = threading.RLock()
         self._is_inherited = False
         notify_of_forks(self)
@@ -198,9 +199,9 @@ class DataSource:
         self._dtypes[output], self._ndims[output] = batch.dtype, batch.ndim
         return batch.replace(layout=layout)
 
-    def _take(self, copier: InputCopier, data: Any, stream: Any = None) -> Delivery:
+    def _take(self, copier: InputCopier, data: Any, stream: Any = None, is_ours: bool = False) -> Delivery:
         stream = self.operator.cuda_stream if stream is None else stream
-        return copier.take(data, self.node.device == "gpu", self.operator.no_copy, stream, self.is_uploaded)
+        return copier.take(data, self.node.device == "gpu", is_ours or self.operator.no_copy, stream, self.is_uploaded)
 
 
 class CalledSource(DataSource):
@@ -253,8 +254,11 @@ class CalledSource(DataSource):
         try:
             if not self.operator.batch:
                 return self._checked(self._take_samples(copier))
-            outputs = split_outputs(self._given[0], self.operator.num_outputs)
-            return self._checked([self._take(copier, data) for data in outputs])
+            count = self.operator.num_outputs
+            paths = [(0,)] if count is None else [(0, place) for place in range(count)]
+            are_ours = [copier.may_keep and is_given_away(self._given, *path) for path in paths]
+            outputs = zip(split_outputs(self._given[0], count), are_ours, strict=True)
+            return self._checked([self._take(copier, data, is_ours=is_ours) for data, is_ours in outputs])
         except Exception as error:
             raise self.node.site.blame(error)  # noqa: B904 - blame sets the cause
 
