@@ -13,6 +13,7 @@ from stoker._operators.filters.bands import convolution_kernel
 from stoker._operators.filters.stencil import Pass, spatial_axes, stencil_jobs
 
 SEPARABLE = ElementKernel(_native.separable, Kernel("_operators/filters/linear.cu", "separable"))
+_NARROWEST_TILE = 8  # elements; in narrower rows too few of a tile's threads would have work
 _WEIGHTS = "slice_weights", "column_weights", "row_weights"
 
 
@@ -69,7 +70,9 @@ def plan_convolution(
         jobs, output = stencil_jobs(images, axes[axis : axis + 1]), dtype if axis == last else DALIDataType.FLOAT
         jobs["output_extent"] = jobs["extent"] = jobs["extent"][:, [0, 2, 1]]
         fields = with_windows(jobs, {1: axis})
-        tiled = axis < last and convolution_kernel(jobs, images, source_of(axis), output)
+        tiled = jobs["channels"].max(initial=0) >= _NARROWEST_TILE and convolution_kernel(
+            jobs, images, source_of(axis), output
+        )
         return Step(Pass(tiled or SEPARABLE, jobs), output, fields)
 
     # The CPU takes all the axes at once, and the GPU the last two, if a tile can hold their windows.
