@@ -9,6 +9,10 @@
 #include <cerrno>
 #include <tuple>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "bindings/kernel.h"
 
 namespace stoker {
@@ -96,6 +100,19 @@ constexpr i64 kReadPriority = i64(1) << 60;
 constexpr i64 kMostNarrowBytes = 1 << 26;
 
 }  // namespace
+
+void copy_past_cache(u8* to, const u8* from, i64 bytes) {
+  i64 done = 0;
+#ifdef __SSE2__
+  done = lesser<i64>(-Address(to) % 64, bytes);
+  memcpy(to, from, done);
+  for (; done + 16 <= bytes; done += 16)
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
+  _mm_sfence();
+#endif
+  memcpy(to + done, from + done, bytes - done);
+}
 
 OpenFile::OpenFile(const char* name, const std::string& root, bool bypass_cache) {
   std::string path = root.empty() || !name[0] || name[0] == '/' ? name : root + '/' + name;

@@ -19,6 +19,11 @@ struct ReadJob {
 
 constexpr i64 kLargestGap = 4096;  // reading through this much is cheaper than another system call
 
+constexpr i64 kLargestCached = 1 << 24;  // more output than this has left the cache before it is used
+
+// An ordinary copy first reads the lines that it will overwrite, which is a third of its traffic.
+void copy_past_cache(u8* to, const u8* from, i64 bytes);
+
 struct OpenFile {
   int descriptor, error = 0;
   i64 size = 0;

@@ -148,3 +148,13 @@ def test_what_is_read_is_uploaded_from_where_it_lies(tmp_path, monkeypatch, end)
         return (api.fn.slice(data, end=end, axes=1) if end else data).gpu()
 
     assert_equal(run(graph, device="gpu", batch_size=2)[0].samples, [array[:, :end] for array in arrays])
+
+
+def test_a_batch_that_outgrows_the_cache(tmp_path):
+    root = save(tmp_path, [array := make((3, 70, 91, 83))])
+
+    def graph(api):
+        volumes = api.fn.readers.numpy(files=[f"{root}/0.npy"] * 4, roi_start=[1, 2, 4], roi_axes=[1, 2, 3])
+        return api.fn.flip(api.fn.reshape(volumes, layout="CDHW"), vertical=1)
+
+    assert_equal(run(graph, batch_size=4)[0].samples, [array[:, 1:, :1:-1, :3:-1]] * 4)

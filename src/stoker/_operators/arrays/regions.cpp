@@ -50,8 +50,18 @@ class Blocks {
   i32 axis_ = kGatherAxes - 1;
 };
 
+void gather_past_cache(GatherJob block) {
+  thread_local Scratch scratch;
+  const i64 bytes = block.count * type_size(block.output_type);
+  if (bytes > 2 * kBlockBytes) return compute_range(block, 0, block.count);  // it is mostly padding
+  u8* const output = at<u8>(block.output);
+  block.output = Address(scratch.reserve(bytes));
+  compute_range(block, 0, block.count);
+  copy_past_cache(output, at<u8>(block.output), bytes);
+}
+
 // Leaves the range that it tried in `range`, with any error.
-void read_block(GatherJob block, const OpenFile& file, ReadJob& range) {
+void read_block(GatherJob block, const OpenFile& file, ReadJob& range, bool is_large) {
   const i64 size = type_size(block.source_type);
   bool is_empty = false, is_plain = block.source_type == block.output_type;
   range.offset = block.source, range.size = size;
@@ -68,7 +78,7 @@ void read_block(GatherJob block, const OpenFile& file, ReadJob& range) {
     if ((range.error = read_range(range, file.descriptor)) || is_plain) return;
     block.source += range.data - range.offset;
   }
-  compute_range(block, 0, block.count);
+  is_large ? gather_past_cache(block) : compute_range(block, 0, block.count);
 }
 
 Step read_regions(Span<ReadJob> files, Span<GatherJob> jobs, nb::bytes folder) {
@@ -95,7 +105,8 @@ Step read_regions(Span<ReadJob> files, Span<GatherJob> jobs, nb::bytes folder) {
       const OpenFile file(at<const char>(files[sample].path), root, false);
       ReadJob range{};
       range.error = file.error;
-      for (i64 number = begin; number < end && !range.error; number++) read_block(blocks[number], file, range);
+      for (i64 number = begin; number < end && !range.error; number++)
+        read_block(blocks[number], file, range, total > kLargestCached);
       if (!range.error) return;
       std::lock_guard lock(mutex);
       ReadJob& report = files[sample];

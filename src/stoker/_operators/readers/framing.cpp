@@ -47,11 +47,14 @@ i64 tar_number(const u8* field, int width) {
 // The size that a tar header states, or -1 if it is no header. Old programs summed signed bytes.
 i64 tar_member_size(const u8* header, i64 size) {
   if (size < kTarBlock) return -1;
-  i32 sum = 8 * ' ', signed_sum = 8 * ' ';
-  for (int i = 0; i < kTarBlock; i++) sum += header[i], signed_sum += i8(header[i]);
-  for (int i = 148; i < 156; i++) sum -= header[i], signed_sum -= i8(header[i]);
-  i64 stated = tar_number(header + 148, 8);
-  return stated >= 0 && (stated == sum || stated == signed_sum) ? tar_number(header + 124, 12) : -1;
+  const i64 stated = tar_number(header + 148, 8);
+  auto sums_to_it = [&](auto byte) {
+    i32 sum = 8 * ' ';
+    for (int i = 0; i < kTarBlock; i++) sum += decltype(byte)(header[i]);
+    for (int i = 148; i < 156; i++) sum -= decltype(byte)(header[i]);
+    return sum == stated;
+  };
+  return stated >= 0 && (sums_to_it(u8{}) || sums_to_it(i8{})) ? tar_number(header + 124, 12) : -1;
 }
 
 // Whether a header has this name. Where a PAX record holds the name, writers drop what is not ASCII, or put "?".
@@ -110,20 +113,24 @@ Fault unwrap_recordio(Piece& record) {
 }
 
 // The records are what `reads` will have read. Only formats with checksums take long enough to need the workers.
-template <Fault (*kUnwrap)(Piece&), bool kReadsPayloads = false>
+template <Fault (*kUnwrap)(Piece&), i64 kHeaderBytes, bool kReadsPayloads = false>
 Step unwrap_all(Span<ReadJob> reads, Span<Piece> records) {
   if (reads.size != records.size) throw nb::value_error("a job table has the wrong size");
   return {[=](StepContext context) {
     context.rank -= i64(1) << 60;  // as for reads: nothing else about the batch can be planned before this
-    constexpr i64 kTaskBytes = 1 << 19;
+    constexpr i64 kTaskBytes = 1 << 19, kAhead = 4;
     i64 total = 1;
     for (i64 i = 0; i < reads.size; i++) {
       records[i].data = reads[i].data;
       total += records[i].size = reads[i].error ? 0 : reads[i].size;
     }
     if (!kReadsPayloads || total <= kTaskBytes) context.pool = nullptr;
-    context.parallel_for(records.size, greater<i64>(records.size * kTaskBytes / total, 1),
-                         [&](i64 i) { records[i].fault = kUnwrap(records[i]); });
+    context.parallel_for(records.size, greater<i64>(records.size * kTaskBytes / total, 1), [&](i64 i) {
+      // Other cores read the records, so their headers are not in this one's cache.
+      const ReadJob& later = reads[lesser(i + kAhead, reads.size - 1)];
+      for (i64 line = 0; line < kHeaderBytes; line += 64) __builtin_prefetch(at<u8>(later.data + line));
+      records[i].fault = kUnwrap(records[i]);
+    });
   }};
 }
 
@@ -140,9 +147,9 @@ STOKER_BINDINGS(module) {
   auto bind = [&](const char* name, auto step) {
     module.def(name, step, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());
   };
-  bind("unwrap_tfrecords", unwrap_all<unwrap_tfrecord, true>);
-  bind("unwrap_tar_members", unwrap_all<unwrap_tar_member>);
-  bind("unwrap_recordio", unwrap_all<unwrap_recordio>);
+  bind("unwrap_tfrecords", unwrap_all<unwrap_tfrecord, 12, true>);
+  bind("unwrap_tar_members", unwrap_all<unwrap_tar_member, kTarBlock>);
+  bind("unwrap_recordio", unwrap_all<unwrap_recordio, 32>);
   module.def("tfrecord_length", read_header<tfrecord_length>);
   module.def("tar_member_size", read_header<tar_member_size>);
   module.def("tar_header_has_name", [](nb::bytes header, nb::bytes name) {

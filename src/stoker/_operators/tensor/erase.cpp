@@ -2,11 +2,8 @@
 
 #include <nanobind/stl/vector.h>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "bindings/kernel.h"
+#include "engine/transfer.h"
 #include "rows.h"
 
 namespace stoker {
@@ -36,26 +33,12 @@ void fill_box(const EraseJob& job) {
   }
 }
 
-// An ordinary copy first reads the lines that it will overwrite, which is a third of its traffic.
-void copy_past_cache(u8* to, const u8* from, i64 bytes) {
-  i64 done = 0;
-#ifdef __SSE2__
-  done = lesser<i64>(-Address(to) % 64, bytes);
-  memcpy(to, from, done);
-  for (; done + 16 <= bytes; done += 16)
-    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
-                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
-  _mm_sfence();
-#endif
-  memcpy(to + done, from + done, bytes - done);
-}
-
 // A sample's boxes start at `first_boxes`.
 Step copy_and_erase(Array target_table, Array source_table, Span<i64> sizes, Span<EraseJob> boxes, Array first_table) {
   Span<Address> targets = table<Address>(target_table, sizes.size), sources = table<Address>(source_table, sizes.size);
   Span<i32> first_boxes = table<i32>(first_table, sizes.size + 1);
   return {[=](const StepContext& context) {
-    constexpr i64 kTaskBytes = 1 << 18, kLargestCached = 1 << 24;
+    constexpr i64 kTaskBytes = 1 << 18;
     i64 total = 0;
     for (i64 size : sizes) total += size;
     context.parallel_for(sizes.size, greater<i64>(sizes.size * kTaskBytes / (total + 1), 1), [&](i64 i) {
