@@ -91,8 +91,8 @@ def groups(monkeypatch):
     """The sizes of the groups that were computed as one."""
     sizes = []
 
-    def record(graph, lane, steps, keys):
-        outputs = grouping.evaluate_together(graph, lane, steps, keys)
+    def record(stacked, lane, steps):
+        outputs = grouping.evaluate_together(stacked, lane, steps)
         sizes.append(len(outputs))
         return outputs
 

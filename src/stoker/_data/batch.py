@@ -163,7 +163,7 @@ class Batch:
         """The samples at `indices`, in the same memory."""
         names = self.sources
         sources = (lambda index: names(int(indices[index]))) if names else None
-        addresses, shapes = self.addresses[indices], self.shapes[indices]
+        addresses, shapes = self.addresses[indices], self.shapes.take(indices, axis=0)  # quicker than indexing
         return Batch(addresses, shapes, self.dtype, self.layout, self.gpu, self.owners, sources, self.holds_ids)
 
     def part(self, begin: int, end: int) -> Batch:

@@ -94,6 +94,10 @@ class Gpu:
     def total_bytes(self) -> int:
         return int(self.call("cuDeviceTotalMem", self._device))
 
+    def free_bytes(self) -> int:
+        with self.current() as cuda:
+            return int(cuda.cuMemGetInfo()[1] or 0)
+
     def has_memory_pools(self) -> bool:
         return bool(self._attribute("MEMORY_POOLS_SUPPORTED"))
 

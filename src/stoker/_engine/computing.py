@@ -17,6 +17,7 @@ from stoker._engine.timing import Timing
 from stoker._feeds.feed import Step, Tickets
 from stoker._graph.graph import Graph
 from stoker._graph.node import Node
+from stoker._graph.stacking import Stacked, stack_alike
 from stoker.errors import StokerError
 
 
@@ -26,6 +27,7 @@ class BatchComputer:
     ) -> None:
         self._graph, self._bad_samples, self._limit = graph, bad_samples, limit
         self._group_size, self._timing = group_size, timing
+        self._stacks: tuple[dict[Node, int] | None, Stacked] | None = None  # and the keys that they were made for
         self.refusal = ""  # why nothing more may be computed
         self.only_launches = False  # the last batch had no work for the CPU's workers, and waited for nothing
 
@@ -60,7 +62,7 @@ class BatchComputer:
     def _compute_together(self, lane: Lane, group: Sequence[Iteration]) -> bool:
         """False if anything fails. Each batch then meets its own error, or its own bad samples, by itself."""
         try:
-            outputs = evaluate_together(self._graph, lane, [each.step for each in group], self._keys(group[0].step))
+            outputs = evaluate_together(self._stacked(group[0].step), lane, [each.step for each in group])
             lane.finish()
         except Exception:
             lane.abandon()
@@ -70,6 +72,12 @@ class BatchComputer:
             iteration.outputs = own
             iteration.done.add(-1)
         return True
+
+    def _stacked(self, step: Step) -> Stacked:
+        stacks = self._stacks
+        if stacks is None or stacks[0] != step.keys:
+            stacks = self._stacks = step.keys, stack_alike(self._graph, self._keys(step) or self._graph.keys)
+        return stacks[1]
 
     def _compute_alone(self, lane: Lane, iteration: Iteration) -> None:
         try:

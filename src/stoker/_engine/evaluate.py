@@ -44,7 +44,7 @@ def run_nodes(
     keys, has_gpu = graph.keys if keys is None else keys, lane.gpu is not None
     for node, branch, inputs, arguments, outputs, is_fused in graph.wiring:
         if lane.timeline:
-            lane.charge_to(node)
+            lane.charge_to(node.stands_for or node)
         own = positions if branch is None else positions_under(values[branch])
         if own is None:
             values.update(dict.fromkeys(outputs, NO_SAMPLES))

@@ -17,13 +17,13 @@ from stoker._device.resources import Resources
 from stoker._engine.evaluate import as_output, run_nodes
 from stoker._feeds.feed import Step
 from stoker._graph.graph import Graph
-from stoker._graph.node import Node
 from stoker._graph.operator import is_built_in
+from stoker._graph.stacking import Stacked
 from stoker._operators.readers.reader import Reader
 from stoker._operators.tensor.join import copy_scattered
 
 _MOST_SAMPLES, _MOST_BATCHES = 1024, 32  # in a group. With more, planning is no longer what takes the time
-_MOST_HOST_BYTES, _DEVICE_SHARE = 64 << 20, 1 / 40  # that a group may take
+_MOST_HOST_BYTES, _DEVICE_SHARE = 64 << 20, 1 / 32  # that a group may take; the share is of what is free
 _BOUND_BY_PLANNING = 0.3  # the lanes' CPU time, as a share of the time that passes
 _ALIGNMENT = 64  # that JAX and TensorFlow ask of an array
 
@@ -46,7 +46,7 @@ class GroupSize:
     def __init__(self, resources: Resources, lanes: int, is_allowed: bool) -> None:
         chosen = _settings.BATCHES_PER_PLAN.get() if is_allowed else 1
         self.batches, self.is_settled = chosen or 1, bool(chosen)
-        self._most_bytes = resources.gpu.total_bytes() * _DEVICE_SHARE if resources.gpu else _MOST_HOST_BYTES
+        self._gpu = resources.gpu
         self._window, self._count = max(lanes, 3), 0
         self._began, self._cpu_seconds, self._was_bound = perf_counter(), 0.0, False
         self._samples = self._bytes = 1  # of the largest batch
@@ -61,7 +61,9 @@ class GroupSize:
         # Two windows in a row, and not the first, which compiles kernels.
         is_bound = self._count > self._window and self._cpu_seconds > _BOUND_BY_PLANNING * (now - self._began)
         if is_bound and self._was_bound:
-            most = min(_MOST_SAMPLES // self._samples, int(self._most_bytes / self._bytes), _MOST_BATCHES)
+            # By now a training step has taken the memory that it needs.
+            most_bytes = self._gpu.free_bytes() * _DEVICE_SHARE if self._gpu else _MOST_HOST_BYTES
+            most = min(_MOST_SAMPLES // self._samples, int(most_bytes / self._bytes), _MOST_BATCHES)
             self.batches, self.is_settled = max(most, 1), True
         self._began, self._cpu_seconds, self._was_bound = now, 0.0, is_bound
 
@@ -71,20 +73,20 @@ class GroupSize:
             self.batches = -(-self.batches * 3 // 4) if self.batches > 3 else max(self.batches - 1, 1)
 
 
-def evaluate_together(
-    graph: Graph, lane: Lane, steps: Sequence[Step], keys: dict[Node, int] | None
-) -> list[list[Batch]]:
+def evaluate_together(stacked: Stacked, lane: Lane, steps: Sequence[Step]) -> list[list[Batch]]:
     """Each step's outputs, as `evaluate` would give them."""
     cuts = list(pairwise(accumulate((len(step.positions) for step in steps), initial=0)))
     positions = np.concatenate([step.positions for step in steps])
     tickets = {node: np.concatenate([step.tickets[node] for step in steps]) for node in steps[0].tickets}
-    values = run_nodes(graph, lane, positions, tickets, keys, cuts=cuts)
+    graph = stacked.graph
+    values = run_nodes(graph, lane, positions, tickets, cuts=cuts)
     lane.charge_to(None)
-    columns = []
-    for edge in graph.outputs:
-        whole = as_output(lane, values[graph.resolve(edge)], edge)
-        has_gaps = not whole.is_contiguous
-        columns.append([_exportable(lane, whole.part(begin, end), has_gaps) for begin, end in cuts])
+    wholes = [as_output(lane, values[graph.resolve(edge)], edge) for edge in graph.outputs]
+    has_gaps, columns = [not whole.is_contiguous for whole in wholes], []
+    for output, copy in stacked.places:
+        first = copy * len(positions)
+        parts = (wholes[output].part(first + begin, first + end) for begin, end in cuts)
+        columns.append([_exportable(lane, part, has_gaps[output]) for part in parts])
     return list(map(list, zip(*columns, strict=True)))
 
 

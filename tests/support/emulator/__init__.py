@@ -109,6 +109,8 @@ class EmulatedGpu:
     def total_bytes(self):
         return 16 << 30
 
+    free_bytes = total_bytes
+
     def bus_id(self):
         return "00000000:00:00.0"
 
