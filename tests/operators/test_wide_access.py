@@ -19,6 +19,8 @@ MOVES = {
     "cat columns": lambda fn, x: fn.cat(x, x[:, 1:], axis=1),
     "flip": lambda fn, x: fn.flip(x),
     "flip rows": lambda fn, x: fn.flip(x, horizontal=0, vertical=1),
+    "flip planes": lambda fn, x: fn.flip(fn.copy(fn.transpose(x, perm=[2, 0, 1])), vertical=1),
+    "steps": lambda fn, x: x[::2, ::-3, 0],
     "pad": lambda fn, x: fn.pad(x, axes=[0, 1], fill_value=7),
     "padded crop": lambda fn, x: fn.crop(x, **PADDED, fill_values=3),
     "trimmed crop": lambda fn, x: fn.crop(x, crop=[31, 90], out_of_bounds_policy="trim_to_shape"),

@@ -112,12 +112,11 @@ STOKER_SHARED i64 divide(i64 a, i64 b) { return (a | b) >> 32 ? a / b : u32(a) /
 
 }  // namespace stoker
 
-// Threads in a block, and the fewest blocks on a multiprocessor: rare paths must not take the common ones' registers.
-#define STOKER_TEAM_BOUNDS 256, 4
-
-// Serves jobs that have a `compute_job(job, team)` function.
-#define STOKER_TEAM_KERNEL(name, ...)                                     \
-  STOKER_KERNEL(name, STOKER_TEAM_BOUNDS, __VA_ARGS__) {                  \
+// Serves jobs that have a `compute_job(job, team)` function. Room for `blocks` on a multiprocessor is kept, so that
+// rare paths cannot take the common ones' registers: 6 suits moving memory, and 4 suits arithmetic.
+#define STOKER_TEAM_BOUNDS(blocks) 256, blocks
+#define STOKER_TEAM_KERNEL(name, blocks, ...)                             \
+  STOKER_KERNEL(name, STOKER_TEAM_BOUNDS(blocks), __VA_ARGS__) {          \
     __shared__ __VA_ARGS__ job;                                           \
     compute_job(job, stoker::join_job(job, jobs, first_tile, job_count)); \
   }

@@ -50,4 +50,4 @@ STOKER_SHARED void compute_job(const AdjustJob& job, Team<i64> team) {
   for (i64 index = team.number; index < job.count; index += team.size) compute_element(job, index);
 }
 
-STOKER_TEAM_KERNEL(adjust, AdjustJob)
+STOKER_TEAM_KERNEL(adjust, 6, AdjustJob)

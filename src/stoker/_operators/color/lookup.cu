@@ -15,4 +15,4 @@ STOKER_SHARED void compute_job(const LookupJob& job, Team<i64> team) {
   });
 }
 
-STOKER_TEAM_KERNEL(lookup, LookupJob)
+STOKER_TEAM_KERNEL(lookup, 6, LookupJob)

@@ -26,7 +26,7 @@ STOKER_SHARED void compute_job(const ExpressionJob& job, Team<i64> team) {{
     }}));
   }});
 }}
-STOKER_TEAM_KERNEL(expression, ExpressionJob)
+STOKER_TEAM_KERNEL(expression, 4, ExpressionJob)
 """
 
 

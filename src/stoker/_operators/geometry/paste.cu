@@ -27,4 +27,4 @@ STOKER_SHARED void compute_job(const PasteJob& job, Team<i64> team) {
   });
 }
 
-STOKER_TEAM_KERNEL(paste, PasteJob)
+STOKER_TEAM_KERNEL(paste, 6, PasteJob)

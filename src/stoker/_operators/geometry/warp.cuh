@@ -92,6 +92,13 @@ STOKER_SHARED void warp_bytes(const WarpJob& job, Team<i64> team, Locate locate)
   });
 }
 
+// For RGB, with the matrix in registers.
+template <i32 kMapping, i32 kTerms>
+STOKER_SHARED void warp_by_matrix(const WarpJob& job, Team<i64> team) {
+  const auto matrix = pack_of(Width<kTerms>{}, [&](i32 i) { return matrix_of(job)[i]; });
+  warp_bytes<3>(job, team, [&](i32 x, i32 y) { return map_pixel<kMapping>(job, matrix.values, x, y, 0); });
+}
+
 template <class T, class Out>
 STOKER_SHARED void compute_job(const TypedWarpJob<T, Out>& job, Team<i64> team) {
   const auto locate = [&](i32 x, u32 row) {
@@ -103,10 +110,9 @@ STOKER_SHARED void compute_job(const TypedWarpJob<T, Out>& job, Team<i64> team) 
     return point;
   };
   if constexpr (sizeof(Out) == 1) {
-    if (ByteSampler<3>::suits(job) && job.mapping == kMapAffine) {
-      const auto matrix = pack_of(Width<6>{}, [&](i32 i) { return matrix_of(job)[i]; });
-      return warp_bytes<3>(job, team, [&](i32 x, i32 y) { return affine_point(matrix.values, x, y); });
-    }
+    if (ByteSampler<3>::suits(job) && job.mapping == kMapAffine) return warp_by_matrix<kMapAffine, 6>(job, team);
+    if (ByteSampler<3>::suits(job) && job.mapping == kMapPerspective)
+      return warp_by_matrix<kMapPerspective, 9>(job, team);
     if (ByteSampler<3>::suits(job)) return warp_bytes<3>(job, team, locate);
     if (ByteSampler<1>::suits(job)) return warp_bytes<1>(job, team, locate);
   }

@@ -2,5 +2,5 @@
 
 using namespace stoker;
 
-STOKER_TEAM_KERNEL(warp_uint8_to_uint8, TypedWarpJob<u8, u8>)
-STOKER_TEAM_KERNEL(warp_uint8_to_float32, TypedWarpJob<u8, float>)
+STOKER_TEAM_KERNEL(warp_uint8_to_uint8, 4, TypedWarpJob<u8, u8>)
+STOKER_TEAM_KERNEL(warp_uint8_to_float32, 4, TypedWarpJob<u8, float>)

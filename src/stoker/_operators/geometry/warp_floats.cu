@@ -2,4 +2,4 @@
 
 using namespace stoker;
 
-STOKER_TEAM_KERNEL(warp_float32_to_float32, TypedWarpJob<float, float>)
+STOKER_TEAM_KERNEL(warp_float32_to_float32, 4, TypedWarpJob<float, float>)

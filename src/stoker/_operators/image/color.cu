@@ -26,4 +26,4 @@ STOKER_SHARED void compute_job(const ColorJob& job, Team<i64> team) {
   for (i64 index = team.number; index < job.count; index += team.size) compute_element(job, index);
 }
 
-STOKER_TEAM_KERNEL(color, ColorJob)
+STOKER_TEAM_KERNEL(color, 6, ColorJob)

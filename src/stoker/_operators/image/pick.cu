@@ -40,4 +40,4 @@ STOKER_SHARED void compute_job(const RenderJob& job, Team<i64> team) {
   PixelWriter(job).write(team, 0, i64(job.y.count) * job.x.count, pick);
 }
 
-STOKER_TEAM_KERNEL(pick, RenderJob)
+STOKER_TEAM_KERNEL(pick, 6, RenderJob)

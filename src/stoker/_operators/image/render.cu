@@ -134,7 +134,7 @@ STOKER_KERNEL(render_weights, kRenderThreads, RenderJob) {
   table.starts[index] = Taps(axis).fixed_weights(index, table.weights + index, axis.count);
 }
 
-STOKER_KERNEL(render, STOKER_TEAM_BOUNDS, RenderJob) {
+STOKER_KERNEL(render, STOKER_TEAM_BOUNDS(4), RenderJob) {
   __shared__ RenderJob job;
   alignas(16) __shared__ Blended blended[kGroups][kSegment];
   alignas(16) __shared__ u32 pixels[kBandRows][kRenderThreads];

@@ -45,4 +45,4 @@ STOKER_SHARED void compute_job(const ResampleJob& job, Team<i64> team) {
   }
 }
 
-STOKER_TEAM_KERNEL(resample, ResampleJob)
+STOKER_TEAM_KERNEL(resample, 4, ResampleJob)

@@ -47,13 +47,11 @@ class ColumnKernel:
     on_cpu: Callable[[np.ndarray], Any]
     on_gpu: Kernel
 
-    def run(self, call: Call, jobs: np.ndarray) -> None:
-        slabs = jobs["slabs"]
-        columns = slabs["outer"] * slabs["inner"]
+    def run(self, call: Call, jobs: np.ndarray, work: np.ndarray) -> None:
+        """`work` is from `work_of`."""
         if call.on_gpu:
-            threads = columns * slabs["chunks"] * slabs["lanes"]
-            self.on_gpu.launch_tiles(call.lane, call.table(jobs), threads, self.on_gpu.threads)
-        elif columns @ (slabs["length"] + 1) < _RUNS_INLINE_BELOW:
+            self.on_gpu.launch_tiles(call.lane, call.table(jobs), work, self.on_gpu.threads)
+        elif _native.total_of(work) < _RUNS_INLINE_BELOW:
             call.lane.submit_small(self.on_cpu(jobs))
         else:
             call.lane.submit(self.on_cpu(jobs))
@@ -84,6 +82,14 @@ def cut(jobs: np.ndarray, data: Batch, run: slice, on_gpu: bool) -> bool:
     return bool(_native.cut_slabs(jobs, data.addresses, data.shapes, kind, run.start, run.stop, on_gpu) > 1)
 
 
+def work_of(jobs: np.ndarray, on_gpu: bool) -> np.ndarray:
+    """Each job's threads on the GPU, or its elements on the CPU."""
+    slabs = jobs["slabs"]
+    for_column = slabs["chunks"] * slabs["lanes"] if on_gpu else slabs["length"] + 1
+    work: np.ndarray = slabs["outer"] * slabs["inner"] * for_column
+    return work
+
+
 def set_columns(call: Call, columns: np.ndarray, values: Batch, data: Batch, run: slice) -> None:
     """Fills in a table's Columns from float samples that broadcast to the data, and do not vary along the run."""
     varies = values.volumes != 1
@@ -97,6 +103,7 @@ class Pass(NamedTuple):
     """One launch of a reduction, whose jobs lack their addresses."""
 
     jobs: np.ndarray
+    work: np.ndarray
     shapes: np.ndarray
     dtype: DALIDataType
 
@@ -116,7 +123,7 @@ def _passes(
             shapes[:, run.start] = jobs["slabs"]["chunks"]
         data = data.replace(shapes=shapes, dtype=dtype if is_last else partial_type(reduction, data.dtype))
         jobs["output_type"], jobs["reduction"] = kernel_type(data.dtype), reduction
-        passes.append(Pass(jobs, shapes, data.dtype))
+        passes.append(Pass(jobs, work_of(jobs, on_gpu), shapes, data.dtype))
         if is_last:
             return tuple(passes)
         run = run if is_split else runs.pop()
@@ -144,7 +151,7 @@ def reduce(
         jobs["slabs"]["source"] = data.addresses
         data = call.allocate(step.shapes, step.dtype)
         jobs["output"] = data.addresses
-        REDUCE.run(call, jobs)
+        REDUCE.run(call, jobs, step.work)
     return data
 
 

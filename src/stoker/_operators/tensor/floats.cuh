@@ -17,8 +17,8 @@ STOKER_SHARED Pack<float, kCount> load_floats(Width<kCount> width, Address base,
   return floats;
 }
 
-template <i32 kCount>
-STOKER_SHARED void store_floats(Address base, i32 type, i64 first, const Pack<float, kCount>& floats) {
+template <class Real, i32 kCount>
+STOKER_SHARED void store_converted(Address base, i32 type, i64 first, const Pack<Real, kCount>& floats) {
   with_type(type, [&](auto tag) {
     using T = decltype(tag);
     store_pack(at<T>(base) + first, pack_of(Width<kCount>{}, [&](i32 i) { return convert<T>(floats[i]); }));

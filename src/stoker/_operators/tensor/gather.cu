@@ -1,5 +1,6 @@
 #include "_operators/tensor/floats.cuh"
 #include "_operators/tensor/gather.h"
+#include "_operators/tensor/place.h"
 
 using namespace stoker;
 
@@ -19,8 +20,9 @@ class Cursor {
     enter_plane(index);
   }
 
-  STOKER_SHARED void advance() {
-    if (++x < job_.shape[kX]) return;
+  // By no more than the rest of the row.
+  STOKER_SHARED void advance(i32 distance = 1) {
+    if ((x += distance) < job_.shape[kX]) return;
     x = 0;
     if (++y == job_.shape[kY]) y = 0, enter_plane(plane_ + 1);
   }
@@ -70,18 +72,37 @@ STOKER_SHARED void fill_run(Team<i32> warp, Address to, i32 bytes, i32 type, flo
   });
 }
 
+STOKER_SHARED void copy_run(Team<i32> warp, Address to, Address from, i64 stride, i32 count, i32 size) {
+  if (stride == 1) return copy_bytes(warp, to, from, count * size);
+  constexpr i32 kAtOnce = 4;
+  with_unit(size, [&](auto tag) {
+    for (i32 first = warp.number; first < count; first += 32 * kAtOnce) {
+      const auto* source = at<const decltype(tag)>(from) + first * stride;
+      const auto load = [&](i32 i) { return first + 32 * i < count ? source[32 * i * stride] : tag; };
+      const auto values = pack_of(Width<kAtOnce>{}, load);
+      STOKER_UNROLL
+      for (i32 i = 0; i < kAtOnce; i++) {
+        if (first + 32 * i < count) at<decltype(tag)>(to)[first + 32 * i] = values[i];
+      }
+    }
+  });
+}
+
 STOKER_SHARED void copy_rows(const GatherJob& job, Team<i64> team) {
   const i32 size = type_size(job.output_type);
   Cursor cursor(job);
+  i64 reached = -1;
   for_each_run(team, job.count, [&](Team<i32> warp, i64 first, i32 most) {
-    cursor.seek(first);
+    if (first != reached) cursor.seek(first);
     const i32 length = i32(lesser<i64>(most, job.shape[kX] - cursor.x));
     const i32 begin = cursor.row_is_inside() ? i32(clamp<i64>(job.begin[kX] - cursor.x, 0, length)) : length;
     const i32 end = i32(clamp<i64>(job.end[kX] - cursor.x, begin, length));
     const Address to = job.output + first * size;
-    copy_bytes(warp, to + begin * size, job.source + (cursor.offset() + begin) * size, (end - begin) * size);
+    const Address from = job.source + (cursor.offset() + begin * job.stride[kX]) * size;
+    copy_run(warp, to + begin * size, from, job.stride[kX], end - begin, size);
     if (begin) fill_run(warp, to, begin * size, job.output_type, cursor.terms().fill);
     if (end < length) fill_run(warp, to + end * size, (length - end) * size, job.output_type, cursor.terms().fill);
+    cursor.advance(length), reached = first + length;
     return length;
   });
 }
@@ -90,7 +111,6 @@ STOKER_SHARED void convert_packs(const GatherJob& job, Team<i64> team) {
   Cursor cursor(job);
   for_each_pack<4>(team, job.count, job.output, type_size(job.output_type), [&](auto width, i64 first) {
     constexpr i32 kCount = decltype(width)::kValue;
-    if (kCount == 1) return compute_element(job, first);
     i64 offsets[kCount];
     bool inside[kCount];
     const ChannelTerms* terms[kCount];
@@ -116,15 +136,15 @@ STOKER_SHARED void convert_packs(const GatherJob& job, Team<i64> team) {
       if (job.normalizes) values[i] = normalize(values[i], terms[i]->mean, terms[i]->scale, job.shift);
       if (!inside[i]) values[i] = terms[i]->fill;
     }
-    store_floats(job.output, job.output_type, first, values);
+    store_converted(job.output, job.output_type, first, values);
   });
 }
 
 STOKER_SHARED void compute_job(const GatherJob& job, Team<i64> team) {
   const bool copies = job.source_type == job.output_type && !job.normalizes;
-  if (copies && job.stride[kX] == 1 && job.shape[kX] >= 64 && job.channel_axis != kX) return copy_rows(job, team);
+  if (copies && job.shape[kX] >= 64 && job.channel_axis != kX) return copy_rows(job, team);
   if (job.normalizes || fits_float(job.source_type)) return convert_packs(job, team);
   for (i64 index = team.number; index < job.count; index += team.size) compute_element(job, index);
 }
 
-STOKER_TEAM_KERNEL(gather, GatherJob)
+STOKER_TEAM_KERNEL(gather, 4, GatherJob)

@@ -16,11 +16,11 @@ STOKER_SHARED void compute_job(const NormalizeJob& job, Team<i64> team) {
       const i64 column = first_column + x++;
       return normalize(values[i], value_of(job.means, column), value_of(job.factors, column), job.shift);
     };
-    store_floats(job.output, job.output_type, first, pack_of(width, normalized));
+    store_converted(job.output, job.output_type, first, pack_of(width, normalized));
   });
 }
 
-STOKER_TEAM_KERNEL(normalize_elements, NormalizeJob)
+STOKER_TEAM_KERNEL(normalize_elements, 6, NormalizeJob)
 
 STOKER_KERNEL(normalize_columns, 256, NormalizeJob) {
   __shared__ NormalizeJob job;

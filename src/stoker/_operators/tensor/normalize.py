@@ -28,6 +28,7 @@ from stoker._operators.tensor.columns import (
     reduce,
     runs_of,
     set_columns,
+    work_of,
 )
 from stoker._operators.tensor.strided import with_rank
 
@@ -140,7 +141,7 @@ class Normalize(Operator, name="normalize"):
         if call.on_gpu and means is not None and factors is not None:
             NORMALIZE_ELEMENTS.launch_tiles(call.lane, call.table(jobs), data.volumes, ELEMENTS_PER_TEAM_TILE)
         else:
-            NORMALIZE.run(call, jobs)
+            NORMALIZE.run(call, jobs, work_of(jobs, call.on_gpu))
         return output
 
     def _given(self, call: Call, name: str, data: Batch) -> Batch | None:

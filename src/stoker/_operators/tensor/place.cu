@@ -35,4 +35,4 @@ STOKER_SHARED void compute_job(const PlaceJob& job, Team<i64> team) {
   });
 }
 
-STOKER_TEAM_KERNEL(place, PlaceJob)
+STOKER_TEAM_KERNEL(place, 6, PlaceJob)
