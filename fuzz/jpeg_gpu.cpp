@@ -4,6 +4,7 @@
 #include "_operators/image/jpeg/index.cu"
 #include "_operators/image/jpeg/reconstruct.cu"
 #include "_operators/image/jpeg/unstuff.cu"
+#include "_operators/image/jpeg/upsample.cu"
 // clang-format on
 #include "_operators/image/jpeg/device_decoder.h"
 #include "jpeg_case.h"

@@ -111,7 +111,7 @@ void DeviceDecoder::lay_out(Address device) {
     const i64 bytes = scan_bytes(job.header);
     job.verdict = device + verdicts_at_ + n * sizeof(JpegVerdict);
     job.links = memory.take(index_chunks(job.header) * sizeof(ChunkLink));
-    job.tables = memory.take(4 * kHuffmanTableBytes);
+    job.tables = memory.take(kScanTablesBytes);
     job.tile_counts = memory.take((bytes / kUnstuffTileBytes + 2) * sizeof(u32));
     job.stream = memory.take(bytes + 4 * kStreamSlackWords + 4);
     job.slice_dc = memory.take(ceil_div<i64>(8 * bytes, kSliceBits) * sizeof(DcSums));
@@ -145,7 +145,7 @@ void DeviceDecoder::launch(const CudaStream& stream, const std::vector<Address>&
         ceil_div<i64>((job.file + job.header.scan_begin) % 16 + scan_bytes(job.header), kUnstuffTileBytes);
     for (const Plane& plane : job.layout.plane)
       totals[kBlockTiles] += ceil_div(plane.blocks_down * plane.blocks_across, kBlockThreads);
-    totals[kColorTiles] += ceil_div(color_runs(job.region), kColorTileRuns);
+    totals[kColorTiles] += ceil_div(color_patches(job.region), kJpegThreads);
   }
   if (!index_) order_chunks(at<i32>(pinned + order_at_));
   stream.copy(device, pinned, staged_at_);

@@ -16,7 +16,7 @@ constexpr i32 kSliceWords = 25;  // odd, to spread the threads over the shared m
 constexpr i32 kSliceBits = 32 * kSliceWords;
 constexpr i32 kChunkSlices = kJpegThreads - 32;
 constexpr i32 kHandedTrails = 30;
-constexpr i32 kHuffmanTableBytes = 5456;
+constexpr i32 kScanTablesBytes = 23776;
 constexpr i32 kStreamSlackWords = 76;  // a block that starts inside the stream cannot read further past its end
 
 STOKER_SHARED i32 scan_bytes(const JpegHeader& header) { return header.scan_end - header.scan_begin; }
@@ -26,9 +26,11 @@ STOKER_SHARED i32 index_chunks(const JpegHeader& header) {
 
 constexpr i32 kBlockThreads = 128;
 
-// Colour: a thread takes a run of pixels at a time.
-constexpr i32 kColorRun = 4, kColorTileRuns = 4 * kJpegThreads;
-STOKER_SHARED i32 color_runs(const Region& region) { return region.height * ceil_div(region.width, kColorRun); }
+// Colour: a thread takes a patch, which is a run of pixels in each of a few rows.
+constexpr i32 kColorRun = 4, kColorRows = 4;
+STOKER_SHARED i32 color_patches(const Region& region) {
+  return ceil_div(region.height, kColorRows) * ceil_div(region.width, kColorRun);
+}
 
 // The DC sums of three components, modulo 2^16, in 21-bit lanes. The top bit says that a restart cleared them.
 using DcSums = u64;
@@ -61,7 +63,7 @@ struct ChunkLink {
 
 struct DeviceJpeg {
   Address file, output;
-  Address tables;       // HuffmanTable[4]
+  Address tables;       // ScanTables
   Address tile_counts;  // u32 for each unstuffing tile: bytes kept, and restart markers above bit 16
   Address stream;
   Address slice_dc;  // DcSums before each slice

@@ -17,7 +17,7 @@ using namespace stoker;
 namespace {
 
 // A trail has the number of the slice in which it starts. Those that come from the chunk before have the next ones.
-constexpr u32 kTrueTrail = kChunkSlices + kHandedTrails, kNoTrail = kTrueTrail + 1, kNever = 255;
+constexpr u32 kLastTrail = kChunkSlices + kHandedTrails, kNoTrail = kLastTrail + 1, kNever = 255;
 static_assert(kNoTrail == kJpegThreads - 1 && kSliceBits / 2 < 1 << 9);
 constexpr u32 kMostVisits = 64, kRoundsBetweenLooks = 8;
 
@@ -33,23 +33,26 @@ constexpr u64 kLinkReady = 1ull << 62;
 __device__ inline u64 peek(const u64& word) { return *static_cast<const volatile u64*>(&word); }
 __device__ inline void publish(u64& word, u64 value) { *static_cast<volatile u64*>(&word) = value | kLinkReady; }
 
-// Takes over the trails that leave the chunk before, one in each round, and last the true one.
+// Takes over the trails that leave the chunk before, one in each round, and last the true one. That is nearly always
+// the latest again, so what follows from it has been worked out by the time that it comes.
 struct Handover {
   const ChunkLink* link;  // null for the first chunk
+  Visit latest = kNoVisit;
   u32 taken = 0, blocks_before = 0;
   bool is_over = false;
 
   // Chunks take tickets in order, so the one before has at least started, and can be waited for.
   __device__ Visit next(bool waits) {
     while (!is_over) {
-      const u64 truth = link ? peek(link->exit_and_blocks) : kLinkReady | u64(kTrueTrail << 15) << 32;
+      const u64 truth = link ? peek(link->exit_and_blocks) : kLinkReady;
       const u64 guess = link && taken < kHandedTrails ? peek(link->guesses[taken]) : 0;
       if (truth) {
         is_over = true, blocks_before = u32(truth);
-        const Visit exit = truth >> 32;
-        return trail_of(exit) == kNoTrail ? kNoVisit : kTrueTrail << 15 | state_of(exit);
+        const Visit exit = (truth & ~kLinkReady) >> 32;
+        if (exit == kNoVisit) return latest = kNoVisit;
+        return taken && state_of(exit) == state_of(latest) ? kNoVisit : latest = kLastTrail << 15 | state_of(exit);
       }
-      if (guess) return (kChunkSlices + taken++) << 15 | state_of(guess);
+      if (guess) return latest = (kChunkSlices + taken++) << 15 | state_of(guess);
       if (!waits) break;
     }
     return kNoVisit;
@@ -60,13 +63,13 @@ struct Join {
   u8 trail, slice;
 };
 
-// Finds the slice from which each trail is true, following twice as many joins in each step.
-__device__ inline void find_true_trails(const Join* joins, u8* true_from) {
+// Finds the slice from which each trail is true if `first` is, following twice as many joins in each step.
+__device__ inline void find_true_trails(u32 first, const Join* joins, u8* true_from) {
   __shared__ Join leaps[kJpegThreads];
   const u32 trail = threadIdx.x;
   Join leap = leaps[trail] = joins[trail];
-  true_from[trail] = trail == kTrueTrail ? 0 : kNever;
-  while (__syncthreads_or(trail == kTrueTrail && leap.trail != kNoTrail)) {
+  true_from[trail] = trail == first ? 0 : kNever;
+  while (__syncthreads_or(trail == first && leap.trail != kNoTrail)) {
     const bool passes_on = true_from[trail] != kNever && leap.trail != kNoTrail;
     const Join further = leaps[leap.trail];
     __syncthreads();
@@ -87,7 +90,7 @@ STOKER_KERNEL(jpeg_index, kJpegThreads, DeviceJpeg) {
   __shared__ u16 block_counts[kChunkSlices];
   __shared__ Join joins[kJpegThreads];
   __shared__ u8 true_from[kJpegThreads];
-  __shared__ u32 ticket, blocks_before;
+  __shared__ u32 ticket, first_trail, blocks_before;
   __shared__ DcSums dc_carried;
   const u32 thread = threadIdx.x;
   if (thread == 0) ticket = atomicAdd(&at<JpegVerdict>(jobs->verdict)->tickets, 1u);
@@ -102,12 +105,12 @@ STOKER_KERNEL(jpeg_index, kJpegThreads, DeviceJpeg) {
   constexpr u32 kMargin = 4 * 32;
   const u32 origin = chunk * kChunkSlices * kSliceBits - kMargin, end = verdict.stream_bits - origin;
   const u32 slices = lesser<u32>(ceil_div<u32>(end - kMargin, kSliceBits), kChunkSlices);
-  copy_wide(tables, at<const HuffmanTable>(job.tables), sizeof tables);
+  copy_wide(tables, at<const ScanTables>(job.tables)->tables, sizeof tables);
   const u32 skipped = chunk ? 0 : 4;
   if (thread < skipped) words[thread] = 0;
   copy_wide(words + skipped, at<const u32>(job.stream) + (chunk * kChunkSlices * kSliceWords + skipped - 4),
             lesser<u32>(sizeof words, end / 8 + 16) - 4 * skipped);
-  const ScanText text = {words, tables, job.layout.pattern};
+  const ScanText text = {words, tables, at<const ScanTables>(job.tables)->books, job.layout.pattern};
   auto start_of = [&](u32 slice) { return kMargin + slice * kSliceBits; };
   ChunkLink* link = at<ChunkLink>(job.links) + chunk;
 
@@ -122,6 +125,7 @@ STOKER_KERNEL(jpeg_index, kJpegThreads, DeviceJpeg) {
   u32 visit_count = 0, walks = slices;
   Handover handover = {chunk ? link - 1 : nullptr};
   bool is_crossed = false;
+  u32 followed_from = kNoTrail, blocks_to_entry = 0;
   for (u32 round = 0;; round++) {
     // Later rounds have few trails, so they are dealt to the first threads and the other warps rest.
     if (thread < walks) {
@@ -135,10 +139,11 @@ STOKER_KERNEL(jpeg_index, kJpegThreads, DeviceJpeg) {
     }
     if (thread == kJpegThreads - 1) {
       arrivals[0] = handover.next(!walks);
-      blocks_before = handover.blocks_before;
+      first_trail = trail_of(handover.latest), blocks_before = handover.blocks_before;
       queued[round % 2] = 0;
     }
     const bool knows_start = __syncthreads_or(handover.is_over);
+    const u32 first = first_trail;
 
     if (is_crossed) visits[visit_count - 1] |= u32(block_counts[thread]) << 23;
     is_crossed = false;
@@ -158,18 +163,23 @@ STOKER_KERNEL(jpeg_index, kJpegThreads, DeviceJpeg) {
       }
     }
     __syncthreads();
+    if (walks) followed_from = kNoTrail;
     walks = queued[round % 2];
 
-    // A wrong trail may run on long after the true ones reach the end.
-    if (!knows_start || (walks && (round + 1) % kRoundsBetweenLooks)) continue;
-    find_true_trails(joins, true_from);
-    for (u32 i = 0; i < visit_count; i++) entry = true_from[trail_of(visits[i])] <= thread ? visits[i] : entry;
-    if (__syncthreads_or(thread == slices && entry != kNoVisit) || !walks) break;
+    // A wrong trail may run on long after the true ones reach the end, so it is not waited for.
+    if (walks && (!knows_start || (round + 1) % kRoundsBetweenLooks)) continue;
+    if (first != followed_from || first == kNoTrail) {
+      find_true_trails(followed_from = first, joins, true_from);
+      entry = kNoVisit;
+      for (u32 i = 0; i < visit_count; i++) entry = true_from[trail_of(visits[i])] <= thread ? visits[i] : entry;
+      u32 blocks;
+      blocks_to_entry = block_sum(entry >> 23, blocks);
+    }
+    if (knows_start && (!walks || __syncthreads_or(thread == slices && entry != kNoVisit))) break;
   }
 
   // Saturating, because a damaged stream may hold far more blocks than the image.
-  u32 blocks;
-  const u32 first_block = lesser<u32>(blocks_before + block_sum(entry >> 23, blocks), job.layout.total_blocks + 1);
+  const u32 first_block = lesser<u32>(blocks_before + blocks_to_entry, job.layout.total_blocks + 1);
   if (thread == slices) publish(link->exit_and_blocks, u64(entry) << 32 | first_block);
 
   // If the true trail was given up, no slice sees the last block, and so the scan is not complete.

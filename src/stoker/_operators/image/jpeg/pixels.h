@@ -5,7 +5,7 @@
 namespace stoker {
 
 // The row-major index of the coefficient at a zig-zag index.
-STOKER_SHARED i32 natural_index(i32 zigzag) {
+STOKER_SHARED constexpr i32 natural_index(i32 zigzag) {
   i32 mirrored = zigzag > 35 ? 63 - zigzag : zigzag, diagonal = 0;
   while (mirrored > diagonal) mirrored -= ++diagonal;
   i32 row = diagonal % 2 ? mirrored : diagonal - mirrored, index = row * 8 + diagonal - row;

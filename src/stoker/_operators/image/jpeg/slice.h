@@ -15,6 +15,7 @@ STOKER_SHARED u32 position_of(ScanState state) { return state >> kStatePositionS
 struct ScanText {
   const u32* words;
   const HuffmanTable* tables;
+  const CodeBook* books;
   TablePattern pattern;
 };
 
@@ -25,32 +26,44 @@ struct BlockCount {
 
 STOKER_SHARED void skip_marker(BitReader& reader) { reader.skip(16 + (0 - reader.position()) % 8); }
 
-// Decodes from `state` to a symbol that starts at or after `limit`, and before any further block.
+// Decodes from `state` to a symbol that starts at or after `limit`, and before any further block. A round takes as long
+// as one thread takes over this loop, so it has no branch but the one that ends it.
 STOKER_SHARED ScanState walk(const ScanText& text, ScanState state, u32 limit, BlockCount& blocks) {
-  BitReader reader(text.words, position_of(state));
-  const u32 last_place = 2 * text.pattern.period - 2;
-  u32 place = (state >> 6 & 15) * 2, zigzag = state & 63;
-  i32 slot = (zigzag ? text.pattern.ac_slots : text.pattern.dc_slots) >> place & 3;
+  // Places count up to zero, so that one comparison wraps them round. A shift looks only at their last five bits.
+  const u32 first_place = 0 - 2 * text.pattern.period;
+  const u32 dc_slots = text.pattern.dc_slots << first_place % 32, ac_slots = text.pattern.ac_slots << first_place % 32;
+  u32 place = first_place + (state >> 6 & 15) * 2, zigzag = state & 63, ended_blocks = 0;
+  i32 slot = 0;
   // Moving the pointer keeps it in a register; the address of shared memory is slow to work out afresh.
-  const HuffmanTable* table = text.tables + slot;
+  const HuffmanTable* table = text.tables;
+  BitReader reader(text.words, position_of(state));
   auto turn_to = [&](i32 next_slot) { table += next_slot - slot, slot = next_slot; };
-  while (reader.position() < limit) {
-    const u32 next_place = place == last_place ? 0 : place + 2;
-    const i32 ac_slot = text.pattern.ac_slots >> place & 3, dc_slot = text.pattern.dc_slots >> next_place & 3;
-    const Symbol symbol = table->lookup_joined(reader.window(), zigzag);
-    if (!symbol) {
-      skip_marker(reader);
-      blocks.met_marker = true;
-      place = zigzag = 0, turn_to(text.pattern.dc_slots & 3);
-      continue;
-    }
-    blocks.started += zigzag == 0;
-    reader.skip(symbol_bits(symbol));
+  auto find_table = [&] { turn_to((zigzag ? ac_slots : dc_slots) >> place % 32 & 3); };
+  auto take = [&](Symbol symbol) {
+    reader.skip(symbol);
     zigzag += symbol_advance(symbol);
     const bool ended = zigzag >= 64;
-    turn_to(ended ? dc_slot : ac_slot), place = ended ? next_place : place, zigzag = ended ? 0 : zigzag;
+    place = ended ? greater(place + 2, first_place) : place, zigzag = ended ? 0 : zigzag, ended_blocks += ended;
+    turn_to((ended ? dc_slots : ac_slots) >> place % 32 & 3);
+  };
+  find_table();
+  while (reader.position() < limit) {
+    Symbol symbol;
+    do take(symbol = table->lookup_joined(reader.window(), zigzag));
+    while (symbol && reader.position() < limit);
+    if (symbol) break;
+    find_table();
+    if ((symbol = text.books[slot].search(reader.window() >> 16))) {
+      take(symbol);
+    } else {
+      skip_marker(reader);
+      blocks.met_marker = true;
+      ended_blocks += zigzag > 0, place = first_place, zigzag = 0;
+      find_table();
+    }
   }
-  return state_at(reader.position()) | place / 2 << 6 | zigzag;
+  blocks.started += ended_blocks + (zigzag > 0) - ((state & 63) > 0);
+  return state_at(reader.position()) | (place - first_place) / 2 << 6 | zigzag;
 }
 
 // A flat area repeats one short MCU, and so has the most symbols to a slice. Once a decoder has come round to the same
@@ -107,8 +120,9 @@ STOKER_SHARED SliceRecord record_blocks(const DeviceJpeg& job, const ScanText& t
   while (reader.position() < limit && block - (zigzag > 0) < total) {
     if (zigzag == 0) {
       const u32 position = reader.position(), window = reader.window();
-      const Symbol symbol = text.tables[text.pattern.dc_slots >> place & 3].lookup(window);
-      if (!symbol) {
+      const u32 slot = text.pattern.dc_slots >> place & 3;
+      Symbol symbol = text.tables[slot].lookup(window);
+      if (!symbol && !(symbol = text.books[slot].search(window >> 16))) {
         record.damaged |= window >> 16 != 0xffff || block != restart_block;
         if (record.damaged) break;
         skip_marker(reader);
@@ -126,18 +140,22 @@ STOKER_SHARED SliceRecord record_blocks(const DeviceJpeg& job, const ScanText& t
                                   u8(record.dc >> 63)};
         entries[block - first_needed] = bit_cast<u64>(entry);
       }
-      reader.skip(symbol_bits(symbol));
+      reader.skip(symbol);
       block++, zigzag = 1;
     }
-    const HuffmanTable& table = text.tables[text.pattern.ac_slots >> place & 3];
+    const u32 slot = text.pattern.ac_slots >> place & 3;
     Symbol symbol;
     do {
-      symbol = table.lookup_joined(reader.window(), zigzag);
-      reader.skip(symbol_bits(symbol));
-      zigzag += symbol_advance(symbol);
+      symbol = text.tables[slot].lookup_joined(reader.window(), zigzag);
+      reader.skip(symbol), zigzag += symbol_advance(symbol);
     } while (symbol && zigzag < 64 && reader.position() < limit);
+    if (!symbol) {
+      symbol = text.books[slot].search(reader.window() >> 16);
+      reader.skip(symbol), zigzag += symbol_advance(symbol);
+    }
     record.damaged |= !symbol || (zigzag > 64 && symbol_advance(symbol) < kEndOfBlock);
-    if (record.damaged || zigzag < 64) break;
+    if (record.damaged) break;
+    if (zigzag < 64) continue;
     record.complete = block == total && reader.position() <= end;
     place = place + 2 == places ? 0 : place + 2;
     zigzag = 0;

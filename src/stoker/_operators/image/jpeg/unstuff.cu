@@ -64,14 +64,13 @@ STOKER_KERNEL(jpeg_tables, kJpegThreads, DeviceJpeg) {
   for (i32 prefix = thread; prefix < 1 << kLookupBits; prefix += kJpegThreads)
     short_codes[prefix] = u16(book.short_code(prefix));
   __syncthreads();
-  HuffmanTable& table = at<HuffmanTable>(job.tables)[slot];
-  for (i32 prefix = thread; prefix < 1 << kLookupBits; prefix += kJpegThreads) {
-    const Symbol symbol = short_codes[prefix];
-    table.short_codes[prefix] = symbol | (slot < 2 ? symbol : join_symbols(short_codes, prefix)) << 16;
+  ScanTables& output = *at<ScanTables>(job.tables);
+  for (i32 i = thread; i < kTableEntries; i += kJpegThreads) {
+    const Symbol symbol = i < kPrefixes ? short_codes[i] : book.search(kFirstLongPattern + i - kPrefixes);
+    const bool joins = slot >= 2 && i < kPrefixes;
+    output.tables[slot].entries[i] = symbol | (joins ? join_symbols(short_codes, i) : symbol) << 16;
   }
-  for (u32 pattern = kFirstLongCode + thread; pattern < 0x10000; pattern += kJpegThreads)
-    table.long_codes[pattern - kFirstLongCode] = u16(book.search(pattern, kLookupBits + 1));
-  block_copy(&table.book, &book);
+  block_copy(&output.books[slot], &book);
 }
 
 // Counts what each tile keeps, and finds the first marker that is not a restart: the scan ends there.
