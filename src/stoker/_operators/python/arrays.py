@@ -178,8 +178,7 @@ def _from_torch_on_gpu(value: Any, lane: Lane) -> Batch | None:
         return None
     if value.get_device() != lane.gpu.number or not value.is_contiguous() or value.is_neg() or value.is_conj():
         return None
-    # The public `current_stream` makes three objects. Triton's launchers make this call too.
-    lane.stream.follow(torch._C._cuda_getCurrentRawStream(lane.gpu.number)).run_here()
+    lane.stream.follow(torch.cuda.current_stream(lane.gpu.number).cuda_stream).run_here()
     return dlpack.from_capsule(torch.utils.dlpack.to_dlpack(value.detach())).as_batch()
 
 
