@@ -8,7 +8,6 @@ from pathlib import Path
 import stoker
 
 ROOT = Path(stoker.__file__).parent
-UNCHECKED = "_tools/assistant/migrate/"
 
 OF_OTHER_LIBRARIES = {"_asdict", "_current_frames", "_exit", "_fields", "_getframe", "_make", "_replace"}
 OF_OTHER_LIBRARIES |= {"_children", "_place", "_slice", "_utils", "_variant_tensor"}
@@ -34,7 +33,6 @@ def modules():
     return {
         path.relative_to(ROOT).as_posix(): list(ast.walk(ast.parse(path.read_bytes())))
         for path in sorted(ROOT.rglob("*.py"))
-        if not path.is_relative_to(ROOT / UNCHECKED)
     }
 
 

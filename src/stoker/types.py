@@ -88,9 +88,7 @@ def Constant(
     A number alone, or with only `dtype`, gives a `ScalarConstant`. Anything else, a value of an enum type included,
     gives a node: see `ConstantNode`.
     """
-    is_enum = type(value) in _constants.ENUM_TYPES or any(dtype is kind for kind in _constants.ENUM_TYPES.values())
-    is_number = _constants.is_scalar(value) and not is_enum
-    if is_number and shape is layout is device is None and not kwargs:
+    if _constants.is_plain_number(value, dtype) and shape is layout is device is None and not kwargs:
         return ScalarConstant(value, dtype)
     return ConstantNode(device, value, dtype, shape, layout, **kwargs)
 
@@ -104,8 +102,7 @@ def ConstantNode(
     **kwargs: Any,
 ) -> _tracing.DataNode:
     """A batch of copies of `value`. Without `dtype`, floats become 32 bits wide, and so do integers that fit."""
-    typed = {"value": _constants.exact_array(value), "dtype": dtype}
-    arguments = _constants.constant_arguments(value) if dtype is None else typed
+    arguments = _constants.constant_arguments(value, dtype)
     keywords = arguments | {"shape": shape, "layout": layout, "device": device} | kwargs
     return _tracing.trace(_REGISTRY["_constant"], (), keywords, "types.Constant")
 

@@ -36,7 +36,7 @@ def migrated(code, to=to_dynamic):
 
 def converted(code):
     migration = migrated(code)
-    assert not migration.left
+    assert not migration.left, migration.left
     assert migration.done
     return migration.code
 

@@ -101,6 +101,11 @@ def is_scalar(value: Any) -> bool:
     return isinstance(value, int | float | ScalarConstant)
 
 
+def is_plain_number(value: Any, dtype: DALIDataType | None) -> bool:
+    """One that is not of an enum type."""
+    return is_scalar(value) and type(value) not in ENUM_TYPES and not any(dtype is kind for kind in ENUM_TYPES.values())
+
+
 def _scalar_type(value: Any) -> DALIDataType:
     if hasattr(value, "dtype"):
         return dali_dtype(value.dtype)
@@ -135,8 +140,10 @@ def constant_array(value: Any) -> np.ndarray:
     return narrow if array.dtype.kind == "f" or (narrow == array).all() else array
 
 
-def constant_arguments(value: Any) -> dict[str, Any]:
+def constant_arguments(value: Any, dtype: DALIDataType | None = None) -> dict[str, Any]:
     """The arguments of the `_constant` operator that repeats `value`."""
+    if dtype is not None:
+        return {"value": exact_array(value), "dtype": dtype}
     first = value[0] if isinstance(value, list | tuple) and value else value
     enum_type = ENUM_TYPES.get(type(first))
     return {"value": constant_array(value)} | ({} if enum_type is None else {"dtype": enum_type})

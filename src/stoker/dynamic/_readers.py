@@ -65,7 +65,7 @@ class DynamicReader:
             self._track = Indexed(Node(operator, "cpu", (), {}, site), key)
         except Exception as error:
             raise site.blame(error)  # noqa: B904 - blame sets the cause
-        self._operator = operator
+        self.name, self._operator = name, operator
         self._form = Form(operator, "cpu" if self._gpu is None else self._declaration.devices[-1], site)
         self._destination = Destination()
         self._destination.gpu = self._gpu
@@ -109,12 +109,14 @@ class DynamicReader:
                 raise ValueError("capture=True works on batches. Give 'batch_size'.")
         return _ReaderEpoch(self, size, capture or compile, ctx or THREAD.contexts[-1], timeout)
 
-    def __call__(self, *, batch_size: int | None = None) -> Any:
-        """The next sample, or the next batch, going on from one epoch into the next. A lone output is in no tuple."""
+    def __call__(self, *, batch_size: int | None = None, capture: bool = False) -> Any:
+        """The next sample, or the next batch, going on from one epoch into the next. A lone output is in no tuple.
+
+        With `capture`, the operators that follow each call run ahead, as in `next_epoch`.
+        """
         with _convert.Blamed(self._form.site.spelling):
             size = _size(batch_size) or self._batch_size
-        self._end_step()
-        self._capture = None
+        self._choose_capture(size, capture)
         outputs = self._read(size, THREAD.contexts[-1])
         return outputs[0] if isinstance(outputs, tuple) and len(outputs) == 1 else outputs
 
@@ -145,13 +147,16 @@ class DynamicReader:
         """Ends the loop before it, and gives the token of the new one."""
         if self._cursor().taken and not (self._is_restored and not self._state().batches):
             self._seek(self._cursor().at_next_epoch())
+        self._choose_capture(batch_size, capture)
+        self._pass = object()
+        return self._pass
+
+    def _choose_capture(self, batch_size: int | None, capture: bool) -> None:
         self._end_step()
         if batch_size is None or not capture:
             self._capture = None
         elif self._capture is None or self._capture.batch_size != batch_size:
             self._capture = Capture(self._form, batch_size)
-        self._pass = object()
-        return self._pass
 
     def _blaming(self, function: Any, *arguments: Any) -> Any:
         try:

@@ -7,12 +7,14 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from stoker._data.batch import Batch
 from stoker._device import driver
 from stoker._device.affinity import worker_cores
 from stoker._device.resources import Resources
 from stoker._device.threads import notify_of_forks
 from stoker._engine.bad_samples import BadSamples
 from stoker._engine.executor import CLOSED, INHERITED, Executor
+from stoker._engine.iteration import Iteration
 from stoker._engine.prefetcher import Prefetcher
 from stoker._engine.resume import Checkpointer
 from stoker._engine.state import track_states
@@ -65,6 +67,8 @@ class Built(NamedTuple):
 
 
 class Core:
+    has_graph = True  # False where dynamic code makes the outputs
+
     def __init__(self, options: Options) -> None:
         self.options = options
         self.nodes: list[Node] = []
@@ -89,7 +93,7 @@ class Core:
                 "A pipeline cannot be pickled or copied once its graph is defined. Make it in the process that runs "
                 "it, on first use in a DataLoader worker; or send what its serialize() gives."
             )
-        return Core, (self.options.for_another_process(),)
+        return type(self), (self.options.for_another_process(),)
 
     def after_fork(self) -> None:
         """A pipeline that had started nothing can be built by the child, and with no seed it draws its own."""
@@ -183,6 +187,9 @@ class Core:
             self._release()
             raise StokerError(CLOSED)
         return built
+
+    def outputs_of(self, iteration: Iteration) -> Sequence[Batch]:
+        return iteration.result()
 
     def checkpoint_at(self, state: State) -> bytes:
         if not self.options.enable_checkpointing:

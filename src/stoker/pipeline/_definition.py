@@ -29,7 +29,18 @@ def pipeline_def(
     return decorate if fn is None else decorate(fn)
 
 
-def make_decorator(defaults: dict[str, Any]) -> Callable[[Callable[..., Any]], Callable[..., Pipeline]]:
+def _traced(define: Callable[[], Any], **settings: Any) -> Pipeline:
+    if settings.pop("debug", False):
+        return DebugPipeline(define, **settings)
+    pipeline = Pipeline(**settings)
+    with pipeline:
+        pipeline.set_outputs(*as_outputs(define()))
+    return pipeline
+
+
+def make_decorator(
+    defaults: dict[str, Any], make: Callable[..., Pipeline] = _traced
+) -> Callable[[Callable[..., Any]], Callable[..., Pipeline]]:
     def decorate(function: Callable[..., Any]) -> Callable[..., Pipeline]:
         parameters = inspect.signature(function).parameters
 
@@ -41,13 +52,7 @@ def make_decorator(defaults: dict[str, Any]) -> Callable[[Callable[..., Any]], C
             own = {name: value for name, value in kwargs.items() if name in parameters or name not in given}
             settings = defaults | given
             body = with_conditionals(function) if settings.pop("enable_conditionals") else function
-            define = functools.partial(body, *args, **own)
-            if settings.pop("debug", False):
-                return DebugPipeline(define, **settings)
-            pipeline = Pipeline(**settings)
-            with pipeline:
-                pipeline.set_outputs(*as_outputs(define()))
-            return pipeline
+            return make(functools.partial(body, *args, **own), **settings)
 
         vars(create)[_DEFAULTS] = defaults
         return create

@@ -259,7 +259,7 @@ class Pipeline:
     def start_py_workers(self) -> None:
         """Starts the workers of the parallel sources, without touching CUDA. `build` does this if it is not done."""
         with self._pipeline_core.lock:
-            defined_core(self).open()
+            _traced_core(self).open()
 
     def build(self) -> None:
         """Checks the graph, lists the data sets and starts the threads. `run` does this if it has not been done."""
@@ -446,6 +446,13 @@ def core_of(pipeline: Pipeline) -> Core:
 
 
 def defined_core(pipeline: Pipeline, define_graph: Callable[[], Any] | None = None) -> Core:
+    """For code that works on the graph."""
+    if not pipeline._pipeline_core.has_graph:
+        raise InvalidType("This needs a graph, and a StepPipeline has none. Use run or an iterator, or pipeline_def.")
+    return _traced_core(pipeline, define_graph)
+
+
+def _traced_core(pipeline: Pipeline, define_graph: Callable[[], Any] | None = None) -> Core:
     core = pipeline._pipeline_core
     with core.lock:
         if core.outputs is None and (define_graph or _overrides(pipeline, "define_graph")):
@@ -469,12 +476,12 @@ def built(pipeline: Pipeline) -> Built:
         if core.built:
             return core.built
         weak: Any = weakref.proxy(pipeline)
-        return defined_core(pipeline).build((lambda: weak.iter_setup()) if _overrides(pipeline, "iter_setup") else None)
+        return _traced_core(pipeline).build((lambda: weak.iter_setup()) if _overrides(pipeline, "iter_setup") else None)
 
 
 def tensor_lists(core: Core, iteration: Iteration) -> tuple[TensorListCPU | TensorListGPU, ...]:
     """A batch's outputs, as `run` gives them; or its error, raised."""
-    outputs = iteration.result()
+    outputs = core.outputs_of(iteration)
     if core.expected:
         check_outputs(outputs, core.expected)
     return tuple(map(wrap_batch, outputs))

@@ -82,7 +82,7 @@ def test_a_notebook_keeps_its_cells(tmp_path):
     assert migrate(path, "--write").exit_code == 0
     first, second, third = (cell["source"] for cell in json.loads(path.read_text())["cells"])
     assert first.startswith("%time 1\n")
-    assert "next_epoch" in second
+    assert "ndd.readers.File" in second
     assert "next(pipe)" in third
 
 
@@ -103,13 +103,25 @@ def test_what_is_left_is_reported_with_its_line(path):
 def test_verify_stops_an_endless_program_after_its_first_batches(path):
     result = migrate(path, "--verify", "--", "photos")
     assert result.exit_code == 0, result.output
-    assert "first 3 batches, 3 outputs are equal; 3 are random" in result.output
+    assert "first 3 batches, 6 outputs are equal." in result.output
 
 
 def test_verify_finds_a_difference(path):
     wrong = converted(PROGRAM).replace("labels + 1", "labels + 3")
     with pytest.raises(VerificationError, match="output 0 of batch 0 differs: sample 0 is off by up to 2"):
-        verify(Program(path, ["photos"], 1, 120), PROGRAM, wrong, ["graph"])
+        verify(Program(path, ["photos"], 1, 120), PROGRAM, wrong)
+
+
+def test_verify_finds_a_difference_in_random_values(path):
+    wrong = converted(PROGRAM).replace("shape=[2]", "shape=[2], range=[0, 1]")
+    with pytest.raises(VerificationError, match="output 1 of batch 0 differs"):
+        verify(Program(path, ["photos"], 1, 120), PROGRAM, wrong)
+
+
+@pytest.mark.parametrize("name", ["auto_augment", "checkpoints"])
+def test_verify_gives_both_versions_the_same_draws(name):
+    result = migrate(Path(__file__).parents[1] / "programs" / f"{name}.py", "--verify")
+    assert "6 outputs are equal." in result.output
 
 
 def test_nothing_is_written_if_verification_fails(path):

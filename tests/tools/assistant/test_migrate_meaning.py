@@ -2,6 +2,7 @@
 
 import itertools
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from support.migration import converted, migrated, printed, with_photos  # noqa:
 
 pytestmark = pytest.mark.usefixtures("with_photos")
 
+PROGRAMS = Path(__file__).parents[1] / "programs"
 RUN = "pipe = graph()\nfor _ in range(3):\n    print(pipe.run()[0].as_array().tolist())"
 ITERATE = "loader = DALIGenericIterator(graph(), ['x'], reader_name='r')\n"
 
@@ -32,21 +34,19 @@ def program(body="return labels", use=RUN, options="", reader="", before=""):
 
 
 LEFT_ALONE = [
-    (
-        "would see the change",
-        "N = 2",
-        {"reader": "num_shards=N", "before": "N = 1", "use": "pipe = graph()\nN = 2\npipe.run()"},
-    ),
     ("never calls it", "unused", {"body": "unused = fn.external_source([np.ones((4, 1))])\nreturn labels"}),
     ("only a pipeline has on_error", "on_error", {"options": "on_error='skip'"}),
     ("ran once", "random.random", {"body": "return labels * float(random.random())"}),
     ("ran once", "print('made')", {"body": "x = labels + 1\nif x is not None:\n    print('made')\nreturn x"}),
-    ("64-bit array", "labels * mean", {"body": "mean = np.array([0.5])\nreturn labels * mean"}),
     ("parameter scale changes", "scale = labels", {"body": "scale = labels * scale\nreturn scale"}),
     (
         "would see the change",
         "GAIN = 3",
-        {"body": "return labels * GAIN", "before": "GAIN = 2", "use": RUN + "\n    GAIN = 3"},
+        {
+            "body": "return gain(labels)",
+            "before": "GAIN = 2\ndef gain(x): return x * GAIN",
+            "use": RUN + "\n    GAIN = 3",
+        },
     ),
     (
         "would see the change",
@@ -55,37 +55,35 @@ LEFT_ALONE = [
     ),
     ("used up", "in steps", {"body": "steps = iter([1])\nfor n in steps:\n    labels = labels + 1\nreturn labels"}),
     ("not one batch", "fn.copy", {"body": "return fn.copy([labels, labels])"}),
-    ("certain to be batches", "labels, 1", {"body": "return labels, 1"}),
     ("across samples", "fn.pad", {"body": "if labels[0]:\n    jpegs = fn.pad(jpegs)\nreturn jpegs"}),
     ("its own seed", "seed=1", {"body": "return [fn.random.uniform(seed=1) for _ in range(2)]"}),
     ("in an `if` statement", "if labels[0] else", {"body": "return labels if labels[0] else -labels"}),
-    ("under a condition", "fn.readers.numpy", {"body": "if scale:\n    labels = fn.readers.numpy()\nreturn labels"}),
-    ("fed from outside", "external_source", {"body": "return fn.external_source(name='x')"}),
+    ("made in a loop", "fn.readers.numpy", {"body": "return [fn.readers.numpy() for _ in range(2)]"}),
     (
-        "iterable or a function",
-        "(data)",
-        {"body": "return fn.external_source(data)", "before": "from mine import data"},
+        "set among the",
+        "if n",
+        {"body": "n = 1\nlabels += n\nn = 0\nif n:\n    labels = fn.readers.numpy()\nreturn labels"},
     ),
+    ("two things", "x[0]", {"body": "x = labels if scale else [1]\nreturn labels + x[0]"}),
+    ("two things", "if x", {"body": "x = labels[0] if scale else 1\nif x:\n    labels = -labels\nreturn labels"}),
+    ("in every branch", "if labels", {"body": "if labels[0]:\n    x = 1\nelse:\n    x = labels\nreturn x"}),
+    ("given a node", "augment(", {"body": "return augment(labels)", "before": "from mine import augment"}),
+    ("given a node", "scale.apply(", {"body": "return scale.apply(labels)"}),
+    ("set again", "random.last", {"body": "random.last = labels\nreturn labels"}),
+    (
+        "more than once",
+        "draw()",
+        {"body": "draw = ops.random.Uniform(seed=1)\nreturn draw(), draw()", "before": "from stoker import ops"},
+    ),
+    ("fed from outside", "external_source", {"body": "return fn.external_source(name='x')"}),
     (
         "could hold any argument",
         "**extra",
         {"body": "return fn.copy(labels, **extra)", "before": "from mine import extra"},
     ),
     ("no counterpart of .source_info", "source_info", {"body": "return jpegs.source_info()"}),
-    ("nothing in this file makes it", "def graph", {"use": ""}),
-    ("cannot be followed", "train(", {"use": "from mine import train\ntrain(graph())"}),
-    ("methods differ", "kept.append", {"use": "kept = []\nkept.append(graph().run()[0])"}),
-    ("no counterpart of .data_ptr", "data_ptr", {"use": "graph().run()[0].data_ptr()"}),
-    ("pipeline's .schedule_run", "schedule_run", {"use": "graph().schedule_run()"}),
-    ("after a failed batch", "except", {"use": "pipe = graph()\ntry:\n    pipe.run()\nexcept OSError:\n    pass"}),
-    (
-        "not always a pipeline",
-        "pipe.run",
-        {"use": "from mine import other\npipe = graph() if other else other\npipe.run()"},
-    ),
-    ("mid-epoch", "in loader", {"use": ITERATE + "for _ in range(2):\n    for batch in loader:\n        break"}),
-    ("uneven lengths", "reader_name", {"use": ITERATE + "list(loader)", "reader": "num_shards=2"}),
-    ("iterator's .checkpoints", "checkpoints", {"use": ITERATE + "loader.checkpoints()"}),
+    ("pipeline's .serialize", "serialize", {"use": "pipe = graph()\npipe.serialize()"}),
+    ("works on a graph", "Loader(", {"use": "from stoker import Loader\nLoader(graph(), ['x'])"}),
     (
         "also used here",
         "f = twice",
@@ -108,6 +106,23 @@ def test_what_could_change_its_meaning_is_left_alone(reason, line, parts):
     "parts",
     [
         {"options": "on_error='raise', exec_async=False"},
+        {"reader": "num_shards=N", "before": "N = 1", "use": RUN.replace("\n", "\nN = 2\n", 1)},
+        {"body": "mean = np.array([0.1])\nreturn labels * mean"},
+        {"body": "return labels * GAIN", "before": "GAIN = 2", "use": RUN + "\n    GAIN = 3"},
+        {"body": "return labels * G", "before": "G = np.array([0.1])", "use": RUN + "\n    G = 3"},
+        {"body": "return 1, labels"},
+        {
+            "body": "return labels * types.Constant(scale) + types.Constant(3) + types.Constant([1], shape=[2])"
+        },
+        {"body": "views = {'a': jpegs}\nviews['b'] = labels\nreturn views['b'][0]"},
+        {"body": "made = []\nmade += [labels]\nmade.extend([-labels])\nreturn fn.cat(*made)[1] + made[0][0]"},
+        {"body": "x, n = pair(labels)\nreturn x[0] * n[1]", "before": "def pair(x):\n    return -x, [2, 3]"},
+        {"body": "x = labels\nfor a, n in zip([x, x], [[1], [2]]):\n    x = x + a[0] * n[0]\nreturn x[0]"},
+        {"body": "x = None\nif scale:\n    x = -labels\nif x is not None:\n    labels = x + 1\nreturn labels"},
+        {"body": "assert scale > 0, f'{scale}'\nif scale > 2:\n    raise RuntimeError(labels)\nreturn labels"},
+        {"use": "kept = []\nkept.append(graph().run()[0])\nprint(kept[0].as_array())"},
+        {"use": "pipe = graph()\npipe.schedule_run()\nprint(pipe.share_outputs()[0].as_array())"},
+        {"use": ITERATE + "for _ in range(3):\n    for batch in loader:\n        print(batch)\n        break"},
         {"body": "gain = float(random.Random(1).random())\nreturn labels * gain"},
         {"body": "mean = np.array([0.5], dtype=np.float32)\nreturn labels * mean"},
         {"body": "n = 1\nfirst = labels + n\nn = 10\nreturn first * n"},
@@ -132,6 +147,43 @@ def test_what_could_change_its_meaning_is_left_alone(reason, line, parts):
 def test_what_is_safe_gives_the_same_results(parts):
     code = program(**parts)
     assert printed(converted(code)) == printed(code)
+
+
+@pytest.mark.parametrize(
+    ("use", "is_rewritten"),
+    [
+        (RUN, True),
+        ("x, = graph().run()\nprint(len(x), [np.array(each) for each in x], x[0].shape())", True),
+        ("def show(x):\n    print(x.as_array())\nshow(graph().run()[0])", False),
+        ("def take(pipe):\n    print(pipe.run()[0].as_array())\ntake(graph())", False),
+        ("x, = graph().run()\nif not len(x):\n    x = None\nprint(x.as_array())", False),
+        ("print(graph().run()[0].is_dense_tensor())", False),
+    ],
+)
+def test_a_loop_is_rewritten_only_where_all_of_it_is_in_view(use, is_rewritten):
+    code = converted(program(use=use))
+    assert (".run()" not in code) == is_rewritten
+    assert printed(code) == printed(program(use=use))
+
+
+def test_a_definition_converts_with_none_of_its_users_in_the_file():
+    library, user = program(use=""), program(use=ITERATE + "print(list(loader))").partition("return labels")[2]
+    user = "from stoker.plugin.pytorch import DALIGenericIterator" + user
+    assert printed(converted(library) + user) == printed(library + user)
+
+
+def test_readers_stay_in_step_after_a_failed_batch():
+    body = "x = fn.python_function(labels, function=picky)\n_, y = fn.readers.file(file_root='photos')\nreturn x, y"
+    picky = "calls = []\ndef picky(x):\n    calls.append(x)\n    assert len(calls) > 1\n    return x"
+    use = "pipe = graph()\ntry:\n    pipe.run()\nexcept Exception:\n    print([x.as_array() for x in pipe.run()])"
+    code = program(body, use, before=picky)
+    assert printed(converted(code)) == printed(code) != ""
+
+
+def test_classes_that_share_a_base_are_converted_together_or_not_at_all():
+    code = (PROGRAMS / "ops_family.py").read_text().replace("self.input(name", "self.input(shard_id=0, name", 1)
+    migration = migrated(code)
+    assert (migration.code, len(migration.left)) == (code, 2)
 
 
 def test_one_pipeline_is_converted_beside_another_that_is_not():
@@ -166,10 +218,7 @@ def test_epochs_end_where_the_iterators_did(policy, length, is_sharded, is_padde
                 print(len(loader), [batch[0]["x"].flatten().tolist() for batch in loader])
                 loader.reset()
     """
-    if (policy, length, is_sharded, is_padded) == ("FILL", "reader_name='r'", True, False):
-        assert migrated(code).left
-    else:
-        assert printed(converted(code)) == printed(code)
+    assert printed(converted(code)) == printed(code)
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def comments(code):
 
 
 def test_there_are_enough_programs():
-    assert len(PROGRAMS) >= 15
+    assert len(PROGRAMS) >= 20
 
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
@@ -31,7 +31,7 @@ def test_a_program_gives_the_same_results_in_dynamic_mode(program, tmp_path):
     if "torch" in old:
         pytest.importorskip("torch")
     new = converted(old)
-    assert not re.search(r"\bfn\.|\bops\.|\.run\(|pipeline_def\b[^ ]|DALI\w+Iterator|as_cpu|\.at\(", new)
+    assert not re.search(r"\bfn\.|\bops\.|pipeline_def\b[^ ]|\bdefine_graph|set_outputs", new)
     assert not comments(old) - comments(new)
     expected = printed(old)
     assert expected

@@ -7,7 +7,7 @@ import importlib
 from collections.abc import Iterator
 from functools import cache, cached_property
 from types import UnionType
-from typing import cast
+from typing import Any, cast
 
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
@@ -103,8 +103,14 @@ class Names:
             node = self.parents[node]
             yield node
 
-    def enclosing(self, node: cst.CSTNode, kind: type | UnionType) -> cst.CSTNode | None:
+    def enclosing(self, node: cst.CSTNode, kind: type | UnionType) -> Any:
         return next((outer for outer in self.ancestors(node) if isinstance(outer, kind)), None)
+
+    def is_target(self, node: cst.CSTNode) -> bool:
+        parent = self.parents[node]
+        if isinstance(parent, cst.Element | cst.StarredElement):
+            return self.is_target(self.parents[parent])
+        return getattr(parent, "target", None) is node or isinstance(parent, cst.AsName)
 
     def start(self, node: cst.CSTNode) -> tuple[int, int]:
         """The line and column, for `Source.place`."""
@@ -132,7 +138,7 @@ class Names:
     def _bound_to(self, binding: BaseAssignment) -> frozenset[str]:
         node = getattr(binding, "node", None)
         if isinstance(node, cst.Import | cst.ImportFrom):
-            return frozenset(full for bound, full in _bound_names(node) if bound == binding.name)
+            return frozenset(full for bound, full in bound_names(node) if bound == binding.name)
         value = self.assigned_value(binding)
         return self.spellings(value) if value else frozenset()
 
@@ -166,7 +172,7 @@ class Names:
         return {f"{module}.{name}" for module in modules if name in _exports(canonical(module))}
 
 
-def _bound_names(statement: cst.Import | cst.ImportFrom) -> Iterator[tuple[str, str]]:
+def bound_names(statement: cst.Import | cst.ImportFrom) -> Iterator[tuple[str, str]]:
     """Each name that it binds, and what that stands for."""
     if isinstance(statement, cst.Import):
         for alias in statement.names:
@@ -184,7 +190,7 @@ def _bound_names(statement: cst.Import | cst.ImportFrom) -> Iterator[tuple[str, 
 def _everything_imported(statement: cst.Import | cst.ImportFrom) -> list[str]:
     if isinstance(statement, cst.Import):
         return [alias.evaluated_name for alias in statement.names]
-    return [full for _, full in _bound_names(statement)]
+    return [full for _, full in bound_names(statement)]
 
 
 @cache

@@ -64,7 +64,7 @@ def migrate(
             if source.notebook:
                 raise SourceError(file, "--verify runs scripts. Export the notebook as one first.")
             program = Program(file, arguments or (), batches, timeout)
-            terminal.say("Verified", compare(program, source.text, migration.code, migration.producers), "green")
+            terminal.say("Verified", compare(program, source.text, migration.code), "green")
         if output:
             source.write(migration.code, output)
             terminal.say("Wrote", output)

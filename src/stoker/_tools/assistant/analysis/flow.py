@@ -51,11 +51,7 @@ class _Flow(Calls):
                 self._stores[names.enclosing(node, cst.ClassDef) if is_own else None, node.attr.value] += 1
 
     def _is_stored(self, node: cst.CSTNode, parent: cst.CSTNode) -> bool:
-        if isinstance(parent, cst.Element):
-            sequence = self.names.parents[parent]
-            return self._is_stored(sequence, self.names.parents[sequence])
-        statement = self.names.parents[parent] if isinstance(parent, cst.AssignTarget) else parent
-        return getattr(parent, "target", None) is node and not m.matches(statement, m.Assign(value=m.Name("None")))
+        return self.names.is_target(node) and not m.matches(self.names.parents[parent], m.Assign(value=m.Name("None")))
 
     def run_body(self, function: Function) -> None:
         loops, self._open_loops = self._open_loops, []

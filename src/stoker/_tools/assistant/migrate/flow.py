@@ -1,4 +1,4 @@
-"""Where a value comes from and where it goes, through the variables, attributes and functions of one file."""
+"""Where a value comes from and where it goes, through variables and attributes. A parameter may be anything."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,70 +6,47 @@ from typing import Any
 
 import libcst as cst
 
-from stoker._tools.assistant.migrate.syntax import (
-    UNKNOWN,
-    Unsafe,
-    brief,
-    find,
-    is_own_attribute,
-    keywords,
-    literal,
-    method,
-    parameters,
-    positional,
-)
+from stoker._tools.assistant.migrate.syntax import UNKNOWN, find, is_own_attribute, literal, method
 from stoker._tools.assistant.names import Names
 
-LOOPS = (cst.For, cst.While, cst.CompFor)
-_TRANSPARENT = ("builtins.staticmethod", "torch.no_grad", "torch.inference_mode", "stoker.pipeline_def")
+LOOPS = cst.For | cst.While | cst.CompFor
 
 
-class Flow:
-    def __init__(self, names: Names) -> None:
-        self.names, self.parents = names, names.parents
+class Flow(Names):
+    def __init__(self, module: cst.Module) -> None:
+        super().__init__(module)
         self.nodes = sorted(
-            (node for node in names.parents if isinstance(node, cst.Name | cst.Attribute | cst.Call)), key=names.start
+            (node for node in self.parents if isinstance(node, cst.Name | cst.Attribute | cst.Call)), key=self.start
         )
         self._reads: dict[str, list[cst.Name]] = defaultdict(list)
         self.attributes: dict[str, list[cst.Attribute]] = defaultdict(list)
-        accessed = {access.node for scope in set(names.scopes.values()) if scope for access in scope.accesses}
+        accessed = {access.node for scope in set(self.scopes.values()) if scope for access in scope.accesses}
         for node in self.nodes:
             if isinstance(node, cst.Attribute):
                 self.attributes[node.attr.value].append(node)
             elif isinstance(node, cst.Name) and (node in accessed or self._starts_dotted_name(node)):
                 self._reads[node.value].append(node)
+        self.classes = [node for node in self.parents if isinstance(node, cst.ClassDef)]
         self._reaching: dict[cst.Name, list[Any]] = {}
 
-    def enclosing(self, node: cst.CSTNode, *kinds: type) -> Any:
-        return next((each for each in self.names.ancestors(node) if isinstance(each, kinds)), None)
-
-    def quoted_around(self, node: cst.CSTNode) -> str:
-        """The expression or statement that it is in, for a message."""
-        return brief(self.enclosing(node, cst.BaseExpression, cst.BaseSmallStatement) or node)
-
-    def is_inside(self, node: cst.CSTNode, outer: cst.CSTNode) -> bool:
-        return node is outer or outer in self.names.ancestors(node)
+    def is_inside(self, node: cst.CSTNode, *places: cst.CSTNode | None) -> bool:
+        """In any of them."""
+        return not {node, *self.ancestors(node)}.isdisjoint(places)
 
     def is_read(self, node: cst.CSTNode) -> bool:
         return isinstance(node, cst.Name) and node in self._reads[node.value]
-
-    def is_target(self, node: cst.CSTNode) -> bool:
-        parent = self.parents[node]
-        if isinstance(parent, cst.Element | cst.StarredElement):
-            return self.is_target(self.parents[parent])
-        return getattr(parent, "target", None) is node or isinstance(parent, cst.AsName)
 
     def call_of(self, node: cst.CSTNode) -> cst.Call | None:
         parent = self.parents[node]
         return parent if isinstance(parent, cst.Call) and parent.func is node else None
 
-    def binders(self, use: cst.Name) -> list[Any]:
+    def binders(self, use: Any) -> list[Any]:
         """The targets, parameters, definitions and imports whose value this use can have."""
         if use not in self._reaching:
-            bindings = [each for each in self.names.bindings(use) if hasattr(each, "node")]
+            bindings = [each for each in self.bindings(use) if hasattr(each, "node")]
             found = [each.node for each in bindings]
-            function = self.enclosing(use, cst.FunctionDef, cst.Lambda)
-            is_local = all(self.enclosing(node, cst.FunctionDef, cst.Lambda) is function for node in found)
+            function = self.enclosing(use, cst.FunctionDef | cst.Lambda)
+            is_local = all(self.enclosing(node, cst.FunctionDef | cst.Lambda) is function for node in found)
             self._reaching[use] = self._not_overwritten(use, found) if is_local and len(found) > 1 else found
         return self._reaching[use]
 
@@ -78,61 +55,50 @@ class Flow:
         is_method = isinstance(binder, cst.FunctionDef) and self.owner(binder)
         if isinstance(binder, cst.Attribute) or is_method:
             name = binder.name.value if is_method else binder.attr.value
-            return [each for each in self.attributes[name] if not self.is_target(each)]
+            return [each for each in self.own_attributes(name, binder) if not self.is_target(each)]
         name = binder.value if isinstance(binder, cst.Name) else binder.name.value
         return [use for use in self._reads[name] if binder in self.binders(use)]
 
     def owner(self, function: cst.FunctionDef) -> cst.ClassDef | None:
-        outer = self.enclosing(function, cst.ClassDef, cst.FunctionDef)
+        outer = self.enclosing(function, cst.ClassDef | cst.FunctionDef)
         return outer if isinstance(outer, cst.ClassDef) else None
 
-    def callee(self, call: cst.Call) -> cst.FunctionDef | None:
-        """The function of this file that it calls. For a class, its __init__."""
+    def lineage(self, owner: cst.ClassDef) -> list[cst.ClassDef]:
+        """The class, and those of this file that it inherits from."""
+        bases = [each for base in owner.bases if isinstance(base.value, cst.Name) for each in self.binders(base.value)]
+        earlier = [each for each in bases if isinstance(each, cst.ClassDef)]
+        earlier = [each for each in earlier if self.start(each) < self.start(owner)]
+        return [owner, *(each for base in earlier for each in self.lineage(base))]
+
+    def relatives(self, node: cst.CSTNode) -> list[cst.ClassDef]:
+        """The classes whose `self` can be the same object as the `self` at this node."""
+        owner = self.enclosing(node, cst.ClassDef)
+        return [each for each in self.classes if owner and (each in self.lineage(owner) or owner in self.lineage(each))]
+
+    def own_attributes(self, name: str, near: cst.CSTNode) -> list[cst.Attribute]:
+        relatives, found = self.relatives(near), filter(is_own_attribute, self.attributes[name])
+        return [each for each in found if self.enclosing(each, cst.ClassDef) in relatives]
+
+    def callee(self, call: Any) -> cst.FunctionDef | None:
+        """The function or method of this file that it is certain to call."""
         found: list[Any] = self.binders(call.func) if isinstance(call.func, cst.Name) else []
-        if is_own_attribute(call.func) and (owner := self.enclosing(call, cst.ClassDef)):
-            found = [method(owner, call.func.attr.value)]  # type: ignore[attr-defined]
-        if len(found) == 1 and isinstance(found[0], cst.ClassDef):
-            found = [method(found[0], "__init__")]
-        if len(found) != 1 or not isinstance(found[0], cst.FunctionDef):
-            return None
-        decorators = [getattr(each.decorator, "func", each.decorator) for each in found[0].decorators]
-        return found[0] if all(self.names.resolve(each) in _TRANSPARENT for each in decorators) else None
-
-    def callers(self, function: cst.FunctionDef) -> list[cst.Call] | None:
-        """None if it may also be called in ways that cannot be seen."""
-        owner = self.owner(function)
-        uses = self.readers(owner if owner and function.name.value == "__init__" else function)
-        calls = [self.call_of(use) for use in uses if not self.is_super_argument(use)]
-        return calls if calls and all(call and self.callee(call) is function for call in calls) else None  # type: ignore[return-value]
-
-    def is_super_argument(self, node: cst.CSTNode) -> bool:
-        call = self.parents.get(self.parents[node])
-        return isinstance(call, cst.Call) and self.names.resolve(call.func) == "builtins.super"
-
-    def bind(self, call: cst.Call, function: cst.FunctionDef) -> dict[cst.Param, Any] | None:
-        if any(argument.star for argument in call.args):
-            return None
-        own = parameters(function)
-        own = own[1:] if own and own[0].name.value == "self" else own
-        given = dict(zip((each.name.value for each in own), positional(call), strict=False)) | keywords(call)
-        return {each: given.get(each.name.value, each.default) for each in own}
-
-    def returns(self, function: cst.FunctionDef) -> list[cst.Return]:
-        return [each for each in find(function, cst.Return) if self.enclosing(each, cst.FunctionDef) is function]
+        if is_own_attribute(call.func):
+            found = list(filter(None, (method(each, call.func.attr.value) for each in self.relatives(call))))
+        return found[0] if len(found) == 1 and isinstance(found[0], cst.FunctionDef) else None
 
     def is_generator(self, function: cst.FunctionDef) -> bool:
         return any(self.enclosing(each, cst.FunctionDef) is function for each in find(function, cst.Yield))
 
-    def origins(self, node: Any, stops: Any = (), seen: set[Any] | None = None) -> list[Any]:
+    def origins(self, node: Any, seen: set[Any] | None = None) -> list[Any]:
         """The nodes at which following it backwards ends."""
         seen = set() if seen is None else seen
         if node in seen:
             return []
         seen.add(node)
-        earlier = None if node in stops else self._earlier(node)
+        earlier = self._earlier(node)
         if not earlier or None in earlier:
             return [node]
-        return [origin for each in earlier for origin in self.origins(each, stops, seen)]
+        return [origin for each in earlier for origin in self.origins(each, seen)]
 
     def values(self, node: cst.CSTNode) -> list[Any]:
         """The literal value of each origin, or UNKNOWN."""
@@ -141,13 +107,6 @@ class Flow:
     def is_always(self, node: cst.CSTNode | None, *allowed: Any) -> bool:
         """Whether it is left out, or certain to have one of these values."""
         return node is None or all(value in allowed for value in self.values(node))
-
-    def constant(self, given: dict[str, Any], name: str, default: Any) -> Any:
-        """The one value of an argument that decides the loop. None stands for the default."""
-        values = self.values(given[name]) if name in given else [default]
-        if UNKNOWN in values or any(value != values[0] for value in values):
-            raise Unsafe(given[name], f"{name} must be a constant, since it decides the shape of the loop.")
-        return default if values[0] is None else values[0]
 
     def destinations(self, node: Any, seen: set[Any] | None = None) -> Iterator[Any]:
         """The expressions that can have its value, and do more with it than pass it on."""
@@ -171,59 +130,35 @@ class Flow:
         return parent.value if isinstance(parent, cst.Assign | cst.AnnAssign | cst.NamedExpr) else None
 
     def _earlier(self, node: Any) -> list[Any] | None:
-        if isinstance(node, cst.Param):
-            function = self.enclosing(node, cst.FunctionDef, cst.Lambda)
-            calls = self.callers(function) if isinstance(function, cst.FunctionDef) else None
-            return [(self.bind(call, function) or {}).get(node) for call in calls or ()]
         if isinstance(node, cst.Name | cst.Attribute) and self.is_target(node):
             return [self.assigned(node)]
         if isinstance(node, cst.Name):
             found = self.binders(node)
             return None if any(isinstance(each, cst.Import | cst.ImportFrom) for each in found) else found
-        if isinstance(node, cst.Attribute):
-            stores = [each for each in self.attributes[node.attr.value] if self.is_target(each)]
-            if is_own_attribute(node):
-                owner = self.enclosing(node, cst.ClassDef)
-                return [each for each in stores if not is_own_attribute(each) or self.is_inside(each, owner)]
-        if isinstance(node, cst.IfExp):
-            return [node.body, node.orelse]
-        function = self.callee(node) if isinstance(node, cst.Call) else None
-        if function and function.name.value != "__init__" and not self.is_generator(function):
-            return [each.value for each in self.returns(function)]
-        return None
+        if is_own_attribute(node):
+            return [each for each in self.own_attributes(node.attr.value, node) if self.is_target(each)]
+        return [node.body, node.orelse] if isinstance(node, cst.IfExp) else None
 
     def _later(self, node: Any) -> list[Any] | None:
         parent: Any = self.parents[node]
-        if isinstance(node, cst.Param) or self.is_target(node):
-            return self.readers(node) if isinstance(node, cst.Name | cst.Param) or is_own_attribute(node) else None
+        if self.is_target(node):
+            return self.readers(node) if isinstance(node, cst.Name) or is_own_attribute(node) else None
         if isinstance(parent, cst.Assign):
             return [each.target for each in parent.targets]
         if isinstance(parent, cst.AnnAssign) and parent.value is node:
             return [parent.target]
-        if isinstance(parent, cst.IfExp) and parent.test is not node:
-            return [parent]
-        if isinstance(parent, cst.Return):
-            return self.callers(self.enclosing(parent, cst.FunctionDef))
-        if isinstance(parent, cst.Element):
-            whole: Any = self.parents[parent]
-            targets = list(self.destinations(whole))
-            if targets and all(self.is_target(each) and _are_alike(each, whole) for each in targets):
-                return [each.elements[whole.elements.index(parent)].value for each in targets]
-        call = self.parents[parent] if isinstance(parent, cst.Arg) else None
-        if isinstance(call, cst.Call) and (function := self.callee(call)):
-            return [each for each, value in (self.bind(call, function) or {}).items() if value is node] or None
-        return None
+        return [parent] if isinstance(parent, cst.IfExp) and parent.test is not node else None
 
     def _starts_dotted_name(self, node: cst.Name) -> bool:
         parent = self.parents[node]
         is_start = isinstance(parent, cst.Attribute) and parent.value is node
-        return is_start and not self.enclosing(node, cst.Import, cst.ImportFrom)
+        return is_start and not self.enclosing(node, cst.Import | cst.ImportFrom)
 
     def _not_overwritten(self, use: cst.Name, binders: list[Any]) -> list[Any]:
         """Walks back from the use, until a statement that is certain to bind the name."""
         found: list[Any] = []
         child: cst.CSTNode = use
-        for outer in self.names.ancestors(use):
+        for outer in self.ancestors(use):
             if isinstance(outer, cst.IndentedBlock | cst.Module) and child in outer.body:
                 for statement in reversed(outer.body[: outer.body.index(child)]):
                     found += (here := [each for each in binders if self.is_inside(each, statement)])

@@ -1,28 +1,18 @@
 """Turning one call of an operator, a function of `fn` or an object of `ops`, into its dynamic form."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 import libcst as cst
 
-from stoker._graph.catalogue import OLD_NAMES, class_name
-from stoker._graph.operator import REGISTRY, Operator
+from stoker._graph.catalogue import class_name
+from stoker._graph.operator import Operator
 from stoker._operators.readers.reader import Reader
+from stoker._tools.assistant.analysis import declarations
+from stoker._tools.assistant.migrate.building import atom, expression, with_arguments
 from stoker._tools.assistant.migrate.flow import Flow
-from stoker._tools.assistant.migrate.kinds import BATCH, SOME_BATCHES, Kind, Many
 from stoker._tools.assistant.migrate.plan import Plan
-from stoker._tools.assistant.migrate.syntax import (
-    UNKNOWN,
-    Unsafe,
-    atom,
-    brief,
-    expression,
-    keywords,
-    literal,
-    text,
-    with_arguments,
-)
+from stoker._tools.assistant.migrate.syntax import UNKNOWN, Unsafe, brief, keywords, literal, positional, text
 from stoker._tools.assistant.names import FN, OPS, is_under
 
 _SPECIAL = ("device", "seed", "name")
@@ -42,38 +32,31 @@ class Called(NamedTuple):
         return self.is_reader or self.declaration.operator_name == "external_source"
 
 
-@cache
-def _declarations() -> dict[str, type[Operator]]:
-    names = {name: name for name in REGISTRY if not name.startswith("_")} | OLD_NAMES
-    known = {name: REGISTRY[new] for name, new in names.items() if new in REGISTRY}
-    return {f"{FN}.{n}": each for n, each in known.items()} | {f"{OPS}.{class_name(n)}": known[n] for n in known}
-
-
 def operator_called(flow: Flow, call: cst.Call) -> Called | None:
     """None for any other call, and for one that only makes an operator object."""
-    name = flow.names.resolve(call.func)
+    name = flow.resolve(call.func)
     if is_under(name, FN):
         return Called(_declared(call, name), [])
     origins = flow.origins(call.func)
-    made = [each for each in origins if isinstance(each, cst.Call) and is_under(flow.names.resolve(each.func), OPS)]
+    made = [each for each in origins if isinstance(each, cst.Call) and is_under(flow.resolve(each.func), OPS)]
     if not made:
         return None
-    declarations = [_declared(each, flow.names.resolve(each.func)) for each in made]
-    are_readers = all(issubclass(each, Reader) for each in declarations)
+    declared = [_declared(each, flow.resolve(each.func)) for each in made]
+    are_readers = all(issubclass(each, Reader) for each in declared)
     others = [each for each in origins if each not in made and literal(each) is not None]
-    if others or len({(each.is_random, each.is_stateful) for each in declarations}) > 1:
+    if others or len({(each.is_random, each.is_stateful) for each in declared}) > 1:
         raise Unsafe(call, f"{brief(call.func)} is not always the same sort of operator.")
-    if not are_readers and len({each.output_count for each in declarations}) > 1:
+    if not are_readers and len({each.output_count for each in declared}) > 1:
         raise Unsafe(call, f"{brief(call.func)} may be operators with different outputs.")
-    return Called(declarations[0], made)
+    return Called(declared[0], made)
 
 
 def _declared(call: cst.Call, name: str | None) -> type[Operator]:
     if name == f"{OPS}.Compose":
         raise Unsafe(call, "dynamic mode has no Compose. Call its operators one after another.")
-    if name not in _declarations():
-        raise Unsafe(call, f"{brief(call.func)} is not one of stoker's built-in operators.")
-    return _declarations()[name]
+    if not (found := declarations.find(name)):
+        raise Unsafe(call, f"{brief(call.func)} is not one of stoker's operators.")
+    return found.declaration
 
 
 def all_keywords(flow: Flow, calls: Sequence[cst.Call]) -> dict[str, Any]:
@@ -81,29 +64,23 @@ def all_keywords(flow: Flow, calls: Sequence[cst.Call]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for call in calls:
         found |= keywords(call)
-        for argument in (each for each in call.args if each.star == "**"):
-            for origin in flow.origins(argument.value):
-                entries = _entries(flow, origin)
-                uses = [flow.parents[use] for use in flow.destinations(origin)] if entries is not None else []
-                if entries is None or any(getattr(use, "star", "") != "**" for use in uses):
-                    raise Unsafe(argument, f"{brief(argument.value)} could hold any argument. Write them out.")
-                for key, value in entries.items():
-                    if key in _SPECIAL and not (key == "device" and flow.is_always(value, "cpu", "gpu")):
-                        raise Unsafe(value, f"{key} has to change, and is passed through **. Pass it directly.")
-                found |= entries
+        for origin, argument in [
+            (o, each) for each in call.args if each.star == "**" for o in flow.origins(each.value)
+        ]:
+            entries: dict[Any, Any] = {UNKNOWN: None}
+            if isinstance(origin, cst.Dict):
+                entries = {literal(getattr(each, "key", None)): each.value for each in origin.elements}
+            elif isinstance(origin, cst.Call) and flow.resolve(origin.func) == "builtins.dict":
+                entries = {each.keyword.value if each.keyword else UNKNOWN: each.value for each in origin.args}
+            if UNKNOWN in entries or any(
+                getattr(flow.parents[u], "star", "") != "**" for u in flow.destinations(origin)
+            ):
+                raise Unsafe(argument, f"{brief(argument.value)} could hold any argument. Write them out.")
+            for key, value in entries.items():
+                if key in _SPECIAL and not (key == "device" and flow.is_always(value, "cpu", "gpu")):
+                    raise Unsafe(value, f"{key} has to change, and is passed through **. Pass it directly.")
+            found |= entries
     return found
-
-
-def _entries(flow: Flow, node: Any) -> dict[str, Any] | None:
-    if isinstance(node, cst.Call) and flow.names.resolve(node.func) == "builtins.dict":
-        return keywords(node) if all(each.keyword for each in node.args) else None
-    if isinstance(node, cst.DictComp) and all(isinstance(v, tuple | list) for v in flow.values(node.for_in.iter)):
-        is_direct = text(node.key) == text(node.for_in.target)
-        return {key: node.value for keys in flow.values(node.for_in.iter) for key in keys} if is_direct else None
-    if not isinstance(node, cst.Dict) or not all(isinstance(each, cst.DictElement) for each in node.elements):
-        return None
-    entries = {literal(each.key): each.value for each in node.elements}  # type: ignore[attr-defined]
-    return None if UNKNOWN in entries else entries
 
 
 class _Unknowable:
@@ -114,10 +91,16 @@ class _Unknowable:
         raise TypeError
 
 
-def outputs_of(flow: Flow, declaration: type[Operator], given: dict[str, Any], inputs: int | None) -> Kind:
-    """Asks the declaration, with the arguments that are known."""
+def gives_one_batch(flow: Flow, called: Called, call: cst.Call) -> bool:
+    """Asks the declaration, with the arguments that are known. If those do not tell, it may give several."""
+    declaration, calls = called.declaration, [*called.constructors, call]
+    given = {name: value for each in calls for name, value in keywords(each).items()}
+    if declaration.operator_name == "external_source":
+        return flow.is_always(given.get("num_outputs"), None) and len(positional(calls[0])) < 2
     if declaration.output_names is not Operator.output_names:
-        return Many(BATCH, is_dict=True)
+        return False
+    inputs = None if any(each.star == "*" for each in call.args) else len(positional(call))
+    given = given if called.is_reader else all_keywords(flow, calls)
     operator = object.__new__(declaration)
     values = {declaration.renamed.get(name, name): flow.values(value) for name, value in given.items()}
     known = {name: v[0] if len(v) == 1 and v[0] is not UNKNOWN else _Unknowable() for name, v in values.items()}
@@ -125,29 +108,23 @@ def outputs_of(flow: Flow, declaration: type[Operator], given: dict[str, Any], i
     vars(operator).update(known, given=frozenset(known), constants=known)
     vars(operator)["input_count"] = _Unknowable() if inputs is None else inputs
     try:
-        count = range(operator.output_count)
+        return len(range(operator.output_count)) == 1
     except (TypeError, ValueError, AttributeError):
-        return SOME_BATCHES
-    return BATCH if len(count) == 1 else (BATCH,) * len(count)
+        return False
 
 
 def convert_call(plan: Plan, call: cst.Call, added: dict[str, str], is_constructor: bool = False) -> None:
     """Gives it its dynamic name, device and `added` arguments. A `seed` in the call must be among those, as `rng`."""
-    flow = plan.flow
-    name = flow.names.resolve(call.func)
-    declaration = _declarations().get(name or "")
-    is_reader = declaration is not None and issubclass(declaration, Reader)
+    found = declarations.find(plan.flow.resolve(call.func))
+    declaration, is_reader, function = found and found.declaration, found and found.is_reader, None
     if "device" in keywords(call):
         _convert_device(plan, keywords(call)["device"], declaration)
-    function = None
-    if declaration is not None:
+    if declaration:
         function = f"{plan.ndd}.{class_name(declaration.operator_name) if is_reader else declaration.operator_name}"
-    partial = (
-        is_constructor and not is_reader and f"{plan.imports.name_for('functools', plan.definition.header)}.partial"
-    )
+    partial = is_constructor and not is_reader and f"{plan.name_for('functools', 'functools')}.partial"
 
     def change(new: cst.Call) -> cst.Call:
-        values = {key: expression(code, SEED=keywords(new).get("seed")) for key, code in added.items()}
+        values = {key: expression(code, VALUE=keywords(new).get("seed")) for key, code in added.items()}
         new = with_arguments(new, () if is_reader else ("name", "seed"), **values)
         if partial and function:
             if new.args and not (new.args[0].keyword or new.args[0].star):  # as in PythonFunction(f)
@@ -172,7 +149,7 @@ def _convert_device(plan: Plan, value: Any, declaration: type[Operator] | None) 
 
     def is_only_a_device(origin: Any) -> bool:
         arguments: list[Any] = [flow.parents[use] for use in flow.destinations(origin)]
-        is_ours = flow.is_inside(origin, plan.definition.node) or arguments == [flow.parents[value]]
+        is_ours = plan.owns(origin) or arguments == [flow.parents[value]]
         return is_ours and all(getattr(each, "keyword", None) and text(each.keyword) == "device" for each in arguments)
 
     if is_known and all(map(is_only_a_device, mixed)):
@@ -182,10 +159,6 @@ def _convert_device(plan: Plan, value: Any, declaration: type[Operator] | None) 
         plan.edits.template(value, 'DEVICE.replace("mixed", "gpu")', DEVICE=atom)
 
 
-def has_seed(flow: Flow, given: dict[str, Any]) -> bool:
-    """Whether it has a seed of its own. None and -1 stand for the pipeline's."""
-    if flow.is_always(given.get("seed"), None, -1):
-        return False
-    if any(value in (None, -1) for value in flow.values(given["seed"])):
-        raise Unsafe(given["seed"], "this seed is sometimes left to the pipeline, and a generator cannot be both.")
-    return True
+def has_seed(flow: Flow, call: cst.Call) -> bool:
+    """Whether it may have a seed of its own. None and -1 stand for the pipeline's."""
+    return not flow.is_always(keywords(call).get("seed"), None, -1)

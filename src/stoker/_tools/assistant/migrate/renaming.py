@@ -6,11 +6,12 @@ from typing import Any
 
 import libcst as cst
 
+from stoker._tools.assistant.migrate.building import expression, statements
 from stoker._tools.assistant.migrate.edits import Edits
 from stoker._tools.assistant.migrate.flow import Flow
-from stoker._tools.assistant.migrate.report import Migration, Remark
-from stoker._tools.assistant.migrate.syntax import Unsafe, expression, find, is_docstring, statements, text
-from stoker._tools.assistant.names import DALI, DYNAMIC, FN, OPS, STOKER, Names, canonical, is_under
+from stoker._tools.assistant.migrate.report import Migration, remark
+from stoker._tools.assistant.migrate.syntax import Unsafe, find, is_docstring, text
+from stoker._tools.assistant.names import DALI, DYNAMIC, FN, OPS, STOKER, canonical, is_under
 
 _PACKAGE = Path(__file__).parents[3]
 _ONLY_MODULES = (f"{DALI}.plugin", f"{DALI}.experimental")
@@ -18,25 +19,25 @@ _IN_TEXT = re.compile(r"\bnvidia[._-]dali\b|^nvidia$")
 
 
 def to_stoker(module: cst.Module) -> Migration:
-    flow = Flow(Names(module))
-    edits, migration = Edits(flow.names), Migration(module.code)
-
-    def remark(node: cst.CSTNode, message: str) -> Remark:
-        return Remark(*flow.names.start(node), message)
-
+    flow = Flow(module)
+    edits, migration = Edits(flow), Migration(module.code)
     try:
-        for node in sorted(flow.parents, key=flow.names.start):
+        for node in sorted(flow.parents, key=flow.start):
             if isinstance(node, cst.Import | cst.ImportFrom) and _convert_import(flow, edits, node):
-                migration.done.append(remark(node, "the import now names stoker."))
+                migration.done.append(remark(flow, node, "the import now names stoker."))
             elif isinstance(node, cst.SimpleString | cst.FormattedStringText) and _names_dali(flow, node):
-                migration.left.append(remark(node, "this string names DALI. If it is imported, change it to stoker."))
+                migration.left.append(
+                    remark(flow, node, "this string names DALI. If it is imported, change it to stoker.")
+                )
         for node in flow.nodes:
-            if isinstance(node, cst.Attribute) and flow.names.spellings(node) == {f"{DALI}.__version__"}:
-                migration.notes.append(remark(node, "this is now stoker's version, which does not follow DALI's."))
-            if isinstance(node, cst.Name) and flow.is_read(node) and flow.names.spellings(node) == {"nvidia"}:
+            if isinstance(node, cst.Attribute) and flow.spellings(node) == {f"{DALI}.__version__"}:
+                migration.notes.append(
+                    remark(flow, node, "this is now stoker's version, which does not follow DALI's.")
+                )
+            if isinstance(node, cst.Name) and flow.is_read(node) and flow.spellings(node) == {"nvidia"}:
                 _convert_bare_use(flow, edits, node)
     except Unsafe as unsafe:  # with half of its imports changed, a program would mix the two libraries
-        return Migration(module.code, left=[remark(unsafe.node, unsafe.reason)])
+        return Migration(module.code, left=[remark(flow, unsafe.node, unsafe.reason)])
     migration.code = edits.apply().code
     return migration
 
@@ -59,7 +60,7 @@ def _ours(node: cst.CSTNode, name: str) -> str:
 
 
 def _check_name_is_free(flow: Flow, node: cst.CSTNode) -> None:
-    for scope in set(flow.names.scopes.values()):
+    for scope in set(flow.scopes.values()):
         for binding in scope.assignments[STOKER] if scope else ():
             if not isinstance(getattr(binding, "node", None), cst.Import):
                 raise Unsafe(node, "the file uses the name stoker for something else. Rename that first.")

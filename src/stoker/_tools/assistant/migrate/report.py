@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import libcst as cst
+
+from stoker._tools.assistant.names import Names
+
 
 class Remark(NamedTuple):
     line: int
@@ -18,5 +22,7 @@ class Migration:
     """What was not changed, and why."""
     notes: list[Remark] = field(default_factory=list)
     """Where the new code differs from the old."""
-    producers: list[str] = field(default_factory=list)
-    """The ends of the qualified names of the new functions that hand batches to the user's code."""
+
+
+def remark(names: Names, node: cst.CSTNode, message: str) -> Remark:
+    return Remark(*names.start(node), message)

@@ -1,7 +1,7 @@
 """`--verify`: runs the old and the new program, each in a process of its own, and compares their first batches."""
 
-import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -10,21 +10,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 _ERROR_LINES = 4
+Recorded = list[list[np.ndarray]]
+"""One batch: the samples of each output."""
 
 
 class VerificationError(RuntimeError):
     pass
-
-
-class Recorded(NamedTuple):
-    outputs: list[list[np.ndarray]]
-    types: list[set[str]]
-    random: list[bool]
 
 
 @dataclass
@@ -36,13 +31,13 @@ class Program:
     batches: int
     timeout: float
 
-    def run(self, label: str, code: str, producers: Sequence[str] = ()) -> list[Recorded]:
+    def run(self, label: str, code: str) -> list[Recorded]:
         with tempfile.TemporaryDirectory(prefix="stoker-verify-") as scratch:
             folder = Path(scratch)
-            job = {"path": os.path.abspath(self.path), "code": code, "arguments": list(self.arguments)}
-            (folder / "job.json").write_text(json.dumps(job | {"batches": self.batches, "producers": list(producers)}))
+            job = [str(self.batches), os.path.abspath(self.path), *self.arguments]
+            (folder / "code").write_text(code, "utf-8")
             with (folder / "log").open("wb") as log:
-                command = [sys.executable, "-m", f"{__package__}.recorder", scratch]
+                command = [sys.executable, "-m", f"{__package__}.recorder", scratch, *job]
                 process = subprocess.Popen(
                     command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=log, start_new_session=True
                 )
@@ -58,47 +53,36 @@ class Program:
             if status:
                 last = (folder / "log").read_text(errors="replace").splitlines()[-_ERROR_LINES:]
                 raise VerificationError("\n".join([f"the {label} program failed with status {status}:", *last]))
-            return [_load(folder / f"{n}.npz") for n in range(self.batches) if (folder / f"{n}.npz").exists()]
+            return pickle.loads((folder / "batches").read_bytes()) if (folder / "batches").exists() else []
 
 
-def _load(path: Path) -> Recorded:
-    with np.load(path) as file:
-        header = json.loads(str(file["header"]))
-        keys = [[key for key in header["types"] if key.startswith(f"{n} ")] for n in range(header["outputs"])]
-        types = [{header["types"][key] for key in each} for each in keys]
-        return Recorded([[file[key] for key in each] for each in keys], types, header["random"] or [False] * len(keys))
-
-
-def verify(program: Program, old_code: str, new_code: str, producers: Sequence[str]) -> str:
+def verify(program: Program, old_code: str, new_code: str) -> str:
     """Says what was found equal, or raises VerificationError."""
     old = program.run("original", old_code)
     if not old:
         raise VerificationError("the original program took no batch from a pipeline. Put its arguments after --.")
-    new = program.run("new", new_code, producers)
+    new = program.run("new", new_code)
     if len(new) != len(old):
         raise VerificationError(f"the original program took {len(old)} batches, and the new one {len(new)}.")
     again: list[Recorded] = []
     exact = loose = 0
     for number, (before, after) in enumerate(zip(old, new, strict=True)):
-        if len(before.outputs) != len(after.outputs):
-            raise VerificationError(f"batch {number} had {len(before.outputs)} outputs, and has {len(after.outputs)}.")
-        for place, (expected, found) in enumerate(zip(before.outputs, after.outputs, strict=True)):
+        if len(before) != len(after):
+            raise VerificationError(f"batch {number} had {len(before)} outputs, and has {len(after)}.")
+        for place, (expected, found) in enumerate(zip(before, after, strict=True)):
             where = f"output {place} of batch {number}"
             if len(expected) != len(found):
                 raise VerificationError(f"{where} had {len(expected)} samples, and has {len(found)}.")
-            if before.types[place] != after.types[place]:
-                raise VerificationError(f"{where} was {min(before.types[place])}, and is {min(after.types[place])}.")
-            is_random = before.random[place]
-            if not is_random and not _equal(expected, found):
-                again = again or program.run("original", old_code)  # its own Python may be random
-                if number >= len(again) or _equal(expected, again[number].outputs[place]):
-                    raise VerificationError(f"{where} differs: {_difference(expected, found)}.")
-                is_random = True
-            if is_random:
-                _compare_shapes(
-                    where, [each for batch in old for each in batch.outputs[place : place + 1]], expected, found
-                )
-            exact, loose = exact + (not is_random), loose + is_random
+            if expected and expected[0].dtype != found[0].dtype:
+                raise VerificationError(f"{where} was {expected[0].dtype}, and is {found[0].dtype}.")
+            if _equal(expected, found):
+                exact += 1
+                continue
+            again = again or program.run("original", old_code)  # its own Python may be random
+            if number >= len(again) or _equal(expected, again[number][place]):
+                raise VerificationError(f"{where} differs: {_difference(expected, found)}.")
+            _compare_shapes(where, [each for batch in old for each in batch[place : place + 1]], expected, found)
+            loose += 1
     span = f"in the first {len(old)} batch{'es' * (len(old) > 1)}"
     if loose and not exact:
         return f"{span}, every output is random, so only shapes and types were compared. They agree."
