@@ -5,7 +5,7 @@
 import typing as _typing
 
 from stoker.dynamic import _namespace, _types, capture, checkpoint, math, pytorch, random
-from stoker.dynamic._adapter import StepPipeline, StepSource, as_pipeline, constant, rng_for
+from stoker.dynamic._adapter import StepPipeline, StepSource, as_constant, as_pipeline, rng_for
 from stoker.dynamic._batch import Batch, as_batch, batch
 from stoker.dynamic._context import EvalContext, EvalMode, ThreadPool, get_num_threads, set_num_threads
 from stoker.dynamic._device import Device, DeviceLike, device

@@ -105,7 +105,7 @@ def as_pipeline(fn: Callable[..., StepFunction] | None = None, **pipeline_kwargs
     return decorate if fn is None else decorate(fn)
 
 
-def constant(
+def as_constant(
     value: Any,
     dtype: Any = None,
     shape: Any = None,
@@ -123,7 +123,7 @@ def constant(
     if constants.is_plain_number(value, dtype) and shape is layout is device is None:
         return constants.ScalarConstant(value, dtype)
     others = {"shape": shape, "layout": layout, "device": device, "batch_size": batch_size}
-    return _calls.apply("_constant", "ndd.constant", **constants.constant_arguments(value, dtype), **others)
+    return _calls.apply("_constant", "ndd.as_constant", **constants.constant_arguments(value, dtype), **others)
 
 
 def rng_for(seed: int | None) -> RNG | None:
@@ -202,7 +202,7 @@ def _variables_of(function: Any) -> dict[str, Any]:
 
 def _as_batch(output: Any, size: int) -> Any:
     if not isinstance(output, Data):
-        return constant(output, device="cpu", batch_size=size)
+        return as_constant(output, device="cpu", batch_size=size)
     return output if is_batched(output) else Batch.broadcast(output, size)
 
 

@@ -8,7 +8,7 @@ import pytest
 from support.migration import converted, with_photos  # noqa: F401
 from typer.testing import CliRunner
 
-from stoker._tools.assistant.migrate.verify import Program, VerificationError, verify
+from stoker._tools.assistant.migrate.verify import Script, VerificationError, verify
 from stoker._tools.cli import app
 
 pytestmark = pytest.mark.usefixtures("with_photos")
@@ -109,13 +109,13 @@ def test_verify_stops_an_endless_program_after_its_first_batches(path):
 def test_verify_finds_a_difference(path):
     wrong = converted(PROGRAM).replace("labels + 1", "labels + 3")
     with pytest.raises(VerificationError, match="output 0 of batch 0 differs: sample 0 is off by up to 2"):
-        verify(Program(path, ["photos"], 1, 120), PROGRAM, wrong)
+        verify(Script(path, ["photos"], 1, 120), PROGRAM, wrong)
 
 
 def test_verify_finds_a_difference_in_random_values(path):
     wrong = converted(PROGRAM).replace("shape=[2]", "shape=[2], range=[0, 1]")
     with pytest.raises(VerificationError, match="output 1 of batch 0 differs"):
-        verify(Program(path, ["photos"], 1, 120), PROGRAM, wrong)
+        verify(Script(path, ["photos"], 1, 120), PROGRAM, wrong)
 
 
 @pytest.mark.parametrize("name", ["auto_augment", "checkpoints"])
@@ -132,4 +132,4 @@ def test_nothing_is_written_if_verification_fails(path):
 
 def test_verify_ends_a_program_that_hangs(path):
     with pytest.raises(VerificationError, match="Raise --timeout"):
-        Program(path, [], 1, 0.2).run("original", "import time; time.sleep(600)")
+        Script(path, [], 1, 0.2).run("original", "import time; time.sleep(600)")

@@ -75,6 +75,17 @@ LEFT_ALONE = [
         "draw()",
         {"body": "draw = ops.random.Uniform(seed=1)\nreturn draw(), draw()", "before": "from stoker import ops"},
     ),
+    (
+        "may be a node",
+        "read()",
+        {"body": "x, y = read()\nreturn fn.copy(x), labels", "before": "from mine import read"},
+    ),
+    ("outside the graph", "ONE =", {"body": "return labels + ONE", "before": "ONE = types.Constant([1])"}),
+    (
+        "loop or choice",
+        "dim()",
+        {"body": "return fn.ones(shape=dim()) if scale else labels", "before": "from mine import dim"},
+    ),
     ("fed from outside", "external_source", {"body": "return fn.external_source(name='x')"}),
     (
         "could hold any argument",
@@ -111,9 +122,14 @@ def test_what_could_change_its_meaning_is_left_alone(reason, line, parts):
         {"body": "return labels * GAIN", "before": "GAIN = 2", "use": RUN + "\n    GAIN = 3"},
         {"body": "return labels * G", "before": "G = np.array([0.1])", "use": RUN + "\n    G = 3"},
         {"body": "return 1, labels"},
+        {"body": "return fn.constant(idata=[4]) + labels"},
         {
-            "body": "return labels * types.Constant(scale) + types.Constant(3) + types.Constant([1], shape=[2])"
+            "body": "op = ops.Resize(size=[4, 4]) if scale else ops.RandomResizedCrop(size=[4, 4])\n"
+            "return op(fn.decoders.image(jpegs))[0]",
+            "before": "from stoker import ops",
         },
+        {"body": "return fn.ones(shape=next(SIZES))", "before": "SIZES = iter([2, 3])"},
+        {"body": "return labels * types.Constant(scale) + types.Constant(3) + types.Constant([1], shape=[2])"},
         {"body": "views = {'a': jpegs}\nviews['b'] = labels\nreturn views['b'][0]"},
         {"body": "made = []\nmade += [labels]\nmade.extend([-labels])\nreturn fn.cat(*made)[1] + made[0][0]"},
         {"body": "x, n = pair(labels)\nreturn x[0] * n[1]", "before": "def pair(x):\n    return -x, [2, 3]"},
@@ -170,6 +186,11 @@ def test_a_definition_converts_with_none_of_its_users_in_the_file():
     library, user = program(use=""), program(use=ITERATE + "print(list(loader))").partition("return labels")[2]
     user = "from stoker.plugin.pytorch import DALIGenericIterator" + user
     assert printed(converted(library) + user) == printed(library + user)
+
+
+def test_a_graph_that_another_module_builds_is_left_alone():
+    code = "import mine, stoker\n@stoker.pipeline_def\ndef graph():\n    x = mine.build()\n    return x\n"
+    assert "not in this file" in migrated(code).left[0].message
 
 
 def test_readers_stay_in_step_after_a_failed_batch():

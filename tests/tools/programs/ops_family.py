@@ -13,9 +13,13 @@ class Common(Pipeline):
         self.resize = ops.Resize(device="gpu", interp_type=types.INTERP_LINEAR)
         self.side = ops.random.Uniform(values=[8.0], seed=1)
 
+    @staticmethod
+    def halved(images):
+        return images[::2]
+
     def base_define_graph(self, jpegs, labels):
         side = self.side()
-        return self.resize(self.decode(jpegs), resize_x=side, resize_y=side), labels
+        return self.resize(self.halved(self.decode(jpegs)), resize_x=side, resize_y=side), labels
 
 
 class Training(Common):

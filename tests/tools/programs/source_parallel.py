@@ -14,7 +14,7 @@ class Squares:
 
 class Doubling(Pipeline):
     def __init__(self, source):
-        super().__init__(2, 1, None, py_num_workers=2, py_start_method="spawn")
+        super().__init__(2, 1, None, py_num_workers=2)
         self.source = ops.ExternalSource(source, num_outputs=2, batch=False, parallel=True)
         self.join = ops.Cat()
 

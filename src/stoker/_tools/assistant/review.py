@@ -9,6 +9,8 @@ from typing import NamedTuple
 import libcst as cst
 import libcst.matchers as m
 
+from stoker._tools.assistant.migrate.edits import Edits
+from stoker._tools.assistant.names import Names
 from stoker._tools.assistant.rules import handover, indexing, modes, randomness, readers, spelling
 from stoker._tools.assistant.rules.program import Problem, Program
 from stoker._tools.assistant.sources import Place, Source, SourceError, read_source
@@ -129,21 +131,9 @@ def _mended(source: Source) -> tuple[Source, int]:
         fixes = {problem.fix.old: problem.fix.new for _, problem in _problems(source) if problem.fix}
         if not fixes:
             break
-        replacer = _Replacer(fixes)
-        source = Source(source.path, source.encode(source.module.visit(replacer).code))
-        count += replacer.count
+        edits = Edits(Names(source.module))
+        edits.whole = {old: lambda new=new: new for old, new in fixes.items()}  # type: ignore[misc]
+        source = Source(source.path, source.encode(edits.apply().code))
+        # A fix inside a node that is replaced waits for the next round.
+        count += sum(fixes.keys().isdisjoint(edits.names.ancestors(old)) for old in fixes)
     return source, count
-
-
-class _Replacer(cst.CSTTransformer):
-    """A fix inside a node that is replaced waits for the next round."""
-
-    def __init__(self, fixes: dict[cst.CSTNode, cst.CSTNode]) -> None:
-        self._fixes, self.count = fixes, 0
-
-    def on_visit(self, node: cst.CSTNode) -> bool:
-        return node not in self._fixes
-
-    def on_leave(self, original_node: cst.CSTNode, updated_node: cst.CSTNode) -> cst.CSTNode:  # type: ignore[override]
-        self.count += original_node in self._fixes
-        return self._fixes.get(original_node, updated_node)

@@ -42,7 +42,7 @@ def migrate(
     timeout: Annotated[float, typer.Option(min=0, help="Seconds that --verify gives each version.")] = 120,
 ) -> None:
     """Rewrite a program, and print the difference. Exits 1 if something was left for you, and 2 on a failure."""
-    from stoker._tools.assistant.migrate.verify import Program, VerificationError
+    from stoker._tools.assistant.migrate.verify import Script, VerificationError
     from stoker._tools.assistant.migrate.verify import verify as compare
     from stoker._tools.assistant.sources import SourceError, read_source
 
@@ -63,7 +63,7 @@ def migrate(
         if verify and is_changed:
             if source.notebook:
                 raise SourceError(file, "--verify runs scripts. Export the notebook as one first.")
-            program = Program(file, arguments or (), batches, timeout)
+            program = Script(file, arguments or (), batches, timeout)
             terminal.say("Verified", compare(program, source.text, migration.code), "green")
         if output:
             source.write(migration.code, output)

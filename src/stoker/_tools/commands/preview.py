@@ -40,7 +40,7 @@ def preview(
                 batches = [batch_of(result) for result in pipe.run()]
             except StopIteration:
                 raise ValueError("The pipeline's source ended before its first batch.") from None
-            edges = core_of(pipe).outputs or ()
+            edges = (core_of(pipe).has_graph and core_of(pipe).outputs) or ()
         tiles = Tiles(batches, samples, edges, boxes)
         for number, batch in enumerate(batches):
             terminal.say(f"Output {number}", f"{describe(batch)}: {tiles.notes.get(number, 'not drawn')}")

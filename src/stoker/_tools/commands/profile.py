@@ -11,7 +11,7 @@ from stoker._engine.stages import duration
 from stoker._tools.target import Arguments, BatchSize, DeviceId, Seed, Target, Threads, open_pipeline
 from stoker._tools.terminal import Terminal, byte_size, check_writable
 from stoker._tools.trace import write_trace
-from stoker.pipeline._pipeline import built
+from stoker.pipeline._pipeline import built, defined_core
 
 _FEWEST_BATCHES = 8
 _SMALLEST_SHARE = 0.01
@@ -33,6 +33,7 @@ def profile(
     with terminal.reporting_problems():
         check_writable(trace)
         with open_pipeline(target, arguments, batch_size, num_threads, device_id, seed) as pipe:
+            defined_core(pipe)  # refuses dynamic code, whose time would be taken for the loop's
             samples, elapsed = _measure(terminal, pipe, seconds, step_ms / 1000, trace is not None)
             stats = pipe.stats()
             terminal.say("Device", f"{stats['device']}, {pipe.num_threads} CPU thread(s)")

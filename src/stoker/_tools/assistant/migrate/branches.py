@@ -7,13 +7,13 @@ import libcst as cst
 
 from stoker._tools.assistant.migrate.building import spaced, statements
 from stoker._tools.assistant.migrate.kinds import BATCH, PLAIN, Kinds
-from stoker._tools.assistant.migrate.plan import Frame, Plan
+from stoker._tools.assistant.migrate.plan import Conversion, StepFrame
 from stoker._tools.assistant.migrate.syntax import Unsafe, brief, find, is_own_attribute
 
 _NOTE = "this `if` now takes the samples one by one, which is slower. A per-sample argument would keep them together."
 
 
-def convert(plan: Plan, kinds: Kinds, node: cst.If, frame: Frame) -> Frame:
+def convert(plan: Conversion, kinds: Kinds, node: cst.If, frame: StepFrame) -> StepFrame:
     """Gives the frame for what is in it."""
     if kinds.of(node.test) >= {BATCH, PLAIN}:
         raise Unsafe(node.test, f"{brief(node.test)} is not always a batch, so this `if` could mean two things.")
@@ -38,16 +38,16 @@ def convert(plan: Plan, kinds: Kinds, node: cst.If, frame: Frame) -> Frame:
             raise Unsafe(node, f"{name.value} cannot be taken sample by sample for this `if`. Make it one batch.")
     if not inputs or not results:
         raise Unsafe(node, "this `if` decides for each sample, and does not turn batches into batches.")
-    for name in results:
-        own = [each for each in targets if each.value == name]
+    for result in results:
+        own = [each for each in targets if each.value == result]
         is_number = {type(flow.assigned(each)) for each in own} in ({cst.Float}, {cst.Integer})
-        if kinds.of_any(own) != {BATCH} and not (is_number and name not in inputs):
-            raise Unsafe(node, f"{name} is not a batch in every branch of this `if`.")
+        if kinds.of_any(own) != {BATCH} and not (is_number and result not in inputs):
+            raise Unsafe(node, f"{result} is not a batch in every branch of this `if`.")
     plan.notes.setdefault(_NOTE, node)
 
     function, given, ndd = plan.local("per_sample", node), ", ".join(inputs), plan.ndd
-    each = f"map({function}, {given})"
-    gathered = f"{ndd}.batch({each})" if len(results) == 1 else f"map({ndd}.batch, zip(*{each}))"
+    mapped = f"map({function}, {given})"
+    gathered = f"{ndd}.batch({mapped})" if len(results) == 1 else f"map({ndd}.batch, zip(*{mapped}))"
     template = [f"def {function}({given}):", "    IF", f"    return {', '.join(results)}", ""]
 
     def change(new: cst.If) -> list[Any]:

@@ -17,7 +17,7 @@ _GRAPH_USERS = ("stoker.Loader", "stoker.loader", "stoker.plugin.tf", "stoker.pl
 
 
 @dataclass(eq=False)
-class Definition:
+class PipelineCode:
     node: Any
     """The decorated function, the define_graph method, or the `with` block."""
     name: str
@@ -42,7 +42,7 @@ class Definition:
         return [keywords(call)[option] for call in (*self.settings, *self.creations) if option in keywords(call)]
 
 
-def find_definitions(flow: Flow) -> Iterator[Definition | Unsafe]:
+def find_definitions(flow: Flow) -> Iterator[PipelineCode | Unsafe]:
     for node in flow.nodes:
         name = flow.resolve(node)
         if name not in (PIPELINE, PIPELINE_DEF) or flow.enclosing(node, cst.Import | cst.ImportFrom | cst.Annotation):
@@ -65,7 +65,7 @@ def find_definitions(flow: Flow) -> Iterator[Definition | Unsafe]:
             yield unsafe
 
 
-def _checked(flow: Flow, definition: Definition) -> Definition:
+def _checked(flow: Flow, definition: PipelineCode) -> PipelineCode:
     """Refuses what this file is seen to need a graph for. In other files, the adapter does so when it runs."""
     for name, unused in (NEED_A_GRAPH | {"debug": False}).items():
         for value in definition.given(name):
@@ -85,14 +85,14 @@ def _calls_of(flow: Flow, node: Any) -> list[cst.Call]:
     return list(filter(None, map(flow.call_of, flow.readers(node))))
 
 
-def _function(flow: Flow, node: Any, decorator: Any) -> Definition:
+def _function(flow: Flow, node: Any, decorator: Any) -> PipelineCode:
     if decorator is not node.decorators[-1] or node.asynchronous or flow.is_generator(node):
         raise Unsafe(node.name, "it is more than a plain function under pipeline_def.")
     settings = [decorator.decorator] if isinstance(decorator.decorator, cst.Call) else []
-    return Definition(node, node.name.value, decorator, lines_of(node.body), _calls_of(flow, node), settings)
+    return PipelineCode(node, node.name.value, decorator, lines_of(node.body), _calls_of(flow, node), settings)
 
 
-def _subclasses(flow: Flow, root: cst.ClassDef, base: Any) -> list[Definition]:
+def _subclasses(flow: Flow, root: cst.ClassDef, base: Any) -> list[PipelineCode]:
     """One for each define_graph, in this class and in those that inherit from it."""
     family = [each for each in flow.classes if root in flow.lineage(each)]
     calls = [call for each in family for call in find(each, cst.Call)]
@@ -103,13 +103,13 @@ def _subclasses(flow: Flow, root: cst.ClassDef, base: Any) -> list[Definition]:
     for owner in family:
         if graph := method(owner, "define_graph"):
             made = [call for each in family if owner in flow.lineage(each) for call in _calls_of(flow, each)]
-            found.append(Definition(graph, owner.name.value, base, lines_of(graph.body), made, settings))
+            found.append(PipelineCode(graph, owner.name.value, base, lines_of(graph.body), made, settings))
     if not found:
         raise Unsafe(root.name, "no define_graph for this class is in the file.")
     return found
 
 
-def _block(flow: Flow, call: cst.Call) -> Definition:
+def _block(flow: Flow, call: cst.Call) -> PipelineCode:
     parents: list[Any] = [flow.parents[use] for use in flow.destinations(call)]
     items = [each for each in parents if isinstance(each, cst.WithItem)]
     block: Any = flow.parents[items[0]] if len(items) == 1 else None
@@ -127,12 +127,12 @@ def _block(flow: Flow, call: cst.Call) -> Definition:
     if len(positional(ending)) != len(ending.args):
         raise Unsafe(ending, "set_outputs takes no keywords.")
     body = [each for each in body if each is not line] + [line]
-    definition = Definition(block, name, call, body, [call], set_outputs=ending)
+    definition = PipelineCode(block, name, call, body, [call], set_outputs=ending)
     _check_names_stay_inside(flow, definition)
     return definition
 
 
-def _check_names_stay_inside(flow: Flow, definition: Definition) -> None:
+def _check_names_stay_inside(flow: Flow, definition: PipelineCode) -> None:
     """The block becomes a function, so its variables become local."""
     nodes = [node for line in definition.body for node in find(line, cst.Name)]
     bound = [name for name in nodes if flow.is_target(name)]

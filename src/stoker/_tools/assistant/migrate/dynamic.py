@@ -3,12 +3,13 @@
 import libcst as cst
 
 from stoker._tools.assistant.analysis.declarations import root_of
-from stoker._tools.assistant.migrate.definitions import Definition, find_definitions
+from stoker._tools.assistant.migrate.definitions import PipelineCode, find_definitions
 from stoker._tools.assistant.migrate.edits import Edits
 from stoker._tools.assistant.migrate.flow import Flow
 from stoker._tools.assistant.migrate.graph import StepConverter
 from stoker._tools.assistant.migrate.imports import Imports, without_unused
-from stoker._tools.assistant.migrate.plan import Frame, Plan
+from stoker._tools.assistant.migrate.operators import operator_called
+from stoker._tools.assistant.migrate.plan import Conversion, StepFrame
 from stoker._tools.assistant.migrate.render import render
 from stoker._tools.assistant.migrate.report import Migration, remark
 from stoker._tools.assistant.migrate.step import check_not_mutated, choose_step
@@ -25,11 +26,11 @@ def to_dynamic(module: cst.Module) -> Migration:
     flow = Flow(module)
     found = list(find_definitions(flow))
     refusals = [each for each in found if isinstance(each, Unsafe)] if found else _unrecognised(flow)
-    definitions = [each for each in found if isinstance(each, Definition)]
+    definitions = [each for each in found if isinstance(each, PipelineCode)]
     while True:  # leaving one pipeline alone can rule out another that shares code with it
         edits = Edits(flow)
         imports = Imports(flow, edits)
-        plans = [Plan(flow, definition, imports, edits) for definition in definitions]
+        plans = [Conversion(flow, definition, imports, edits) for definition in definitions]
         try:
             for plan in plans:
                 _convert(plan)
@@ -49,14 +50,14 @@ def to_dynamic(module: cst.Module) -> Migration:
     return migration
 
 
-def _convert(plan: Plan) -> None:
+def _convert(plan: Conversion) -> None:
     definition = plan.definition
     choose_step(plan)
     for argument in (each for call in definition.creations for each in call.args):
         check_not_mutated(plan, argument.value)
     converter = StepConverter(plan)
     for line in plan.step:
-        converter.visit(line, Frame())
+        converter.visit(line, StepFrame())
     render(plan)
     _check_nothing_is_left(plan)
     if any(map(plan.flow.is_dali, walk(definition.header))):
@@ -65,7 +66,7 @@ def _convert(plan: Plan) -> None:
         plan.notes.setdefault(_CHECKPOINT_NOTE, value)
 
 
-def _check_shared_code(plan: Plan, plans: list[Plan]) -> None:
+def _check_shared_code(plan: Conversion, plans: list[Conversion]) -> None:
     """Whatever was changed for this pipeline must serve only pipelines that are converted too."""
     flow, definition = plan.flow, plan.definition
     converted = [each.definition.node for each in plans]
@@ -83,8 +84,10 @@ def _check_shared_code(plan: Plan, plans: list[Plan]) -> None:
                 raise Unsafe(use, f"{text(use)} would have to change, and it is also used here.")
 
 
-def _check_nothing_is_left(plan: Plan) -> None:
+def _check_nothing_is_left(plan: Conversion) -> None:
     flow = plan.flow
+    if not any(operator_called(flow, call) for call in plan.traced):
+        raise Unsafe(plan.definition.node, "its operators are called by code that is not in this file.")
     for node in (node for line in plan.definition.body for node in walk(line)):
         if isinstance(node, cst.Name) and is_placeholder(node.value):
             raise Unsafe(node, "there is a magic command in the pipeline.")

@@ -6,7 +6,7 @@ import libcst as cst
 
 from stoker._tools.assistant.migrate.building import expression, statements, with_arguments
 from stoker._tools.assistant.migrate.operators import Called, convert_call, has_seed
-from stoker._tools.assistant.migrate.plan import RANDOM_NOTE, Frame, Plan
+from stoker._tools.assistant.migrate.plan import RANDOM_NOTE, Conversion, StepFrame
 from stoker._tools.assistant.migrate.syntax import (
     UNKNOWN,
     Unsafe,
@@ -23,12 +23,10 @@ from stoker._tools.assistant.migrate.syntax import (
 _SHUFFLING = ("random_shuffle", "weights", "sampler")
 
 
-def convert_feed(plan: Plan, call: cst.Call, called: Called, frame: Frame) -> None:
-    outer = plan.flow.enclosing(call, cst.IfExp | cst.BooleanOperation | cst.SimpleStatementLine)
-    is_elsewhere = frame.function and not called.constructors
-    if frame.repeats or frame.per_sample or is_elsewhere or not isinstance(outer, cst.SimpleStatementLine):
+def convert_feed(plan: Conversion, call: cst.Call, called: Called, frame: StepFrame) -> None:
+    if frame.repeats or frame.per_sample or (frame.function and not called.constructors):
         what = "reader" if called.is_reader else "source"
-        raise Unsafe(call, f"this {what} is made in a loop, a choice or another function. Give it a line in the graph.")
+        raise Unsafe(call, f"this {what} is made in a loop or in another function. Give it a line in the graph.")
     for maker in called.constructors:
         check_used_once(plan, call, maker, frame)
         if any(text(each.keyword or each) != "name" or literal(each.value) is UNKNOWN for each in call.args):
@@ -40,7 +38,7 @@ def convert_feed(plan: Plan, call: cst.Call, called: Called, frame: Frame) -> No
         _source(plan, call, called)
 
 
-def check_used_once(plan: Plan, call: cst.Call, maker: cst.Call, frame: Frame) -> None:
+def check_used_once(plan: Conversion, call: cst.Call, maker: cst.Call, frame: StepFrame) -> None:
     """Each call of an operator object had a state of its own. In dynamic mode the state is the object's."""
     if maker in plan.used_objects or frame.repeats or frame.per_sample:
         raise Unsafe(call, f"{brief(call.func)} is called more than once, each time with its own state. Make two.")
@@ -51,13 +49,15 @@ def check_used_once(plan: Plan, call: cst.Call, maker: cst.Call, frame: Frame) -
         raise Unsafe(maker, "this operator has a state. Make it inside its pipeline, and before the graph.")
 
 
-def hoist(plan: Plan, node: Any, variable: str, template: str, comments: Any = None) -> None:
+def hoist(plan: Conversion, node: Any, variable: str, template: str, comments: Any = None) -> None:
     """Assigns `template`, in which VALUE is `node`, in the set-up, under the conditions that `node` stands under."""
     flow = plan.flow
     top = next(each for each in plan.step if flow.is_inside(node, each))
     around = [each for each in flow.ancestors(node) if flow.is_inside(each, top)]
-    if any(isinstance(each, cst.For | cst.SimpleStatementSuite) for each in around):
-        raise Unsafe(node, f"{brief(node)} is needed once, before the step. Give it a line outside any loop.")
+    choices = [each for each in around if isinstance(each, cst.IfExp | cst.BooleanOperation)]
+    is_optional = any(not flow.is_inside(node, getattr(each, "test", None) or each.left) for each in choices)  # type: ignore[union-attr]
+    if is_optional or any(isinstance(each, cst.For | cst.BaseComp | cst.SimpleStatementSuite) for each in around):
+        raise Unsafe(node, f"{brief(node)} is needed once, before the step. Give it a line outside any loop or choice.")
     for part in (node, *(each.test for each in around if isinstance(each, cst.If))):
         for name in find(part, cst.Name) + list(filter(is_own_attribute, find(part, cst.Attribute))):
             if isinstance(name, cst.Attribute):
@@ -78,14 +78,14 @@ def hoist(plan: Plan, node: Any, variable: str, template: str, comments: Any = N
     plan.hoisted.setdefault(statement, {})[variable] = made
 
 
-def remember(plan: Plan, node: Any) -> None:
-    """Has the step use the value that a variable or an attribute had in the set-up, as the graph did."""
-    variable = plan.local(text(node).strip("()").rpartition(".")[2].lower(), node)
+def remember(plan: Conversion, node: Any, name: str) -> None:
+    """Has the step use the value that an expression had in the set-up, as the graph did."""
+    variable = plan.local(name, node)
     hoist(plan, node, variable, "VALUE")
     plan.edits.moved[node] = lambda: cst.Name(variable)
 
 
-def _reader(plan: Plan, call: cst.Call, called: Called, frame: Frame) -> None:
+def _reader(plan: Conversion, call: cst.Call, called: Called, frame: StepFrame) -> None:
     flow, makers = plan.flow, called.constructors or [call]
     for maker in makers:
         given = keywords(maker)
@@ -108,7 +108,7 @@ def _reader(plan: Plan, call: cst.Call, called: Called, frame: Frame) -> None:
         plan.edits.set(line, "bare", lambda new: cst.SimpleStatementLine(new.body))
 
 
-def _pipeline_seed(plan: Plan, maker: cst.Call) -> dict[str, str]:
+def _pipeline_seed(plan: Conversion, maker: cst.Call) -> dict[str, str]:
     """A reader that the definition itself makes follows the pipeline's seed with no argument."""
     flow, definition = plan.flow, plan.definition
     if flow.is_inside(maker, definition.node):
@@ -119,7 +119,7 @@ def _pipeline_seed(plan: Plan, maker: cst.Call) -> dict[str, str]:
     return {"seed": "self.seed"}
 
 
-def _may_come_first(plan: Plan, line: Any) -> bool:
+def _may_come_first(plan: Conversion, line: Any) -> bool:
     """Whether what it assigns can be assigned at the top of the step just as well."""
     if line not in plan.step:
         return False
@@ -129,7 +129,7 @@ def _may_come_first(plan: Plan, line: Any) -> bool:
     )
 
 
-def _source(plan: Plan, call: cst.Call, called: Called) -> None:
+def _source(plan: Conversion, call: cst.Call, called: Called) -> None:
     flow = plan.flow
     for maker in called.constructors or [call]:
         if not positional(maker) and flow.is_always(keywords(maker).get("source"), None):

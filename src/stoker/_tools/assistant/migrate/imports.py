@@ -58,14 +58,11 @@ def _before(added: list[Any], line: Any) -> Any:
 def without_unused(module: cst.Module, earlier: Flow) -> cst.Module:
     """Only imports that the program used before it was converted are dropped: another may be for other modules."""
     context = CodemodContext()
-    used = {binder: set() for binder in filter(_from_library, earlier.parents)}  # type: ignore[var-annotated]
     for name in filter(earlier.is_read, earlier.nodes):
-        for binder in earlier.binders(name):  # type: ignore[arg-type]
-            used.get(binder, set()).add(text(name))
-    for statement, names in used.items():
-        for alias in find(statement, cst.ImportAlias):
-            if (alias.evaluated_alias or alias.evaluated_name).partition(".")[0] in names:
-                origin = [text(statement.module)] if isinstance(statement, cst.ImportFrom) else []
-                place = (*origin, alias.evaluated_name)
-                RemoveImportsVisitor.remove_unused_import(context, *place, asname=alias.evaluated_alias)
+        for statement in filter(_from_library, earlier.binders(name)):
+            for alias in find(statement, cst.ImportAlias):
+                if (alias.evaluated_alias or alias.evaluated_name).partition(".")[0] == text(name):
+                    origin = getattr(statement, "module", None)
+                    source, member = (text(origin), alias.evaluated_name) if origin else (alias.evaluated_name, None)
+                    RemoveImportsVisitor.remove_unused_import(context, source, member, alias.evaluated_alias)
     return RemoveImportsVisitor(context).transform_module(module)

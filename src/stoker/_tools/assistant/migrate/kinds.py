@@ -57,7 +57,7 @@ class Kinds:
         if isinstance(target, cst.Param):
             if not (calls := self._callers.get(outer)):
                 return {PLAIN}
-            names = [each.name.value for each in parameters(outer)][bool(self.flow.owner(outer)) :]
+            names = [each.name.value for each in parameters(outer) if each.name.value != "self"]
             given = [dict(zip(names, positional(call), strict=False)) | keywords(call) for call in calls]
             values = [each.get(target.name.value) for each in given]
             return self.of_any(filter(None, values), path) | ({PLAIN} if None in values else set())
@@ -84,7 +84,7 @@ class Kinds:
             near = [each for each in stores if flow.is_inside(each, flow.enclosing(node, cst.FunctionDef))]
             return self.of_any(near or stores, path) if stores else {PLAIN}
         if isinstance(node, cst.Tuple | cst.List | cst.Dict):
-            if path and path[0] in range(len(node.elements)) and _is_exact(node):
+            if path and path[0] is not None and path[0] in range(len(node.elements)) and _is_exact(node):
                 return self.of(node.elements[path[0]].value, path[1:])
             return self._holding(node.elements, path)
         if isinstance(node, cst.BaseComp):
@@ -107,7 +107,9 @@ class Kinds:
         )
         calls = [self.flow.call_of(each) for each in users if isinstance(each, cst.Attribute)]
         added: list[Any] = [call.args[0] for call in calls if call and _method(call) in ("append", "extend")]
-        stored = [self.flow.assigned(each) for each in users if isinstance(each, cst.Subscript) and self.flow.is_target(each)]
+        stored = [
+            self.flow.assigned(each) for each in users if isinstance(each, cst.Subscript) and self.flow.is_target(each)
+        ]
         return added + list(filter(None, stored))
 
     def _holding(self, items: Any, path: Path) -> set[str]:
@@ -122,7 +124,8 @@ class Kinds:
     def _returned(self, call: Any, path: Path) -> set[str]:
         flow, name, inputs = self.flow, self.flow.resolve(call.func) or "", positional(call)
         if called := operator_called(flow, call):
-            return {BATCH if path or gives_one_batch(flow, called, call) else SEVERAL}
+            is_one = bool(path) or gives_one_batch(flow, called, call)
+            return {BATCH, SEVERAL} if is_one is None else {BATCH if is_one else SEVERAL}
         if function := flow.callee(call):
             exits = [each for each in find(function, cst.Return) if flow.enclosing(each, cst.FunctionDef) is function]
             return self.of_any([each.value for each in exits if each.value], path) if exits else {PLAIN}

@@ -11,7 +11,7 @@ from stoker._operators.readers.reader import Reader
 from stoker._tools.assistant.analysis import declarations
 from stoker._tools.assistant.migrate.building import atom, expression, with_arguments
 from stoker._tools.assistant.migrate.flow import Flow
-from stoker._tools.assistant.migrate.plan import Plan
+from stoker._tools.assistant.migrate.plan import Conversion
 from stoker._tools.assistant.migrate.syntax import UNKNOWN, Unsafe, brief, keywords, literal, positional, text
 from stoker._tools.assistant.names import FN, OPS, is_under
 
@@ -36,22 +36,20 @@ def operator_called(flow: Flow, call: cst.Call) -> Called | None:
     """None for any other call, and for one that only makes an operator object."""
     name = flow.resolve(call.func)
     if is_under(name, FN):
-        return Called(_declared(call, name), [])
+        return Called(declared(flow, call), [])
     origins = flow.origins(call.func)
     made = [each for each in origins if isinstance(each, cst.Call) and is_under(flow.resolve(each.func), OPS)]
     if not made:
         return None
-    declared = [_declared(each, flow.resolve(each.func)) for each in made]
-    are_readers = all(issubclass(each, Reader) for each in declared)
+    options = sorted((declared(flow, each) for each in made), key=lambda each: not each.is_random)
     others = [each for each in origins if each not in made and literal(each) is not None]
-    if others or len({(each.is_random, each.is_stateful) for each in declared}) > 1:
+    if others or len({each.is_stateful for each in options}) > 1:
         raise Unsafe(call, f"{brief(call.func)} is not always the same sort of operator.")
-    if not are_readers and len({each.output_count for each in declared}) > 1:
-        raise Unsafe(call, f"{brief(call.func)} may be operators with different outputs.")
-    return Called(declared[0], made)
+    return Called(options[0], made)
 
 
-def _declared(call: cst.Call, name: str | None) -> type[Operator]:
+def declared(flow: Flow, call: cst.Call) -> type[Operator]:
+    name = flow.resolve(call.func)
     if name == f"{OPS}.Compose":
         raise Unsafe(call, "dynamic mode has no Compose. Call its operators one after another.")
     if not (found := declarations.find(name)):
@@ -91,16 +89,23 @@ class _Unknowable:
         raise TypeError
 
 
-def gives_one_batch(flow: Flow, called: Called, call: cst.Call) -> bool:
-    """Asks the declaration, with the arguments that are known. If those do not tell, it may give several."""
-    declaration, calls = called.declaration, [*called.constructors, call]
-    given = {name: value for each in calls for name, value in keywords(each).items()}
-    if declaration.operator_name == "external_source":
-        return flow.is_always(given.get("num_outputs"), None) and len(positional(calls[0])) < 2
+def gives_one_batch(flow: Flow, called: Called, call: cst.Call) -> bool | None:
+    """Asks the declaration, with the arguments that are known. None if those do not tell."""
+    if called.declaration.operator_name == "external_source":
+        maker = next(iter(called.constructors), call)
+        return flow.is_always(keywords(maker).get("num_outputs"), None) and len(positional(maker)) < 2
+    answers = {_has_one_output(flow, maker, call) for maker in called.constructors or [call]}
+    return answers.pop() if len(answers) == 1 else None
+
+
+def _has_one_output(flow: Flow, maker: cst.Call, call: cst.Call) -> bool | None:
+    declaration = declared(flow, maker)
     if declaration.output_names is not Operator.output_names:
         return False
+    if any(each.star for each in maker.args) and issubclass(declaration, Reader):
+        return None
     inputs = None if any(each.star == "*" for each in call.args) else len(positional(call))
-    given = given if called.is_reader else all_keywords(flow, calls)
+    given = all_keywords(flow, [maker, call])
     operator = object.__new__(declaration)
     values = {declaration.renamed.get(name, name): flow.values(value) for name, value in given.items()}
     known = {name: v[0] if len(v) == 1 and v[0] is not UNKNOWN else _Unknowable() for name, v in values.items()}
@@ -110,10 +115,10 @@ def gives_one_batch(flow: Flow, called: Called, call: cst.Call) -> bool:
     try:
         return len(range(operator.output_count)) == 1
     except (TypeError, ValueError, AttributeError):
-        return False
+        return None
 
 
-def convert_call(plan: Plan, call: cst.Call, added: dict[str, str], is_constructor: bool = False) -> None:
+def convert_call(plan: Conversion, call: cst.Call, added: dict[str, str], is_constructor: bool = False) -> None:
     """Gives it its dynamic name, device and `added` arguments. A `seed` in the call must be among those, as `rng`."""
     found = declarations.find(plan.flow.resolve(call.func))
     declaration, is_reader, function = found and found.declaration, found and found.is_reader, None
@@ -139,7 +144,7 @@ def convert_call(plan: Plan, call: cst.Call, added: dict[str, str], is_construct
     plan.edits.set(call, (function, tuple(added.items())), change)
 
 
-def _convert_device(plan: Plan, value: Any, declaration: type[Operator] | None) -> None:
+def _convert_device(plan: Conversion, value: Any, declaration: type[Operator] | None) -> None:
     flow = plan.flow
     origins = flow.origins(value)
     mixed = [each for each in origins if literal(each) == "mixed"]

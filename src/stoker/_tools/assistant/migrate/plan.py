@@ -6,7 +6,7 @@ from typing import Any
 
 import libcst as cst
 
-from stoker._tools.assistant.migrate.definitions import Definition
+from stoker._tools.assistant.migrate.definitions import PipelineCode
 from stoker._tools.assistant.migrate.edits import Edits
 from stoker._tools.assistant.migrate.flow import Flow
 from stoker._tools.assistant.migrate.imports import Imports
@@ -17,7 +17,7 @@ RANDOM_NOTE = "random choices keep their distributions, and a seed still fixes t
 
 
 @dataclass
-class Frame:
+class StepFrame:
     """Where in the step a piece of code runs."""
 
     function: Any = None
@@ -31,9 +31,9 @@ class Frame:
 
 
 @dataclass
-class Plan:
+class Conversion:
     flow: Flow
-    definition: Definition
+    definition: PipelineCode
     imports: Imports
     edits: Edits
     step: list[Any] = field(default_factory=list)
@@ -44,7 +44,7 @@ class Plan:
     """The statements of the step that do nothing but take a reader's batch."""
     sized_helpers: set[cst.CSTNode] = field(default_factory=set)
     """The functions that need the batch size."""
-    traced: set[cst.CSTNode] = field(default_factory=set)
+    traced: set[cst.Call] = field(default_factory=set)
     """The calls that the step makes."""
     used_objects: set[cst.CSTNode] = field(default_factory=set)
     """The calls that make the operator objects with a state, which the step has called."""
@@ -59,7 +59,7 @@ class Plan:
     def name_for(self, module: str, usual: str) -> str:
         return self.imports.name_for(module, usual, self.definition.header)
 
-    def batch_size(self, frame: Frame) -> str:
+    def batch_size(self, frame: StepFrame) -> str:
         """How the code of this frame spells it."""
         if frame.per_sample and (frame.splits or not frame.is_helper):
             return "None"

@@ -6,11 +6,11 @@ import libcst as cst
 
 from stoker._tools.assistant.migrate.building import spaced, statements, with_arguments
 from stoker._tools.assistant.migrate.definitions import PIPELINE
-from stoker._tools.assistant.migrate.plan import Plan, unused, variables_in
-from stoker._tools.assistant.migrate.syntax import find, only
+from stoker._tools.assistant.migrate.plan import Conversion, unused, variables_in
+from stoker._tools.assistant.migrate.syntax import only
 
 
-def render(plan: Plan) -> None:
+def render(plan: Conversion) -> None:
     definition, edits, node = plan.definition, plan.edits, plan.definition.node
     adapter = f"{plan.ndd}.StepPipeline"
 
@@ -36,7 +36,7 @@ def render(plan: Plan) -> None:
         edits.set(call, "options", lambda new: with_arguments(new, ["enable_conditionals", "debug"]))
 
 
-def _replace_block(plan: Plan) -> None:
+def _replace_block(plan: Conversion) -> None:
     """A function, so that each pipeline that the block defines has variables of its own."""
     definition, flow, edits, node = plan.definition, plan.flow, plan.edits, plan.definition.node
     ending = definition.body[-1]
@@ -60,7 +60,7 @@ def _replace_block(plan: Plan) -> None:
         edits.whole[ending] = list
 
 
-def _body(plan: Plan) -> list[Any]:
+def _body(plan: Conversion) -> list[Any]:
     set_up, name = [], plan.local("step")
     for line in plan.definition.body:
         set_up += _hoisted(plan, line) if line in plan.step else plan.edits.rewritten_line(line)
@@ -72,10 +72,12 @@ def _body(plan: Plan) -> list[Any]:
     return [*set_up, spaced(function, int(bool(set_up))), ending]
 
 
-def _hoisted(plan: Plan, statement: Any) -> list[Any]:
+def _hoisted(plan: Conversion, statement: Any) -> list[Any]:
     """What has moved out of a statement of the step. An `if` stays round what came from its branches."""
     made = [make() for make in plan.hoisted.get(statement, {}).values()]
-    if not isinstance(statement, cst.If) or not any(each in plan.hoisted for each in find(statement, cst.CSTNode)[1:]):
+    if not isinstance(statement, cst.If) or not any(
+        plan.flow.is_inside(each, *statement.children) for each in plan.hoisted
+    ):
         return made
 
     def block(suite: Any) -> list[Any]:

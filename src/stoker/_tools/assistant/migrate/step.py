@@ -11,7 +11,7 @@ import libcst as cst
 
 from stoker._tools.assistant.migrate.flow import LOOPS, Flow
 from stoker._tools.assistant.migrate.operators import operator_called
-from stoker._tools.assistant.migrate.plan import Plan
+from stoker._tools.assistant.migrate.plan import Conversion
 from stoker._tools.assistant.migrate.syntax import Unsafe, find, is_docstring, is_own_attribute, text, walk
 from stoker._tools.assistant.names import FN, is_under
 
@@ -30,7 +30,7 @@ def reached(flow: Flow, roots: list[Any]) -> Iterator[cst.CSTNode]:
                 pending.append(function)
 
 
-def choose_step(plan: Plan) -> None:
+def choose_step(plan: Conversion) -> None:
     flow, definition = plan.flow, plan.definition
     body = [line for index, line in enumerate(definition.body) if index or not is_docstring(line)]
     reads = {line: {name.value for name in find(line, cst.Name) if flow.is_read(name)} for line in body}
@@ -83,7 +83,7 @@ def _written(flow: Flow, line: Any) -> set[str]:
     return found
 
 
-def later_store(plan: Plan, use: Any) -> cst.CSTNode | None:
+def later_store(plan: Conversion, use: Any) -> cst.CSTNode | None:
     """Where a variable from outside, or an attribute, may be set after the pipeline has read it for the only time."""
     flow = plan.flow
     if isinstance(use, cst.Name):
@@ -99,7 +99,7 @@ def later_store(plan: Plan, use: Any) -> cst.CSTNode | None:
     return next((store for store in stores if _may_come_later(plan, store)), None)
 
 
-def check_not_mutated(plan: Plan, use: Any) -> None:
+def check_not_mutated(plan: Conversion, use: Any) -> None:
     """Dynamic code keeps the lists and dictionaries that it is given, and reads them later."""
     flow = plan.flow
     binders = (
@@ -132,7 +132,7 @@ def _is_in_initializer(flow: Flow, node: cst.CSTNode) -> bool:
     return is_own_attribute(node) and function is not None and function.name.value == "__init__"
 
 
-def _may_come_later(plan: Plan, store: cst.CSTNode) -> bool:
+def _may_come_later(plan: Conversion, store: cst.CSTNode) -> bool:
     flow, definition = plan.flow, plan.definition
     if flow.is_inside(store, *definition.body):
         return False

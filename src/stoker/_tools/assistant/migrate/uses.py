@@ -6,7 +6,7 @@ from typing import Any
 
 import libcst as cst
 
-from stoker._tools.assistant.migrate.plan import Plan
+from stoker._tools.assistant.migrate.plan import Conversion
 from stoker._tools.assistant.migrate.syntax import method, text
 
 _OUTPUTS, _BATCH, _TENSOR = "a run's outputs", "a batch", "a tensor"
@@ -20,7 +20,7 @@ _METHODS = {
 }
 
 
-def convert_runs(plan: Plan) -> None:
+def convert_runs(plan: Conversion) -> None:
     flow, definition = plan.flow, plan.definition
     if any(method(each, name) for each in flow.relatives(definition.node) for name in ("run", "__next__")):
         return
@@ -35,7 +35,7 @@ def convert_runs(plan: Plan) -> None:
 
 
 class _RunResults:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Conversion) -> None:
         self.plan, self.flow = plan, plan.flow
         self.edits: list[Callable[[], None]] = []
         self._kinds: dict[cst.CSTNode, str] = {}

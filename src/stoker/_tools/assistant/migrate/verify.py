@@ -23,7 +23,7 @@ class VerificationError(RuntimeError):
 
 
 @dataclass
-class Program:
+class Script:
     """It runs as if it were the file at `path`, whatever is there."""
 
     path: Path
@@ -56,7 +56,7 @@ class Program:
             return pickle.loads((folder / "batches").read_bytes()) if (folder / "batches").exists() else []
 
 
-def verify(program: Program, old_code: str, new_code: str) -> str:
+def verify(program: Script, old_code: str, new_code: str) -> str:
     """Says what was found equal, or raises VerificationError."""
     old = program.run("original", old_code)
     if not old:
