@@ -15,15 +15,11 @@ from PIL import Image
 
 import stoker
 from stoker import backend, fn, pipeline_def, types
-from stoker._device.memory.allocators import StreamOrdered
 
-# No setting chooses this one. It shows what would be left if CUDA's pool took the place of stoker's two heaps.
-ASYNC_WITH_REUSE = "cudaMallocAsync, blocks reused"
 ALLOCATORS = {
-    "virtual memory": {},
+    "pool on cudaMallocAsync": {},
     "pool on cudaMalloc": {"DALI_USE_VMM": "0"},
     "cudaMallocAsync": {"DALI_USE_CUDA_MALLOC_ASYNC": "1"},
-    ASYNC_WITH_REUSE: {"DALI_USE_CUDA_MALLOC_ASYNC": "1"},
     "plain cudaMalloc": {"DALI_USE_DEVICE_MEM_POOL": "0"},
 }
 
@@ -88,8 +84,7 @@ def main() -> None:
             measure(job, Path(folder), min(options.batch_sizes), 0)  # compiles the kernels
             for size in options.batch_sizes:
                 for name, settings in ALLOCATORS.items():
-                    reuse = mock.patch.object(StreamOrdered, "allows_reuse", name == ASYNC_WITH_REUSE)
-                    with mock.patch.dict(os.environ, settings), reuse:
+                    with mock.patch.dict(os.environ, settings):
                         rate, first, peak = measure(job, Path(folder), size, options.seconds)
                     print(f"{f'{job.__name__}, {size}':14}{name:32}{rate:10.0f}{1e3 * first:11.1f}{peak / 1e6:10.0f}")
 

@@ -9,34 +9,27 @@ from hypothesis import strategies as st
 from support.pipelines import environment
 
 from stoker._device.memory import Budget, OverLimit, Pool
-from stoker._device.memory.heaps import FreeRanges, PagedHeap, Plain, SegmentHeap
+from stoker._device.memory.heaps import FreeRanges, Plain, SegmentHeap
 
 MB = 1 << 20
 
 
 class System:
-    """Gives addresses, as blocks or as pages."""
-
-    start, size, page_bytes = 1 << 40, 1 << 30, MB
+    """Gives addresses."""
 
     def __init__(self, capacity=1 << 60):
         self.live, self.capacity, self._addresses = {}, capacity, itertools.count(1 << 41, 1 << 32)
 
-    def allocate(self, size, address=None):
+    def allocate(self, size):
         if self.total + size > self.capacity:
             raise MemoryError
-        address = address or next(self._addresses)
+        address = next(self._addresses)
         assert address not in self.live
         self.live[address] = size
         return address
 
     def free(self, address):
         del self.live[address]
-
-    unmap = free
-
-    def map(self, address):
-        self.allocate(self.page_bytes, address)
 
     @property
     def total(self):
@@ -53,9 +46,7 @@ class System:
 ALLOCATORS = {
     "plain": lambda system: system.plain(allows_reuse=False),
     "segments": lambda system: SegmentHeap(system.plain()),
-    "pages": PagedHeap,
 }
-HEAPS = pytest.mark.parametrize("kind", ["segments", "pages"])
 
 
 class BusyGpu:
@@ -115,9 +106,8 @@ def test_buffers_are_backed_and_apart_even_when_memory_runs_out_and_closing_free
     assert not system.live
 
 
-@HEAPS
-def test_preallocated_memory_serves_requests_and_stays_until_released(kind):
-    heap = ALLOCATORS[kind](system := System())
+def test_preallocated_memory_serves_requests_and_stays_until_released():
+    heap = ALLOCATORS["segments"](system := System())
     heap.preallocate(16 * MB)
     before = dict(system.live)
     for address in [heap.allocate(4 * MB) for _ in range(4)]:
@@ -127,20 +117,13 @@ def test_preallocated_memory_serves_requests_and_stays_until_released(kind):
     assert not system.live
 
 
-def test_holes_in_virtual_memory_cost_nothing():
-    heap = PagedHeap(system := System(capacity=8 * MB))
-    blocks = [heap.allocate(MB) for _ in range(8)]
-    for address in blocks[::2]:
-        heap.free(address, MB)
-    assert system.backs(heap.allocate(4 * MB), 4 * MB)
-
-
 def test_a_finaliser_may_free_while_its_thread_is_allocating():
-    system = System()
-    heap = PagedHeap(system)
-    first, map_page = heap.allocate(MB), system.map
-    system.map = lambda address: (heap.free(first, MB), map_page(address))
-    assert list(system.live) == [first] and [heap.allocate(MB)] == list(system.live)
+    system, dying = System(), []
+    heap = SegmentHeap(
+        Plain("test", lambda size: ([heap.free(*block) for block in dying], system.allocate(size))[1], system.free)
+    )
+    dying.append((heap.allocate(2 * MB), 2 * MB))
+    assert [heap.allocate(2 * MB)] == list(system.live)
 
 
 @pytest.mark.parametrize("threshold", [0, 0.5, 1])

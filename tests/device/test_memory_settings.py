@@ -18,7 +18,7 @@ from stoker.pipeline._pipeline import built
 
 MB = 1 << 20
 ALLOCATORS = {
-    "a pool on virtual memory": {},
+    "a pool on cudaMallocAsync": {},
     "a pool on cudaMalloc": {"DALI_USE_VMM": 0},
     "cudaMallocAsync": {"DALI_USE_CUDA_MALLOC_ASYNC": 1},
     "cudaMalloc": {"DALI_USE_DEVICE_MEM_POOL": 0},

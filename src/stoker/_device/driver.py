@@ -11,7 +11,7 @@ from typing import Any
 from stoker import _native, _settings
 from stoker._caller import user_frame
 from stoker._device import compiler
-from stoker._device.virtual_memory import DeviceAddressSpace, StreamOrderedPool
+from stoker._device.stream_ordered_pool import StreamOrderedPool
 from stoker.errors import InvalidValue, NoGpuWarning, StokerError
 
 # In the order of CudaStream::Function.
@@ -79,14 +79,11 @@ class Gpu:
     def total_bytes(self) -> int:
         return int(self.call("cuDeviceTotalMem", self._device))
 
-    def has_virtual_memory(self) -> bool:
-        return bool(self._attribute("VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED"))
-
-    def address_space(self) -> DeviceAddressSpace:
-        return DeviceAddressSpace(self)
+    def has_memory_pools(self) -> bool:
+        return bool(self._attribute("MEMORY_POOLS_SUPPORTED"))
 
     def stream_ordered_pool(self) -> StreamOrderedPool:
-        if not self._attribute("MEMORY_POOLS_SUPPORTED"):
+        if not self.has_memory_pools():
             raise StokerError(f"{self.name} does not support cudaMallocAsync. Unset DALI_USE_CUDA_MALLOC_ASYNC.")
         return StreamOrderedPool(self)
 

@@ -6,7 +6,6 @@ It shows wrong logic. It cannot show wrong stream ordering, races between blocks
 import contextlib
 import ctypes
 import hashlib
-import mmap
 import os
 import subprocess
 import tempfile
@@ -55,27 +54,6 @@ def address_of(function):
     return ctypes.cast(function, ctypes.c_void_p).value
 
 
-class AddressSpace:
-    """Touching a page that is not mapped is a segmentation fault."""
-
-    size, page_bytes = 16 << 30, 1 << 18
-
-    def __init__(self):
-        self._mapping = mmap.mmap(-1, self.size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, prot=0)
-        self.start = _native.address_of(self._mapping)
-
-    def _protect(self, address, access):
-        assert not ctypes.CDLL(None).mprotect(ctypes.c_void_p(address), ctypes.c_size_t(self.page_bytes), access)
-
-    def map(self, address):
-        self._protect(address, mmap.PROT_READ | mmap.PROT_WRITE)
-        ctypes.memset(address, 0xCD, self.page_bytes)
-
-    def unmap(self, address):
-        self._mapping.madvise(mmap.MADV_DONTNEED, address - self.start, self.page_bytes)
-        self._protect(address, 0)
-
-
 class StreamOrderedPool:
     def __init__(self, gpu):
         self._gpu, self._sizes, self._reserved = gpu, {}, 0
@@ -88,6 +66,10 @@ class StreamOrderedPool:
     def free(self, address, fence):
         del self._sizes[address]
         self._gpu.free(address)
+        self.trim(self._kept)
+
+    def keep(self, size):
+        self._kept = size
 
     def trim(self, kept_bytes):
         self._reserved = max(min(self._reserved, kept_bytes), sum(self._sizes.copy().values()))
@@ -117,17 +99,14 @@ class EmulatedGpu:
 
     allocate_pinned, free_pinned = allocate, free
 
-    def has_virtual_memory(self):
+    def has_memory_pools(self):
         return True
-
-    def address_space(self):
-        return AddressSpace()
 
     def stream_ordered_pool(self):
         return StreamOrderedPool(self)
 
     def total_bytes(self):
-        return AddressSpace.size
+        return 16 << 30
 
     def bus_id(self):
         return "00000000:00:00.0"

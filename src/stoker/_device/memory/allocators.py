@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from stoker import _settings
 from stoker._device.driver import Gpu
-from stoker._device.memory.heaps import Allocator, PagedHeap, Plain, SegmentHeap
+from stoker._device.memory.heaps import Allocator, Plain, SegmentHeap
 from stoker._native import address_of
 
 A = TypeVar("A", bound=Allocator)
@@ -38,14 +38,17 @@ class BySize(Allocator):
 
 
 class StreamOrdered(Allocator):
-    """The driver's own pool, which cudaMallocAsync draws on."""
+    """The driver's own pool, which cudaMallocAsync draws on. It maps pages, so holes between blocks cost little."""
 
-    name = "cudaMallocAsync"
-    allows_reuse = False
-
-    def __init__(self, gpu: Gpu) -> None:
+    def __init__(self, gpu: Gpu, allows_reuse: bool) -> None:
+        self.name, self.allows_reuse = "a pool on " * allows_reuse + "cudaMallocAsync", allows_reuse
         self._pool = gpu.stream_ordered_pool()
-        self._kept_bytes = 0
+        self._keep(0)
+
+    def _keep(self, size: int) -> None:
+        """Where our pools reuse no blocks, the driver's must."""
+        self._kept_bytes = size
+        self._pool.keep(size if self.allows_reuse else 2**63)
 
     @property
     def reserved_bytes(self) -> int:  # type: ignore[override]
@@ -61,14 +64,15 @@ class StreamOrdered(Allocator):
         self._pool.free(address, fence)
 
     def preallocate(self, size: int) -> None:
-        self.free(self.allocate(size), size)
-        self._kept_bytes = max(self._kept_bytes, size)
+        address = self.allocate(size)
+        self._keep(max(self._kept_bytes, self.reserved_bytes))
+        self.free(address, size)
 
     def trim(self) -> None:
         self._pool.trim(self._kept_bytes)
 
     def release_unused(self) -> None:
-        self._kept_bytes = 0
+        self._keep(0)
         self.trim()
 
 
@@ -125,13 +129,13 @@ def pinned(gpu: Gpu) -> Allocator:
 
 def device(gpu: Gpu) -> Allocator:
     method = _settings.device_allocator()
-    if method == "vmm" and not gpu.has_virtual_memory():
+    if method == "vmm" and not gpu.has_memory_pools():
         method = "pool"
     plain = Plain("cudaMalloc", gpu.allocate, gpu.free)
     makers: dict[str, Callable[[], Allocator]] = {
-        "vmm": lambda: PagedHeap(gpu.address_space()),
+        "vmm": lambda: StreamOrdered(gpu, allows_reuse=True),
         "pool": lambda: SegmentHeap(plain),
-        "async": lambda: StreamOrdered(gpu),
+        "async": lambda: StreamOrdered(gpu, allows_reuse=False),
         "plain": lambda: plain,
     }
     return _shared("device", gpu, method, makers[method])

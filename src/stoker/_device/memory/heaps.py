@@ -1,14 +1,14 @@
-"""Allocators, and the two that carve blocks out of larger pieces. None of them calls the driver itself."""
+"""Allocators, and the one that carves blocks out of larger pieces. None of them calls the driver itself."""
 
 from __future__ import annotations
 
 import bisect
 import threading
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from stoker._device.driver import Gpu
@@ -172,79 +172,3 @@ class SegmentHeap(_Locked):
             self._segments.remove(segment)
             self.reserved_bytes -= segment.size
             self._source.free(segment.start, segment.size)
-
-
-class AddressSpace(Protocol):
-    """A range of addresses, whose pages have memory behind them only while they are mapped."""
-
-    start: int
-    size: int
-    page_bytes: int
-
-    def map(self, address: int) -> None: ...
-    def unmap(self, address: int) -> None: ...
-
-
-class PagedHeap(_Locked):
-    """Only the pages that blocks touch take memory, so holes between blocks cost none."""
-
-    name = "a pool on virtual memory"
-
-    def __init__(self, space: AddressSpace) -> None:
-        super().__init__()
-        self._space, self._unused = space, FreeRanges(space.start, space.size)
-        self._users: Counter[int] = Counter()  # of each mapped page
-        self._kept: list[int] = []  # preallocation counts as a user
-
-    def allocate(self, size: int) -> int:
-        with self._locked():
-            return self._allocate(size)
-
-    def preallocate(self, size: int) -> None:
-        with self._locked():
-            address = self._allocate(size)
-            self._unused.give_back(address, size)
-            self._kept += self._pages(address, size)
-
-    def release_unused(self) -> None:
-        with self._locked():
-            while self._kept:
-                self._leave(self._kept.pop())
-
-    def _allocate(self, size: int) -> int:
-        if (address := self._unused.take(size)) is None:
-            raise MemoryError(f"{size:,} bytes is more than the GPU has")
-        entered = []
-        try:
-            for page in self._pages(address, size):
-                self._enter(page)
-                entered.append(page)
-        except BaseException:
-            for page in entered:
-                self._leave(page)
-            self._unused.give_back(address, size)
-            raise
-        return address
-
-    def _take_back(self, address: int, size: int) -> None:
-        self._unused.give_back(address, size)
-        for page in self._pages(address, size):
-            self._leave(page)
-
-    def _pages(self, address: int, size: int) -> range:
-        return range(
-            address - (address - self._space.start) % self._space.page_bytes, address + size, self._space.page_bytes
-        )
-
-    def _enter(self, page: int) -> None:
-        if page not in self._users:
-            self._space.map(page)
-            self.reserved_bytes += self._space.page_bytes
-        self._users[page] += 1
-
-    def _leave(self, page: int) -> None:
-        self._users[page] -= 1
-        if not self._users[page]:
-            del self._users[page]
-            self.reserved_bytes -= self._space.page_bytes
-            self._space.unmap(page)
