@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class Distribution(RandomOperator):
 
     shape = Arg(int, None, "The shape of each sample. By default, one number.", many=True, per_sample=True)
     dtype = Arg(DALIDataType, None, "The output's type. Draws are rounded and clamped to fit it.")
-    _constant_job = bytearray()  # what `_describe` gave, if it is the same for every sample
+    _constant_job: Any = None  # what `_describe` gave, if it is the same for every sample
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         dtype = self.default_dtype if self.dtype is None else self.dtype
