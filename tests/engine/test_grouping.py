@@ -10,7 +10,7 @@ from support.photos import train, write_photos
 import stoker
 from stoker import fn, pipeline_def, types
 from stoker._engine import computing, grouping
-from stoker.errors import SampleError
+from stoker.errors import StokerError
 from stoker.pipeline._pipeline import built
 
 DEVICES = pytest.mark.parametrize("device", ["cpu", "gpu"])
@@ -81,7 +81,7 @@ def outcomes(pipe, count):
         for _ in range(count):
             try:
                 results.append(contents(pipe.run()))
-            except SampleError as error:
+            except StokerError as error:
                 results.append(str(error))
     return results, pipe.errors
 
@@ -127,6 +127,77 @@ def test_a_bad_file_touches_only_its_own_batch(photos, tmp_path, monkeypatch, po
     )
     assert grouped == plain
     assert len(plain[1]) == 1
+
+
+def ones(*shape):
+    return lambda: np.ones(shape, np.int32)
+
+
+def noise(*shape, dtype=np.float32, scale=1):
+    return lambda: (np.random.default_rng(shape).random(shape) * scale).astype(dtype)
+
+
+def as_image(data):
+    return fn.reshape(data, layout="HWC")
+
+
+def pixels(*shape):
+    return noise(*shape, dtype=np.uint8, scale=255)
+
+
+# An operator that chooses once for a whole batch; and two kinds of sample, for which it chooses differently.
+CHOICES = {
+    "one_hot": (lambda x: fn.one_hot(x, num_classes=4), ones(1), ones(2)),
+    "salt_and_pepper": (lambda x: fn.noise.salt_and_pepper(x, prob=0.5), noise(50, 2), noise(50, 8)),
+    "blur": (lambda x: fn.gaussian_blur(x, sigma=1.0), pixels(20, 30, 3), pixels(40, 40, 40)),
+    "flip": (fn.flip, pixels(3, 50, 50), pixels(50, 50, 3)),
+    "resize": (lambda x: fn.resize(as_image(x), size=[13, 17]), pixels(30, 40, 3), pixels(30, 40, 7)),
+    "tensor_resize": (
+        lambda x: fn.tensor_resize(x, sizes=[16, 12], interp_type=types.INTERP_GAUSSIAN),
+        *(noise(16, 30), noise(20, 30)),
+    ),
+    "normalize": (
+        lambda x: fn.normalize(x, mean=fn.reductions.mean(x, axes=[1], keep_dims=True)),
+        noise(1, 9),
+        noise(2, 9),
+    ),
+    "hsv": (lambda x: fn.hsv(as_image(x)), noise(9, 9, 3), noise(9, 9, 3, scale=255)),
+    "coord_transform": (lambda x: fn.coord_transform(x, M=2.0), noise(0, 0), noise(3, 2)),
+    "bbox_crop": (lambda x: fn.random_bbox_crop(x)[0], noise(0, 4), lambda: np.float32([[0.1] * 3 + [0.9] * 3])),
+    "crop_generator": (
+        lambda x: fn.random_crop_generator(x)[1],
+        lambda: np.int32([3, 50, 60]),
+        lambda: np.int32([50, 60, 3]),
+    ),
+    "squeeze": (lambda x: fn.squeeze(fn.zeros(shape=[1, 1, 3], layout="HWC"), axes=x), ones(1), lambda: np.int32([0])),
+}
+
+
+@pytest.mark.parametrize("name", CHOICES)
+def test_a_choice_for_a_whole_batch_does_not_see_its_neighbours(tmp_path, monkeypatch, name):
+    operator, first, second = CHOICES[name]
+    for number, make in enumerate([first, first, second, second]):
+        np.save(tmp_path / f"{number}.npy", make())
+    graph = pipeline_def(lambda: operator(fn.readers.numpy(file_root=tmp_path)), batch_size=2, seed=1)
+    plain, grouped = plain_and_grouped(monkeypatch, lambda: outcomes(graph(), 6))
+    assert grouped == plain
+    assert not isinstance(plain[0][1], str)
+
+
+def test_groups_are_given_up_when_the_samples_grow(tmp_path, monkeypatch, groups):
+    monkeypatch.setattr(grouping, "_BOUND_BY_PLANNING", 0)
+    monkeypatch.setattr(grouping, "_MOST_HOST_BYTES", 1 << 20)
+    for name, size in ("small", 8), ("large", 1 << 19):
+        np.save(tmp_path / f"{name}.npy", np.ones(size, np.uint8))
+    sizes = [8] * 400 + [1 << 19] * 300
+    files = [str(tmp_path / ("small.npy" if size == 8 else "large.npy")) for size in sizes]
+    with pipeline_def(lambda: fn.readers.numpy(files=files) * 2, batch_size=1)() as pipe:
+        pool, peak = built(pipe).executor.resources.pools["host"], 0
+        for size in sizes:
+            assert pipe.run()[0].shape() == [(size,)]
+            peak = max(peak, pool.reserved_bytes)
+    assert max(groups) > 8
+    assert peak < 32 << 20
 
 
 def test_a_loaders_short_batches_and_epochs(photos, monkeypatch, groups):

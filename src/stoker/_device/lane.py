@@ -1,5 +1,6 @@
 """An ordered queue of native work, on the CPU and on one CUDA stream."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Event
@@ -10,7 +11,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, numpy_dtype
-from stoker._device.memory import Buffer
+from stoker._device.memory import Buffer, OverLimit
 from stoker._device.modules import await_kernels
 from stoker._device.resources import Resources
 from stoker._device.timeline import Timeline
@@ -36,6 +37,7 @@ class Lane:
         if self.gpu:
             self.stream, self.stream_handle, self._event = self.gpu.open_stream(spins=self.is_callers)
         self.bytes_taken = 0
+        self.most_bytes: float = math.inf  # that the work now on it may take
         self.has_host_work = False  # whether a step has needed the workers, or the host has waited for results
         self.timeline: Timeline | None = None  # while it works on a batch that is timed
         self._planners = planners
@@ -91,6 +93,8 @@ class Lane:
     # Memory
 
     def take(self, size: int, place: Place) -> Buffer:
+        if self.bytes_taken + size > self.most_bytes:
+            raise OverLimit(f"there is no room for {size:,} more bytes")
         buffer = self.resources.pools[place].take(size, may_exceed_budget=self.is_callers)
         self.bytes_taken += buffer.size
         fence = buffer.block.fence

@@ -1,5 +1,6 @@
 """What a lane does with the batches that it is sent: it fills in their outputs or their errors."""
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -10,7 +11,7 @@ from stoker._device.lane import Lane
 from stoker._device.memory import OverLimit
 from stoker._engine.bad_samples import BadSamples
 from stoker._engine.evaluate import evaluate
-from stoker._engine.grouping import GroupSize, evaluate_together
+from stoker._engine.grouping import GroupSize, PutBack, evaluate_together
 from stoker._engine.iteration import Iteration
 from stoker._engine.memory_limit import MemoryLimit
 from stoker._engine.timing import Timing
@@ -61,15 +62,21 @@ class BatchComputer:
 
     def _compute_together(self, lane: Lane, group: Sequence[Iteration]) -> bool:
         """False if anything fails. Each batch then meets its own error, or its own bad samples, by itself."""
+        lane.most_bytes = self._group_size.most_bytes
         try:
             outputs = evaluate_together(self._stacked(group[0].step), lane, [each.step for each in group])
             lane.finish()
-        except Exception:
+        except Exception as error:
             lane.abandon()
-            self._group_size.shrink()
-            return False
+            if not isinstance(error.__cause__ or error, OverLimit):
+                self._group_size.shrink()
+                return False
+            self._group_size.start_again()
+            outputs = [[] for _ in group]
+        finally:
+            lane.most_bytes = math.inf
         for iteration, own in zip(group, outputs, strict=True):
-            iteration.outputs = own
+            iteration.outputs, iteration.error = own, None if own else PutBack()
             iteration.done.add(-1)
         return True
 

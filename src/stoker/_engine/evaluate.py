@@ -51,7 +51,9 @@ def run_nodes(
             continue
         per_sample = {name: values[edge] for name, edge in arguments.items()} if arguments else {}
         on_gpu = has_gpu and node.device != "cpu"
-        call = Call(node, lane, on_gpu, own, keys.get(node, 0), tickets.get(node), per_sample, turn)
+        call = Call(node, lane, on_gpu, own, keys.get(node, 0), tickets.get(node), per_sample, turn, bool(cuts))
+        if cuts and any(_is_mixed(values[edge]) for edge in inputs):
+            call.refuse_group()
         if cuts and node.operator.mixes_samples:
             batches = _execute_by_batch(call, [values[edge] for edge in inputs], cuts)
         else:
@@ -63,12 +65,25 @@ def run_nodes(
     return values
 
 
+def _is_mixed(value: Any) -> bool:
+    """Operators guess a missing layout, and choose a kernel by the channels, from all of a batch's shapes."""
+    if not isinstance(value, Batch | Deferred) or (shapes := value.shapes).shape[1] < 3:
+        return False
+    if value.layout and "C" not in value.layout:
+        return False
+    has_colors_last = not value.layout and shapes[:1, -1].tolist() in ([1], [3])
+    deciding = shapes[:, value.layout.find("C")] if value.layout or has_colors_last else shapes
+    return bool((deciding != deciding[:1]).any())
+
+
 def _execute_by_batch(call: Call, inputs: list[Any], cuts: Cuts) -> list[Batch]:
     inputs, results = list(map(call.concrete, inputs)), []
     for begin, end in cuts:
         arguments = {name: values.part(begin, end) for name, values in call.per_sample.items()}
-        own = replace(call, positions=call.positions[begin:end], per_sample=arguments)
+        own = replace(call, positions=call.positions[begin:end], per_sample=arguments, is_grouped=False)
         results.append(execute(own, [batch.part(begin, end) for batch in inputs], may_defer=False))
+    if len({tuple((part.ndim, part.layout, part.holds_ids) for part in parts) for parts in results}) > 1:
+        call.refuse_group()
     return list(map(Batch.joined, zip(*results, strict=True)))
 
 

@@ -16,7 +16,7 @@ from stoker._device.threads import notify_of_forks
 from stoker._engine.bad_samples import BadSamples
 from stoker._engine.callers_lanes import CallersLanes
 from stoker._engine.computing import BatchComputer
-from stoker._engine.grouping import GroupSize, can_group
+from stoker._engine.grouping import GroupSize, PutBack, can_group
 from stoker._engine.iteration import Iteration
 from stoker._engine.lane_threads import LaneThreads
 from stoker._engine.memory_limit import MemoryLimit
@@ -132,6 +132,11 @@ class Executor:
         elif monotonic() - self._last_completed > _PLANNING_SECONDS:
             # A caller that is busy in Python gives the GIL up only every 5 ms, which would starve the planners.
             self.threads.let_plan(_PLANNING_SECONDS)
+        if isinstance(iteration.error, PutBack):
+            for waiting in under_way()[: self.lanes]:
+                if waiting.done.is_open() and isinstance(waiting.error, PutBack):
+                    self._restart(waiting)
+            self.wait(iteration)
         if self._limit and isinstance(iteration.error, OverLimit):
             self._limit.run_alone(under_way(), self._restart, self.wait)
         self.check_open()

@@ -4,6 +4,7 @@ Planning costs about the same for any number of samples, and a sample's values f
 alone. So where Python is what holds a pipeline back, neighbouring batches are computed as one.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from time import perf_counter
@@ -24,8 +25,13 @@ from stoker._operators.tensor.join import copy_scattered
 
 _MOST_SAMPLES, _MOST_BATCHES = 1024, 32  # in a group. With more, planning is no longer what takes the time
 _MOST_HOST_BYTES, _DEVICE_SHARE = 64 << 20, 1 / 32  # that a group may take; the share is of what is free
+_OUTGROWN = 2  # times that
 _BOUND_BY_PLANNING = 0.3  # the lanes' CPU time, as a share of the time that passes
 _ALIGNMENT = 64  # that JAX and TensorFlow ask of an array
+
+
+class PutBack(Exception):
+    """A batch of a group that took too much memory. It is computed alone, once the caller has come near it."""
 
 
 def can_group(graph: Graph) -> bool:
@@ -47,6 +53,7 @@ class GroupSize:
         chosen = _settings.BATCHES_PER_PLAN.get() if is_allowed else 1
         self.batches, self.is_settled = chosen or 1, bool(chosen)
         self._gpu = resources.gpu
+        self.most_bytes = math.inf  # past which a group is given up
         self._window, self._count = max(lanes, 3), 0
         self._began, self._cpu_seconds, self._was_bound = perf_counter(), 0.0, False
         self._samples = self._bytes = 1  # of the largest batch
@@ -65,7 +72,12 @@ class GroupSize:
             most_bytes = self._gpu.free_bytes() * _DEVICE_SHARE if self._gpu else _MOST_HOST_BYTES
             most = min(_MOST_SAMPLES // self._samples, int(most_bytes / self._bytes), _MOST_BATCHES)
             self.batches, self.is_settled = max(most, 1), True
+            self.most_bytes = _OUTGROWN * most_bytes
         self._began, self._cpu_seconds, self._was_bound = now, 0.0, is_bound
+
+    def start_again(self) -> None:
+        """For when the samples have grown."""
+        self.batches, self.is_settled, self._was_bound = 1, False, False
 
     def shrink(self) -> None:
         """A group that fails is computed again batch by batch, so bad files or scarce memory call for smaller ones."""

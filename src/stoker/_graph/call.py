@@ -58,6 +58,12 @@ class Call:
     ticket: Any
     per_sample: Mapping[str, Batch]
     turn: AbstractContextManager[None] | None = None  # an operator that `takes_turns` calls the user's code inside it
+    is_grouped: bool = False  # the samples are those of several batches
+
+    def refuse_group(self) -> None:
+        """Call it before a choice that looks at all the samples, and that some batches might make differently."""
+        if self.is_grouped:
+            raise ValueError("these batches must be computed one by one.")
 
     @property
     def batch_size(self) -> int:

@@ -146,6 +146,8 @@ class RandomBBoxCrop(RandomOperator, name="random_bbox_crop"):
 
     def _default_layout(self, call: Call, boxes: Batch) -> str:
         widths = boxes.shapes[:, -1] if boxes.ndim > 1 else np.zeros(0)
+        if (widths != widths[:1]).any():
+            call.refuse_group()
         is_solid = (widths == 6).any() or (
             not (widths == 4).any()
             and "input_shape" in self.given

@@ -201,6 +201,7 @@ class Hsv(_Twist, name="hsv"):
     def execute(self, call: Call, *inputs: Any) -> Any:
         (images,) = inputs
         if "dtype" not in self.given and full_scale(images.dtype) == 1:
+            call.refuse_group()
             images = call.concrete(images)
             check_values_later(call, images, _refuse_unit_range)
         return super().execute(call, images)

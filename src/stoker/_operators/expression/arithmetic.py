@@ -48,6 +48,8 @@ class Elementwise(JoinsIds, name="_arithmetic"):
         compares = self.function in COMPARISONS
         if not ((self._renumbers or compares) and super().gives_ids(call, inputs)):
             return False
+        if not all(value.holds_ids or (value.shapes == value.shapes[:1]).all() for value in inputs):
+            call.refuse_group()
         constants = {place for place, edge in enumerate(call.node.inputs) if _is_constant(edge.node)}
         for place, value in enumerate(inputs):
             is_whole = compares or numpy_dtype(value.dtype).kind in "iub"

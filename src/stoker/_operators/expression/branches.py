@@ -116,6 +116,8 @@ class Merge(JoinsIds, name="_merge"):
         self._require_alike(if_true, if_false)
         if not (len(if_true) and len(if_false)):
             return (if_true if len(if_true) else if_false).replace()
+        if if_true.holds_ids != if_false.holds_ids:
+            call.refuse_group()
         joined = Batch.joined([if_true, if_false])
         order = np.empty(len(joined), np.int64)
         order[np.concatenate([true_side.indices, false_side.indices])] = np.arange(len(order))

@@ -16,11 +16,13 @@ POINTS = ElementKernel(_native.transform_points, Kernel("_operators/geometry/poi
 _MAX_COORDINATES = 256
 
 
-def _coordinates(points: Batch) -> int:
+def _coordinates(call: Call, points: Batch) -> int:
     """How many each point has. A sample with no points has no say."""
     if not points.ndim:
         raise ValueError("the input's last axis must hold each point's coordinates, but its samples are scalars.")
     found, is_empty = points.shapes[:, -1], points.shapes[:, :-1].prod(axis=1) == 0
+    if (found != found[0]).any():
+        call.refuse_group()
     count = int(found.max() if is_empty.all() else found[is_empty.argmin()])
     require((found == count) | is_empty, f"all points must have {count} coordinates", found, points.sources)
     if count > _MAX_COORDINATES:
@@ -56,7 +58,7 @@ class CoordTransform(FrameOperator, name="coord_transform"):
 
     def compute(self, call: Call, *inputs: Batch) -> Batch:
         (points,) = inputs
-        ndim, name = _coordinates(points), "MT" if "MT" in self.given else "M"
+        ndim, name = _coordinates(call, points), "MT" if "MT" in self.given else "M"
         given = call.vectors(name) if name in self.given else np.ones((len(points), 1), np.float32)
         if given.shape[1] == 1:
             matrices = given[:, :, None] * np.eye(ndim, ndim + 1, dtype=np.float32)
@@ -92,7 +94,7 @@ class CoordFlip(Operator, name="coord_flip"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         (points,) = inputs
-        ndim = _coordinates(points)
+        ndim = _coordinates(call, points)
         letters = self.layout or "xyz"[:ndim]
         if ndim and len(letters) != ndim:
             raise ValueError(f"points must have the coordinates '{letters}' on their last axis, but have {ndim}.")

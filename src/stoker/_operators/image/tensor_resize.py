@@ -82,6 +82,8 @@ class TensorResize(Resampler, SizeRules, name="tensor_resize"):
             on_all_axes(alignment, 0.5),
         )
         changes = (sizes != data.shapes) | (start != 0) | (end != data.shapes.astype(np.float32))
+        if (changes != changes[:1]).any():
+            call.refuse_group()
         changed = np.flatnonzero(changes.any(axis=0)).tolist() or [0]
         span = slice(changed[0], changed[-1] + 1)  # frames and channels at either end are left alone
         layout = "HWC" if (span, data.ndim) == (slice(0, 2), 3) else "?" * data.ndim

@@ -7,7 +7,7 @@ from stoker._data.dtypes import numpy_dtype
 from stoker._graph.arguments import REQUIRED, Arg
 from stoker._graph.call import Call, require
 from stoker._graph.operator import Input, RandomOperator
-from stoker._operators.layouts import guess_layout
+from stoker._operators.layouts import MOST_COLORS, guess_layout
 from stoker._operators.random.host_draws import draw_fractions
 from stoker._operators.windows import LARGEST_EXTENT, RandomWindow
 
@@ -31,14 +31,16 @@ class RandomCropGenerator(RandomWindow, name="random_crop_generator"):
             )
         lengths = shapes.shapes[:, 0]
         require((lengths == 2) | (lengths == 3), "a shape must have 2 or 3 values", lengths, shapes.sources)
-        extents = self._height_and_width(call.readable(shapes))
+        extents = self._height_and_width(call, call.readable(shapes))
         rule = "a size must be a count of pixels, under 2**28"
         require((extents >= 0) & (extents < LARGEST_EXTENT), rule, extents, shapes.sources)
         return [Batch.from_dense(part.astype(np.int32)) for part in self.random_window(call, extents)]
 
-    def _height_and_width(self, shapes: Batch) -> np.ndarray:
+    def _height_and_width(self, call: Call, shapes: Batch) -> np.ndarray:
         cut = shapes if shapes.is_uniform else shapes.replace(shapes=np.full_like(shapes.shapes, 2))
         table = cut.dense()
+        if not shapes.is_uniform or table[:, 2:].max(initial=0) > MOST_COLORS:
+            call.refuse_group()
         return table[:, 1:] if guess_layout(table) == "CHW" else table[:, :2]
 
 

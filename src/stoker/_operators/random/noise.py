@@ -83,14 +83,16 @@ class SaltAndPepper(Noise, name="noise.salt_and_pepper"):
         extreme = np.inf if numpy_dtype(data.dtype).kind in "iu" else 1  # which is clamped to the type's range
         jobs["salt"] = call.scalars("salt_val") if "salt_val" in self.given else extreme
         jobs["pepper"] = call.scalars("pepper_val") if "pepper_val" in self.given else -extreme
-        if not self.per_channel and (axis := _channel_axis(data)) >= 0:
+        if not self.per_channel and (axis := _channel_axis(call, data)) >= 0:
             jobs["channels"], jobs["channel_step"] = data.shapes[:, axis], data.shapes[:, axis + 1 :].prod(axis=1)
 
 
-def _channel_axis(data: Batch) -> int:
+def _channel_axis(call: Call, data: Batch) -> int:
     """-1 if there is none. With no layout, a short last axis is channels in signals too."""
     if data.layout or 3 <= data.ndim <= 5:
         return labelled(data).layout.find("C")
+    if not data.is_uniform:
+        call.refuse_group()
     return data.ndim - 1 if data.shapes[:, -1:].max(initial=0) <= MOST_COLORS else -1
 
 

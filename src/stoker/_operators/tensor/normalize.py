@@ -147,7 +147,8 @@ class Normalize(Operator, name="normalize"):
     def _given(self, call: Call, name: str, data: Batch) -> Batch | None:
         """The means, or the factors that the deviations stand for, on the operator's device and in the data's rank."""
         if name in call.per_sample:
-            given = call.per_sample[name]
+            if not (given := call.per_sample[name]).is_uniform:  # the shapes decide which axes are measured
+                call.refuse_group()
             values, offsets = flat_values(call, given).astype(np.float32), offsets_of(given.volumes)[0]
         elif name in self.given:
             values, offsets = np.array(getattr(self, name), np.float32, ndmin=1), np.zeros(len(data), np.int64)

@@ -40,8 +40,11 @@ class OneHot(Operator, name="one_hot"):
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
         (data,) = inputs
-        if "axis" not in self.given and (data.volumes == 1).all():
-            data = data.replace(shapes=data.shapes[:, :0], layout="")
+        if "axis" not in self.given and (are_single := data.volumes == 1).any():
+            if are_single.all():
+                data = data.replace(shapes=data.shapes[:, :0], layout="")
+            else:
+                call.refuse_group()
         (axis,) = axes_from_numbers([self.axis], data.ndim + 1, "axis")
         layout = ""
         if self.axis_name:

@@ -170,6 +170,7 @@ class Squeeze(Reshaper, name="squeeze"):
             axes = call.vectors("axes")
             for row in np.unique(axes, axis=0):
                 kept[np.ix_((axes == row).all(axis=1), axes_from_numbers(row.tolist(), data.ndim))] = False
-        same_axes = (kept == kept[0]).all()
+        if not (same_axes := (kept == kept[0]).all()):
+            call.refuse_group()
         layout = "".join(name for name, stays in zip(data.layout, kept[0], strict=False) if stays and same_axes)
         return _reshaped(data, data.shapes[kept].reshape(len(data), int(kept[0].sum())), layout)
