@@ -20,7 +20,8 @@ _running: set[object] = set()
 _put_off: deque[Callable[[], None]] = deque()
 _watched: set[type] = set()
 
-os.register_at_fork(after_in_child=lambda: (_running.clear(), _put_off.clear()))
+os.register_at_fork(after_in_child=_running.clear)
+os.register_at_fork(after_in_child=_put_off.clear)
 
 
 def watch() -> None:
