@@ -99,7 +99,7 @@ def set_columns(call: Call, columns: np.ndarray, values: Batch, data: Batch, run
     columns["values"], columns["step"] = values.addresses, varies
 
 
-class Pass(NamedTuple):
+class ReducePass(NamedTuple):
     """One launch of a reduction, whose jobs lack their addresses."""
 
     jobs: np.ndarray
@@ -111,7 +111,7 @@ class Pass(NamedTuple):
 @remembered
 def _passes(
     call: Call, data: Batch, axes: tuple[int, ...], reduction: Reduction, dtype: DALIDataType, on_gpu: bool
-) -> tuple[Pass, ...]:
+) -> tuple[ReducePass, ...]:
     passes, runs = [], runs_of(axes)
     run = runs.pop()
     while True:
@@ -123,7 +123,7 @@ def _passes(
             shapes[:, run.start] = jobs["slabs"]["chunks"]
         data = data.replace(shapes=shapes, dtype=dtype if is_last else partial_type(reduction, data.dtype))
         jobs["output_type"], jobs["reduction"] = kernel_type(data.dtype), reduction
-        passes.append(Pass(jobs, work_of(jobs, on_gpu), shapes, data.dtype))
+        passes.append(ReducePass(jobs, work_of(jobs, on_gpu), shapes, data.dtype))
         if is_last:
             return tuple(passes)
         run = run if is_split else runs.pop()
