@@ -41,7 +41,10 @@ def test_morphology(size, dtype):
     assert_devices_agree(graph, WIDE, dtype, ints([-1, -1], [0, size[1] - 1], [size[0] - 1, 0]))
 
 
-@pytest.mark.parametrize(("dtype", "sizes"), [("u1", [3, 5, 7]), ("i2", [1, 9, 13]), ("f4", [3, 5, 3])])
+@pytest.mark.parametrize(
+    ("dtype", "sizes"),
+    [("u1", [[1, 101]] * 3), ("u1", [[1, 131]] * 3), ("u1", [3, 5, 7]), ("i2", [1, 9, 13]), ("f4", [3, 5, 3])],
+)
 def test_median(dtype, sizes):
     assert_devices_agree(calling("experimental.median_blur", "window_size"), WIDE, dtype, ints(*sizes))
 

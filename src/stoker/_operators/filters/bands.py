@@ -18,7 +18,7 @@ from stoker._operators.border import Border
 
 _BAND, _TILE_ROWS = 16, 64  # as in bands.cuh
 _LONGEST_REACH = 256  # as in sweep.cuh
-_WIDE_HALO = 100  # from here on, wider tiles waste less
+_NARROW_HALO, _WIDE_HALO = 20, 100  # narrow tiles wait less at barriers, and wide ones waste less on their halos
 _BAND_BYTES = 42 << 10  # of the 48 kB of shared memory that every GPU gives a thread block
 _WIDEST_FILTER, _WEIGHTS_IN_REGISTERS = 128, 64
 _RESIDENT_THREADS = 1024  # on a multiprocessor: enough to hide the waits for memory, with 64 registers each
@@ -61,9 +61,12 @@ def _fitted(
     resident: int = _RESIDENT_THREADS,
 ) -> BandKernel | None:
     """`halos` are the elements by which each job's window widens a row."""
-    threads = 256 if all_between(halos, 0, _WIDE_HALO) or 512 * column_bytes > _BAND_BYTES else 512
-    if threads * column_bytes > _BAND_BYTES or not all_between(halos, 0, threads - 31):
-        return None
+    if column_bytes <= 128 and all_between(halos, 0, _NARROW_HALO):  # so there is also a thread for each row
+        threads = 128
+    else:
+        threads = 256 if all_between(halos, 0, _WIDE_HALO) or 512 * column_bytes > _BAND_BYTES else 512
+        if threads * column_bytes > _BAND_BYTES or not all_between(halos, 0, threads - 31):
+            return None
     extents = jobs["output_extent"]
     heights, widths = extents[:, 1], extents[:, 2] * jobs["channels"]
     slices = jobs["count"] // np.maximum(heights * widths, 1)

@@ -17,12 +17,14 @@ __device__ inline void correlate(const Stencil& job, i32 tile) {
   auto read = [&](i32 start) {
     return kFills && (start | column.source) < 0 ? fill : convert<float>(source[u32(start)]);
   };
+  const bool has_parts = depth > 1 || height > kHeight;
   for (i32 first = 0, turn = 0; first < column.rows; first += kBand) {
     float sums[kBand] = {};
     for (i32 z = 0; z < depth; z++) {
-      for (i32 top = 0; top < height; top += kHeight, turn ^= 1) {
+      for (i32 top = 0; top < height; top += kHeight, turn ^= has_parts) {
         float* weights = both_weights[turn];  // other threads may still be reading the last ones
-        if (const i32 y = top + threadIdx.x / kWidth, x = threadIdx.x % kWidth; threadIdx.x < kHeight * kWidth)
+        const i32 y = top + threadIdx.x / kWidth, x = threadIdx.x % kWidth;
+        if ((has_parts || !first) && threadIdx.x < kHeight * kWidth)
           weights[threadIdx.x] =
               y < height && x < width ? at<const float>(job.weights)[(z * height + y) * width + x] : 0;
         load_band(band, job, column, z, first + top, read);
