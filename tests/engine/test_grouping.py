@@ -9,6 +9,7 @@ from support.photos import train, write_photos
 
 import stoker
 from stoker import fn, pipeline_def, types
+from stoker._device.usage import Usage
 from stoker._engine import computing, grouping
 from stoker.errors import StokerError
 from stoker.pipeline._pipeline import built
@@ -252,7 +253,7 @@ def test_the_users_code_sees_single_batches(photos, monkeypatch, groups):
 
 @pytest.mark.parametrize(
     ("cpu_share", "samples", "size", "batches"),
-    [(0.9, 64, 1000, 16), (0.9, 32, 20 << 20, 3), (0.9, 1024, 1000, 1), (0.1, 32, 1000, 1)],
+    [(0.9, 64, 1000, 16), (0.9, 32, 50 << 20, 3), (0.9, 1024, 1000, 1), (0.1, 32, 1000, 1)],
     ids=["bound by planning", "large samples", "large batches", "bound by something else"],
 )
 def test_the_size_of_a_group(photos, monkeypatch, cpu_share, samples, size, batches):
@@ -263,7 +264,7 @@ def test_the_size_of_a_group(photos, monkeypatch, cpu_share, samples, size, batc
         group_size = grouping.GroupSize(resources, 3, True)
         for _ in range(30):
             clock[0] += 0.01
-            group_size.observe(samples, size, 0.01 * cpu_share)
+            group_size.observe(samples, Usage(host_bytes=size, native_seconds=0.01 * (1 - cpu_share)), 0.01)
     assert group_size.batches == batches
 
 

@@ -1,6 +1,6 @@
 """An ordered queue of native work, on the CPU and on one CUDA stream."""
 
-import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Event
@@ -11,10 +11,11 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch
 from stoker._data.dtypes import DALIDataType, numpy_dtype
-from stoker._device.memory import Buffer, OverLimit
+from stoker._device.memory import Buffer
 from stoker._device.modules import await_kernels
 from stoker._device.resources import Resources
 from stoker._device.timeline import Timeline
+from stoker._device.usage import Usage
 
 Place = Literal["host", "pinned", "device"]
 
@@ -36,8 +37,7 @@ class Lane:
         self.stream: Any = None
         if self.gpu:
             self.stream, self.stream_handle, self._event = self.gpu.open_stream(spins=self.is_callers)
-        self.bytes_taken = 0
-        self.most_bytes: float = math.inf  # that the work now on it may take
+        self.usage = Usage()
         self.has_host_work = False  # whether a step has needed the workers, or the host has waited for results
         self.timeline: Timeline | None = None  # while it works on a batch that is timed
         self._planners = planners
@@ -93,10 +93,9 @@ class Lane:
     # Memory
 
     def take(self, size: int, place: Place) -> Buffer:
-        if self.bytes_taken + size > self.most_bytes:
-            raise OverLimit(f"there is no room for {size:,} more bytes")
+        self.usage.add(size, place == "device")
         buffer = self.resources.pools[place].take(size, may_exceed_budget=self.is_callers)
-        self.bytes_taken += buffer.size
+        self.usage.block_bytes += buffer.size
         fence = buffer.block.fence
         if fence is not None:
             self.enqueue(self.stream.wait_for(fence), writes_host=place == "pinned")
@@ -254,11 +253,14 @@ class Lane:
             self._queue_table_upload()
             steps, self._steps = self._steps, []
             self._kept.append(steps)
+            began = time.thread_time() if self.usage.is_timed else 0
             if self.timeline:
                 stream = self.stream if self._stream_busy else None
                 self.timeline.run(steps, stream, self.resources.threads, self.rank, self._planners)
             else:
                 _native.run_steps(steps, self.resources.threads, self.rank, self._planners)
+            if began:
+                self.usage.native_seconds += time.thread_time() - began
 
     def _reset(self) -> None:
         self._stream_busy = self._host_awaits_stream = False

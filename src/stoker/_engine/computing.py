@@ -1,6 +1,5 @@
 """What a lane does with the batches that it is sent: it fills in their outputs or their errors."""
 
-import math
 import time
 from collections.abc import Sequence
 
@@ -9,6 +8,7 @@ import numpy as np
 from stoker._data.batch import Batch
 from stoker._device.lane import Lane
 from stoker._device.memory import OverLimit
+from stoker._device.usage import Usage
 from stoker._engine.bad_samples import BadSamples
 from stoker._engine.evaluate import evaluate
 from stoker._engine.grouping import GroupSize, PutBack, evaluate_together
@@ -34,14 +34,14 @@ class BatchComputer:
 
     def compute(self, lane: Lane, group: Sequence[Iteration]) -> None:
         first, size = group[0], self._group_size
-        lane.rank, lane.bytes_taken, lane.has_host_work = first.number, 0, False
+        lane.rank, lane.usage, lane.has_host_work = first.number, Usage(is_timed=not size.is_settled), False
         self._timing.begin(lane, first.group, group[-1].done, len(group))
-        began = 0.0 if size.is_settled else time.thread_time()
+        began = time.thread_time() if lane.usage.is_timed and len(group) == 1 else 0
         if len(group) == 1 or not self._compute_together(lane, group):
             for iteration in group:
                 self._compute_alone(lane, iteration)
-        if not size.is_settled:
-            size.observe(len(first.step.positions), lane.bytes_taken, time.thread_time() - began)
+        if began and not size.is_settled:
+            size.observe(len(first.step.positions), lane.usage, time.thread_time() - began)
         self.only_launches = lane.gpu is not None and not lane.has_host_work
         if lane.timeline:
             self._timing.end(lane)
@@ -62,7 +62,7 @@ class BatchComputer:
 
     def _compute_together(self, lane: Lane, group: Sequence[Iteration]) -> bool:
         """False if anything fails. Each batch then meets its own error, or its own bad samples, by itself."""
-        lane.most_bytes = self._group_size.most_bytes
+        lane.usage = self._group_size.allowance()
         try:
             outputs = evaluate_together(self._stacked(group[0].step), lane, [each.step for each in group])
             lane.finish()
@@ -74,7 +74,7 @@ class BatchComputer:
             self._group_size.start_again()
             outputs = [[] for _ in group]
         finally:
-            lane.most_bytes = math.inf
+            lane.usage = Usage()
         for iteration, own in zip(group, outputs, strict=True):
             iteration.outputs, iteration.error = own, None if own else PutBack()
             iteration.done.add(-1)
@@ -115,7 +115,7 @@ class BatchComputer:
         """The batch is checked, and its scratch memory is given back, before the caller hears of it."""
 
         def compute(positions: np.ndarray, tickets: Tickets) -> list[Batch]:
-            lane.bytes_taken = 0
+            lane.usage.block_bytes = 0
             try:
                 outputs = self._evaluate(lane, iteration, positions, tickets)
                 lane.finish()
@@ -123,7 +123,7 @@ class BatchComputer:
                 lane.abandon()
                 raise
             if self._limit:
-                self._limit.measure(lane.bytes_taken)
+                self._limit.measure(lane.usage.block_bytes)
             return outputs
 
         try:

@@ -15,6 +15,7 @@ from stoker import _settings
 from stoker._data.batch import Batch
 from stoker._device.lane import Lane
 from stoker._device.resources import Resources
+from stoker._device.usage import Usage
 from stoker._engine.evaluate import as_output, run_nodes
 from stoker._feeds.feed import Step
 from stoker._graph.graph import Graph
@@ -24,9 +25,10 @@ from stoker._operators.readers.reader import Reader
 from stoker._operators.tensor.join import copy_scattered
 
 _MOST_SAMPLES, _MOST_BATCHES = 1024, 32  # in a group. With more, planning is no longer what takes the time
-_MOST_HOST_BYTES, _DEVICE_SHARE = 64 << 20, 1 / 32  # that a group may take; the share is of what is free
-_OUTGROWN = 2  # times that
-_BOUND_BY_PLANNING = 0.3  # the lanes' CPU time, as a share of the time that passes
+_MOST_HOST_BYTES, _MOST_DEVICE_BYTES = 160 << 20, 2500 << 20  # that a group may take. Pinning a gigabyte takes a second
+_DEVICE_SHARE = 1 / 32  # of what is free, if that is less
+_OUTGROWN = 2  # times those, past which a group is given up
+_BOUND_BY_PLANNING = 0.3  # the lanes' CPU time in Python, as a share of the time that passes
 _ALIGNMENT = 64  # that JAX and TensorFlow ask of an array
 
 
@@ -53,27 +55,35 @@ class GroupSize:
         chosen = _settings.BATCHES_PER_PLAN.get() if is_allowed else 1
         self.batches, self.is_settled = chosen or 1, bool(chosen)
         self._gpu = resources.gpu
-        self.most_bytes = math.inf  # past which a group is given up
+        self._most_bytes = (math.inf, math.inf)  # on the host, and on the device
         self._window, self._count = max(lanes, 3), 0
-        self._began, self._cpu_seconds, self._was_bound = perf_counter(), 0.0, False
-        self._samples = self._bytes = 1  # of the largest batch
+        self._began, self._planning_seconds, self._was_bound = perf_counter(), 0.0, False
+        self._largest = np.ones(3)  # of any batch: its samples, host bytes and device bytes
 
-    def observe(self, samples: int, size: int, cpu_seconds: float) -> None:
+    def allowance(self) -> Usage:
+        """For a group."""
+        return Usage(False, *self._most_bytes)
+
+    def observe(self, samples: int, usage: Usage, cpu_seconds: float) -> None:
         """Takes what one batch cost its lane. Lanes race on this, harmlessly."""
-        self._samples, self._bytes = max(self._samples, samples), max(self._bytes, size)
-        self._count, self._cpu_seconds = self._count + 1, self._cpu_seconds + cpu_seconds
+        self._largest = np.maximum(self._largest, (samples, usage.host_bytes, usage.device_bytes))
+        self._count += 1
+        self._planning_seconds += cpu_seconds - usage.native_seconds
         if self._count % self._window:
             return
         now = perf_counter()
         # Two windows in a row, and not the first, which compiles kernels.
-        is_bound = self._count > self._window and self._cpu_seconds > _BOUND_BY_PLANNING * (now - self._began)
+        is_bound = self._count > self._window and self._planning_seconds > _BOUND_BY_PLANNING * (now - self._began)
         if is_bound and self._was_bound:
-            # By now a training step has taken the memory that it needs.
-            most_bytes = self._gpu.free_bytes() * _DEVICE_SHARE if self._gpu else _MOST_HOST_BYTES
-            most = min(_MOST_SAMPLES // self._samples, int(most_bytes / self._bytes), _MOST_BATCHES)
-            self.batches, self.is_settled = max(most, 1), True
-            self.most_bytes = _OUTGROWN * most_bytes
-        self._began, self._cpu_seconds, self._was_bound = now, 0.0, is_bound
+            self._settle()
+        self._began, self._planning_seconds, self._was_bound = now, 0.0, is_bound
+
+    def _settle(self) -> None:
+        """By now a training step has taken the memory that it needs."""
+        on_device = min(self._gpu.free_bytes() * _DEVICE_SHARE if self._gpu else math.inf, _MOST_DEVICE_BYTES)
+        fitting = (np.array([_MOST_SAMPLES, _MOST_HOST_BYTES, on_device]) / self._largest).min()
+        self._most_bytes = _OUTGROWN * _MOST_HOST_BYTES, _OUTGROWN * on_device
+        self.batches, self.is_settled = int(np.clip(fitting, 1, _MOST_BATCHES)), True
 
     def start_again(self) -> None:
         """For when the samples have grown."""
