@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from stoker import _native
 from stoker._data.batch import Batch, Sources
 from stoker._data.dtypes import DALIDataType
+from stoker._device.compiler import Source, variant
 from stoker._device.kernels import functions_of
 from stoker._graph.call import Call, Deferred
 
@@ -18,12 +20,17 @@ WHOLE_IMAGES = np.zeros((1, 4), np.int64)
 RENDER_TYPES = frozenset(  # with_render_type in render.h
     (DALIDataType.UINT8, DALIDataType.INT8, DALIDataType.FLOAT16, DALIDataType.BFLOAT16, DALIDataType.FLOAT)
 )
-_KERNELS = (  # in the order of render_gpu.cpp
-    ("_operators/image/render.cu", "render_weights"),
-    ("_operators/image/render.cu", "render"),
-    ("_operators/image/pick.cu", "pick"),
-)
 _RUNS_INLINE_BELOW = 1 << 14  # pixels
+
+
+@cache
+def _kernels_for(dtype: DALIDataType, all_have_three_channels: bool) -> tuple[tuple[Source, str], ...]:
+    """In the order of render_gpu.cpp."""
+    channels = 3 if all_have_three_channels else "job.channels"
+    render, pick = (
+        variant(f"_operators/image/{name}.cu", OUTPUT_TYPE=int(dtype), CHANNELS=channels) for name in ("render", "pick")
+    )
+    return (render, "render_weights"), (render, "render"), (pick, "pick")
 
 
 class Normalization(NamedTuple):
@@ -78,6 +85,7 @@ class ImageView(Deferred):
         self._jobs = _native.ImageJobs(shapes)
         self._shapes: np.ndarray | None = shapes
         self._count = len(shapes)
+        self._all_have_three_channels = _native.all_between(shapes[:, 2], 3, 4)
         self._only_cropped = True
         self._normalized = False
 
@@ -179,7 +187,7 @@ class ImageView(Deferred):
     def _render_on_gpu(self, call: Call) -> Batch:
         lane, jobs, output = call.lane, self._jobs, None
         assert lane.gpu is not None
-        kernels = functions_of(lane.gpu, _KERNELS)
+        kernels = functions_of(lane.gpu, _kernels_for(self.dtype, self._all_have_three_channels))
         for part in self.source.supply_gpu(call, jobs):
             # Allocated last, since reused memory may make the stream wait for the training step that last read it.
             if output is None:

@@ -9,7 +9,7 @@ STOKER_SHARED Pack<u32, kCount> load_pixels(const RenderJob& job, Width<kCount> 
   const i32 row = job.y.first + job.y.step * y - job.top, column = job.x.first + job.x.step * x - job.left;
   const u8* from = at<const u8>(job.source) + row * job.pitch + column * job.channels;
   Pack<u32, kCount> pixels;
-  with_channels(job.channels, [&](auto channels) {
+  with_channels(CHANNELS, [&](auto channels) {
     constexpr i32 kChannels = decltype(channels)::kValue;
     const auto levels = load_pack(Width<kCount * kChannels>{}, from);
     pixels = pack_of(width, [&](i32 i) {

@@ -144,7 +144,7 @@ STOKER_KERNEL(render, STOKER_TEAM_BOUNDS(4), RenderJob) {
   for (u32 band = team.number / kRenderThreads; band < bands; band += team.size / kRenderThreads) {
     const i32 top = band / across * kBandRows, left = band % across * kRenderThreads;
     const i32 columns = lesser(kRenderThreads, job.x.count - left), row = threadIdx.x / 32;
-    with_channels(job.channels, [&](auto channels) {
+    with_channels(CHANNELS, [&](auto channels) {
       const auto column = blend_band<decltype(channels)::kValue>(job, top, left, left + columns - 1, blended);
       STOKER_UNROLL
       for (i32 i = 0; i < kBandRows; i++) pixels[i][threadIdx.x] = column[i];

@@ -3,6 +3,12 @@
 #include "_device/packs.cuh"
 #include "_operators/image/render.h"
 
+// Compiling every case takes seconds, so image_view.py asks for the variant with only those that a batch has.
+#ifndef OUTPUT_TYPE
+#define OUTPUT_TYPE job.output_type
+#define CHANNELS job.channels
+#endif
+
 namespace stoker {
 
 template <class Visit>
@@ -34,7 +40,7 @@ class PixelWriter {
  public:
   STOKER_SHARED explicit PixelWriter(const RenderJob& job)
       : job_(job), size_(type_size(job.output_type) * (job.planar ? 1 : job.output_channels)) {
-    only_moves_ = job.output_type == kU8 && job.output_channels == job.channels && job.shift == 0;
+    only_moves_ = OUTPUT_TYPE == kU8 && job.output_channels == job.channels && job.shift == 0;
     for (i32 c = 0; c < job.channels; c++) only_moves_ &= job.mean[c] == 0 && job.scale[c] == 1;
   }
 
@@ -44,9 +50,9 @@ class PixelWriter {
     const RenderJob& job = job_;
     for_each_pack<4>(team, count, job.output + first * size_, size_, [&](auto width, Count number) {
       const auto pixels = load(width, number);
-      if (only_moves_)
+      if (OUTPUT_TYPE == kU8 && only_moves_)
         return store_pixels(job, first + number, pixels, [](u32 pixel, i32 c) { return u8(pixel >> 8 * c); });
-      with_render_type(job.output_type, [&](auto tag) {
+      with_render_type(OUTPUT_TYPE, [&](auto tag) {
         store_pixels(job, first + number, pixels, [&](u32 pixel, i32 c) {
           const float value = normalize(float(u8(pixel >> 8 * c)), job.mean[c], job.scale[c], job.shift);
           return convert<decltype(tag)>(c < job.channels ? value : job.fill[c]);
