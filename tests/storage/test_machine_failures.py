@@ -13,6 +13,7 @@ from PIL import Image
 from support import records, sounds
 from support.buckets import faulty_bucket
 from support.videos import write_video
+from support.waiting import settle
 
 import stoker
 from stoker import fn
@@ -50,9 +51,9 @@ READERS = {
 }
 
 
-def write(kind, folder):
+def write(kind, folder, count=COUNT):
     folder.mkdir()
-    paths = [folder / f"sample{i}" for i in range(COUNT)]
+    paths = [folder / f"sample{i}" for i in range(count)]
     if kind == "video":
         pytest.importorskip("av")
         write_video(clip := folder.with_suffix(".mp4"))
@@ -109,9 +110,10 @@ def test_errors_of_the_system(tmp_path, monkeypatch):
 @pytest.mark.parametrize("kind", READERS)
 @pytest.mark.parametrize("loss", ["gone", "emptied"])
 def test_a_data_set_that_goes_away(tmp_path, kind, loss):
-    paths = write(kind, tmp_path / "set")
+    paths = write(kind, tmp_path / "set", 3 * COUNT)  # a video that is already open can still be read
     with pipeline(kind, paths) as pipe:
         pipe.run()
+        settle()  # or a prefetched batch could meet a set that is only partly gone
         shutil.rmtree(tmp_path / "set") if loss == "gone" else list(map(os.remove, paths))
         assert_run_fails(pipe, "Check that the data set is there")
 

@@ -21,6 +21,8 @@ from stoker._graph.node import Node
 from stoker._graph.stacking import Stacked, stack_alike
 from stoker.errors import StokerError
 
+_BRIEF_SECONDS = 100e-6
+
 
 class BatchComputer:
     def __init__(
@@ -30,10 +32,10 @@ class BatchComputer:
         self._group_size, self._timing = group_size, timing
         self._stacks: tuple[dict[Node, int] | None, Stacked] | None = None  # and the keys that they were made for
         self.refusal = ""  # why nothing more may be computed
-        self.only_launches = False  # the last batch had no work for the CPU's workers, and waited for nothing
+        self.is_brief = False  # the last batch only launched kernels, or took hardly longer than waking a lane does
 
     def compute(self, lane: Lane, group: Sequence[Iteration]) -> None:
-        first, size = group[0], self._group_size
+        first, size, started = group[0], self._group_size, time.perf_counter()
         lane.rank, lane.usage, lane.has_host_work = first.number, Usage(is_timed=not size.is_settled), False
         self._timing.begin(lane, first.group, group[-1].done, len(group))
         began = time.thread_time() if lane.usage.is_timed and len(group) == 1 else 0
@@ -42,13 +44,13 @@ class BatchComputer:
                 self._compute_alone(lane, iteration)
         if began and not size.is_settled:
             size.observe(len(first.step.positions), lane.usage, time.thread_time() - began)
-        self.only_launches = lane.gpu is not None and not lane.has_host_work
+        self._note_length(lane, started)
         if lane.timeline:
             self._timing.end(lane)
 
     def launch(self, lane: Lane, iteration: Iteration) -> None:
         """Plans a batch on the caller's thread, and starts its work. Finishing the lane completes it."""
-        lane.has_host_work = False
+        lane.has_host_work, started = False, time.perf_counter()
         try:
             iteration.outputs = self._evaluate(lane, iteration, iteration.step.positions, iteration.step.tickets)
             iteration.checks = lane.take_checks()
@@ -58,7 +60,11 @@ class BatchComputer:
             if not isinstance(error, Exception):
                 raise
             iteration.error = error
-        self.only_launches = lane.gpu is not None and not lane.has_host_work
+        self._note_length(lane, started)
+
+    def _note_length(self, lane: Lane, started: float) -> None:
+        only_launches = lane.gpu is not None and not lane.has_host_work
+        self.is_brief = only_launches or time.perf_counter() - started < _BRIEF_SECONDS
 
     def _compute_together(self, lane: Lane, group: Sequence[Iteration]) -> bool:
         """False if anything fails. Each batch then meets its own error, or its own bad samples, by itself."""

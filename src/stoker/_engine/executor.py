@@ -101,7 +101,7 @@ class Executor:
             iteration.begun = iteration.done = _native.Latch(0)
         elif self.turn_takers:
             iteration.turn = Turn(self._last_turn, len(self.turn_takers))
-        elif self._callers_lanes and (is_awaited or self._computer.only_launches):
+        elif self._callers_lanes and (is_awaited or self._computer.is_brief):
             # Waking a thread and passing it the GIL take longer than planning such a batch. A timed one needs a thread.
             iteration.is_callers = not self.timing.is_due(self._groups)
         count, turn, group = self.started, iteration.turn or self._last_turn, (*self._unsent, iteration)

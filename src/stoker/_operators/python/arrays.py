@@ -183,16 +183,18 @@ def _from_torch_on_gpu(value: Any, lane: Lane) -> Batch | None:
 
 
 def _from_dlpack(value: Any, lane: Lane | None, stream: Any) -> np.ndarray | Batch:
-    if dlpack.device_holding(value)[0] in (dlpack.CPU, dlpack.CUDA_HOST):
+    kind, number = dlpack.device_holding(value)
+    if kind not in (dlpack.CUDA, dlpack.CUDA_MANAGED):
         return _from_foreign(dlpack.from_array(value))
     if lane is None:
         raise TypeError(NEEDED_ON_CPU)
+    gpu, consumer = driver.get_gpu(number), lane.stream_handle if lane.gpu else _DEFAULT_STREAM
     if stream is not None:
-        driver.get_gpu(value.__dlpack_device__()[1]).synchronize(stream_handle(stream))
-    consumer = lane.stream_handle if lane.gpu else _DEFAULT_STREAM
-    foreign = dlpack.from_array(value, stream=consumer)
-    if foreign.strides is not None and (pack := getattr(value, "contiguous", None) or getattr(value, "copy", None)):
-        foreign = dlpack.from_array(pack(), stream=consumer)
+        gpu.synchronize(stream_handle(stream))
+    with gpu.current():  # torch exports only from the thread's own device
+        foreign = dlpack.from_array(value, stream=consumer)
+        if foreign.strides is not None and (pack := getattr(value, "contiguous", None) or getattr(value, "copy", None)):
+            foreign = dlpack.from_array(pack(), stream=consumer)
     return _from_foreign(foreign)
 
 

@@ -32,7 +32,7 @@ class InputCopier:
     def __init__(
         self, resources: Resources, timeout: float | None = None, check_open: Callable[[], None] | None = None
     ) -> None:
-        self.watchdog = SourceWatchdog(timeout, check_open)
+        self.watchdog = SourceWatchdog(timeout, check_open, resources.gpu)
         self._lane = Lane(resources)
         self.may_keep = resources.budget is None  # the user's own arrays, which a limit could not count
         self._lock = threading.RLock()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from stoker import _settings
+from stoker._device.driver import Gpu
 from stoker._device.threads import PythonThreads, ThreadCalls, is_own_thread, start_thread
 from stoker._graph.node import CallSite
 from stoker._operators.stalls import CHECK_SECONDS, StallTimer
@@ -25,9 +26,11 @@ class SourceWatchdog:
     With a timeout it is the other way round, since a call cannot be left on the thread that made it.
     """
 
-    def __init__(self, timeout: float | None = None, check_open: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self, timeout: float | None = None, check_open: Callable[[], None] | None = None, gpu: Gpu | None = None
+    ) -> None:
         self._timeout, self._check_open = timeout, check_open
-        self._thread = PythonThreads("source", 1)
+        self._thread = PythonThreads("source", 1, gpu=gpu)
         self._pending: dict[object, ThreadCalls] = {}
         self._watched: tuple[CallSite, StallTimer] | None = None
         self._watchdog: threading.Thread | None = None
