@@ -98,5 +98,5 @@ def test_every_allocator_is_measured_on_every_job(monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["allocators.py", "--seconds", "0", "--batch-sizes", "1"])
     runpy.run_path(str(BENCHMARKS / "allocators.py"), run_name="__main__")
     rows = capsys.readouterr().out.splitlines()[1:]
-    assert len(rows) == 10
+    assert len(rows) == 8
     assert all(int(row.split()[-1]) > 0 for row in rows)

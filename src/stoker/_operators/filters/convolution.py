@@ -17,14 +17,14 @@ _NARROWEST_TILE = 8  # elements; in narrower rows too few of a tile's threads wo
 _WEIGHTS = "slice_weights", "column_weights", "row_weights"
 
 
-class Step(NamedTuple):
+class Sweep(NamedTuple):
     work: Pass
     dtype: DALIDataType  # of its output
     axes: dict[str, int]  # whose window each of the jobs' fields holds
 
 
 class Convolution(NamedTuple):
-    steps: tuple[Step, ...]
+    steps: tuple[Sweep, ...]
     weights: np.ndarray
 
     def run(self, call: Call, images: Batch, addend: Batch | None = None) -> Batch:
@@ -58,14 +58,14 @@ def plan_convolution(
     def source_of(axis: int) -> DALIDataType:
         return DALIDataType.FLOAT if axis else images.dtype
 
-    def together(first: int) -> Step | None:
+    def together(first: int) -> Sweep | None:
         """The axes from `first` on."""
         jobs = stencil_jobs(images, axes[first:])
         fields = with_windows(jobs, {axis + 2 - last: axis for axis in range(first, last + 1)})
         kernel = convolution_kernel(jobs, images, source_of(first), dtype) if call.on_gpu else SEPARABLE
-        return None if kernel is None else Step(Pass(kernel, jobs), dtype, fields)
+        return None if kernel is None else Sweep(Pass(kernel, jobs), dtype, fields)
 
-    def alone(axis: int) -> Step:
+    def alone(axis: int) -> Sweep:
         """As columns: what follows the axis is one long row."""
         jobs, output = stencil_jobs(images, axes[axis : axis + 1]), dtype if axis == last else DALIDataType.FLOAT
         jobs["output_extent"] = jobs["extent"] = jobs["extent"][:, [0, 2, 1]]
@@ -73,7 +73,7 @@ def plan_convolution(
         tiled = jobs["channels"].max(initial=0) >= _NARROWEST_TILE and convolution_kernel(
             jobs, images, source_of(axis), output
         )
-        return Step(Pass(tiled or SEPARABLE, jobs), output, fields)
+        return Sweep(Pass(tiled or SEPARABLE, jobs), output, fields)
 
     # The CPU takes all the axes at once, and the GPU the last two, if a tile can hold their windows.
     first = last - 1 if call.on_gpu else 0
