@@ -15,6 +15,8 @@ from stoker._operators.tensor.axes import checked_layout
 from stoker._operators.tensor.fills import clamped
 from stoker._operators.tensor.properties import on_own_device
 
+_MOST_TABLE_BYTES = 4096  # a small value goes up with the kernels' tables, which needs no worker thread
+
 
 class Repeated(Operator):
     dtype = Arg(DALIDataType, None, "The output's type. Values are rounded and clamped to fit it.")
@@ -30,12 +32,20 @@ class Repeated(Operator):
             array = clamped(array, numpy_dtype(self.dtype))
         if self.shape is not None:
             array = _shaped(array, self.shape)
-        self._sample = Batch.from_samples([array], checked_layout(self.layout, array.ndim))
+        self._array = np.asarray(array, order="C")
+        self._sample = Batch.from_samples([self._array], checked_layout(self.layout, array.ndim))
         if self.dtype is not None:
             self._sample.dtype = self.dtype
 
     def execute(self, call: Call, *inputs: Batch) -> Batch:
-        return on_own_device(call, self._sample).select(np.zeros(call.batch_size, np.int64))
+        sample, size = self._sample, self._array.nbytes
+        if call.on_gpu and 0 < size <= _MOST_TABLE_BYTES:
+            sample = call.allocate(sample.shapes, sample.dtype, sample.layout)
+            table = call.table(self._array.reshape(-1).view(np.uint8))
+            call.lane.enqueue(call.lane.stream.copy(int(sample.addresses[0]), table, size))
+        else:
+            sample = on_own_device(call, sample)
+        return sample.select(np.zeros(call.batch_size, np.int64))
 
 
 class ConstantValue(Repeated, name="_constant"):
