@@ -22,6 +22,10 @@ def top_left_corner(api, files):
     return api.fn.decoders.image_slice(files, rel_end=[0.4, 0.4], device=api.decoder_device)
 
 
+def bottom_right_corner(api, files):
+    return api.fn.decoders.image_slice(files, rel_start=[0.6, 0.6], rel_end=[1.0, 1.0], device=api.decoder_device)
+
+
 def outcomes(graph, files, device):
     """The cause for each file that fails, and the images of the rest."""
     remaining, causes = dict(enumerate(files)), {}
@@ -78,3 +82,17 @@ def test_harmless_oddities_decode(device, options):
     files = [data[:-2], data[:-2] + b"\xff\xff\xff\xd9", data[:-2] + b"stray\xff\xd9", data[:2] + b"\xff" + data[2:]]
     for pixels in run(whole, files, device=device)[0].samples:
         np.testing.assert_array_equal(pixels, jpegs.decode_with_pillow(data))
+
+
+@on_both_devices
+@pytest.mark.parametrize("graph", [whole, bottom_right_corner])
+def test_a_code_that_is_in_no_table_is_not_taken_for_the_end_of_a_block(device, graph):
+    data = jpegs.encode(np.random.default_rng(0).integers(0, 256, (128, 160, 3), np.uint8), quality=90)
+    scan = data.rindex(b"\xff\xda") + 14
+    ones = b"\xff\x00" * 4
+    files = [data, *(data[:at] + ones + data[at:] for at in range(scan, len(data) - 99, 499) if data[at - 1] != 255)]
+    causes, images = outcomes(graph, files, device)
+    with environment(STOKER_INSTRUCTION_SET="portable"):
+        reference_causes, reference_images = outcomes(graph, files, "cpu")
+    assert causes == reference_causes
+    assert_close(images, reference_images)

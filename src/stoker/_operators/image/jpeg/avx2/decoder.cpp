@@ -14,7 +14,7 @@ constexpr i64 kStridesPayFromBytes = 6000;
 
 // Past the block's end, the zero that an end-of-block symbol stores goes to the last coefficient, which is unwritten.
 struct Places {
-  u8 offsets[64 + kEndOfBlock] = {};
+  u8 offsets[64 + kBadCode] = {};
   Places() {
     for (i32 i = 1; i < i32(sizeof offsets); i++) {
       i32 index = natural_index(lesser(i - 1, 63));

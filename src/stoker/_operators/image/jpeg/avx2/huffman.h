@@ -35,7 +35,7 @@ struct Code {
   u16 value_mask;
 };
 
-constexpr u8 kBadCode = 64;  // an advance that overflows any block
+constexpr u8 kBadCode = kEndOfBlock + 1;  // an advance that overflows any block
 
 template <i32 kBits>
 class CodeTable {
@@ -84,11 +84,11 @@ using DcTable = CodeTable<8>;
 
 class AcTable {
  public:
-  // Strides take about as long to build as a few hundred blocks take to step over.
+  // Strides take about as long to build as a hundred blocks take to step over.
   void build(const u8* counts, bool with_strides) {
     codes_.build(counts, false);
     has_strides_ = with_strides;
-    for (u32 prefix = 0; with_strides && prefix < 1 << kBits; prefix++) strides_[prefix] = stride_for(prefix);
+    if (with_strides) fill_strides(strides_, 0, 0);
   }
 
   // Both return whether the block was sound. `places` maps a zig-zag index, plus one, to an offset in `block`.
@@ -133,16 +133,25 @@ class AcTable {
 
   static bool ended_soundly(u32 zigzag, const Code& last) { return zigzag == 64 || last.advance == kEndOfBlock; }
 
-  STOKER_AVX2 Stride stride_for(u32 prefix) const {
-    u32 bits = 0, advance = 0;
-    while (bits < kBits) {
-      const Code& code = codes_.short_code(prefix << bits & ((1 << kBits) - 1));
-      if (!code.bits || bits + code.bits - __builtin_popcount(code.value_mask) > kBits) break;
-      if (code.advance == kEndOfBlock) return {u8(bits + code.bits), u8(advance + kEndsBlock)};
-      if (advance + code.advance >= 64) break;
-      bits += code.bits, advance += code.advance;
+  // The entries of all the indices that begin with some symbols, which take `bits` and move on by `advance`.
+  STOKER_AVX2 void fill_strides(Stride* entries, u32 bits, u32 advance) {
+    const u32 room = kBits - bits;
+    const Stride so_far = {u8(bits), u8(bits ? advance : 64)};
+    for (u32 index = 0, span; index < 1u << room; index += span) {
+      const Code& code = codes_.short_code(index << bits);
+      const u32 length = code.bits - __builtin_popcount(code.value_mask), reached = advance + code.advance;
+      Stride* first = entries + index;
+      if (!code.bits || length > room) return std::fill(first, entries + (1 << room), so_far);  // later ones are longer
+      span = code.advance == kBadCode ? 1 : 1 << (room - length);
+      if (code.advance == kEndOfBlock) {
+        std::fill_n(first, span, Stride{u8(bits + code.bits), u8(advance + kEndsBlock)});
+      } else if (reached >= 64 || code.bits >= room) {
+        std::fill_n(first, span, reached >= 64 ? so_far : Stride{u8(bits + code.bits), u8(reached)});
+      } else {  // what follows is the same whatever the symbol's value
+        fill_strides(first, bits + code.bits, reached);
+        for (u32 done = 1 << (room - code.bits); done < span; done *= 2) std::copy_n(first, done, first + done);
+      }
     }
-    return {u8(bits), u8(bits ? advance : 64)};
   }
 
   CodeTable<kBits> codes_;
