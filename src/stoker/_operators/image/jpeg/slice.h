@@ -144,13 +144,11 @@ STOKER_SHARED SliceRecord record_blocks(const DeviceJpeg& job, const ScanText& t
       block++, zigzag = 1;
     }
     const u32 slot = text.pattern.ac_slots >> place & 3;
-    // A few steps at a time, so that the threads with short blocks do not wait for those with long ones.
     Symbol symbol;
-    i32 steps = 6;
     do {
       symbol = text.tables[slot].lookup_joined(reader.window(), zigzag);
       reader.skip(symbol), zigzag += symbol_advance(symbol);
-    } while (symbol && zigzag < 64 && reader.position() < limit && --steps);
+    } while (symbol && zigzag < 64 && reader.position() < limit);
     if (!symbol) {
       symbol = text.books[slot].search(reader.window() >> 16);
       reader.skip(symbol), zigzag += symbol_advance(symbol);
