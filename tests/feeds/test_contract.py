@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from support import feeds
 from support.feeds import BATCH_SIZE, CASES, END, SAMPLES
+from support.waiting import executors
 
 import stoker
 
@@ -94,3 +95,4 @@ def test_ctrl_c_at_every_line_loses_nothing(consumer, feed):
         if not was_interrupted:
             break
     assert point > 50
+    assert not any(executor.caller._is_owned() for executor in executors())

@@ -8,17 +8,30 @@ the committed state is read off the queue, so the two cannot disagree wherever t
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 from stoker._engine.executor import Executor
 from stoker._engine.iteration import Iteration
 from stoker._feeds.feed import Feed, State
 
 T = TypeVar("T")
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class AlreadyTaken(Exception):
     """Another thread has committed the batch."""
+
+
+def _as_caller(method: Method) -> Method:
+    """For a method with a loop. If Ctrl-C comes as a loop jumps back, Python 3.12 can skip a `with` block's exit."""
+
+    @wraps(method)
+    def locked(self: Prefetcher, *arguments: Any, **options: Any) -> Any:
+        with self.executor.caller:
+            return method(self, *arguments, **options)
+
+    return cast(Method, locked)
 
 
 class Prefetcher:
@@ -39,23 +52,23 @@ class Prefetcher:
             queued = self.queued()
             return queued[0].start if queued else self._frontier
 
+    @_as_caller
     def fill(self, count: int) -> None:
         """Starts batches until `count` are queued, as far as the feed and the memory limit allow."""
-        with self.executor.caller:
-            self.executor.check_open()
-            batches = self._started_batches()
-            while len(batches) < count and self._may_look_further() and self.executor.has_room(batches):
-                if (iteration := self._extend(is_needed=False)) is None:
-                    return
-                batches += [] if iteration.step.ends_epoch else [iteration]
+        self.executor.check_open()
+        batches = self._started_batches()
+        while len(batches) < count and self._may_look_further() and self.executor.has_room(batches):
+            if (iteration := self._extend(is_needed=False)) is None:
+                return
+            batches += [] if iteration.step.ends_epoch else [iteration]
 
+    @_as_caller
     def oldest(self, is_alone: bool = False) -> Iteration:
         """The next batch, which may not be done, or the end of the epoch. `is_alone` says that none will follow it."""
-        with self.executor.caller:
-            self.executor.check_open()
-            while not (queued := self.queued()):
-                self._extend(is_needed=True, is_alone=is_alone)
-            return queued[0]
+        self.executor.check_open()
+        while not (queued := self.queued()):
+            self._extend(is_needed=True, is_alone=is_alone)
+        return queued[0]
 
     def peek(self, ahead: int, refills: bool = True) -> Iteration:
         """The next batch, once it is done. At the end of an epoch it raises StopIteration.
@@ -97,18 +110,18 @@ class Prefetcher:
             except AlreadyTaken:
                 continue
 
+    @_as_caller
     def seek(self, state: State, keeps_queue: bool = True) -> None:
         """Makes `state` the committed one. What has been prefetched from there on is kept."""
-        with self.executor.caller:
-            queued = self.queued()
-            starts = [each.start if keeps_queue and not each.step.ends_epoch else None for each in queued]
-            first = starts.index(state) if state in starts else len(queued)
-            for dropped in queued[:first]:  # or its memory, and its calls of the user's code, would meet the next's
-                if dropped.number >= 0:
-                    self.executor.wait(dropped)
-            self._queue, self._frontier = dict.fromkeys(queued[first:]), self._frontier if queued[first:] else state
-            for dropped in queued[:first]:
-                dropped.error = None  # its traceback holds buffers
+        queued = self.queued()
+        starts = [each.start if keeps_queue and not each.step.ends_epoch else None for each in queued]
+        first = starts.index(state) if state in starts else len(queued)
+        for dropped in queued[:first]:  # or its memory, and its calls of the user's code, would meet the next's
+            if dropped.number >= 0:
+                self.executor.wait(dropped)
+        self._queue, self._frontier = dict.fromkeys(queued[first:]), self._frontier if queued[first:] else state
+        for dropped in queued[:first]:
+            dropped.error = None  # its traceback holds buffers
 
     def _may_look_further(self) -> bool:
         return self.feed.runs_past_epochs or not any(each.step.ends_epoch for each in self.queued()[-1:])

@@ -56,11 +56,10 @@ class Schedule:
     def reset(self) -> None:
         """Does nothing until a source has ended. Batches that are on their way are still delivered."""
         with self._executor.caller:
-            for end in self.prefetcher.queued()[-1:]:
-                if end.step.ends_epoch:
-                    self._ask_for(self.requested)
-                    self._epoch_is_new = True
-                    self.prefetcher.commit(end)
+            if (queued := self.prefetcher.queued()) and queued[-1].step.ends_epoch:
+                self._ask_for(self.requested)
+                self._epoch_is_new = True
+                self.prefetcher.commit(queued[-1])
 
     def seek(self, state: State) -> None:
         with self._executor.caller:

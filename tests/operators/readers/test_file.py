@@ -106,7 +106,7 @@ def reader(**arguments):
 
 
 def read_past_the_prefetched_batches(pipe):
-    return [pipe.run()[0].at(0).tobytes() for _ in range(5)][-1]
+    return [pipe.run()[0].at(0).tobytes() for _ in range(200)][-1]  # they may come in groups of 32
 
 
 def test_a_file_is_read_afresh_each_time(tmp_path):
