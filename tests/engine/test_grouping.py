@@ -201,6 +201,15 @@ def test_groups_are_given_up_when_the_samples_grow(tmp_path, monkeypatch, groups
     assert peak < 32 << 20
 
 
+@DEVICES
+def test_a_graph_with_no_source(monkeypatch, groups, device):
+    monkeypatch.setattr(computing, "_BRIEF_SECONDS", 60)
+    graph = pipeline_def(lambda: fn.random.uniform(device=device), batch_size=3, seed=1)
+    plain, grouped = plain_and_grouped(monkeypatch, lambda: outcomes(graph(), 40))
+    assert grouped == plain
+    assert len(groups) > 10
+
+
 def test_a_loaders_short_batches_and_epochs(photos, monkeypatch, groups):
     def epochs():
         with stoker.Loader(train(photos), ["images", "labels"], framework="numpy") as loader:

@@ -68,9 +68,11 @@ class Executor:
         self.caller = threading.RLock()  # callers take turns, and the clean-up waits for them
         # A limit or a timeout speaks of each batch by itself, and dynamic mode gives each its own keys.
         is_plain = self._limit is None and timeout is None and lender is None
-        self._group_size = GroupSize(resources, lanes, is_plain and lanes > 1 and can_group(graph))
+        may_group = is_plain and lanes > 1 and can_group(graph)
+        self._group_size = GroupSize(resources, lanes, may_group)
         self._computer = BatchComputer(graph, self.bad_samples, self._limit, self._group_size, self.timing)
-        self._callers_lanes = CallersLanes(resources, lanes) if is_plain and self._suits_caller() else None
+        suits_caller = is_plain and not may_group and self._suits_caller()  # who plans one batch at a time
+        self._callers_lanes = CallersLanes(resources, lanes) if suits_caller else None
         self.threads = LaneThreads(lanes, resources, self._computer.compute, self._clean_up)
         notify_of_forks(self)
 
