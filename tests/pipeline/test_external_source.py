@@ -5,9 +5,11 @@ import weakref
 import numpy as np
 import pytest
 from pipeline.driving import make, play, values
+from support.waiting import settle
 
 import stoker
 from stoker import Pipeline, fn, types
+from stoker._engine import computing
 from stoker._operators.python import sources
 from stoker.errors import StokerError
 
@@ -234,7 +236,10 @@ def test_an_unused_source_is_not_called():
     assert play(pipe, "rr")[1] == "stop"
 
 
-def test_a_source_that_refers_to_its_pipeline_does_not_keep_it_alive():
+@pytest.mark.parametrize("brief_seconds", [0, 60], ids=["on lanes", "on the caller's thread"])
+def test_a_source_that_refers_to_its_pipeline_does_not_keep_it_alive(brief_seconds, monkeypatch):
+    monkeypatch.setattr(computing, "_BRIEF_SECONDS", brief_seconds)
+
     class Loader:
         def __init__(self):
             self.pipe = source_pipeline(self.load)
@@ -243,7 +248,9 @@ def test_a_source_that_refers_to_its_pipeline_does_not_keep_it_alive():
             return ONES
 
     loader = Loader()
-    loader.pipe.run()
+    for _ in range(4):
+        loader.pipe.run()
+    settle()  # a lane holds the source while it works on its batch
     reference = weakref.ref(loader.pipe)
     del loader
     gc.collect()

@@ -1,6 +1,7 @@
 """Lanes with no thread, for batches that the caller's own thread plans."""
 
 from collections.abc import Callable
+from weakref import WeakValueDictionary
 
 from stoker._device.lane import Lane
 from stoker._device.resources import Resources
@@ -13,7 +14,8 @@ class CallersLanes:
     def __init__(self, resources: Resources, count: int) -> None:
         self._resources, self._count = resources, count
         self._lanes: dict[int, Lane] = {}  # made when they are first needed
-        self._running: dict[int, Iteration] = {}
+        # Our threads keep this alive, and a batch leads to its source, which may refer to its own pipeline.
+        self._running: WeakValueDictionary[int, Iteration] = WeakValueDictionary()
 
     def launch(self, iteration: Iteration, plan: Callable[[Lane, Iteration], None]) -> None:
         place = iteration.group % self._count
@@ -21,7 +23,9 @@ class CallersLanes:
             return
         if earlier is not None:
             self.finish(earlier)
-        if place not in self._lanes:
+        elif place in self._lanes:
+            self._lanes[place].abandon()  # its batch may have been dropped unfinished
+        else:
             self._lanes[place] = Lane(self._resources)
         plan(self._lanes[place], iteration)
         self._running[place] = iteration
